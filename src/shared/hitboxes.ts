@@ -81,7 +81,7 @@ export function checkedReach(shape: Shape | undefined, label: string): number {
 export function hitboxReach(hitboxes: Hitboxes<never, string> | undefined): number {
   let sets = [(hitboxes ?? {}) as HitboxSet];
   if (typeof hitboxes === "function") {
-    const { reach = 0, stances } = hitboxes as PoseFunction;
+    const { reach = 0, stances } = hitboxes as unknown as PoseFunction;
     if (!stances) {
       if (reach > 0 && reach < Infinity) return reach;
       throw new Error("A hitbox function needs a finite reach above 0. Write posed({ reach }, yourFunction).");

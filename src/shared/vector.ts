@@ -13,9 +13,7 @@ export type Quat = [x: number, y: number, z: number, w: number];
 
 /** Copies either form of vector into an array. */
 export function toVec3(vector: Vector): Vec3 {
-  return "length" in vector && !("x" in vector)
-    ? [vector[0], vector[1], vector[2] ?? 0]
-    : [vector.x, vector.y, vector.z ?? 0];
+  return "x" in vector ? [vector.x, vector.y, vector.z ?? 0] : [vector[0], vector[1], vector[2] ?? 0];
 }
 
 /** Makes a unit quaternion from either form, or from an angle in radians that turns x towards y. */
