@@ -1,0 +1,121 @@
+import { AXES, BOUND, RADIUS, SOLID } from "./solids.js";
+
+/**
+ * A ray, or a swept ball when `radius` is above 0, with room for its last hit.
+ * Numbers travel in fields because V8 allocates for a fraction that is passed or returned.
+ */
+export class Ray {
+  x = 0.5;
+  y = 0.5;
+  z = 0.5;
+  /** The direction, of unit length. */
+  dx = 0.5;
+  dy = 0.5;
+  dz = 0.5;
+  radius = 0.5;
+  /** Hits farther along than this do not count. */
+  length = 0.5;
+  /** How far along the last hit was. */
+  distance = 0.5;
+  /** The surface's normal at the last hit. From inside a solid it is the reverse of the direction. */
+  nx = 0.5;
+  ny = 0.5;
+  nz = 0.5;
+}
+
+/** Whether the ray meets a solid within its length. Touching counts, and a start inside hits at distance 0. */
+export function castSolid(solids: Float64Array, at: number, ray: Ray): boolean {
+  const x = ray.x - solids[at];
+  const y = ray.y - solids[at + 1];
+  const z = ray.z - solids[at + 2];
+  const along = -(x * ray.dx + y * ray.dy + z * ray.dz);
+  // Measured at the nearest approach, which keeps its precision however far away the ray starts.
+  const ax = x + along * ray.dx;
+  const ay = y + along * ray.dy;
+  const az = z + along * ray.dz;
+  const bound = solids[at + BOUND] + ray.radius;
+  const room = bound * bound - (ax * ax + ay * ay + az * az);
+  if (!(room >= 0)) return false;
+  if (solids[at + RADIUS] + ray.radius === 0) return along + bound >= 0 && castSharp(solids, at, ray);
+  const half = Math.sqrt(room);
+  if (along + half < 0) return false;
+  ray.distance = Math.max(0, along - half);
+  return castRounded(solids, at, ray);
+}
+
+function castSharp(solids: Float64Array, at: number, ray: Ray): boolean {
+  const x = ray.x - solids[at];
+  const y = ray.y - solids[at + 1];
+  const z = ray.z - solids[at + 2];
+  let enter = 0;
+  let leave = ray.length;
+  let face = -1;
+  let side = 0;
+  for (let axis = at + AXES; axis < at + SOLID; axis += 4) {
+    const half = solids[axis + 3];
+    const start = x * solids[axis] + y * solids[axis + 1] + z * solids[axis + 2];
+    const speed = ray.dx * solids[axis] + ray.dy * solids[axis + 1] + ray.dz * solids[axis + 2];
+    if (speed === 0) {
+      if (Math.abs(start) > half + solids[at + BOUND] * 1e-12) return false;
+      continue;
+    }
+    const sign = speed > 0 ? -1 : 1;
+    const near = (sign * half - start) / speed;
+    const far = (-sign * half - start) / speed;
+    if (near > enter) {
+      enter = near;
+      face = axis;
+      side = sign;
+    }
+    if (far < leave) leave = far;
+    if (enter > leave) return false;
+  }
+  // A sphere or capsule with no radius has no axes to be outside of, and nothing to hit.
+  if (solids[at + AXES + 4] === 0 && solids[at + AXES + 5] === 0 && solids[at + AXES + 6] === 0) return false;
+  ray.distance = enter;
+  ray.nx = face < 0 ? -ray.dx : side * solids[face];
+  ray.ny = face < 0 ? -ray.dy : side * solids[face + 1];
+  ray.nz = face < 0 ? -ray.dz : side * solids[face + 2];
+  return true;
+}
+
+// The gap to a convex core is convex along the ray, so Newton's steps from the near side never overshoot.
+// A sphere is done before the first, and a flat side in one. A graze halves its error each time.
+function castRounded(solids: Float64Array, at: number, ray: Ray): boolean {
+  const radius = solids[at + RADIUS] + ray.radius;
+  const tolerance = (solids[at + BOUND] + ray.radius) * 1e-12;
+  const start = ray.distance;
+  const x = ray.x - solids[at] + start * ray.dx;
+  const y = ray.y - solids[at + 1] + start * ray.dy;
+  const z = ray.z - solids[at + 2] + start * ray.dz;
+  for (let t = 0, steps = 0; steps < 64 && start + t <= ray.length; steps++) {
+    const px = x + t * ray.dx;
+    const py = y + t * ray.dy;
+    const pz = z + t * ray.dz;
+    let nx = px;
+    let ny = py;
+    let nz = pz;
+    for (let axis = at + AXES; axis < at + SOLID; axis += 4) {
+      const half = solids[axis + 3];
+      if (half === 0) continue;
+      const along = Math.max(-half, Math.min(half, px * solids[axis] + py * solids[axis + 1] + pz * solids[axis + 2]));
+      nx -= along * solids[axis];
+      ny -= along * solids[axis + 1];
+      nz -= along * solids[axis + 2];
+    }
+    const fromCore = Math.sqrt(nx * nx + ny * ny + nz * nz);
+    const gap = fromCore - radius;
+    if (gap <= tolerance) {
+      const inside = start + t === 0 || fromCore === 0;
+      ray.distance = start + t;
+      ray.nx = inside ? -ray.dx : nx / fromCore;
+      ray.ny = inside ? -ray.dy : ny / fromCore;
+      ray.nz = inside ? -ray.dz : nz / fromCore;
+      return true;
+    }
+    const closing = -(nx * ray.dx + ny * ray.dy + nz * ray.dz) / fromCore;
+    if (!(closing > 0)) return false;
+    t += gap / closing;
+  }
+  return false;
+}
