@@ -1,0 +1,147 @@
+import { EventEmitter } from "node:events";
+import type { Direction, LinkModel } from "./link.js";
+import type { Scheduler } from "./scheduler.js";
+
+const CONNECTING = 0;
+const OPEN = 1;
+const CLOSING = 2;
+const CLOSED = 3;
+
+const NO_STATUS = 1005;
+const MESSAGE_TOO_BIG = 1009;
+/** The close code of a connection that broke. */
+export const ABNORMAL_CLOSURE = 1006;
+
+/** What Colyseus passes to a socket's `send`, in one version or another. */
+export type Payload = Uint8Array | ArrayBuffer | number[];
+
+/** Takes one message from a client, and returns those to send in its place. */
+export type Tamper = (bytes: Uint8Array) => readonly Uint8Array[];
+
+/** The handlers of a client's WebSocket. */
+export interface SocketEvents {
+  onopen?(event: object): void;
+  onmessage?(event: { data: ArrayBufferLike }): void;
+  onclose?(event: { code: number; reason: string }): void;
+}
+
+/** One client's path to the server, which outlasts its sockets. */
+export interface Route {
+  readonly scheduler: Scheduler;
+  readonly link: LinkModel;
+  readonly maxPayloadBytes: number;
+  readonly bytes: Record<Direction, number>;
+  readonly messages: Record<Direction, number>;
+  tamper?: Tamper;
+}
+
+/** Colyseus reuses its buffers, so what is in flight must be a copy. */
+function copy(payload: Payload): Uint8Array {
+  return payload instanceof ArrayBuffer ? new Uint8Array(payload.slice(0)) : new Uint8Array(payload);
+}
+
+/** A simulated WebSocket: `client` acts as a browser's, and `server` as one from the `ws` package. */
+export class SocketPair {
+  readonly client = {
+    readyState: CONNECTING,
+    /** Colyseus clears this when it has reported the close itself. */
+    onclose: ((event) => this.events.onclose?.(event)) as SocketEvents["onclose"] | null,
+    send: (payload: Payload) => this.#sendUp(payload),
+    close: (code = NO_STATUS, reason = "") => this.#close("up", code, reason),
+  };
+
+  readonly server = Object.assign(new EventEmitter(), {
+    readyState: OPEN,
+    send: (payload: Payload) => this.#sendDown(payload),
+    close: (code = NO_STATUS, reason = "") => this.#close("down", code, reason),
+    terminate: () => this.#carry("down", () => this.cut(ABNORMAL_CLOSURE)),
+  });
+
+  #isCut = false;
+
+  constructor(
+    private readonly route: Route,
+    private readonly events: SocketEvents,
+  ) {}
+
+  /** Starts the upgrade request. `accept` runs on the server when it arrives. */
+  open(accept: () => void): void {
+    this.#carry("up", () => {
+      this.#carry("down", () => {
+        if (this.client.readyState !== CONNECTING) return;
+        this.client.readyState = OPEN;
+        this.events.onopen?.({});
+      });
+      accept();
+    });
+  }
+
+  /** Loses what is in flight. Both ends learn of the close with no delay. */
+  cut(code: number): void {
+    const { scheduler } = this.route;
+    this.#isCut = true;
+    scheduler.schedule(scheduler.nowMs, "server", () => this.#serverClosed(code, ""));
+    scheduler.schedule(scheduler.nowMs, "client", () => this.#clientClosed(code, ""));
+  }
+
+  #sendUp(payload: Payload): void {
+    if (this.client.readyState === CONNECTING) throw new Error("The WebSocket is not open yet.");
+    if (this.client.readyState !== OPEN) return;
+    const { tamper } = this.route;
+    if (tamper) for (const message of tamper(copy(payload))) this.#carryUp(copy(message));
+    else this.#carryUp(copy(payload));
+  }
+
+  #carryUp(bytes: Uint8Array): void {
+    this.route.bytes.up += bytes.length;
+    this.route.messages.up++;
+    this.#carry("up", () => {
+      if (this.server.readyState !== OPEN) return;
+      if (bytes.length > this.route.maxPayloadBytes) this.server.close(MESSAGE_TOO_BIG);
+      else this.server.emit("message", Buffer.from(bytes));
+    });
+  }
+
+  #sendDown(payload: Payload): void {
+    if (this.server.readyState !== OPEN) return;
+    const bytes = copy(payload);
+    this.route.bytes.down += bytes.length;
+    this.route.messages.down++;
+    this.#carry("down", () => {
+      if (this.client.readyState === OPEN) this.events.onmessage?.({ data: bytes.buffer });
+    });
+  }
+
+  /** The closing handshake: the far end closes when the frame arrives, and the near end when the echo does. */
+  #close(direction: Direction, code: number, reason: string): void {
+    const near = direction === "up" ? this.client : this.server;
+    if (near.readyState >= CLOSING) return;
+    near.readyState = CLOSING;
+    const arrive = (way: Direction) =>
+      way === "up" ? this.#serverClosed(code, reason) : this.#clientClosed(code, reason);
+    const back = direction === "up" ? "down" : "up";
+    this.#carry(direction, () => {
+      this.#carry(back, () => arrive(back));
+      arrive(direction);
+    });
+  }
+
+  #serverClosed(code: number, reason: string): void {
+    if (this.server.readyState === CLOSED) return;
+    this.server.readyState = CLOSED;
+    this.server.emit("close", code, reason);
+  }
+
+  #clientClosed(code: number, reason: string): void {
+    if (this.client.readyState === CLOSED) return;
+    this.client.readyState = CLOSED;
+    this.client.onclose?.({ code, reason });
+  }
+
+  #carry(direction: Direction, arrive: () => void): void {
+    const { scheduler, link } = this.route;
+    scheduler.schedule(link.arrivalMs(direction, scheduler.nowMs), direction === "up" ? "server" : "client", () => {
+      if (!this.#isCut) arrive();
+    });
+  }
+}
