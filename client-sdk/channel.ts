@@ -1,0 +1,119 @@
+import { ByteReader, ByteWriter } from "../src/shared/bytes.js";
+import {
+  type Fingerprint,
+  type Hello,
+  MESSAGE_TYPE,
+  PROTOCOL,
+  REPLY,
+  type Reply,
+  type SyncModel,
+} from "../src/shared/handshake.js";
+import { type ClientRoom, isOpen, listen, sendHello } from "./colyseus.js";
+
+/** A sync model's side of a client. */
+export interface Guest {
+  readonly model: SyncModel;
+  readonly fingerprint: Fingerprint;
+  /** JSON for the hello. */
+  hello?(): unknown;
+  /** Called again after each reconnection. */
+  welcome(data: unknown): void;
+  message(reader: ByteReader): void;
+  /** The server refused the hello or never answered it, or `message` threw. */
+  fail(error: Error): void;
+}
+
+const ANSWER_WITHIN_MS = 4000;
+
+let lastHelloId = 0;
+
+/** The edge of a client: the handshake, and then bytes in both directions. */
+export class Channel {
+  readonly bytes = { sent: 0, received: 0 };
+  private welcomed = false;
+  private helloId = 0;
+  /** Undefined unless a hello awaits its answer. */
+  private waitedMs: number | undefined;
+  private readonly stop: () => void;
+
+  constructor(
+    private readonly room: ClientRoom,
+    private readonly guest: Guest,
+  ) {
+    this.stop = listen(room, {
+      message: (bytes) => this.receive(bytes),
+      dropped: () => this.suspend(),
+      reconnected: () => this.greet(),
+    });
+    this.greet();
+  }
+
+  /** Welcomed, and still connected. Nothing else may be sent. */
+  get ready(): boolean {
+    return this.welcomed && isOpen(this.room);
+  }
+
+  send(bytes: Uint8Array): void {
+    if (!this.ready) return;
+    this.bytes.sent += bytes.length;
+    this.room.sendBytes(MESSAGE_TYPE, bytes);
+  }
+
+  /** Call at each update. A page that was busy or hidden has had no chance to hear, so long gaps count little. */
+  elapse(elapsedMs: number): void {
+    if (this.waitedMs === undefined) return;
+    this.waitedMs += Math.min(elapsedMs, 250);
+    if (this.waitedMs < ANSWER_WITHIN_MS) return;
+    this.waitedMs = undefined;
+    this.guest.fail(new Error(`The room does not answer. Its class must extend with${this.guest.model}(Room, ...).`));
+  }
+
+  close(): void {
+    if (this.helloId > 0) this.greet(true);
+    this.helloId = 0;
+    this.suspend();
+    this.stop();
+  }
+
+  private suspend(): void {
+    this.welcomed = false;
+    this.waitedMs = undefined;
+  }
+
+  private greet(goodbye?: true): void {
+    const { model, fingerprint } = this.guest;
+    this.helloId = ++lastHelloId;
+    this.welcomed = false;
+    if (!isOpen(this.room)) return;
+    this.waitedMs = 0;
+    const hello: Hello = {
+      protocol: PROTOCOL,
+      id: this.helloId,
+      model,
+      fingerprint,
+      data: this.guest.hello?.(),
+      goodbye,
+    };
+    const writer = new ByteWriter();
+    writer.json(hello);
+    sendHello(this.room, writer.bytes());
+  }
+
+  private receive(bytes: Uint8Array): void {
+    this.bytes.received += bytes.length;
+    try {
+      if (bytes[0] !== REPLY) {
+        if (this.welcomed) this.guest.message(new ByteReader(bytes));
+        return;
+      }
+      const { id, error, welcome } = new ByteReader(bytes, 1).json() as Reply;
+      if (id !== this.helloId) return;
+      this.suspend();
+      if (error) throw new Error(error);
+      this.welcomed = true;
+      this.guest.welcome(welcome);
+    } catch (error) {
+      this.guest.fail(error as Error);
+    }
+  }
+}

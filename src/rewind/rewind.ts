@@ -1,0 +1,47 @@
+import type { NetcodeDefinition } from "../shared/definition.js";
+import type { History, Life } from "../shared/history.js";
+import type { Picture } from "../shared/picture.js";
+
+/**
+ * Why a picture is not the one that was asked for:
+ * - `cap`: it was older than `maxRewindMs`, or than history.
+ * - `latency`: it was older than this client's measured latency explains.
+ * - `tier`: the client's ping is so high that it is tested against the present.
+ * - `no-view`: the action was sent before the first frame, or before a reconnection.
+ */
+export type Adjustment = "cap" | "latency" | "tier" | "no-view";
+
+/** What has become of a life by now, including what happened since the last frame. */
+export type Fate = "current" | "cut" | "gone";
+
+/** What queries on the past need from the room. */
+export interface RewindSource {
+  readonly game: NetcodeDefinition;
+  readonly history: History;
+  readonly nowMs: number;
+  readonly maxRewindMs: number;
+  /** History at a time, without what is hidden from the viewer. */
+  pictureAt(timeMs: number, viewer?: string): Picture;
+  fate(life: Life): Fate;
+  /** The session id or bot name that a life belongs to: its `predict.owner`, or else its id. */
+  ownerOf(life: Life): string | undefined;
+  /** Counts something that a client sent and the server would not accept. */
+  refuse(sessionId: string, reason: string): void;
+}
+
+/** A picture of the past, and how it came to be chosen. */
+export interface Rewind {
+  readonly source: RewindSource;
+  readonly picture: Picture;
+  /** The session id or bot name that is looking. */
+  readonly shooter: string | undefined;
+  /** How far back the view lay, and how far back the picture lies. */
+  readonly askedMs: number;
+  readonly grantedMs: number;
+  /** Undefined if the picture is exactly the one asked for. */
+  readonly adjusted: Adjustment | undefined;
+  /** For a spread. `net.send` gives the client the same one. */
+  readonly seed: number;
+  /** Absent for `seenAt`. `number` counts the client's actions from 1. */
+  readonly action: { readonly name: string; readonly number: number } | undefined;
+}

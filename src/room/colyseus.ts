@@ -1,0 +1,306 @@
+// Everything that the server relies on inside Colyseus, and all that differs between 0.15 and 0.18.
+// Each fact is pinned by a test in test/compat.
+
+import { getField, type Keys } from "../shared/access.js";
+import type { Precision, Quantised } from "../shared/precision.js";
+
+/** The part of a Colyseus `Client` that is the same in every version. */
+export interface ClientLike {
+  readonly sessionId: string;
+}
+
+/** The part of a Colyseus `Room` that is the same in every version. */
+export interface RoomLike {
+  state: unknown;
+  roomId: string;
+  readonly clients: readonly ClientLike[];
+}
+
+// biome-ignore lint/suspicious/noExplicitAny: TypeScript demands exactly this signature of a mixin's base.
+export type RoomClass<Room = RoomLike> = abstract new (...values: any[]) => Room;
+
+// biome-ignore lint/suspicious/noExplicitAny: private members, whose shapes differ by version.
+type Private = any;
+
+const JOINED = 1;
+const PATCH_OPCODE = 15;
+const KICKED = 4002;
+
+/** A client that leaves this much unread has stopped reading, and would otherwise fill the server's memory. */
+export const MAX_UNREAD_BYTES = 8 * 1024 * 1024;
+
+/** What the mixins hear from a room. */
+export interface RoomHooks {
+  created(): void;
+  joined(client: ClientLike): void;
+  /** For good: after any wait for a reconnection. */
+  left(client: ClientLike): void;
+  disposed(): void | Promise<void>;
+  /** Returns true if the message was ours. Colyseus then never sees it, nor counts it against the game's limit. */
+  received(client: ClientLike, data: Uint8Array): boolean;
+  patch(broadcast: () => boolean): boolean;
+}
+
+/** Derives a class that calls `hooks`, whether or not a game's own methods call `super`. */
+export function hookRoom<Base extends RoomClass>(Room: Base, attach: (room: RoomLike) => RoomHooks): Base {
+  if (typeof Room?.prototype?.broadcastPatch !== "function") {
+    throw new Error(
+      "colyseus-netcode: the first argument of a mixin must be Colyseus's Room class, or a subclass of it.",
+    );
+  }
+  const Parent: Private = Room;
+  class NetcodeRoom extends Parent {
+    readonly #hooks: RoomHooks;
+
+    constructor(...values: unknown[]) {
+      super(...values);
+      const hooks = attach(this as Private);
+      this.#hooks = hooks;
+      this._events.on("join", (client: ClientLike) => hooks.joined(client));
+      this._events.on("leave", (client: ClientLike) => hooks.left(client));
+    }
+
+    get roomName(): string {
+      return super.roomName;
+    }
+
+    // The matchmaker sets this once, after the game's class fields exist and before onCreate.
+    set roomName(name: string) {
+      super.roomName = name;
+      const { onCreate, onDispose } = this;
+      this.onCreate = async (...values: unknown[]) => {
+        await onCreate?.apply(this, values);
+        this.#hooks.created();
+      };
+      this.onDispose = async () => {
+        try {
+          return await onDispose?.call(this);
+        } finally {
+          await this.#hooks.disposed();
+        }
+      };
+    }
+
+    _onMessage(client: ClientLike, data: Uint8Array): void {
+      if (!data || !this.#hooks.received(client, data)) super._onMessage(client, data);
+    }
+
+    broadcastPatch(): boolean {
+      return this.#hooks.patch(() => super.broadcastPatch());
+    }
+  }
+  return NetcodeRoom as Private;
+}
+
+/** Whether a client has its full state and is getting patches. */
+export const isJoined = (client: ClientLike): boolean => (client as Private).state === JOINED;
+
+export function sendBytes(client: ClientLike, type: string, bytes: Uint8Array): void {
+  const { ref } = client as Private;
+  if (ref.bufferedAmount > MAX_UNREAD_BYTES) ref.terminate();
+  else (client as Private).sendBytes(type, bytes);
+}
+
+export const kick = (client: ClientLike, reason: string): void => (client as Private).leave(KICKED, reason);
+
+/** Calls `after` behind each patch that a client is sent. What it sends shares the patch's system call. */
+export function afterEachPatch(client: ClientLike, after: () => void): void {
+  const { raw } = client as Private;
+  (client as Private).raw = (data: Uint8Array, options?: unknown, done?: unknown) => {
+    if ((data[0] & 31) !== PATCH_OPCODE) return raw.call(client, data, options, done);
+    const socket = (client as Private).ref._socket;
+    socket?.cork();
+    try {
+      raw.call(client, data, options, done);
+      after();
+    } finally {
+      // Before returning, because the next patch is written over this one.
+      socket?.uncork();
+    }
+  };
+}
+
+/** Hands an exception to the room's `onUncaughtException`, and returns false if it has none. */
+export function reportException(
+  room: RoomLike,
+  cause: unknown,
+  method: "onMessage" | "setSimulationInterval",
+): boolean {
+  const { onUncaughtException } = room as Private;
+  onUncaughtException?.call(room, new Error((cause as Error)?.message ?? String(cause), { cause }), method);
+  return onUncaughtException !== undefined;
+}
+
+/** The room's clock, which 0.18's own netcode stamps its patches with. */
+export const roomClockMs = (room: RoomLike): number => (room as Private).clock.elapsedTime;
+
+/** How long ago the game's own simulation interval last ran. 0 if it has none. */
+export function sinceGameStepMs(room: RoomLike): number {
+  const { _simulationInterval, clock } = room as Private;
+  return _simulationInterval ? Date.now() - clock.currentTime : 0;
+}
+
+/**
+ * Stops the room's patch timer, so that the caller can patch on tick boundaries. The game still
+ * reads and sets `patchRate` as before. Returns a function that starts the timer again.
+ */
+export function takePatchTimer(publicRoom: RoomLike): () => void {
+  const room: Private = publicRoom;
+  let rateMs = room.patchRate;
+  const accessor = Object.getOwnPropertyDescriptor(room, "patchRate");
+  if (!accessor?.set) {
+    // 0.15
+    room.setPatchRate(0);
+    room.patchRate = rateMs;
+    room.setPatchRate = (ms: number) => Object.assign(room, { patchRate: ms });
+    return () => {
+      delete room.setPatchRate;
+      room.setPatchRate(room.patchRate);
+    };
+  }
+  const set = (ms: number | null) => {
+    rateMs = ms;
+    // From 0.17 on, a rate of 0 without a simulation starts a ticker that would eat the game's deltaTime.
+    const simulation = room._simulationInterval;
+    if (ms) room._simulationInterval = true;
+    accessor.set?.call(room, 0);
+    room._simulationInterval = simulation;
+  };
+  set(rateMs);
+  Object.defineProperty(room, "patchRate", { get: () => rateMs, set });
+  return () => {
+    Object.defineProperty(room, "patchRate", accessor);
+    room.patchRate = rateMs;
+  };
+}
+
+/** 0 if the game patches by hand. */
+export const patchRateMs = (room: RoomLike): number => (room as Private).patchRate ?? 0;
+
+/** 0.16 would give the next joiner a full state cached before what changed in the empty room. */
+export function expireFullState(room: RoomLike): void {
+  const serializer = (room as Private)._serializer;
+  if (room.clients.length === 0 && serializer.needFullEncode === false) serializer.needFullEncode = true;
+}
+
+const CHANGES = Symbol.for("$changes");
+const changesOf = (ref: Private): Private => ref["~changes"] ?? ref[CHANGES] ?? ref.$changes;
+const metadataOf = (Class: Private): Private => Class[(Symbol as Private).metadata];
+
+/** The id of an entity in an array or set: its schema reference id, which clients know too. */
+export const referenceId = (entity: Private): string =>
+  String(entity["~refId"] ?? entity[Symbol.for("$refId")] ?? changesOf(entity).refId);
+
+/** A Schema class, for use as a key and with `describeField`. */
+export type SchemaClass = { readonly name: string };
+
+export interface SchemaField {
+  /** A primitive's name, or undefined for a quantised number or a structure. */
+  type: string | undefined;
+  /** Meaningful for floats. */
+  precision: Precision;
+  /** Some clients may not get it. */
+  filtered: boolean;
+}
+
+function declaredFields(Class: Private): Map<string, { type: Private; filtered: boolean }> {
+  if (Class._definition) {
+    const { schema, indexes, filters } = Class._definition;
+    return new Map(
+      Object.keys(schema ?? {}).map((name) => [name, { type: schema[name], filtered: !!filters?.[indexes[name]] }]),
+    );
+  }
+  const fields = new Map();
+  const metadata = metadataOf(Class);
+  for (let index = 0; metadata?.[index]; index++) {
+    const { name, type, tag } = metadata[index];
+    fields.set(name, { type, filtered: tag !== undefined });
+  }
+  return fields;
+}
+
+export const fieldNames = (Class: SchemaClass): string[] => [...declaredFields(Class).keys()];
+
+/** Undefined if the class does not send such a field. */
+export function describeField(Class: SchemaClass, [key, ...rest]: Keys): SchemaField | undefined {
+  const field = declaredFields(Class).get(key);
+  if (!field) return undefined;
+  const { type, filtered } = field;
+  if (rest.length > 0) {
+    const nested = typeof type === "function" ? describeField(type, rest) : undefined;
+    return nested && { ...nested, filtered: filtered || nested.filtered };
+  }
+  let precision: Precision = "exact";
+  if (type === "float32" || (type === "number" && !(Class as Private)._definition)) precision = type;
+  if (type.quantized) {
+    const { min, range, span, wrap }: Quantised = type.quantized;
+    precision = { min, range, span, wrap };
+  }
+  return { type: typeof type === "string" ? type : undefined, precision, filtered };
+}
+
+/** The classes that a collection may hold, its declared one first, or a single entity's class. */
+export function classesIn(room: RoomLike, source: Private): SchemaClass[] {
+  if (typeof source !== "object" || !source || !changesOf(source)) return [];
+  const Declared = source.forEach
+    ? (source["~childType"] ?? source[Symbol.for("$childType")] ?? changesOf(source).getType())
+    : source.constructor;
+  if (typeof Declared !== "function") return [];
+  const known: Private[] = Declared._context
+    ? Object.values(Declared._context.types)
+    : [...((room as Private)._serializer.encoder?.context.schemas.keys() ?? [])];
+  return [Declared, ...known.filter((Class) => Class.prototype instanceof Declared)];
+}
+
+/** Whether `StateView` or `@filter` is in use. */
+export function hasFilters(room: RoomLike): boolean {
+  const serializer = (room as Private)._serializer;
+  return !!(serializer.hasFilters || serializer.useFilters);
+}
+
+/** With 0.15's filters, a hidden entity stays in the client's state and misses its changes. */
+export const keepsHiddenEntities = (room: RoomLike): boolean => !!(room as Private)._serializer.useFilters;
+
+/** Sends a field again in the next patch. */
+export function resendField(entity: object, keys: Keys): void {
+  const parent: Private = getField(entity, keys.slice(0, -1));
+  const key = keys[keys.length - 1];
+  if (parent?.[key] != null) parent.setDirty(key);
+}
+
+/** Whether a client is sent an entity at all. */
+export function seesEntity(room: RoomLike, client: ClientLike, entity: object): boolean {
+  const { view } = client as Private;
+  const tree = changesOf(entity);
+  if (!keepsHiddenEntities(room)) return !tree.isFiltered || !!view?.isChangeTreeVisible(tree);
+  for (let child = tree; child.parent; child = changesOf(child.parent)) {
+    const { parent, parentIndex, ref } = child;
+    if (parent._definition) {
+      if (!seesField(room, client, parent, [parent._definition.fieldsByIndex[parentIndex]])) return false;
+    } else {
+      const collection = changesOf(parent);
+      const filter = collection.getChildrenFilter();
+      if (filter && !filter.call(collection.parent, client, parent.getIndex(parentIndex), ref, room.state))
+        return false;
+    }
+  }
+  return true;
+}
+
+/** Whether a client that is sent an entity is also sent one of its fields. */
+export function seesField(room: RoomLike, client: ClientLike, entity: object, keys: Keys): boolean {
+  let parent: Private = entity;
+  for (const key of keys) {
+    if (!parent) break;
+    const Class = parent.constructor;
+    if (Class._definition) {
+      const filter = Class._definition.filters?.[Class._definition.indexes[key]];
+      if (filter && !filter.call(parent, client, parent[key], room.state)) return false;
+    } else {
+      const index = metadataOf(Class)[key];
+      if (index !== undefined && !Class["~filter"](parent, index, (client as Private).view)) return false;
+    }
+    parent = parent[key];
+  }
+  return true;
+}

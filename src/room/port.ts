@@ -1,0 +1,240 @@
+import { ByteReader, ByteWriter } from "../shared/bytes.js";
+import {
+  type Fingerprint,
+  HELLO_OPCODE,
+  type Hello,
+  MESSAGE_TYPE,
+  PROTOCOL,
+  REPLY,
+  type Reply,
+  type SyncModel,
+} from "../shared/handshake.js";
+import {
+  type ClientLike,
+  hookRoom,
+  kick,
+  type RoomClass,
+  type RoomHooks,
+  type RoomLike,
+  reportException,
+  sendBytes,
+} from "./colyseus.js";
+
+/** A connection whose hello was accepted. A reconnection or a second hello makes a new one. */
+export interface Peer {
+  readonly client: ClientLike;
+  /** The first message. `data` is JSON. */
+  welcome(data: unknown): void;
+  /** The first byte must not be 0. The bytes are copied. */
+  send(bytes: Uint8Array): void;
+}
+
+/** A sync model's side of a room. */
+export interface Host {
+  readonly model: SyncModel;
+  readonly fingerprint: Fingerprint;
+  /** After the game's `onCreate`. An exception makes the creation fail. */
+  start(): void;
+  /** After the game's `onJoin`, for plain clients too. */
+  join(client: ClientLike): void;
+  /** For good: after the game's `onLeave` and any wait for a reconnection. */
+  leave(sessionId: string): void;
+  /** Calls `peer.welcome`, or throws an error whose message the client is shown. */
+  hello(peer: Peer, data: unknown): void;
+  /** The client has disposed of its side, and stays in the room. */
+  goodbye(peer: Peer): void;
+  /** Throws if the message is malformed. Run the game's code through `port.guard`. */
+  message(peer: Peer, reader: ByteReader): void;
+  malformed(sessionId: string): void;
+  /** Wraps `broadcastPatch`. */
+  patch?(broadcast: () => boolean): boolean;
+  dispose(): void | Promise<void>;
+}
+
+/** Far above what a minute's stall releases at once. A client that sends more is disconnected. */
+export const MAX_MESSAGES_PER_SECOND = 5000;
+/** A hello can cost a snapshot, so it counts as this many messages. */
+const HELLO_COST = 250;
+/** A client can make a careless handler throw at will, so the log has a limit. */
+const MAX_LOGGED_ERRORS = 20;
+
+/** Colyseus's envelope after its opcode: the type, as a short msgpack string. */
+const ENVELOPE = [0xa0 + MESSAGE_TYPE.length, ...Array.from(MESSAGE_TYPE, (letter) => letter.charCodeAt(0))];
+const DATA_OPCODE = 13;
+const BYTES_OPCODE = 17;
+
+function hasEnvelope(data: Uint8Array): boolean {
+  for (let i = 0; i < ENVELOPE.length; i++) if (data[i + 1] !== ENVELOPE[i]) return false;
+  return data[0] === BYTES_OPCODE || data[0] === DATA_OPCODE;
+}
+
+interface Connection {
+  peer: Peer | undefined;
+  messages: number;
+  countedSinceMs: number;
+}
+
+/** The edge of the server: it owns the clock, the timer and the handshake, so that a host needs none. */
+export class RoomPort implements RoomHooks {
+  private readonly host: Host;
+  private readonly connections = new WeakMap<ClientLike, Connection>();
+  private readonly startMs = performance.now();
+  private timer: ReturnType<typeof setTimeout> | undefined;
+  private closed = false;
+  private loggedErrors = 0;
+
+  constructor(
+    readonly room: RoomLike,
+    makeHost: (port: RoomPort) => Host,
+  ) {
+    this.host = makeHost(this);
+  }
+
+  /** Monotonic, from the room's creation. */
+  nowMs(): number {
+    return performance.now() - this.startMs;
+  }
+
+  /** Sets the room's one timer. It may fire up to a millisecond early, and never after disposal. */
+  wakeAt(timeMs: number, wake: () => void): void {
+    clearTimeout(this.timer);
+    if (!this.closed) this.timer = setTimeout(wake, Math.max(0, Math.ceil(timeMs - this.nowMs())));
+  }
+
+  /** Runs the game's code. What it throws or rejects with goes to `onUncaughtException`, or else to the log. */
+  guard(run: () => unknown, during: "tick" | "message" = "tick"): void {
+    try {
+      const result = run();
+      if (result instanceof Promise) result.catch((error) => this.report(error, during));
+    } catch (error) {
+      this.report(error, during);
+    }
+  }
+
+  report(error: unknown, during: "tick" | "message" = "tick"): void {
+    try {
+      if (reportException(this.room, error, during === "tick" ? "setSimulationInterval" : "onMessage")) return;
+    } catch (second) {
+      this.log(second);
+    }
+    this.log(error);
+  }
+
+  created(): void {
+    this.host.start();
+  }
+
+  joined(client: ClientLike): void {
+    this.host.join(client);
+  }
+
+  left(client: ClientLike): void {
+    this.host.leave(client.sessionId);
+  }
+
+  disposed(): void | Promise<void> {
+    this.closed = true;
+    clearTimeout(this.timer);
+    return this.host.dispose();
+  }
+
+  patch(broadcast: () => boolean): boolean {
+    return this.host.patch && !this.closed ? this.host.patch(broadcast) : broadcast();
+  }
+
+  received(client: ClientLike, data: Uint8Array): boolean {
+    const isHello = data[0] === HELLO_OPCODE;
+    if (!isHello && !hasEnvelope(data)) return false;
+    const connection = this.admit(client, isHello ? HELLO_COST : 1);
+    if (!connection || this.closed) return true;
+    // 0.15 hands over a plain array.
+    const reader = new ByteReader(
+      Array.isArray(data) ? Uint8Array.from(data) : data,
+      isHello ? 1 : 1 + ENVELOPE.length,
+    );
+    try {
+      if (isHello) this.greet(client, connection, reader.json() as Hello);
+      else if (connection.peer && data[0] === BYTES_OPCODE) this.host.message(connection.peer, reader);
+      else this.host.malformed(client.sessionId);
+    } catch {
+      this.host.malformed(client.sessionId);
+    }
+    return true;
+  }
+
+  private admit(client: ClientLike, cost: number): Connection | undefined {
+    const nowMs = this.nowMs();
+    let connection = this.connections.get(client);
+    if (!connection) {
+      connection = { peer: undefined, messages: 0, countedSinceMs: nowMs };
+      this.connections.set(client, connection);
+    }
+    if (connection.messages > MAX_MESSAGES_PER_SECOND) return undefined;
+    if (nowMs - connection.countedSinceMs >= 1000) Object.assign(connection, { messages: 0, countedSinceMs: nowMs });
+    connection.messages += cost;
+    if (connection.messages <= MAX_MESSAGES_PER_SECOND) return connection;
+    kick(client, `More than ${MAX_MESSAGES_PER_SECOND} netcode messages in a second.`);
+    return undefined;
+  }
+
+  private greet(client: ClientLike, connection: Connection, hello: Hello): void {
+    if (typeof hello.id !== "number") throw new TypeError("A hello needs an id.");
+    if (connection.peer) this.host.goodbye(connection.peer);
+    connection.peer = undefined;
+    if (hello.goodbye) return;
+
+    const send = (bytes: Uint8Array) => sendBytes(client, MESSAGE_TYPE, bytes);
+    const reply = (content: Omit<Reply, "id">) => {
+      const writer = new ByteWriter();
+      writer.byte(REPLY);
+      writer.json({ id: hello.id, ...content });
+      send(writer.bytes());
+    };
+    try {
+      checkHello(hello, this.host);
+      const peer = { client, send, welcome: (welcome: unknown) => reply({ welcome }) };
+      this.host.hello(peer, hello.data);
+      connection.peer = peer;
+    } catch (error) {
+      reply({ error: (error as Error).message });
+    }
+  }
+
+  private log(error: unknown): void {
+    if (this.loggedErrors++ < MAX_LOGGED_ERRORS) console.error(`colyseus-netcode, in room ${this.room.roomId}:`, error);
+  }
+}
+
+function checkHello(hello: Hello, { model, fingerprint }: Host): void {
+  if (hello.protocol !== PROTOCOL) {
+    throw new Error(
+      "The client and the server have incompatible versions of colyseus-netcode. Install the same on both.",
+    );
+  }
+  if (hello.model !== model) throw new Error(`The room uses with${model}. Join it with connect${model}.`);
+  const differences = Object.entries(fingerprint).flatMap(([part, ours]) => {
+    const theirs = hello.fingerprint?.[part];
+    if (theirs === ours) return [];
+    // Hashes would mean nothing to the reader.
+    const readable = typeof ours === "string" || part === "tickRate";
+    return readable ? `${part} (${JSON.stringify(theirs)} here, ${JSON.stringify(ours)} on the server)` : part;
+  });
+  if (differences.length > 0) {
+    throw new Error(
+      `The definition differs from the server's in ${differences.join(", ")}. Import the same one on both sides, and reload.`,
+    );
+  }
+}
+
+/** The common part of the mixins: a subclass of `Room` whose one new member is `netcode`. */
+export function mixIn<Base extends RoomClass>(Room: Base, make: (port: RoomPort) => { host: Host; api: object }): Base {
+  return hookRoom(
+    Room,
+    (room) =>
+      new RoomPort(room, (port) => {
+        const { host, api } = make(port);
+        Object.defineProperty(room, "netcode", { value: api });
+        return host;
+      }),
+  );
+}

@@ -1,0 +1,84 @@
+import type { Rounder } from "./precision.js";
+
+/** The keys that lead to a field: `["pos", "x"]` for "pos.x". */
+export type Keys = readonly string[];
+
+export type Fields = Record<string, unknown>;
+
+/** A row of blended numbers, and one of held values, each in a larger array. */
+type RowAccess<Result> = (entity: object, numbers: Float64Array, at: number, held: unknown[], heldAt: number) => Result;
+
+/** Copies an entity's fields to a row. False if it has no position, or its `life` field is false. */
+export type RowReader = RowAccess<boolean>;
+export type RowWriter = RowAccess<void>;
+
+export interface Columns {
+  readonly numbers: readonly Keys[];
+  readonly held: readonly Keys[];
+  /** How many of the first numbers are the position. */
+  readonly dimensions: number;
+  /** Which held value is the `life` field, or -1. */
+  readonly life: number;
+}
+
+export function getField(entity: object, keys: Keys): unknown {
+  let value: unknown = entity;
+  for (const key of keys) value = (value as Fields | undefined)?.[key];
+  return value;
+}
+
+/** Makes the objects on the way, where they are missing. */
+export function setField(entity: object, keys: Keys, value: unknown): void {
+  let parent = entity as Fields;
+  for (let i = 0; i < keys.length - 1; i++) parent = (parent[keys[i]] ??= {}) as Fields;
+  parent[keys[keys.length - 1]] = value;
+}
+
+/**
+ * A line of code that sees one field name reads it ten times as fast as `entity[name]` in a loop,
+ * and without boxing it. So rows are copied by generated code, wherever the page's policy allows that.
+ */
+function generate<Access>(body: string, loop: Access, helpers: readonly unknown[] = []): Access {
+  try {
+    return new Function(...helpers.map((_, i) => `f${i}`), `return (e, n, i, h, j) => { ${body} }`)(...helpers);
+  } catch {
+    return loop;
+  }
+}
+
+const member = (keys: Keys, link: string) => `e${keys.map((key) => `${link}[${JSON.stringify(key)}]`).join("")}`;
+
+/** `rounders` has one function for each number and then each held value. Each number is then scaled. */
+export function rowReader(columns: Columns, rounders: readonly Rounder[], scales: readonly number[]): RowReader {
+  const { numbers, held, life } = columns;
+  const position = numbers.slice(0, columns.dimensions);
+  const body = [
+    `if (${position.map((keys) => `${member(keys, "?.")} == null`).join("&&")}) return false`,
+    life < 0 ? "" : `if (${member(held[life], "?.")} === false) return false`,
+    ...numbers.map((keys, k) => `n[i+${k}] = f${k}(${member(keys, "?.")}) * ${scales[k]}`),
+    ...held.map((keys, k) => `h[j+${k}] = f${numbers.length + k}(${member(keys, "?.")})`),
+    "return true",
+  ];
+  const loop: RowReader = (entity, row, at, heldRow, heldAt) => {
+    if (position.every((keys) => getField(entity, keys) == null)) return false;
+    if (life >= 0 && getField(entity, held[life]) === false) return false;
+    const read = (keys: Keys, k: number) => rounders[k](getField(entity, keys) as number);
+    for (let k = 0; k < numbers.length; k++) row[at + k] = read(numbers[k], k) * scales[k];
+    for (let k = 0; k < held.length; k++) heldRow[heldAt + k] = read(held[k], numbers.length + k);
+    return true;
+  };
+  return generate(body.join(";"), loop, rounders);
+}
+
+export function rowWriter({ numbers, held }: Columns): RowWriter {
+  const assign = (keys: Keys, value: string) =>
+    keys.map((_, depth) => member(keys.slice(0, depth + 1), "") + (depth + 1 < keys.length ? "??={}" : `=${value}`));
+  const body = [
+    ...numbers.flatMap((keys, k) => assign(keys, `n[i+${k}]`)),
+    ...held.flatMap((keys, k) => assign(keys, `h[j+${k}]`)),
+  ];
+  return generate<RowWriter>(body.join(";"), (entity, row, at, heldRow, heldAt) => {
+    for (let k = 0; k < numbers.length; k++) setField(entity, numbers[k], row[at + k]);
+    for (let k = 0; k < held.length; k++) setField(entity, held[k], heldRow[heldAt + k]);
+  });
+}

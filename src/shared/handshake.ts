@@ -1,0 +1,37 @@
+/** Raised whenever the wire format changes. */
+export const PROTOCOL = 1;
+
+/** The Colyseus message type of everything after the hello, in both directions. */
+export const MESSAGE_TYPE = "__n";
+
+/**
+ * A hello uses an opcode that Colyseus ignores. As a message it would get the client
+ * kicked from a room without the mixin, before it could say what is wrong.
+ */
+export const HELLO_OPCODE = 30;
+
+/** A server message that starts with this byte is a `Reply`. The sync models use the other values. */
+export const REPLY = 0;
+
+/** The parts of a definition that both sides must share, by name, so that an error can say which differs. */
+export type Fingerprint = Record<string, string | number>;
+
+export type SyncModel = "Netcode" | "Rollback";
+
+export interface Hello {
+  protocol: number;
+  /** Echoed in the reply, which tells it from the reply to an earlier hello. */
+  id: number;
+  model: SyncModel;
+  fingerprint: Fingerprint;
+  /** The sync model's own. Untrusted. */
+  data?: unknown;
+  /** The client wants no more messages. */
+  goodbye?: boolean;
+}
+
+export interface Reply {
+  id: number;
+  error?: string;
+  welcome?: unknown;
+}

@@ -1,0 +1,235 @@
+import type { RowReader } from "./access.js";
+import type { Layout } from "./layout.js";
+
+/** One entity from its arrival or a cut until it leaves or is cut again. Nothing blends between two lives. */
+export interface Life {
+  readonly table: Table;
+  readonly id: string;
+  /** Its row in every frame. No other life has the slot while any frame holds this one. */
+  readonly slot: number;
+  /** The schema object. */
+  entity: object;
+  readonly read: RowReader;
+  /** The first frame that has it. */
+  readonly born: number;
+  /** The last frame that has it, so far. */
+  last: number;
+  /** The life that had this id before, while history holds it. */
+  earlier: Life | undefined;
+}
+
+/** The tracked fields at one patch. The object is reused, so check `number` before trusting an old reference. */
+export interface Frame {
+  number: number;
+  timeMs: number;
+  /** For each type, a row for each slot. An empty slot's first number is NaN, or lies past the end. */
+  readonly rows: Float64Array[];
+  readonly held: unknown[][];
+}
+
+/** Bounds memory when a game patches by hand, very often. */
+const MAX_FRAMES = 2048;
+
+/** The lives of one tracked type. */
+export class Table {
+  /** By slot. */
+  readonly lives: (Life | undefined)[] = [];
+  /** The lives in the newest frame, in the collection's order. */
+  readonly current: Life[] = [];
+  /** Those of them that began in that frame. */
+  readonly newborn: Life[] = [];
+  /** The last frame in which a life began or ended. */
+  changedAt = -1;
+  private readonly latest = new Map<string, Life>();
+  /** Oldest first. */
+  private readonly ended: Life[] = [];
+  private readonly freeSlots: number[] = [];
+  private readonly scratch: Float64Array;
+  private frame!: Frame;
+  private rows: Float64Array = new Float64Array(0);
+  private held: unknown[] = [];
+  private count = 0;
+  /** Lives pushed out of their place in `current` during this frame. */
+  private readonly displaced: Life[] = [];
+
+  /**
+   * With `readerFor`, as on the server, a new object under an old id is a new life.
+   * Without, entities are read as decoded, and only `cut` ends a life early.
+   */
+  constructor(
+    readonly layout: Layout,
+    private readonly readerFor?: (entity: object) => RowReader,
+  ) {
+    this.scratch = new Float64Array(layout.stride);
+  }
+
+  /** The life that has an id in a frame. */
+  lifeAt(id: string, frame: number): Life | undefined {
+    let life = this.latest.get(id);
+    while (life && life.born > frame) life = life.earlier;
+    return life && life.last >= frame ? life : undefined;
+  }
+
+  /** Adds an entity to the open frame. Usually it is the one that stood at this place last time. */
+  readonly put = (entity: object, id: string): void => {
+    const expected: Life | undefined = this.current[this.count];
+    const life =
+      expected !== undefined && expected.entity === entity && expected.id === id ? expected : this.find(entity, id);
+    if (life === undefined || life.last === this.frame.number) return;
+    const { stride, held } = this.layout;
+    if (!life.read(entity, this.rows, life.slot * stride, this.held, life.slot * held.length)) return;
+    life.last = this.frame.number;
+    if (life !== expected) {
+      if (expected !== undefined) this.displaced.push(expected);
+      this.current[this.count] = life;
+    }
+    this.count++;
+  };
+
+  /** Makes what the newest frame has for these lives the start of new ones. */
+  cut(lives: ReadonlySet<Life>): void {
+    const { stride, held } = this.layout;
+    const { number } = this.frame;
+    this.current.forEach((life, place) => {
+      if (life.born === number || !lives.has(life)) return;
+      const next = this.begin(life.entity, life.id, life.read);
+      this.rows.copyWithin(next.slot * stride, life.slot * stride, (life.slot + 1) * stride);
+      for (let k = 0; k < held.length; k++)
+        this.held[next.slot * held.length + k] = this.held[life.slot * held.length + k];
+      this.rows[life.slot * stride] = Number.NaN;
+      next.last = number;
+      life.last = number - 1;
+      this.ended.push(life);
+      this.current[place] = next;
+    });
+  }
+
+  open(frame: Frame, oldest: number): void {
+    while (this.ended.length > 0 && this.ended[0].last < oldest) this.forget(this.ended.shift() as Life);
+    this.frame = frame;
+    this.rows = frame.rows[this.layout.index] ??= new Float64Array(0);
+    this.held = frame.held[this.layout.index] ??= [];
+    this.count = this.newborn.length = 0;
+    this.fit(this.lives.length >> 4);
+  }
+
+  close(): void {
+    const { current, displaced, ended, rows } = this;
+    while (current.length > this.count) displaced.push(current.pop() as Life);
+    for (const life of displaced) {
+      if (life.last === this.frame.number) continue;
+      ended.push(life);
+      this.changedAt = this.frame.number;
+    }
+    displaced.length = 0;
+    const { stride } = this.layout;
+    for (let i = 0; i < ended.length; i++) rows[ended[i].slot * stride] = Number.NaN;
+    for (let i = 0; i < this.freeSlots.length; i++) rows[this.freeSlots[i] * stride] = Number.NaN;
+  }
+
+  private find(entity: object, id: string): Life | undefined {
+    const life = this.latest.get(id);
+    if (life && life.last >= this.frame.number - 1 && (life.entity === entity || !this.readerFor)) {
+      life.entity = entity;
+      return life;
+    }
+    const read = this.readerFor?.(entity) ?? this.layout.readDecoded;
+    return read(entity, this.scratch, 0, this.held, this.lives.length * this.layout.held.length)
+      ? this.begin(entity, id, read)
+      : undefined;
+  }
+
+  private begin(entity: object, id: string, read: RowReader): Life {
+    const slot = this.freeSlots.pop() ?? this.lives.length;
+    const born = this.frame.number;
+    const life = { table: this, id, slot, entity, read, born, last: -1, earlier: this.latest.get(id) };
+    this.lives[slot] = life;
+    this.latest.set(id, life);
+    this.newborn.push(life);
+    this.changedAt = born;
+    this.fit(this.lives.length >> 1);
+    return life;
+  }
+
+  private forget(life: Life): void {
+    let later = this.latest.get(life.id);
+    if (later === life) this.latest.delete(life.id);
+    while (later && later.earlier !== life) later = later.earlier;
+    if (later) later.earlier = undefined;
+    this.lives[life.slot] = undefined;
+    this.freeSlots.push(life.slot);
+  }
+
+  private fit(spareSlots: number): void {
+    const { stride, index } = this.layout;
+    if (this.rows.length >= this.lives.length * stride) return;
+    const rows = new Float64Array((this.lives.length + spareSlots) * stride).fill(Number.NaN);
+    rows.set(this.rows);
+    this.rows = this.frame.rows[index] = rows;
+  }
+}
+
+/** The recent frames. The server and each client keep one, with equal values. */
+export class History {
+  /** Oldest first, numbered without gaps. */
+  readonly frames: Frame[] = [];
+  private readonly spare: Frame[] = [];
+
+  /** `onEvict` is called before a frame is reused. */
+  constructor(
+    readonly tables: readonly Table[],
+    readonly lengthMs: number,
+    private readonly onEvict?: (frame: Frame) => void,
+  ) {}
+
+  get newest(): Frame | undefined {
+    return this.frames[this.frames.length - 1];
+  }
+
+  frame(number: number): Frame | undefined {
+    return this.frames.length > 0 ? this.frames[number - this.frames[0].number] : undefined;
+  }
+
+  /** The last frame at or before a time, or the oldest. */
+  frameAt(timeMs: number): Frame | undefined {
+    let index = this.frames.length - 1;
+    while (index > 0 && this.frames[index].timeMs > timeMs) index--;
+    return this.frames[index];
+  }
+
+  /** Adds a frame. `fill` calls `table.put` for each entity. */
+  record(timeMs: number, fill: (table: Table) => void): Frame {
+    const { frames } = this;
+    const number = (this.newest?.number ?? -1) + 1;
+    while (frames.length > 2 && (frames[1].timeMs <= timeMs - this.lengthMs || frames.length >= MAX_FRAMES)) {
+      const old = frames.shift() as Frame;
+      this.onEvict?.(old);
+      old.number = -1;
+      if (this.spare.length < 2) this.spare.push(old);
+    }
+    const frame = this.spare.pop() ?? { number, timeMs, rows: [], held: [] };
+    frame.number = number;
+    frame.timeMs = timeMs;
+    frames.push(frame);
+    for (const table of this.tables) {
+      table.open(frame, frames[0].number);
+      fill(table);
+      table.close();
+    }
+    return frame;
+  }
+}
+
+/** Visits each entity of a map, array or set, or a single entity, whose id is then the type's name. */
+export function forEachEntity(
+  source: unknown,
+  name: string,
+  idOf: (entity: object) => string,
+  visit: (entity: object, id: string) => void,
+): void {
+  const collection = source as Partial<Map<string, object>> | undefined;
+  if (!collection) return;
+  if (!collection.forEach) visit(collection, name);
+  else if (collection.set) collection.forEach(visit);
+  else collection.forEach((entity) => entity && visit(entity, idOf(entity)));
+}

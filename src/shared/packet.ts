@@ -1,0 +1,135 @@
+import type { ByteReader, ByteWriter } from "./bytes.js";
+import type { NetcodeDefinition } from "./definition.js";
+import type { InputWords } from "./input-codec.js";
+import type { View } from "./picture.js";
+import { TIME_UNITS_PER_MS } from "./stamp.js";
+
+// What a client sends: packets of records. Each input and view is coded against the one before.
+
+/** Fine enough that a 144 Hz display shows no steps. */
+export const FRACTIONS = 4096;
+
+/** As JSON, with its name. Two fit in Colyseus's default limit of 4 KB a message. */
+export const MAX_ACTION_BYTES = 2000;
+
+const INPUT = 0;
+const ACTION = 1;
+const ACTION_WITHOUT_VIEW = 2;
+const PONG = 3;
+const KINDS = 4;
+
+/** Views count frames from the first that the client was sent. */
+const positionOf = (view: View) => (view.frame + view.fraction) * FRACTIONS;
+
+/** The name and payload of an action, as sent. Throws past the limit. */
+export function encodeAction(name: string, payload: unknown): Uint8Array {
+  const bytes = new TextEncoder().encode(JSON.stringify(payload === undefined ? [name] : [name, payload]));
+  if (bytes.length <= MAX_ACTION_BYTES) return bytes;
+  throw new Error(`send("${name}"): ${bytes.length} bytes is over the limit of ${MAX_ACTION_BYTES}. Use room.send.`);
+}
+
+export class PacketWriter {
+  private position = 0;
+  private words: InputWords | undefined;
+
+  constructor(
+    private readonly game: NetcodeDefinition,
+    private readonly writer: ByteWriter,
+  ) {}
+
+  input(words: InputWords, view: View): void {
+    const { codec } = this.game;
+    if (!codec) return;
+    const changes = codec.changes(words, this.words ?? codec.initial);
+    this.words = words;
+    this.writer.varint(changes * KINDS + INPUT);
+    this.view(view);
+    codec.write(this.writer, words, changes);
+  }
+
+  /** `sinceMs` is the time since the action before, on the client's own timeline. */
+  action(bytes: Uint8Array, sinceMs: number, view: View | undefined): void {
+    this.writer.byte(view ? ACTION : ACTION_WITHOUT_VIEW);
+    if (view) this.view(view);
+    this.writer.varint(sinceMs);
+    this.writer.block(bytes);
+  }
+
+  pong(): void {
+    this.writer.byte(PONG);
+  }
+
+  /** The step from the last view is unsigned, so a view that goes backwards cannot even be said. */
+  private view(view: View): void {
+    this.writer.varint(positionOf(view) - this.position);
+    this.position = positionOf(view);
+    if (this.game.extrapolates) this.writer.varint(view.overMs * TIME_UNITS_PER_MS);
+    if (this.game.simulates) this.writer.varint(view.aheadMs * TIME_UNITS_PER_MS);
+  }
+}
+
+/** A view of a frame that the client has not been sent. */
+export const FUTURE = "future";
+
+export type PacketRecord =
+  | { kind: "input"; words: InputWords; view: View | typeof FUTURE }
+  | { kind: "action"; name: string; payload: unknown; sinceMs: number; view: View | typeof FUTURE | undefined }
+  | { kind: "pong" };
+
+/** JSON has no NaN, but 1e999 parses as Infinity. */
+function finiteOnly(_key: string, value: unknown): unknown {
+  if (typeof value === "number" && !Number.isFinite(value)) throw new RangeError("A number is not finite.");
+  return value;
+}
+
+export class PacketReader {
+  private position = 0;
+  private words: InputWords | undefined;
+
+  constructor(private readonly game: NetcodeDefinition) {}
+
+  /** `first` and `last` are the frames sent so far. A malformed packet throws, and changes nothing. */
+  read(reader: ByteReader, first: number, last: number): PacketRecord[] {
+    const { position, words } = this;
+    try {
+      const records = [];
+      do records.push(this.record(reader, first, last));
+      while (reader.remaining > 0);
+      return records;
+    } catch (error) {
+      this.position = position;
+      this.words = words;
+      throw error;
+    }
+  }
+
+  private record(reader: ByteReader, first: number, last: number): PacketRecord {
+    const { codec } = this.game;
+    const header = reader.varint();
+    if (header % KINDS === INPUT && codec) {
+      const view = this.view(reader, first, last);
+      this.words = codec.read(reader, this.words ?? codec.initial, header / KINDS);
+      return { kind: "input", words: this.words, view };
+    }
+    if (header === PONG) return { kind: "pong" };
+    if (header !== ACTION && header !== ACTION_WITHOUT_VIEW) throw new RangeError("A record is of no known kind.");
+    const view = header === ACTION ? this.view(reader, first, last) : undefined;
+    const sinceMs = reader.varint();
+    const bytes = reader.block();
+    if (bytes.length > MAX_ACTION_BYTES) throw new RangeError("An action is too large.");
+    const action: unknown = JSON.parse(new TextDecoder().decode(bytes), finiteOnly);
+    if (!Array.isArray(action) || typeof action[0] !== "string") throw new TypeError("An action has no name.");
+    return { kind: "action", name: action[0], payload: action[1], sinceMs, view };
+  }
+
+  private view(reader: ByteReader, first: number, last: number): View | typeof FUTURE {
+    const position = this.position + reader.varint();
+    const overMs = this.game.extrapolates ? reader.varint() / TIME_UNITS_PER_MS : 0;
+    const aheadMs = this.game.simulates ? reader.varint() / TIME_UNITS_PER_MS : 0;
+    const fraction = (position % FRACTIONS) / FRACTIONS;
+    if (fraction > 0 && overMs > 0) throw new RangeError("A view both blends and extrapolates.");
+    if (position > (last - first) * FRACTIONS) return FUTURE;
+    this.position = position;
+    return { frame: first + Math.floor(position / FRACTIONS), fraction, overMs, aheadMs };
+  }
+}

@@ -1,0 +1,94 @@
+import type { ByteReader, ByteWriter } from "./bytes.js";
+import type { Precision } from "./precision.js";
+
+/** How a client's ping is treated, from best to worst. */
+export const TIERS = ["full", "reduced", "clamped", "off", "restricted"] as const;
+export type Tier = (typeof TIERS)[number];
+
+/** Frame times and the times in a view are whole numbers of these, so both sides hold the same floats. */
+export const TIME_UNITS_PER_MS = 16;
+
+export const quantiseTime = (timeMs: number): number => Math.round(timeMs * TIME_UNITS_PER_MS) / TIME_UNITS_PER_MS;
+
+/** A type's index and an id. */
+export type EntityKey = [type: number, id: string];
+
+/** How the owner learns a predicted field: from the schema, at this precision, or from the stamp. */
+export type Delivery = Precision | "stamp";
+
+/** Why the server did not run an action. */
+export type ActionRefusal = "unknown-action" | "invalid-action" | "too-soon" | "too-many-actions" | "future-view";
+
+/** The parts of a stamp that most stamps lack. They travel as JSON. */
+export interface StampExtras {
+  cuts?: EntityKey[];
+  /** For each type, the only ids that count in the client's state. Others are left over from before. */
+  only?: string[][];
+  /** Entities that are in the client's state but no longer, or once more, kept up to date. */
+  hide?: EntityKey[];
+  show?: EntityKey[];
+  /** All that the client predicts, whenever that changes. */
+  owned?: [...EntityKey, fields: Delivery[]][];
+  /** Owner-only fields that changed. */
+  exact?: [owned: number, field: number, value: unknown][];
+  effects?: [input: number, source: string, name: string, data: unknown][];
+  events?: [name: string, data: unknown][];
+  refused?: [action: number, reason: ActionRefusal][];
+  spawned?: [action: number, ...EntityKey][];
+}
+
+/** Follows each patch, and makes the client's state a frame. */
+export interface Stamp {
+  /** Since the stamp before. In the first, the frame's time itself. */
+  elapsedMs: number;
+  /** Inputs and actions dealt with since the stamp before. */
+  inputs: number;
+  actions: number;
+  /** The least time that an input waited for its tick. Negative if one was late. */
+  slackMs?: number;
+  /** Asks for a pong, and gives the server's measure so far. */
+  ping?: { pingMs: number; tier: Tier };
+  extras?: StampExtras;
+}
+
+/** The reply to a hello. */
+export interface Welcome {
+  maxRewindMs: number;
+  /** How many actions the server has had from this session, and how many of each name it ran. */
+  actions: number;
+  ran: [name: string, count: number][];
+}
+
+const IS_STAMP = 1;
+const HAS_ACTIONS = 2;
+const HAS_SLACK = 4;
+const HAS_PING = 8;
+
+/** One byte covers the slack that matters: a quarter of a second either way. */
+const SLACK_UNIT_MS = 2;
+
+export function writeStamp(writer: ByteWriter, { elapsedMs, inputs, actions, slackMs, ping, extras }: Stamp): void {
+  writer.byte(IS_STAMP | (actions ? HAS_ACTIONS : 0) | (slackMs === undefined ? 0 : HAS_SLACK) | (ping ? HAS_PING : 0));
+  writer.varint(elapsedMs * TIME_UNITS_PER_MS);
+  writer.varint(inputs);
+  if (actions) writer.varint(actions);
+  if (slackMs !== undefined) writer.byte(Math.max(0, Math.min(255, Math.floor(slackMs / SLACK_UNIT_MS) + 128)));
+  if (ping) writer.varint(Math.round(ping.pingMs) * TIERS.length + TIERS.indexOf(ping.tier));
+  if (extras) writer.json(extras);
+}
+
+export function readStamp(reader: ByteReader): Stamp {
+  const flags = reader.byte();
+  const stamp: Stamp = {
+    elapsedMs: reader.varint() / TIME_UNITS_PER_MS,
+    inputs: reader.varint(),
+    actions: flags & HAS_ACTIONS ? reader.varint() : 0,
+  };
+  if (flags & HAS_SLACK) stamp.slackMs = (reader.byte() - 128) * SLACK_UNIT_MS;
+  if (flags & HAS_PING) {
+    const packed = reader.varint();
+    stamp.ping = { pingMs: Math.floor(packed / TIERS.length), tier: TIERS[packed % TIERS.length] };
+  }
+  if (reader.remaining > 0) stamp.extras = reader.json() as StampExtras;
+  return stamp;
+}

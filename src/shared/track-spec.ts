@@ -1,0 +1,91 @@
+import type { Hitboxes } from "./hitboxes.js";
+
+type Primitive = string | number | boolean | null | undefined;
+type Opaque = ((...values: never[]) => unknown) | { forEach: unknown };
+
+/** The names of an entity's fields of a given type, with dots for nested ones. */
+export type FieldName<Entity, Value = Primitive, Depth extends unknown[] = []> = Depth["length"] extends 3
+  ? never
+  : Entity extends unknown
+    ? {
+        [Key in keyof Entity & string]: NonNullable<Entity[Key]> extends Value
+          ? Key
+          : NonNullable<Entity[Key]> extends Primitive | Opaque
+            ? never
+            : `${Key}.${FieldName<NonNullable<Entity[Key]>, Value, [...Depth, 0]>}`;
+      }[keyof Entity & string]
+    : never;
+
+type Member<Entity, Key> = Entity extends unknown ? (Key extends keyof Entity ? Entity[Key] : never) : never;
+type Head<Name> = Name extends `${infer First}.${string}` ? First : Name;
+type Tail<Name, Key extends string> = Name extends `${Key}.${infer Rest}` ? Rest : never;
+
+/** A plain object with just the named fields of an entity. */
+export type Picked<Entity, Name extends string> = {
+  [Key in Head<Name> & string]: Key extends Name
+    ? Member<Entity, Key>
+    : Picked<NonNullable<Member<Entity, Key>>, Tail<Name, Key>>;
+};
+
+/** What a collection holds. Anything else is a single entity. */
+export type EntityIn<Source> = Source extends { [Symbol.iterator](): Iterator<infer Item> }
+  ? Item extends [unknown, infer Entity]
+    ? Entity
+    : Item
+  : NonNullable<Source>;
+
+/** How a field gets from one frame to the next. Angles take the short way round. */
+export type FieldKind = "linear" | "angle" | "degrees" | "hold";
+
+/** The third argument of `step`. Everything in it is the same on both sides. */
+export interface StepContext {
+  /** The length of a tick, in seconds. */
+  readonly dt: number;
+  /** The id of the entity that is being stepped. */
+  readonly id: string;
+  /** A number from 0 up to but not including 1. The client can foresee it. */
+  random(): number;
+  /** Asks for a sound or the like. It fires once, however often the tick is replayed. `data` is JSON. */
+  effect(name: string, data?: unknown): void;
+  /** The entities of a tracked type, as this player saw them when they gave the input. */
+  seen<Drawn>(type: string): ReadonlyMap<string, Readonly<Drawn>>;
+}
+
+export interface PredictSpec<Entity, Body, Input> {
+  /** Every field that `step` changes. One that the schema lacks goes to the owner alone. */
+  fields: readonly NoInfer<FieldName<Body>>[];
+  /** The field that holds the owner's session id, or a function that gives it. By default, the map key. */
+  owner?: FieldName<Entity, string> | ((entity: Entity, id: string) => string | undefined);
+  /** Advances the entity by one tick. Runs on both sides. */
+  step: (body: Body, input: Input, context: StepContext) => void;
+}
+
+/** The second argument of `track`. */
+export interface TrackSpec<
+  Entity,
+  Position extends string,
+  Rotation extends string,
+  Field extends string,
+  Hitbox extends string,
+  Body,
+  Input,
+  Drawn = Picked<Entity, Position | Rotation | Field>,
+> {
+  /** Two fields in 2D, three in 3D. */
+  position: readonly [Position, Position, Position?];
+  rotation?: { yaw: Rotation; degrees?: boolean } | { quaternion: readonly [Rotation, Rotation, Rotation, Rotation] };
+  /** Other fields to draw and rewind. */
+  fields?: { [Name in Field]: FieldKind };
+  /** World units per schema unit: one factor for the position, or a factor by field. */
+  scale?: number | NoInfer<{ [Name in Position | Rotation | Field]?: number }>;
+  /** A field whose every change is a cut. While it is `false`, the entity is neither drawn nor hit. */
+  life?: FieldName<Entity>;
+  /** A move of more than this between two frames is a cut. By default the server judges by size and speed. */
+  teleportDistance?: number;
+  hitboxes?: Hitboxes<NoInfer<Drawn>, Hitbox>;
+  /** When frames are late, carry on along the last motion for up to this long. */
+  extrapolateMs?: number;
+  /** Moves an entity on by `dt` seconds in one go. It is then drawn in the player's present, not the past. */
+  simulate?: (entity: NoInfer<Drawn>, dt: number) => void;
+  predict?: PredictSpec<Entity, Body, Input>;
+}
