@@ -18,7 +18,6 @@ export function counterRoom(v: Version) {
         this.state.players.get(client.sessionId).x += dx;
       });
       this.onMessage("note", (_client, value) => this.received.push({ value, atMs: performance.now() }));
-      this.onMessage("echo", (client, value) => client.send("echo", value));
     }
 
     onJoin(client, options) {
