@@ -1,8 +1,14 @@
+export type { Shape } from "./geometry/shapes.js";
+export { type Ballistics, projectileAt } from "./hits/ballistics.js";
+export type { SpreadOptions } from "./hits/spread.js";
+export type * from "./hits/types.js";
 export type { Entities, GameInput, NetcodeDefinition, NetcodeSpec, Track, UpAxis } from "./shared/definition.js";
 export { defineNetcode, track } from "./shared/definition.js";
 export type { Effect } from "./shared/effects.js";
+export type { Hitbox } from "./shared/hitboxes.js";
 export { box, capsule, posed, sphere, stances } from "./shared/hitboxes.js";
 export type { InputField, InputOf } from "./shared/input.js";
 export { angle, axis, button, choice, range } from "./shared/input.js";
 export type { Tier } from "./shared/stamp.js";
 export type { FieldKind, PredictSpec, StepContext, TrackSpec } from "./shared/track-spec.js";
+export type { Quaternion, Vec3, Vector } from "./shared/vector.js";

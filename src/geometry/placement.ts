@@ -1,12 +1,30 @@
 import type { Region } from "./convex.js";
 import type { Ray } from "./ray.js";
-import { AXES, SOLID } from "./solids.js";
+import type { Shape } from "./shapes.js";
+import { AXES, SOLID, writeAxes } from "./solids.js";
+
+type Triple = [number, number, number];
 
 /** Where a rigid body is. A query is moved into the body's space once, instead of each shape out of it. */
 export class Placement {
   readonly position = new Float64Array(3);
+  /** A unit quaternion. Call `turned` after writing it. */
+  readonly rotation = new Float64Array([0, 0, 0, 1]);
   /** The body's x, y and z axes in the world. */
-  readonly axes = new Float64Array([1, 0, 0, 0, 1, 0, 0, 0, 1]);
+  private readonly axes = new Float64Array([1, 0, 0, 0, 1, 0, 0, 0, 1]);
+
+  turned(): void {
+    writeAxes(this.rotation, 0, this.axes, 0, 3);
+  }
+
+  /** A copy of a shape in the body's space, as the world sees it. */
+  shapeToWorld(shape: Shape): Shape {
+    const move = (point: Readonly<Triple>) => this.pointToWorld<Triple>([point[0], point[1], point[2]]);
+    if (shape.kind === "sphere") return { kind: "sphere", at: move(shape.at), radius: shape.radius };
+    if (shape.kind === "capsule")
+      return { kind: "capsule", from: move(shape.from), to: move(shape.to), radius: shape.radius };
+    return { kind: "box", at: move(shape.at), size: shape.size, rotation: multiply(this.rotation, shape.rotation) };
+  }
 
   /** Copies `world` into `local`, as the body sees it. */
   rayToLocal(world: Ray, local: Ray): void {
@@ -55,11 +73,22 @@ export class Placement {
     return point;
   }
 
-  private turnToLocal(vectors: Float64Array, at: number): void {
+  /** Turns the direction at an offset from the world's space into the body's, in place. */
+  turnToLocal(vectors: Float64Array | number[], at: number): void {
     const { axes } = this;
     const x = vectors[at];
     const y = vectors[at + 1];
     const z = vectors[at + 2];
     for (let i = 0; i < 3; i++) vectors[at + i] = x * axes[3 * i] + y * axes[3 * i + 1] + z * axes[3 * i + 2];
   }
+}
+
+/** The rotation `b` followed by `a`. */
+export function multiply(a: ArrayLike<number>, b: ArrayLike<number>): [number, number, number, number] {
+  return [
+    a[3] * b[0] + a[0] * b[3] + a[1] * b[2] - a[2] * b[1],
+    a[3] * b[1] + a[1] * b[3] + a[2] * b[0] - a[0] * b[2],
+    a[3] * b[2] + a[2] * b[3] + a[0] * b[1] - a[1] * b[0],
+    a[3] * b[3] - a[0] * b[0] - a[1] * b[1] - a[2] * b[2],
+  ];
 }

@@ -1,6 +1,7 @@
 import type { NetcodeDefinition } from "../shared/definition.js";
 import type { History, Life } from "../shared/history.js";
 import type { Picture } from "../shared/picture.js";
+import type { RoomHits } from "./hits.js";
 
 /**
  * Why a picture is not the one that was asked for:
@@ -18,6 +19,7 @@ export type Fate = "current" | "cut" | "gone";
 export interface RewindSource {
   readonly game: NetcodeDefinition;
   readonly history: History;
+  readonly hits: RoomHits;
   readonly nowMs: number;
   readonly maxRewindMs: number;
   /** History at a time, without what is hidden from the viewer. */

@@ -1,12 +1,98 @@
+import { Queries } from "../hits/queries.js";
+import { badOption } from "../hits/read.js";
+import type { SpreadOptions } from "../hits/spread.js";
+import type { ConeOptions, HitType } from "../hits/types.js";
 import type { Entities, NetcodeDefinition } from "../shared/definition.js";
+import { confirmHitscan, confirmMelee, confirmPiercing, confirmShotgun } from "./confirm.js";
+import { FlyingProjectile, type Projectile } from "./projectile.js";
 import type { Rewind } from "./rewind.js";
+import { Trial } from "./trial.js";
+import type { Beam, Flight, GroupVerdict, ShotgunVerdict, Verdict, WeaponOptions } from "./verdict.js";
 
-/** The world as one player saw it. */
-export class Seen<Game extends NetcodeDefinition = NetcodeDefinition> {
-  constructor(readonly rewind: Rewind) {}
+/**
+ * The world as one player saw it. The `confirm` methods and `launch` take a client's message as it came,
+ * `{ origin, direction }` if it is honest, and never throw because of it.
+ */
+export class Seen<Game extends NetcodeDefinition = NetcodeDefinition> extends Queries<Game> {
+  constructor(readonly rewind: Rewind) {
+    super();
+  }
 
   /** The rewound values, by type and id. */
   get entities(): Entities<Game> {
     return this.rewind.picture.entities as unknown as Entities<Game>;
+  }
+
+  /** The same player's world `ms` later, as far as it has been recorded. */
+  after(ms: number): Seen<Game> {
+    if (!Number.isFinite(ms)) throw badOption("the time in after()", ms, "a finite number of milliseconds");
+    const { source, picture, shooter } = this.rewind;
+    return new Seen({ ...this.rewind, picture: source.pictureAt(picture.timeMs + ms, shooter) });
+  }
+
+  /** Judges an instant shot. If it has a `target` id, it hits that entity or nothing. */
+  confirmHitscan<Type extends HitType<Game> = HitType<Game>>(
+    shot: unknown,
+    options: WeaponOptions<Game, Type> & Beam = {},
+  ): Verdict<Game, Type> {
+    return confirmHitscan(new Trial(this.rewind, options), shot, options) as never;
+  }
+
+  /** Judges an instant shot that goes through entities, up to the first wall. */
+  confirmPiercing<Type extends HitType<Game> = HitType<Game>>(
+    shot: unknown,
+    options: WeaponOptions<Game, Type> & Beam & { readonly maxTargets?: number } = {},
+  ): GroupVerdict<Game, Type> {
+    return confirmPiercing(new Trial(this.rewind, options), shot, options) as never;
+  }
+
+  /** Judges a spread of pellets. The server picks the seed, and the client's `spread` shows the same pattern. */
+  confirmShotgun<Type extends HitType<Game> = HitType<Game>>(
+    shot: unknown,
+    options: WeaponOptions<Game, Type> & Beam & SpreadOptions,
+  ): ShotgunVerdict<Game, Type> {
+    return confirmShotgun(new Trial(this.rewind, options), shot, options) as never;
+  }
+
+  /** Judges a swing that hits all in a cone. */
+  confirmMelee<Type extends HitType<Game> = HitType<Game>>(
+    shot: unknown,
+    options: WeaponOptions<Game, Type> & ConeOptions,
+  ): GroupVerdict<Game, Type> {
+    return confirmMelee(new Trial(this.rewind, options), shot, options) as never;
+  }
+
+  /** Launches a projectile. Either `step` it each tick, or let its shooter claim it with `confirmProjectile`. */
+  launch<Type extends HitType<Game> = HitType<Game>>(
+    shot: unknown,
+    options: WeaponOptions<Game, Type> & Flight,
+  ): Projectile<Game, Type> {
+    const { rewind } = this;
+    const startMs = rewind.picture.timeMs;
+    const projectile = new FlyingProjectile(
+      new Trial(rewind, options),
+      shot,
+      options,
+      (ms) => this.after(ms - startMs) as never,
+    );
+    rewind.source.hits.inFlight.add(projectile);
+    return projectile as never;
+  }
+
+  /**
+   * Judges `{ projectile, target }`: a claim that the projectile which that action launched has hit.
+   * A launch can be claimed once. Name the launch's `types` as `Type` to narrow the verdict.
+   */
+  confirmProjectile<Type extends HitType<Game> = HitType<Game>>(claim: unknown): Verdict<Game, Type> {
+    return this.rewind.source.hits.inFlight.confirm(new Trial(this.rewind, {}), claim) as never;
+  }
+
+  protected viewpoint(): Rewind {
+    return this.rewind;
+  }
+
+  protected override malformed(): void {
+    const { source, shooter, action } = this.rewind;
+    if (action && shooter !== undefined) source.refuse(shooter, "bad-shot");
   }
 }

@@ -1,0 +1,20 @@
+import { toVec3, type Vec3, type Vector } from "../shared/vector.js";
+import { normalise, offset } from "./read.js";
+import type { Aim } from "./types.js";
+
+/** How a projectile flies. */
+export interface Ballistics {
+  /** At launch, in units a second. */
+  readonly speed: number;
+  /** In units a second squared, such as `[0, -9.8, 0]`. None by default. */
+  readonly gravity?: Vector;
+}
+
+/** Where a projectile is after `flightMs`. The server flies the same path. */
+export function projectileAt(aim: Aim, { speed, gravity }: Ballistics, flightMs: number): Vec3 {
+  const seconds = flightMs / 1000;
+  const direction = toVec3(aim.direction);
+  normalise(direction);
+  const straight = offset(toVec3(aim.origin), direction, speed * seconds);
+  return gravity ? offset(straight, toVec3(gravity), (seconds * seconds) / 2) : straight;
+}

@@ -1,0 +1,159 @@
+import { BoxTree, Grouping, type Visitor } from "../geometry/box-tree.js";
+import type { Ray } from "../geometry/ray.js";
+import type { Frame, Table } from "../shared/history.js";
+import type { Picture } from "../shared/picture.js";
+
+/** Up to this many entities, a scan beats a tree. */
+const FEW = 40;
+/** Fitting a tree costs about this many scans, so a frame gets one only once it has had as many. */
+const SCANS_PER_TREE = 4;
+/** A tree that no query has used for this many frames goes to another frame. */
+const IDLE_FRAMES = 3;
+
+interface Entry {
+  frame: number;
+  scans: number;
+  usedAt: number;
+  /** How many frames the tree covers: none yet, this one, or this and the next. */
+  covers: number;
+  readonly tree: BoxTree;
+}
+
+/**
+ * Finds the slots of one type whose positions may be near a query, anywhere between a picture's two frames.
+ * It may yield slots that are empty or hidden, so check `picture.has`.
+ */
+export class BroadPhase {
+  private readonly grouping = new Grouping();
+  private readonly entries: Entry[] = [];
+  private bounds = new Float64Array(0);
+  /** Whether the last tree earned its cost. If so, the next is fitted without waiting. */
+  private busy = false;
+
+  constructor(private readonly table: Table) {}
+
+  /** Visits the slots whose position may come within the ray's radius of it. */
+  alongRay(picture: Picture, ray: Ray, visitor: Visitor): void {
+    if (this.visitStrays(picture, visitor)) return;
+    const tree = this.treeFor(picture);
+    if (tree) tree.alongRay(ray, visitor);
+    else this.scanRay(picture, ray, visitor);
+  }
+
+  /** Visits the slots whose position may be in a box: the three least coordinates, then the three greatest. */
+  within(picture: Picture, box: ArrayLike<number>, visitor: Visitor): void {
+    if (this.visitStrays(picture, visitor)) return;
+    const tree = this.treeFor(picture);
+    if (tree) tree.within(box, visitor);
+    else this.scanBox(picture, box, visitor);
+  }
+
+  /** Extrapolated and simulated entities may be anywhere, so each is visited. True if that was all there is to do. */
+  private visitStrays(picture: Picture, visitor: Visitor): boolean {
+    if (picture.from === undefined) return true;
+    if (!picture.leavesFrames(this.table)) return false;
+    for (let slot = 0; slot < this.table.lives.length; slot++) visitor.visit(slot);
+    return true;
+  }
+
+  private slotsIn(rows: Float64Array): number {
+    return Math.min(this.table.lives.length, (rows.length / this.table.layout.stride) | 0);
+  }
+
+  private scanRay(picture: Picture, ray: Ray, visitor: Visitor): void {
+    const { index, stride, dimensions } = this.table.layout;
+    const from = (picture.from as Frame).rows[index];
+    const to = picture.to ? picture.to.rows[index] : from;
+    const { x, y, z, dx, dy, dz, radius } = ray;
+    const deep = dimensions === 3;
+    for (let slot = 0, at = 0, count = this.slotsIn(from); slot < count; slot++, at += stride) {
+      const px = from[at] - x;
+      if (Number.isNaN(px)) continue;
+      const py = from[at + 1] - y;
+      const pz = (deep ? from[at + 2] : 0) - z;
+      const moved =
+        Math.abs(to[at] - x - px) + Math.abs(to[at + 1] - y - py) + (deep ? Math.abs(to[at + 2] - z - pz) : 0);
+      // `moved` is NaN where the life ends with this frame.
+      const near = moved > 0 ? radius + moved : radius;
+      const along = px * dx + py * dy + pz * dz;
+      const ax = px - along * dx;
+      const ay = py - along * dy;
+      const az = pz - along * dz;
+      if (ax * ax + ay * ay + az * az <= near * near && along >= -near && along - near <= ray.length)
+        visitor.visit(slot);
+    }
+  }
+
+  private scanBox(picture: Picture, box: ArrayLike<number>, visitor: Visitor): void {
+    const { index, stride, dimensions } = this.table.layout;
+    const from = (picture.from as Frame).rows[index];
+    const to = picture.to ? picture.to.rows[index] : from;
+    for (let slot = 0, at = 0, count = this.slotsIn(from); slot < count; slot++, at += stride) {
+      if (Number.isNaN(from[at])) continue;
+      const next = Number.isNaN(to[at]) ? from : to;
+      let i = 0;
+      while (i < dimensions) {
+        const a = from[at + i];
+        const b = next[at + i];
+        if ((a < box[i] && b < box[i]) || (a > box[3 + i] && b > box[3 + i])) break;
+        i++;
+      }
+      if (i === dimensions) visitor.visit(slot);
+    }
+  }
+
+  private treeFor(picture: Picture): BoxTree | undefined {
+    if (this.table.lives.length <= FEW) return undefined;
+    const { history, view } = picture;
+    const entry = this.entryFor(view.frame, (history.newest as Frame).number);
+    entry.scans++;
+    if (entry.covers >= (picture.to ? 2 : 1)) return entry.tree;
+    if (entry.scans <= SCANS_PER_TREE && !this.busy) return undefined;
+    const next = history.frame(view.frame + 1);
+    this.fit(entry.tree, picture.from as Frame, next);
+    entry.covers = next ? 2 : 1;
+    return entry.tree;
+  }
+
+  private entryFor(frame: number, now: number): Entry {
+    const { entries } = this;
+    let idle: Entry | undefined;
+    for (let i = 0; i < entries.length; i++) {
+      const entry = entries[i];
+      if (entry.frame === frame) {
+        entry.usedAt = now;
+        return entry;
+      }
+      if (entry.usedAt < (idle ? idle.usedAt : now - IDLE_FRAMES)) idle = entry;
+    }
+    this.busy = idle !== undefined && idle.scans > 2 * SCANS_PER_TREE;
+    const entry = { frame, scans: 0, usedAt: now, covers: 0, tree: idle?.tree ?? new BoxTree(this.grouping) };
+    entries[idle ? entries.indexOf(idle) : entries.length] = entry;
+    return entry;
+  }
+
+  private fit(tree: BoxTree, frame: Frame, next: Frame | undefined): void {
+    const { index, stride, dimensions } = this.table.layout;
+    const from = frame.rows[index];
+    const to = next ? next.rows[index] : from;
+    const count = this.slotsIn(from);
+    if (this.bounds.length < 6 * count) this.bounds = new Float64Array(6 * (count + (count >> 3)));
+    const { bounds } = this;
+    for (let slot = 0, at = 0, out = 0; slot < count; slot++, at += stride, out += 6) {
+      if (Number.isNaN(from[at])) {
+        bounds.fill(Number.NaN, out, out + 6);
+        continue;
+      }
+      const last = Number.isNaN(to[at]) ? from : to;
+      bounds[out + 2] = bounds[out + 5] = 0;
+      for (let i = 0; i < dimensions; i++) {
+        // The middle and half the move, which needs no branch on which way it went.
+        const middle = (from[at + i] + last[at + i]) / 2;
+        const half = Math.abs(from[at + i] - last[at + i]) / 2;
+        bounds[out + i] = middle - half;
+        bounds[out + 3 + i] = middle + half;
+      }
+    }
+    tree.fit(bounds, count);
+  }
+}

@@ -1,0 +1,147 @@
+import { castSolid, Ray } from "../geometry/ray.js";
+import { SOLID } from "../geometry/solids.js";
+import type { Life } from "../shared/history.js";
+import type { Vec3 } from "../shared/vector.js";
+import { aimRay, pointOfImpact } from "./fixed-walls.js";
+import { lineBetween, offset } from "./read.js";
+import type { Pose } from "./rig.js";
+import type { Viewpoint } from "./scene.js";
+import { type Contact, Search, type Selection, WALLS } from "./search.js";
+import type { Line, WallHit } from "./types.js";
+
+/** Finds what lies along a ray or a swept ball. */
+export class RaySearch extends Search {
+  protected line!: Line;
+  /** Whole, because a hitbox of high priority may lie beyond a nearer entity's first contact. */
+  protected readonly ray = new Ray();
+  /** Widened by the reach, and cut short at the nearest entity so far. */
+  protected readonly broad = new Ray();
+  protected readonly local = new Ray();
+  private nearest: Contact | undefined;
+  private all: Contact[] | undefined;
+
+  /** Returns the nearest contact, or adds every contact to `all`. */
+  run(view: Viewpoint, line: Line, selection: Selection, onlyId?: string, all?: Contact[]): Contact | undefined {
+    this.line = line;
+    this.nearest = undefined;
+    this.all = all;
+    aimRay(this.ray, line);
+    aimRay(this.broad, line);
+    this.search(view, selection, onlyId);
+    return this.nearest;
+  }
+
+  protected gather(): void {
+    this.broad.radius = this.ray.radius + this.reach;
+    this.rig.broadPhase.alongRay(this.view.picture, this.broad, this);
+  }
+
+  protected isNear(_life: Life): boolean {
+    const { ray } = this;
+    const { position } = this.body;
+    const x = position[0] - ray.x;
+    const y = position[1] - ray.y;
+    const z = position[2] - ray.z;
+    const along = Math.max(0, Math.min(this.broad.length, x * ray.dx + y * ray.dy + z * ray.dz));
+    const near = ray.radius + this.reach;
+    return (x - along * ray.dx) ** 2 + (y - along * ray.dy) ** 2 + (z - along * ray.dz) ** 2 <= near * near;
+  }
+
+  protected test(life: Life, pose: Pose): void {
+    const contact = this.contactWith(life, pose);
+    if (contact === undefined) return;
+    if (this.all) this.all.push(contact);
+    else if (this.keepIfNearest(contact)) this.broad.length = contact.entry;
+  }
+
+  protected keepIfNearest(contact: Contact): boolean {
+    if (this.nearest && byEntry(contact, this.nearest) >= 0) return false;
+    this.nearest = contact;
+    return true;
+  }
+
+  /** Casts `ray` at the body's hitboxes. */
+  protected contactWith(life: Life, { solids, hitboxes, names, hull }: Pose): Contact | undefined {
+    const { local } = this;
+    this.body.rayToLocal(this.ray, local);
+    if (hull !== undefined && !castSolid(hull, 0, local)) return undefined;
+    let best = -1;
+    let priority = -Infinity;
+    let entry = Infinity;
+    let distance = Infinity;
+    let nx = 0;
+    let ny = 0;
+    let nz = 0;
+    for (let i = 0; i < names.length; i++) {
+      if (!castSolid(solids, i * SOLID, local)) continue;
+      const rank = hitboxes[i].priority ?? 0;
+      entry = Math.min(entry, local.distance);
+      if (rank < priority || (rank === priority && local.distance >= distance)) continue;
+      best = i;
+      priority = rank;
+      ({ distance, nx, ny, nz } = local);
+    }
+    if (best < 0) return undefined;
+    const normal = this.body.turnToWorld<Vec3>([nx, ny, nz]);
+    return { life, hitbox: names[best], entry, distance, normal, point: pointOfImpact(this.line, distance, normal) };
+  }
+}
+
+/** Nearest first. Ids break ties, because slots differ between the server and a client. */
+export function byEntry(a: Contact, b: Contact): number {
+  return a.entry - b.entry || (a.life.id < b.life.id ? -1 : a.life.id > b.life.id ? 1 : 0);
+}
+
+function cast(view: Viewpoint, line: Line, selection: Selection, onlyId?: string, all?: Contact[]) {
+  const { scene } = view.source.hits;
+  const search = scene.idleRay ?? new RaySearch();
+  scene.idleRay = undefined;
+  const nearest = search.run(view, line, selection, onlyId, all);
+  scene.idleRay = search;
+  return nearest;
+}
+
+/** The nearest entity along a line, whatever walls there are. */
+export function castNearest(view: Viewpoint, line: Line, selection: Selection, onlyId?: string): Contact | undefined {
+  return cast(view, line, selection, onlyId);
+}
+
+/** Every entity along a line, nearest first, whatever walls there are. */
+export function castAll(view: Viewpoint, line: Line, selection: Selection): Contact[] {
+  const all: Contact[] = [];
+  cast(view, line, selection, undefined, all);
+  return all.sort(byEntry);
+}
+
+/** The first wall along a line. */
+export function castWalls(view: Viewpoint, line: Line, selection: Selection = WALLS): WallHit | undefined {
+  const { scene } = view.source.hits;
+  if (!scene.hasWalls || selection.throughWalls) return undefined;
+  const fixed = scene.fixedWalls?.cast(line);
+  const tracked = cast(view, upTo(line, fixed), WALLS);
+  if (!tracked) return fixed;
+  const { life, normal, entry } = tracked;
+  return {
+    point: pointOfImpact(line, entry, normal),
+    normal,
+    distance: entry,
+    type: life.table.layout.name,
+    id: life.id,
+  };
+}
+
+/** The part of a line before a wall. */
+export function upTo(line: Line, wall: WallHit | undefined): Line {
+  return wall ? { origin: line.origin, direction: line.direction, range: wall.distance, radius: line.radius } : line;
+}
+
+/** The share of a line of sight that is left out at each end, so that a point on a wall is not behind it. */
+const SKIN = 1e-6;
+
+/** Whether no wall lies between two points. */
+export function inSight(view: Viewpoint, from: Readonly<Vec3>, to: Readonly<Vec3>): boolean {
+  if (!view.source.hits.scene.hasWalls) return true;
+  const { direction, range } = lineBetween(from, to);
+  const origin = offset(from, direction, range * SKIN);
+  return range === 0 || !castWalls(view, { origin, direction, range: range * (1 - 2 * SKIN), radius: 0 });
+}

@@ -1,0 +1,108 @@
+import { measureGap, Region } from "../geometry/convex.js";
+import { Ray } from "../geometry/ray.js";
+import { BOUND, packSolid, SOLID } from "../geometry/solids.js";
+import type { Life } from "../shared/history.js";
+import type { Vec3 } from "../shared/vector.js";
+import { aimRay } from "./fixed-walls.js";
+import type { Pose } from "./rig.js";
+import type { Viewpoint } from "./scene.js";
+import { Search, type Selection } from "./search.js";
+import type { Line } from "./types.js";
+
+/** With no target named, a miss by more than this many reaches was aimed at nobody. */
+const WIDEST = 8;
+
+/** The entity that a line came closest to, and the gap between the line and its nearest hitbox. */
+export interface NearMiss {
+  readonly life: Life;
+  readonly gap: number;
+}
+
+export class NearMissSearch extends Search {
+  private readonly ray = new Ray();
+  private readonly broad = new Ray();
+  private readonly local = new Ray();
+  private readonly region = new Region();
+  private floors = new Float64Array(16);
+  private life: Life | undefined;
+  private gap = 0.5;
+  /** How wide a miss to look for, in reaches. */
+  private width = 0.5;
+
+  run(view: Viewpoint, line: Line, selection: Selection, onlyId?: string): NearMiss | undefined {
+    aimRay(this.ray, line);
+    aimRay(this.broad, line);
+    this.life = undefined;
+    this.gap = Infinity;
+    // A narrow search is quick in a crowd, and a wide one is needed only where there is no crowd.
+    for (const width of onlyId === undefined ? [1, WIDEST] : [Infinity]) {
+      this.width = width;
+      this.search(view, selection, onlyId);
+      if (this.life) return { life: this.life, gap: this.gap };
+    }
+    return undefined;
+  }
+
+  /** Only a gap below this is of interest. */
+  private get limit(): number {
+    return this.life ? this.gap : this.width * this.reach || this.width;
+  }
+
+  protected gather(): void {
+    this.broad.radius = this.ray.radius + this.reach + this.limit;
+    this.rig.broadPhase.alongRay(this.view.picture, this.broad, this);
+  }
+
+  protected isNear(): boolean {
+    return gapTo(this.ray, this.body.position, 0) - this.reach < this.limit;
+  }
+
+  protected test(life: Life, { solids, names, hull }: Pose): void {
+    const { local, region } = this;
+    this.body.rayToLocal(this.ray, local);
+    if (hull && gapTo(local, hull, 0) - hull[BOUND] >= this.limit) return;
+    // Only the stretch beside the entity matters, and the line may be endless.
+    const beside = -(local.x * local.dx + local.y * local.dy + local.z * local.dz);
+    const [from, to] = [beside - this.reach, beside + this.reach].map((along): Vec3 => {
+      const t = Math.max(0, Math.min(local.length, along));
+      return [local.x + t * local.dx, local.y + t * local.dy, local.z + t * local.dz];
+    });
+    packSolid({ kind: "capsule", from, to, radius: local.radius }, region.solid, 0);
+    if (this.floors.length < names.length) this.floors = new Float64Array(names.length);
+    const { floors } = this;
+    for (let i = 0; i < names.length; i++) floors[i] = gapTo(local, solids, i * SOLID) - solids[i * SOLID + BOUND];
+    for (;;) {
+      let best = -1;
+      let least = this.limit;
+      for (let i = 0; i < names.length; i++) {
+        if (!(floors[i] < least)) continue;
+        best = i;
+        least = floors[i];
+      }
+      if (best < 0) return;
+      floors[best] = Infinity;
+      measureGap(region, solids, best * SOLID);
+      if (!(region.gap < this.limit)) continue;
+      this.gap = region.gap;
+      this.life = life;
+    }
+  }
+}
+
+/** The distance from a ray's surface to the point at an offset. */
+function gapTo(ray: Ray, points: Float64Array, at: number): number {
+  const x = points[at] - ray.x;
+  const y = points[at + 1] - ray.y;
+  const z = points[at + 2] - ray.z;
+  const along = Math.max(0, Math.min(ray.length, x * ray.dx + y * ray.dy + z * ray.dz));
+  return Math.sqrt((x - along * ray.dx) ** 2 + (y - along * ray.dy) ** 2 + (z - along * ray.dz) ** 2) - ray.radius;
+}
+
+export function nearestMiss(view: Viewpoint, line: Line, selection: Selection, onlyId?: string): NearMiss | undefined {
+  const { scene } = view.source.hits;
+  const search = scene.idleNearMiss ?? new NearMissSearch();
+  scene.idleNearMiss = undefined;
+  const found = search.run(view, line, selection, onlyId);
+  scene.idleNearMiss = search;
+  return found;
+}

@@ -1,0 +1,62 @@
+import type { Vec3 } from "../shared/vector.js";
+import type { Line } from "./types.js";
+
+/** Far beyond any world, and small enough that squares and sums stay finite. */
+const MAX_COORDINATE = 1e15;
+
+const isCoordinate = (value: unknown): value is number =>
+  typeof value === "number" && Math.abs(value) <= MAX_COORDINATE;
+
+/** Reads a vector that a client may have sent. In a flat game, z is dropped. */
+export function readVector(value: unknown, flat: boolean): Vec3 | undefined {
+  if (typeof value !== "object" || value === null) return undefined;
+  const list = value as ArrayLike<unknown>;
+  const fields = value as { x?: unknown; y?: unknown; z?: unknown };
+  const isList = Array.isArray(value) || ArrayBuffer.isView(value);
+  if (isList && list.length !== 2 && list.length !== 3) return undefined;
+  const x = isList ? list[0] : fields.x;
+  const y = isList ? list[1] : fields.y;
+  const z = isList ? (list.length > 2 ? list[2] : 0) : fields.z === undefined ? 0 : fields.z;
+  return isCoordinate(x) && isCoordinate(y) && isCoordinate(z) ? [x, y, flat ? 0 : z] : undefined;
+}
+
+/** Scales a vector to unit length, in place, and returns the length that it had. */
+export function normalise(vector: Vec3): number {
+  const length = Math.sqrt(vector[0] * vector[0] + vector[1] * vector[1] + vector[2] * vector[2]);
+  if (length > 0) for (let i = 0; i < 3; i++) vector[i] /= length;
+  return length;
+}
+
+/** Reads `{ origin, direction }` from anything at all. Undefined if it is not a usable ray. */
+export function readLine(aim: unknown, flat: boolean, range = Infinity, radius = 0): Line | undefined {
+  if (!(range >= 0)) throw badOption("range", range, "a distance of 0 or more");
+  if (!(radius >= 0 && radius < Infinity)) throw badOption("radius", radius, "a finite distance of 0 or more");
+  if (typeof aim !== "object" || aim === null) return undefined;
+  const origin = readVector((aim as Line).origin, flat);
+  const direction = readVector((aim as Line).direction, flat);
+  // Below this length the squares lose digits, and the result would not be of unit length.
+  return origin && direction && normalise(direction) > 1e-150 ? { origin, direction, range, radius } : undefined;
+}
+
+/** The line from one point to another. */
+export function lineBetween(from: Readonly<Vec3>, to: Readonly<Vec3>, radius = 0): Line {
+  const direction = offset(to, from, -1);
+  const range = normalise(direction);
+  return { origin: [from[0], from[1], from[2]], direction: range > 0 ? direction : [1, 0, 0], range, radius };
+}
+
+/** `point + amount * direction`. */
+export function offset(point: ArrayLike<number>, direction: ArrayLike<number>, amount: number): Vec3 {
+  return [point[0] + amount * direction[0], point[1] + amount * direction[1], point[2] + amount * direction[2]];
+}
+
+export function dot(a: ArrayLike<number>, b: ArrayLike<number>): number {
+  return a[0] * b[0] + a[1] * b[1] + a[2] * b[2];
+}
+
+/** For a mistake in the game's own code, never for what a client sent. */
+export function badOption(name: string, value: unknown, wanted: string): Error {
+  return new Error(
+    `Hit query: ${name} is ${typeof value === "object" ? JSON.stringify(value) : value}. Give ${wanted}.`,
+  );
+}

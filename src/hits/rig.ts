@@ -1,0 +1,111 @@
+import { shapeReach } from "../geometry/shapes.js";
+import { packSolid, SOLID, writeBounds } from "../geometry/solids.js";
+import type { Life, Table } from "../shared/history.js";
+import { type Hitbox, type HitboxSet, hitboxReach, type PoseFunction } from "../shared/hitboxes.js";
+import type { Picture } from "../shared/picture.js";
+import { BroadPhase } from "./broad-phase.js";
+
+/** One entity's hitboxes in its own space, ready to be tested. */
+export class Pose {
+  readonly names: string[] = [];
+  readonly hitboxes: Hitbox[] = [];
+  solids = new Float64Array(0);
+  /** One box around them all, or undefined where there are too few for it to save work. */
+  hull: Float64Array | undefined;
+
+  pack(set: HitboxSet): this {
+    const { names, hitboxes } = this;
+    let count = 0;
+    for (const name in set) {
+      const hitbox = set[name];
+      if (!hitbox) continue;
+      names[count] = name;
+      hitboxes[count++] = hitbox;
+    }
+    if (names.length > count) names.length = hitboxes.length = count;
+    if (this.solids.length < count * SOLID) this.solids = new Float64Array(count * SOLID);
+    for (let i = 0; i < count; i++) packSolid(hitboxes[i], this.solids, i * SOLID);
+    return this;
+  }
+
+  withHull(): this {
+    if (this.names.length < 3) return this;
+    const all = [Infinity, Infinity, Infinity, -Infinity, -Infinity, -Infinity];
+    const one = new Float64Array(6);
+    for (let i = 0; i < this.names.length; i++) {
+      writeBounds(this.solids, i * SOLID, one, 0);
+      for (let k = 0; k < 6; k++) all[k] = (k < 3 ? Math.min : Math.max)(all[k], one[k]);
+    }
+    const [x0, y0, z0, x1, y1, z1] = all;
+    const at = [(x0 + x1) / 2, (y0 + y1) / 2, (z0 + z1) / 2] as const;
+    this.hull = new Float64Array(SOLID);
+    packSolid({ kind: "box", at, size: [x1 - x0, y1 - y0, z1 - z0], rotation: [0, 0, 0, 1] }, this.hull, 0);
+    return this;
+  }
+}
+
+/** Moves declared hitboxes to where the server's animation had them. */
+export interface Animator {
+  reachIn(picture: Picture): number;
+  move(set: HitboxSet, picture: Picture, life: Life): HitboxSet;
+}
+
+/** The hitboxes of one tracked type. */
+export class Rig {
+  readonly name: string;
+  readonly broadPhase: BroadPhase;
+  isWall = false;
+  animator: Animator | undefined;
+  /** The farthest that a declared hitbox extends from its entity's position. */
+  reach: number;
+  /** Each set of hitboxes that never changes. Empty for a `posed` type. */
+  readonly fixed = new Map<HitboxSet, Pose>();
+  private readonly declared: HitboxSet | PoseFunction;
+  private readonly only: Pose | undefined;
+  private readonly row: Float64Array;
+  private warned = false;
+
+  constructor(readonly table: Table) {
+    const { name, hitboxes, stride } = table.layout;
+    const declared = hitboxes as HitboxSet | PoseFunction;
+    this.name = name;
+    this.declared = declared;
+    this.broadPhase = new BroadPhase(table);
+    this.reach = hitboxReach(hitboxes);
+    this.row = new Float64Array(stride);
+    const sets = typeof declared === "function" ? Object.values(declared.stances ?? {}) : [declared];
+    for (const set of sets) this.fixed.set(set, new Pose().pack(set).withHull());
+    this.only = typeof declared === "function" ? undefined : this.fixed.get(declared);
+  }
+
+  /** The reach in a picture, with room for rounding. */
+  reachIn(picture: Picture): number {
+    return (this.animator ? Math.max(this.reach, this.animator.reachIn(picture)) : this.reach) * (1 + 1e-6);
+  }
+
+  /** A present life's hitboxes. Those that vary are packed into `scratch`. */
+  poseOf(picture: Picture, life: Life, scratch: Pose): Pose | undefined {
+    const { declared, animator } = this;
+    if (this.only && !animator) return this.only;
+    const set = typeof declared === "function" ? declared(picture.draw(life, {}, this.row)) : declared;
+    if (!set) return undefined;
+    if (animator) return scratch.pack(animator.move(set, picture, life));
+    return this.fixed.get(set) ?? this.checkReach(scratch.pack(set));
+  }
+
+  // A player's own pitch or lean may be what stretches a pose, so this must not throw in a live room.
+  private checkReach(pose: Pose): Pose {
+    for (let i = 0; i < pose.names.length; i++) {
+      const reach = shapeReach(pose.hitboxes[i]);
+      if (!(reach > this.reach * (1 + 1e-6) && reach < Infinity)) continue;
+      if (!this.warned) {
+        console.warn(
+          `track("${this.name}"): hitbox "${pose.names[i]}" extends ${reach} from its entity, beyond the reach of ${this.reach}, so shots at it may have missed. Raise the reach in posed().`,
+        );
+      }
+      this.warned = true;
+      this.reach = reach;
+    }
+    return pose;
+  }
+}

@@ -1,0 +1,59 @@
+import type { NetcodeDefinition, UpAxis } from "../shared/definition.js";
+import type { History, Life } from "../shared/history.js";
+import type { Picture } from "../shared/picture.js";
+import type { RaySearch } from "./cast.js";
+import { FixedWalls } from "./fixed-walls.js";
+import type { FlightSearch } from "./flight.js";
+import type { NearMissSearch } from "./near-miss.js";
+import type { OverlapSearch } from "./overlap.js";
+import { badOption } from "./read.js";
+import { Rig } from "./rig.js";
+import type { Walls } from "./types.js";
+
+/** A picture, and who is looking at it. */
+export interface Viewpoint {
+  readonly source: {
+    readonly hits: { readonly scene: Scene };
+    ownerOf(life: Life): string | undefined;
+    fate(life: Life): "current" | "cut" | "gone";
+  };
+  readonly picture: Picture;
+  readonly shooter: string | undefined;
+}
+
+/** What queries on one history share: each type's hitboxes and index, and the walls. */
+export class Scene {
+  /** One for each type that has hitboxes. */
+  readonly rigs: Rig[];
+  /** Whether the game is in 2D. */
+  readonly flat: boolean;
+  /** The index of the axis that a yaw turns about in 3D. */
+  readonly up: number;
+  fixedWalls: FixedWalls | undefined;
+  hasWalls = false;
+  /** Searches that are not in use. One is taken out while it runs, so a filter may run queries of its own. */
+  idleRay: RaySearch | undefined;
+  idleOverlap: OverlapSearch | undefined;
+  idleNearMiss: NearMissSearch | undefined;
+  idleFlight: FlightSearch | undefined;
+
+  constructor(history: History, up: UpAxis) {
+    this.rigs = history.tables.filter((table) => table.layout.hitboxes).map((table) => new Rig(table));
+    this.flat = history.tables.length > 0 && history.tables.every((table) => table.layout.dimensions === 2);
+    this.up = "xyz".indexOf(up);
+  }
+
+  /** Throws unless the type is tracked with hitboxes. */
+  rig(type: string): Rig {
+    const rig = this.rigs.find(({ name }) => name === type);
+    if (rig) return rig;
+    throw badOption("a type", `"${type}"`, `one that has hitboxes: ${this.rigs.map(({ name }) => name).join(", ")}`);
+  }
+
+  setWalls<Game extends NetcodeDefinition>({ shapes = [], cast, types = [] }: Walls<Game>): void {
+    const walls = types.map((type) => this.rig(type));
+    this.fixedWalls = shapes.length > 0 || cast ? new FixedWalls(shapes, cast) : undefined;
+    for (const rig of this.rigs) rig.isWall = walls.includes(rig);
+    this.hasWalls = walls.length > 0 || this.fixedWalls !== undefined;
+  }
+}

@@ -1,0 +1,111 @@
+import type { Visitor } from "../geometry/box-tree.js";
+import { Placement } from "../geometry/placement.js";
+import type { Life } from "../shared/history.js";
+import type { Layout } from "../shared/layout.js";
+import type { Picture } from "../shared/picture.js";
+import { Pose, type Rig } from "./rig.js";
+import type { Viewpoint } from "./scene.js";
+import type { Impact } from "./types.js";
+
+/** `QueryOptions` with the game's types forgotten. */
+export interface Selection {
+  readonly types?: readonly string[];
+  readonly filter?: (target: never) => boolean;
+  readonly includeShooter?: boolean;
+  readonly throughWalls?: boolean;
+}
+
+/** A hit on a life. */
+export interface Contact extends Impact {
+  readonly life: Life;
+  readonly hitbox: string;
+  /** How far along the entity was first met. It is less than `distance` if priority chose a later hitbox. */
+  readonly entry: number;
+}
+
+/** Selects the tracked walls in place of the targets. */
+export const WALLS: Selection = {};
+
+/** One entity of a picture, as a rigid body. */
+export class Body extends Placement {
+  private row = new Float64Array(16);
+
+  /** Takes a present life's position. That is enough to reject most, so turning is a second step. */
+  locate(picture: Picture, life: Life): void {
+    const { stride, dimensions } = life.table.layout;
+    if (this.row.length < stride) this.row = new Float64Array(stride);
+    const { row, position } = this;
+    picture.sample(life, row);
+    position[0] = row[0];
+    position[1] = row[1];
+    position[2] = dimensions === 3 ? row[2] : 0;
+  }
+
+  /** Takes the rotation of the life that was last located. */
+  turn(layout: Layout, up: number): void {
+    const { row, rotation } = this;
+    const at = layout.dimensions;
+    rotation[0] = rotation[1] = rotation[2] = 0;
+    rotation[3] = 1;
+    if (layout.rotation === "yaw") {
+      const half = (row[at] * Math.PI) / layout.periods[at];
+      rotation[at === 2 ? 2 : up] = Math.sin(half);
+      rotation[3] = Math.cos(half);
+    } else if (layout.rotation === "quaternion") {
+      const length = Math.sqrt(row[at] ** 2 + row[at + 1] ** 2 + row[at + 2] ** 2 + row[at + 3] ** 2);
+      if (length > 0) for (let i = 0; i < 4; i++) rotation[i] = row[at + i] / length;
+    }
+    this.turned();
+  }
+}
+
+/** What all searches share: choosing the types and entities to test, and posing each one. */
+export abstract class Search implements Visitor {
+  protected view!: Viewpoint;
+  protected rig!: Rig;
+  /** The reach of `rig` in the picture. */
+  protected reach = 0.5;
+  protected readonly body = new Body();
+  private selection!: Selection;
+  private readonly scratch = new Pose();
+
+  /** Asks the broad phase of `rig` for slots to visit. */
+  protected abstract gather(): void;
+  /** Whether `body`, not yet turned, is within `reach` of the query. */
+  protected abstract isNear(life: Life): boolean;
+  protected abstract test(life: Life, pose: Pose): void;
+
+  protected search(view: Viewpoint, selection: Selection, onlyId?: string): void {
+    const { scene } = view.source.hits;
+    const { picture } = view;
+    const { types } = selection;
+    picture.assertHeld();
+    this.view = view;
+    this.selection = selection;
+    if (types) for (const type of types) scene.rig(type);
+    for (let i = 0; i < scene.rigs.length; i++) {
+      const rig = scene.rigs[i];
+      if (types ? !types.includes(rig.name) : rig.isWall !== (selection === WALLS)) continue;
+      this.rig = rig;
+      this.reach = rig.reachIn(picture);
+      if (onlyId === undefined) this.gather();
+      else this.visit(rig.table.lifeAt(onlyId, picture.view.frame)?.slot ?? rig.table.lives.length);
+    }
+  }
+
+  visit(slot: number): void {
+    const { rig, body, view } = this;
+    const { picture, shooter, source } = view;
+    const life = rig.table.lives[slot];
+    if (life === undefined || !picture.has(life)) return;
+    body.locate(picture, life);
+    if (!this.isNear(life)) return;
+    const { filter, includeShooter } = this.selection;
+    if (shooter !== undefined && !includeShooter && source.ownerOf(life) === shooter) return;
+    if (filter && !filter({ type: rig.name, id: life.id, entity: life.entity } as never)) return;
+    const pose = rig.poseOf(picture, life, this.scratch);
+    if (pose === undefined) return;
+    body.turn(rig.table.layout, source.hits.scene.up);
+    this.test(life, pose);
+  }
+}
