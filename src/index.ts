@@ -1,7 +1,9 @@
+export * from "./deterministic/index.js";
 export type { Shape } from "./geometry/shapes.js";
 export { type Ballistics, projectileAt } from "./hits/ballistics.js";
 export type { SpreadOptions } from "./hits/spread.js";
 export type * from "./hits/types.js";
+export * from "./rollback/index.js";
 export type { Entities, GameInput, NetcodeDefinition, NetcodeSpec, Track, UpAxis } from "./shared/definition.js";
 export { defineNetcode, track } from "./shared/definition.js";
 export type { Effect } from "./shared/effects.js";

@@ -5,3 +5,4 @@ export type { JoinOptions, SimulatedPlayer } from "./player.js";
 export { type LinkProxy, type ProxyOptions, startProxy } from "./proxy.js";
 export { type RenderLoopOptions, type Simulation, type SimulationOptions, simulateRoom } from "./simulation.js";
 export type { Tamper } from "./socket.js";
+export { SyncTestError, type SyncTestOptions, syncTest } from "./sync-test.js";

@@ -1,0 +1,38 @@
+import type { SimulationDefinition } from "../../src/rollback/simulation.js";
+import { MAX_AHEAD_MS, type Timeline } from "../../src/rollback/wire.js";
+import { Channel } from "../channel.js";
+import type { ClientRoom } from "../colyseus.js";
+import type { MatchOptions, RollbackMatch } from "./api.js";
+import { ClientMatch } from "./client-match.js";
+
+/** 8 ticks at 60 a second. A longer guess is too often visibly wrong. */
+const PREDICTION_MS = 133;
+const MIN_PREDICTION_TICKS = 5;
+
+/** Joins the match of a room made with `withRollback`. It is usable at once. */
+export function connectRollback<World, Input, Settings>(
+  room: ClientRoom,
+  simulation: SimulationDefinition<World, Input, Settings>,
+  options: MatchOptions = {},
+): RollbackMatch<World, Input> {
+  if (!simulation?.rules) throw new Error("connectRollback: the second argument must come from defineSimulation.");
+  const { tickMs, fingerprint } = simulation;
+  const mostTicks = Math.floor(MAX_AHEAD_MS / 2 / tickMs + 1e-6);
+  const usualTicks = Math.max(MIN_PREDICTION_TICKS, Math.round(PREDICTION_MS / tickMs));
+  const { maxPredictionTicks = Math.min(usualTicks, mostTicks), inputDelayTicks = 0, spectate = false } = options;
+  for (const [name, ticks] of Object.entries({ maxPredictionTicks, inputDelayTicks })) {
+    if (Number.isInteger(ticks) && ticks >= 0 && ticks <= mostTicks) continue;
+    throw new Error(`connectRollback: ${name} is ${ticks}. Give a whole number from 0 to ${mostTicks}.`);
+  }
+  const open = (match: ClientMatch<World, Input, Settings>) =>
+    new Channel(room, {
+      model: "Rollback",
+      fingerprint,
+      hello: () => ({ spectate }),
+      welcome: (timeline) => match.welcome(timeline as Timeline),
+      message: (reader) => match.receive(reader),
+      fail: (error) => match.fail(error),
+    });
+  const settled = { maxPredictionTicks, inputDelayTicks, spectate };
+  return new ClientMatch(simulation, settled, room?.sessionId, open, () => performance.now());
+}

@@ -1,0 +1,80 @@
+import type { Difference } from "../../src/deterministic/difference.js";
+import { PING, REPORT, RESYNC, SKIP_TO } from "../../src/rollback/wire.js";
+import { ByteWriter } from "../../src/shared/bytes.js";
+import type { InputCodec, InputWords } from "../../src/shared/input-codec.js";
+
+const PING_EVERY_MS = 100;
+/** With 256 ids, an answer up to 25 s late still finds its own ping. */
+const PING_IDS = 256;
+/** Keeps a message well below Colyseus's limit of 4 KB. */
+const FLUSH_BYTES = 1024;
+
+/** When a ping left, by the game's clock and by the link's. */
+export interface Ping {
+  readonly sentMs: number;
+  readonly linkMs: number;
+}
+
+/** Writes what a client sends on one connection, and remembers its inputs until their ticks are confirmed. */
+export class Uplink {
+  /** The last tick that has an input. */
+  lastTick = -1;
+  readonly inputs = new Map<number, InputWords>();
+  readonly pings: Ping[] = [];
+  readonly #writer = new ByteWriter();
+  #previous: InputWords;
+  #pingId = 0;
+
+  constructor(
+    private readonly codec: InputCodec<unknown>,
+    private readonly send: (bytes: Uint8Array) => void,
+  ) {
+    this.#previous = codec.initial;
+  }
+
+  input(tick: number, words: InputWords): void {
+    if (tick !== this.lastTick + 1) this.#entry(SKIP_TO).varint(tick);
+    const changes = this.codec.changes(words, this.#previous);
+    this.codec.write(this.#entry(changes * 2), words, changes);
+    if (changes) this.#previous = words;
+    this.inputs.set(tick, this.#previous);
+    this.lastTick = tick;
+  }
+
+  /** Sends a ping if one is due. */
+  ping(nowMs: number, linkMs: () => number): void {
+    if (Math.abs(nowMs - (this.pings[this.#pingId]?.sentMs ?? -Infinity)) < PING_EVERY_MS) return;
+    this.#pingId = (this.#pingId + 1) % PING_IDS;
+    this.pings[this.#pingId] = { sentMs: nowMs, linkMs: linkMs() };
+    this.#entry(PING).byte(this.#pingId);
+  }
+
+  /** Asks for a snapshot. `badTick` is the tick whose hash differed, or 0. */
+  resync(badTick: number): void {
+    this.#entry(RESYNC).varint(badTick);
+  }
+
+  report(difference: Partial<Difference>): void {
+    this.flush();
+    this.#entry(REPORT).json(difference);
+    this.flush();
+  }
+
+  forget(confirmedTick: number): void {
+    for (const tick of this.inputs.keys()) {
+      if (tick > confirmedTick) break;
+      this.inputs.delete(tick);
+    }
+  }
+
+  flush(): void {
+    if (this.#writer.length > 0) this.send(this.#writer.bytes());
+    this.#writer.reset();
+  }
+
+  #entry(kind: number): ByteWriter {
+    if (this.#writer.length > FLUSH_BYTES) this.flush();
+    this.#writer.varint(kind);
+    return this.#writer;
+  }
+}

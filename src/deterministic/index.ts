@@ -1,0 +1,10 @@
+export type { Difference } from "./difference.js";
+export * as dmath from "./dmath.js";
+export type { Fixed } from "./fixed.js";
+export * as fixed from "./fixed.js";
+export type { FixedVec2 } from "./fixed-vec2.js";
+export * as fixedVec2 from "./fixed-vec2.js";
+export type { FixedVec3 } from "./fixed-vec3.js";
+export * as fixedVec3 from "./fixed-vec3.js";
+export type { RandomStream } from "./random.js";
+export { hashWorld } from "./snapshot.js";

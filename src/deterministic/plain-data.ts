@@ -1,0 +1,74 @@
+/** The deepest nesting that a world may have. A cycle is found by passing it. */
+export const MAX_WORLD_DEPTH = 128;
+/** The most memory that one snapshot may take, at 8 bytes a value. It also bounds a world's size on the wire. */
+export const MAX_WORLD_BYTES = 32 * 1024 * 1024;
+
+/** The typed arrays that a world may hold. Their order is part of the wire format and of hashes. */
+export const TYPED_ARRAYS = [
+  Uint8Array,
+  Int8Array,
+  Uint8ClampedArray,
+  Uint16Array,
+  Int16Array,
+  Uint32Array,
+  Int32Array,
+  Float32Array,
+  Float64Array,
+  BigUint64Array,
+  BigInt64Array,
+] as const;
+
+/** Any typed array that a world may hold. */
+export type TypedArray = InstanceType<(typeof TYPED_ARRAYS)[number]>;
+
+/** The index of a value's class in `TYPED_ARRAYS`, or -1. */
+export function typedArrayKind(value: object): number {
+  const name = (value as TypedArray)[Symbol.toStringTag];
+  return TYPED_ARRAYS.findIndex((type) => type.name === name);
+}
+
+/** Whether this is an object literal, from this realm or another. */
+export function isPlainObject(value: object): boolean {
+  const prototype = Object.getPrototypeOf(value);
+  return prototype !== null && Object.getPrototypeOf(prototype) === null && prototype.constructor?.name === "Object";
+}
+
+/** The path of a member, as it would be written in code. */
+export function memberPath(path: string, key: string | number): string {
+  if (typeof key === "number") return `${path}[${key}]`;
+  return /^[A-Za-z_$][\w$]*$/.test(key) ? `${path}.${key}` : `${path}[${JSON.stringify(key)}]`;
+}
+
+/** Raised inside a walk, which keeps no path while all is well. The path is gathered as the walk unwinds. */
+export class Unsaveable {
+  readonly #steps: [parent: object, key: string | number][] = [];
+
+  constructor(readonly problem: string) {}
+
+  static of(value: unknown): Unsaveable {
+    if (typeof value !== "object") return new Unsaveable(`is a ${typeof value}. Store a name for it instead`);
+    const name = value?.constructor?.name;
+    if (!name) return new Unsaveable("has no plain prototype. Make it with {}");
+    return new Unsaveable(
+      `is an instance of ${name}. Use plain objects, arrays and typed arrays, or give the simulation save and load`,
+    );
+  }
+
+  /** Notes one step of the path, if `error` is ours, and returns it to be thrown on. */
+  static within(error: unknown, parent: object, key: string | number): unknown {
+    if (error instanceof Unsaveable) error.#steps.unshift([parent, key]);
+    return error;
+  }
+
+  toError(root: string): Error {
+    const paths = new Map<object, string>();
+    let path = root;
+    for (const [parent, key] of this.#steps) {
+      const earlier = paths.get(parent);
+      if (earlier) return new Error(`Cannot save ${path}: it is a cycle back to ${earlier}. Store an id instead.`);
+      paths.set(parent, path);
+      path = memberPath(path, key);
+    }
+    return new Error(`Cannot save ${path}: it ${this.problem}.`);
+  }
+}

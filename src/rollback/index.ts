@@ -1,0 +1,4 @@
+export type { InitContext, SimulationContext, SimulationDefinition, SimulationSpec } from "./simulation.js";
+export { defineSimulation } from "./simulation.js";
+export type { TickInputs } from "./tick.js";
+export type { Desync } from "./wire.js";

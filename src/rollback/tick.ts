@@ -1,0 +1,112 @@
+import { readText, writeText } from "../deterministic/world-bytes.js";
+import type { ByteReader, ByteWriter } from "../shared/bytes.js";
+import type { InputCodec, InputWords } from "../shared/input-codec.js";
+
+/** All that one tick takes from outside the world. Never changed once announced, so ticks share their arrays. */
+export interface TickInputs {
+  readonly tick: number;
+  /** In order of joining. */
+  readonly players: readonly string[];
+  /** One for each player. */
+  readonly inputs: readonly InputWords[];
+  readonly joined: readonly string[];
+  readonly left: readonly string[];
+  /** The hash of the server's world after this tick, if it took one. */
+  readonly hash?: number;
+}
+
+/** The most players, bots included, that a match can have. */
+export const MAX_PLAYERS = 1024;
+
+const NOBODY: readonly string[] = /* @__PURE__ */ Object.freeze([]);
+
+/** What comes before the first tick. */
+export const TICK_ZERO: TickInputs = { tick: 0, players: NOBODY, inputs: [], joined: NOBODY, left: NOBODY };
+
+/** The tick after `previous` if no input comes: held controls repeat, and one-off presses do not. */
+export function followingTick(codec: InputCodec<unknown>, previous: TickInputs, joined = NOBODY, left = NOBODY) {
+  let { players } = previous;
+  let inputs = previous.inputs.map((words) => (hasPress(codec, words) ? codec.repeat(words) : words));
+  if (joined.length + left.length > 0) {
+    const leaving = new Set(left);
+    const stays = (_: unknown, index: number) => !leaving.has(previous.players[index]);
+    players = players.filter(stays).concat(joined);
+    inputs = [...inputs.filter(stays), ...joined.map(() => codec.initial)];
+  }
+  return { tick: previous.tick + 1, players, inputs, joined, left, hash: undefined as number | undefined };
+}
+
+function hasPress({ once }: InputCodec<unknown>, words: InputWords): boolean {
+  for (let word = 0; word < words.length; word++) if (words[word] & once[word]) return true;
+  return false;
+}
+
+/** Whether a guess, which never has joins or leaves, was right. */
+export function guessedRight(codec: InputCodec<unknown>, guess: TickInputs, actual: TickInputs): boolean {
+  if (actual.joined.length + actual.left.length > 0) return false;
+  return actual.inputs.every((words, i) => words === guess.inputs[i] || codec.changes(words, guess.inputs[i]) === 0);
+}
+
+const HAS_ROSTER = 1;
+const HAS_HASH = 2;
+
+/** Writes a tick as its difference from the one before: one byte if nothing changed, and four for a hash. */
+export function writeTick(writer: ByteWriter, codec: InputCodec<unknown>, tick: TickInputs, previous: TickInputs) {
+  const { joined, left, inputs, hash } = tick;
+  const expected = followingTick(codec, previous, joined, left).inputs;
+  const changes = inputs.map((words, i) => codec.changes(words, expected[i]));
+  const changed = changes.reduce((count, mask) => count + (mask ? 1 : 0), 0);
+  const hasRoster = joined.length + left.length > 0;
+  writer.varint(changed * 4 + (hasRoster ? HAS_ROSTER : 0) + (hash === undefined ? 0 : HAS_HASH));
+  if (hasRoster) {
+    for (const ids of [joined, left]) {
+      writer.varint(ids.length);
+      for (const id of ids) writeText(writer, id);
+    }
+  }
+  changes.forEach((mask, i) => {
+    if (mask === 0) return;
+    writer.varint(mask * inputs.length + i);
+    codec.write(writer, inputs[i], mask);
+  });
+  if (hash !== undefined) for (let shift = 0; shift < 32; shift += 8) writer.byte((hash >>> shift) & 255);
+}
+
+/** Reads what `writeTick` wrote, and throws on anything else. */
+export function readTick(reader: ByteReader, codec: InputCodec<unknown>, previous: TickInputs): TickInputs {
+  const header = reader.varint();
+  const tick =
+    header & HAS_ROSTER
+      ? followingTick(codec, previous, readIds(reader), readIds(reader))
+      : followingTick(codec, previous);
+  const { inputs } = tick;
+  const changed = Math.floor(header / 4);
+  if (changed > inputs.length || inputs.length > MAX_PLAYERS) throw new RangeError("A tick has too many inputs.");
+  for (let left = changed; left > 0; left--) {
+    const entry = reader.varint();
+    const i = entry % inputs.length;
+    inputs[i] = codec.read(reader, inputs[i], Math.floor(entry / inputs.length));
+  }
+  if (header & HAS_HASH) {
+    tick.hash = (reader.byte() | (reader.byte() << 8) | (reader.byte() << 16) | (reader.byte() << 24)) >>> 0;
+  }
+  return tick;
+}
+
+/** Writes a tick's number, players and inputs whole, so that `readTick` can go on from it. */
+export function writeKeyTick(writer: ByteWriter, codec: InputCodec<unknown>, tick: TickInputs): void {
+  writer.varint(tick.tick);
+  writeTick(writer, codec, { ...tick, joined: tick.players, left: NOBODY }, TICK_ZERO);
+}
+
+/** Reads what `writeKeyTick` wrote. The result is a starting point, and is not to be stepped. */
+export function readKeyTick(reader: ByteReader, codec: InputCodec<unknown>): TickInputs {
+  const tick = reader.varint();
+  return { ...readTick(reader, codec, TICK_ZERO), tick, joined: NOBODY };
+}
+
+function readIds(reader: ByteReader): readonly string[] {
+  const count = reader.varint();
+  if (count > MAX_PLAYERS) throw new RangeError("A tick has too many players.");
+  return Array.from({ length: count }, () => readText(reader));
+}

@@ -1,0 +1,40 @@
+// The messages of a rollback match. docs/rollback.md describes their bytes.
+
+import type { Difference } from "../deterministic/difference.js";
+
+// The first byte of a message from the server.
+export const TICK = 1;
+export const PONG = 2;
+export const SNAPSHOT = 3;
+export const EVIDENCE = 4;
+export const TIMELINE = 5;
+
+// A message from a client is a run of entries. An even number is an input's mask of changes, doubled.
+export const SKIP_TO = 1;
+export const PING = 3;
+export const RESYNC = 5;
+export const REPORT = 7;
+
+/** A pong gives the server's time in these units. */
+export const PONG_UNITS_PER_MS = 8;
+
+/** How far ahead of the server an input may be. It bounds a player's queue, and so the playable round trip. */
+export const MAX_AHEAD_MS = 2000;
+
+/** When ticks happen: tick N is simulated at `startMs + N * tickMs` on the server's clock. */
+export interface Timeline {
+  /** Absent while the start is held. */
+  startMs?: number;
+  /** No more ticks will come. */
+  stopped?: boolean;
+  /** Why, if the match could not go on. */
+  error?: string;
+}
+
+/** A client's world stopped matching the server's. The field is absent if the two agreed again before the repair. */
+export interface Desync extends Partial<Difference> {
+  /** The first tick whose hash differed. */
+  tick: number;
+  /** The tick at which the field was compared: `tick`, or the repair's if the server no longer had that world. */
+  comparedTick: number;
+}

@@ -1,0 +1,77 @@
+import type { Socket } from "../rollback/connection.js";
+import type { RollbackOptions, RollbackRoomApi } from "../rollback/server-api.js";
+import { ServerMatch } from "../rollback/server-match.js";
+import type { SimulationDefinition } from "../rollback/simulation.js";
+import { hashText } from "../shared/hash.js";
+import { isJoined, type RoomClass } from "./colyseus.js";
+import { type Host, mixIn, type Peer, type RoomPort } from "./port.js";
+
+export type { ClientStats as RollbackClientStats } from "../rollback/connection.js";
+export type {
+  MatchStart,
+  RollbackOptions,
+  RollbackRoomApi,
+  RollbackRoomEvents,
+  StartOptions,
+} from "../rollback/server-api.js";
+
+/** What `withRollback` adds to a room. */
+export interface RollbackRoom<World, Input, Settings> {
+  readonly netcode: RollbackRoomApi<World, Input, Settings>;
+}
+
+/** Makes a room that runs a deterministic simulation and relays only inputs. It needs no Schema state. */
+export function withRollback<Base extends RoomClass, World, Input, Settings>(
+  Room: Base,
+  simulation: SimulationDefinition<World, Input, Settings>,
+  options: RollbackOptions = {},
+): Base & RoomClass<RollbackRoom<World, Input, Settings>> {
+  const { hashEveryTicks = 1 } = options;
+  if (!simulation?.rules) throw new Error("withRollback: the second argument must come from defineSimulation.");
+  if (!(Number.isInteger(hashEveryTicks) && hashEveryTicks >= 0)) {
+    throw new Error(`withRollback: hashEveryTicks is ${hashEveryTicks}. Give a whole number, or 0 for no hashes.`);
+  }
+  return mixIn(Room, (port) => {
+    const match = new ServerMatch(simulation, options, {
+      nowMs: () => port.nowMs(),
+      wakeAt: (timeMs, wake) => port.wakeAt(timeMs, wake),
+      guard: (run) => port.guard(run),
+      report: (error) => port.report(error),
+      newSeed: () => newSeed(port),
+    });
+    return { api: match, host: hostFor(match, simulation) };
+  }) as Base & RoomClass<RollbackRoom<World, Input, Settings>>;
+}
+
+/** Clients learn the seed anyway, so it need only vary. Made like this, it repeats in virtual time. */
+const newSeed = (port: RoomPort) => hashText(`${port.room.roomId} ${Date.now()}`);
+
+function hostFor<World, Input, Settings>(
+  match: ServerMatch<World, Input, Settings>,
+  { fingerprint }: SimulationDefinition<World, Input, Settings>,
+): Host {
+  const sockets = new WeakMap<Peer, Socket>();
+  return {
+    model: "Rollback",
+    fingerprint,
+    start() {},
+    join() {},
+    leave: (sessionId) => match.remove(sessionId),
+    hello(peer, data) {
+      const isOpen = () => sockets.has(peer) && isJoined(peer.client);
+      const socket: Socket = { isOpen, send: (bytes) => isOpen() && peer.send(bytes) };
+      sockets.set(peer, socket);
+      match.connect(peer.client.sessionId, socket, (data as { spectate?: unknown })?.spectate === true, peer.welcome);
+    },
+    goodbye(peer) {
+      match.disconnect(peer.client.sessionId, sockets.get(peer) as Socket);
+      sockets.delete(peer);
+    },
+    message: (peer, reader) => match.receive(peer.client.sessionId, sockets.get(peer) as Socket, reader),
+    malformed(sessionId) {
+      const stats = match.statsOf(sessionId);
+      if (stats) stats.malformedMessages++;
+    },
+    dispose: () => match.dispose(),
+  };
+}
