@@ -14,6 +14,7 @@ export interface RoomLike {
   state: unknown;
   roomId: string;
   readonly clients: readonly ClientLike[];
+  broadcastPatch(): boolean;
 }
 
 // biome-ignore lint/suspicious/noExplicitAny: TypeScript demands exactly this signature of a mixin's base.
@@ -33,6 +34,8 @@ export const MAX_UNREAD_BYTES = 8 * 1024 * 1024;
 export interface RoomHooks {
   created(): void;
   joined(client: ClientLike): void;
+  /** The connection has ended, and the game has not yet been told. */
+  leaving(client: ClientLike): void;
   /** For good: after any wait for a reconnection. */
   left(client: ClientLike): void;
   disposed(): void | Promise<void>;
@@ -83,6 +86,11 @@ export function hookRoom<Base extends RoomClass>(Room: Base, attach: (room: Room
 
     _onMessage(client: ClientLike, data: Uint8Array): void {
       if (!data || !this.#hooks.received(client, data)) super._onMessage(client, data);
+    }
+
+    _onLeave(client: ClientLike, code?: number): Promise<void> {
+      if (this.clients.includes(client)) this.#hooks.leaving(client);
+      return super._onLeave(client, code);
     }
 
     broadcastPatch(): boolean {

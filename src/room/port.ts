@@ -37,6 +37,8 @@ export interface Host {
   start(): void;
   /** After the game's `onJoin`, for plain clients too. */
   join(client: ClientLike): void;
+  /** The connection has ended, and the game has not yet been told. It may come back. */
+  leaving?(client: ClientLike): void;
   /** For good: after the game's `onLeave` and any wait for a reconnection. */
   leave(sessionId: string): void;
   /** Calls `peer.welcome`, or throws an error whose message the client is shown. */
@@ -55,6 +57,8 @@ export interface Host {
 export const MAX_MESSAGES_PER_SECOND = 5000;
 /** A hello can cost a snapshot, so it counts as this many messages. */
 const HELLO_COST = 250;
+/** A long message counts once more for each of these. */
+const BYTES_PER_MESSAGE = 128;
 /** A client can make a careless handler throw at will, so the log has a limit. */
 const MAX_LOGGED_ERRORS = 20;
 
@@ -128,6 +132,10 @@ export class RoomPort implements RoomHooks {
     this.host.join(client);
   }
 
+  leaving(client: ClientLike): void {
+    this.host.leaving?.(client);
+  }
+
   left(client: ClientLike): void {
     this.host.leave(client.sessionId);
   }
@@ -145,7 +153,7 @@ export class RoomPort implements RoomHooks {
   received(client: ClientLike, data: Uint8Array): boolean {
     const isHello = data[0] === HELLO_OPCODE;
     if (!isHello && !hasEnvelope(data)) return false;
-    const connection = this.admit(client, isHello ? HELLO_COST : 1);
+    const connection = this.admit(client, (isHello ? HELLO_COST : 1) + Math.floor(data.length / BYTES_PER_MESSAGE));
     if (!connection || this.closed) return true;
     // 0.15 hands over a plain array.
     const reader = new ByteReader(

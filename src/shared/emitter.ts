@@ -23,6 +23,6 @@ export class Emitter<Events extends { [Name in keyof Events]: unknown[] }> {
   }
 
   emit<Name extends keyof Events>(name: Name, ...values: Events[Name]): void {
-    for (const listener of this.listeners.get(name) ?? []) this.call(() => listener(...(values as never[])));
+    for (const listener of this.listeners.get(name) ?? []) this.call(() => listener(...(values as unknown as never[])));
   }
 }

@@ -231,5 +231,5 @@ export function forEachEntity(
   if (!collection) return;
   if (!collection.forEach) visit(collection, name);
   else if (collection.set) collection.forEach(visit);
-  else collection.forEach((entity) => entity && visit(entity, idOf(entity)));
+  else for (const entity of collection.values?.() ?? []) if (entity) visit(entity, idOf(entity));
 }

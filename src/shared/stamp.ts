@@ -13,8 +13,8 @@ export const quantiseTime = (timeMs: number): number => Math.round(timeMs * TIME
 /** A type's index and an id. */
 export type EntityKey = [type: number, id: string];
 
-/** How the owner learns a predicted field: from the schema, at this precision, or from the stamp. */
-export type Delivery = Precision | "stamp";
+/** How the owner learns a predicted field: from the schema at a precision, or from the stamp. A body's has no scale. */
+export type Delivery = Precision | "stamp" | "body";
 
 /** Why the server did not run an action. */
 export type ActionRefusal = "unknown-action" | "invalid-action" | "too-soon" | "too-many-actions" | "future-view";
@@ -29,7 +29,7 @@ export interface StampExtras {
   show?: EntityKey[];
   /** All that the client predicts, whenever that changes. */
   owned?: [...EntityKey, fields: Delivery[]][];
-  /** Owner-only fields that changed. */
+  /** Owner-only fields that changed. A number that is not finite goes as its text, in an array. */
   exact?: [owned: number, field: number, value: unknown][];
   effects?: [input: number, source: string, name: string, data: unknown][];
   events?: [name: string, data: unknown][];
@@ -54,7 +54,8 @@ export interface Stamp {
 /** The reply to a hello. */
 export interface Welcome {
   maxRewindMs: number;
-  /** How many actions the server has had from this session, and how many of each name it ran. */
+  /** How many inputs and actions the server has had from this session, and how many of each name it ran. */
+  inputs: number;
   actions: number;
   ran: [name: string, count: number][];
 }

@@ -1,5 +1,9 @@
+import { getField, setField } from "./access.js";
 import { hashText, mix, seededRandom } from "./hash.js";
+import type { Layout } from "./layout.js";
 import type { Picture } from "./picture.js";
+import { orZero, rounderFor } from "./precision.js";
+import type { Delivery } from "./stamp.js";
 import type { StepContext } from "./track-spec.js";
 
 /** The server picks both ids, so a client has no say in anything that grows from this. */
@@ -20,8 +24,37 @@ export interface StepSetting {
   effect(type: string, id: string, name: string, data: unknown): void;
 }
 
-/** Both sides make the context here. Its functions work when destructured. */
-export function stepContext(setting: StepSetting, type: string, id: string): StepContext {
+/** The object that `step` works on: on the server usually the schema entity, and on a client a copy. */
+export interface Steppable {
+  readonly layout: Layout;
+  readonly id: string;
+  readonly body: object;
+  readonly deliveries: readonly Delivery[];
+}
+
+/** Both sides step through here. Rounding to wire precision makes what the client decodes all there is to know. */
+export function stepBody(steppable: Steppable, input: unknown, setting: StepSetting): void {
+  const { layout, id, body } = steppable;
+  roundFields(steppable);
+  try {
+    layout.spec.predict?.step(body, input, stepContext(setting, layout.name, id));
+  } finally {
+    roundFields(steppable);
+  }
+}
+
+function roundFields({ layout: { predicted }, body, deliveries }: Steppable): void {
+  for (let k = 0; k < predicted.length; k++) {
+    const value = getField(body, predicted[k]);
+    if (typeof value !== "number") continue;
+    const delivery = deliveries[k];
+    const rounded = (delivery === "stamp" || delivery === "body" ? orZero : rounderFor(delivery))(value);
+    if (rounded !== value) setField(body, predicted[k], rounded);
+  }
+}
+
+/** Its functions work when destructured. */
+function stepContext(setting: StepSetting, type: string, id: string): StepContext {
   let random: (() => number) | undefined;
   return {
     dt: setting.dt,

@@ -1,0 +1,57 @@
+import type { GameTracks, NetcodeDefinition } from "../src/shared/definition.js";
+import type { EffectEvents } from "../src/shared/effects.js";
+import type { Frame } from "../src/shared/history.js";
+import type { Stamp, Tier } from "../src/shared/stamp.js";
+import type { SentAction } from "./outbox.js";
+import type { Correction } from "./predictor.js";
+
+/** The third argument of `connectNetcode`. */
+export interface NetOptions<Game extends NetcodeDefinition = NetcodeDefinition> {
+  /** Packets of inputs a second, from 10 up. By default each input goes at once. Actions always do. */
+  sendRate?: number;
+  /**
+   * Makes the object that `step` works on, such as one that wraps a physics engine's body. Its `dispose`,
+   * if it has one, is called when the client stops predicting it. By default, a plain copy of the entity.
+   */
+  bodies?: { [Type in keyof GameTracks<Game>]?: (id: string) => GameTracks<Game>[Type]["body"] };
+}
+
+/** Counts are totals since `connectNetcode`. */
+export interface NetStats {
+  /** As the server measures it. */
+  pingMs: number;
+  tier: Tier;
+  /** How much later than usual frames come, stalls aside. */
+  jitterMs: number;
+  /** How far behind arriving frames remote entities are drawn. */
+  delayMs: number;
+  /** Render frames, and those that found no next frame to blend towards. */
+  renderFrames: number;
+  starvedFrames: number;
+  corrections: number;
+  /** Inputs given, and those not yet acknowledged. */
+  inputs: number;
+  pendingInputs: number;
+  /** How long inputs wait in the server's queue, at the least. */
+  queueMs: number;
+  /** Input values, such as NaN, that could not be used. */
+  invalidInputs: number;
+  /** The package's own, without Colyseus's envelope and patches. */
+  bytesSent: number;
+  bytesReceived: number;
+}
+
+/** The events of `net.on`. */
+export interface NetEvents extends EffectEvents {
+  /** From `this.netcode.emit`, as the picture reaches its moment. */
+  event: [name: string, data: unknown];
+  tier: [tier: Tier, previous: Tier];
+  correction: [correction: Correction];
+  /** The server would not run an action. Its `status` says why. */
+  refused: [action: SentAction];
+  /** With no listener for this, the next `update` throws the error. */
+  error: [error: Error];
+  /** For add-ons: a frame has come, and `update` has drawn. */
+  stamp: [stamp: Stamp, frame: Frame];
+  drawn: [elapsedMs: number];
+}

@@ -1,0 +1,113 @@
+import type { NetcodeDefinition } from "../src/shared/definition.js";
+import type { Frame, History } from "../src/shared/history.js";
+import { MAX_EXTRAPOLATE_MS } from "../src/shared/layout.js";
+import { FRACTIONS } from "../src/shared/packet.js";
+import { type View, viewAt } from "../src/shared/picture.js";
+import { quantiseTime } from "../src/shared/stamp.js";
+
+/** Short enough to follow a route change within three seconds. */
+const WINDOW_MS = 2000;
+const MIN_SAMPLES = 8;
+/** The latest few frames are taken for stalls. Waiting for those would cost more than they do. */
+const STALL_SHARE = 0.04;
+/** Most of a render frame, which is how well an arrival can be dated. */
+const MARGIN_MS = 12;
+/** Until a second frame shows how far apart they come. */
+const FIRST_DELAY_MS = 70;
+/** A change of speed that nobody sees, and the most that is used, for errors from SMALL_MS up. */
+const GENTLE_RATE = 0.02;
+const FAST_RATE = 0.2;
+const SMALL_MS = 25;
+const JUMP_MS = 400;
+
+interface Arrival {
+  atMs: number;
+  /** The local clock minus the frame's time. */
+  lateMs: number;
+  /** The same for the frame before, at the last moment that it was the newest. The picture must lag this much. */
+  neededMs: number;
+}
+
+/** Moves a value towards a target by at most `step`. */
+export const approach = (value: number, target: number, step: number): number =>
+  Math.max(value - step, Math.min(value + step, target));
+
+const nthLargest = (values: number[], share: number) =>
+  values.sort((a, b) => b - a)[Math.min(values.length - 1, Math.ceil(values.length * share))];
+
+/** Chooses the moment to draw: as late as the link's jitter demands, at a steady speed, and never backwards. */
+export class Playout {
+  /** How far behind arriving frames the picture runs. */
+  delayMs = 0;
+  jitterMs = 0;
+  /** True if the picture should have moved past the newest frame. */
+  starved = false;
+  /** The moment that is due, on the server's timeline. It runs on while starved. */
+  timeMs = 0;
+  private readonly arrivals: Arrival[] = [];
+  private newest = { number: -1, timeMs: 0 };
+  private lateMs = 0;
+  /** The local clock minus `timeMs`, and what that should become. */
+  private offsetMs = 0;
+  private targetMs = 0;
+  private drawnMs = 0;
+
+  constructor(
+    private readonly history: History,
+    private readonly game: NetcodeDefinition,
+  ) {}
+
+  /** History must hold a frame. `maxDelayMs` is what leaves a shot within the server's rewind cap. */
+  advance(clockMs: number, elapsedMs: number, maxDelayMs: number): void {
+    const newest = this.history.newest as Frame;
+    if (newest.number !== this.newest.number) this.measure(newest, clockMs, elapsedMs, maxDelayMs);
+    const sizeMs = Math.abs(this.targetMs - this.offsetMs);
+    const isStarting = this.arrivals.length < 3;
+    const stepMs = isStarting || sizeMs > JUMP_MS ? sizeMs : elapsedMs * (sizeMs > SMALL_MS ? FAST_RATE : GENTLE_RATE);
+    this.offsetMs = approach(this.offsetMs, this.targetMs, stepMs);
+    this.timeMs = clockMs - this.offsetMs;
+    this.delayMs = this.offsetMs - this.lateMs;
+    this.starved = this.timeMs > newest.timeMs;
+  }
+
+  /** What to draw, quantised as it will be reported. Without `interpolate`, the newest frame. */
+  view(interpolate: boolean): Omit<View, "aheadMs"> {
+    const newest = this.history.newest as Frame;
+    const mayExtrapolate = this.game.extrapolates && newest.number > 0;
+    const dueMs = interpolate
+      ? Math.min(this.timeMs, newest.timeMs + (mayExtrapolate ? MAX_EXTRAPOLATE_MS : 0))
+      : newest.timeMs;
+    this.drawnMs = Math.max(this.drawnMs, dueMs);
+    const { frame, fraction } = viewAt(this.history, this.drawnMs);
+    const overMs = quantiseTime(Math.max(0, this.drawnMs - newest.timeMs));
+    return { frame, fraction: Math.min(FRACTIONS - 1, Math.round(fraction * FRACTIONS)) / FRACTIONS, overMs };
+  }
+
+  private measure(newest: Frame, clockMs: number, elapsedMs: number, maxDelayMs: number): void {
+    const { arrivals } = this;
+    const lateMs = clockMs - Math.min(elapsedMs / 2, MARGIN_MS) - newest.timeMs;
+    const before = this.newest;
+    this.newest = { number: newest.number, timeMs: newest.timeMs };
+    if (before.number < 0) {
+      this.lateMs = lateMs;
+      this.targetMs = lateMs + (this.game.interpolationDelayMs ?? FIRST_DELAY_MS);
+      return;
+    }
+    arrivals.push({ atMs: clockMs, lateMs, neededMs: clockMs - elapsedMs - before.timeMs });
+    while (arrivals.length > MIN_SAMPLES && arrivals[0].atMs < clockMs - WINDOW_MS) arrivals.shift();
+
+    const needed = arrivals.map((arrival) => arrival.neededMs);
+    const usualMs = nthLargest(needed, 0.5);
+    const safeMs = nthLargest(needed, STALL_SHARE);
+    this.lateMs = nthLargest(
+      arrivals.map((arrival) => arrival.lateMs),
+      0.5,
+    );
+    this.jitterMs = safeMs - usualMs;
+    const fixedMs = this.game.interpolationDelayMs;
+    this.targetMs =
+      fixedMs === undefined
+        ? Math.max(usualMs, Math.min(safeMs, this.lateMs + maxDelayMs - MARGIN_MS)) + MARGIN_MS
+        : this.lateMs + fixedMs;
+  }
+}

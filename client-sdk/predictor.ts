@@ -1,0 +1,148 @@
+import type { NetcodeDefinition } from "../src/shared/definition.js";
+import type { EffectLog } from "../src/shared/effects.js";
+import { mix } from "../src/shared/hash.js";
+import type { Frame, History } from "../src/shared/history.js";
+import { Picture, type View, viewAt } from "../src/shared/picture.js";
+import type { Stamp, StampExtras } from "../src/shared/stamp.js";
+import { sourceOf } from "../src/shared/step.js";
+import { PredictedEntity } from "./predicted-entity.js";
+
+/** The server disagreed with a prediction. It names the first field that differs. */
+export interface Correction {
+  readonly type: string;
+  readonly id: string;
+  readonly field: string;
+  readonly predicted: unknown;
+  readonly actual: unknown;
+}
+
+/** What prediction needs from the connection. */
+export interface PredictorSetting {
+  readonly game: NetcodeDefinition;
+  readonly seed: number;
+  readonly effects: EffectLog;
+  /** The game's own object for `step` to work on, if it has one. */
+  bodyFor(type: string, id: string): object | undefined;
+  released(entity: PredictedEntity): void;
+  corrected(correction: Correction): void;
+}
+
+interface Pending {
+  readonly number: number;
+  readonly input: unknown;
+  readonly view: View;
+}
+
+/** Steps this client's entities ahead of the server, and replays its inputs when the server disagrees. */
+export class Predictor {
+  entities: PredictedEntity[] = [];
+  readonly pending: Pending[] = [];
+  /** Until an input is acknowledged, the server steps neutral ones that the client cannot know of. */
+  private inStep = false;
+
+  /** `acknowledged` is the number of the last input that the server has dealt with. */
+  constructor(
+    private readonly setting: PredictorSetting,
+    private readonly history: History,
+    public acknowledged: number,
+  ) {}
+
+  /** The number of the last input. */
+  get sent(): number {
+    return this.acknowledged + this.pending.length;
+  }
+
+  step(input: unknown, view: View): void {
+    const pending = { number: this.sent + 1, input, view };
+    this.pending.push(pending);
+    this.simulate(pending);
+  }
+
+  /** `progress` is how far through the last tick entities are being drawn. */
+  reconcile({ inputs, extras = {} }: Stamp, frame: Frame, progress: number): void {
+    const { effects } = this.setting;
+    const first = this.acknowledged + 1;
+    const count = this.pending.splice(0, inputs).length;
+    this.acknowledged += count;
+    if (extras.owned) this.own(extras.owned);
+    for (const [index, field, value] of extras.exact ?? []) {
+      this.entities[index].exact[field] = Array.isArray(value) ? Number(value[0]) : value;
+    }
+
+    let mustReplay = false;
+    const checks = this.entities.map((entity) => {
+      const { layout, id, states } = entity;
+      const life = this.history.tables[layout.index].lifeAt(id, frame.number);
+      if (!life)
+        throw new Error(`track("${layout.name}"): the server says that "${id}" exists, and the state lacks it.`);
+      const snaps = life !== entity.life;
+      const actual = entity.observe(life);
+      states.splice(0, count);
+      const field = actual.findIndex((value, k) => value !== states[0]?.[k]);
+      if (field >= 0 && !snaps && this.inStep) {
+        const name = layout.predicted[field].join(".");
+        this.setting.corrected({
+          type: layout.name,
+          id,
+          field: name,
+          predicted: states[0][field],
+          actual: actual[field],
+        });
+      }
+      mustReplay ||= field >= 0 || states.length === 0;
+      return { entity, actual, snaps };
+    });
+    this.inStep ||= count > 0;
+
+    effects.redo(first, mustReplay ? Infinity : this.acknowledged, () => {
+      for (const [number, source, name, data] of extras.effects ?? [])
+        effects.raise(number, name, data ?? undefined, source);
+      if (!mustReplay) return;
+      // Entities may touch, so all go back together.
+      const drawn = checks.map(({ entity, snaps }) => !snaps && entity.pose(progress));
+      for (const { entity, actual } of checks) entity.adopt(actual);
+      for (const pending of this.pending) this.simulate(pending);
+      checks.forEach(({ entity }, index) => {
+        const was = drawn[index];
+        if (was) entity.smoothing.absorb(was, entity.pose(progress));
+        else entity.smoothing.clear();
+      });
+    });
+    effects.confirm(this.acknowledged);
+  }
+
+  /** Lets go of every entity, and cancels effects that will never be confirmed. */
+  close(): void {
+    this.own([]);
+    this.setting.effects.redo(0, Infinity, () => {});
+  }
+
+  private own(owned: NonNullable<StampExtras["owned"]>): void {
+    const { game, bodyFor, released } = this.setting;
+    const before = this.entities;
+    const find = ([type, id, deliveries]: (typeof owned)[number]) =>
+      before.find(
+        (old) =>
+          old.layout.index === type && old.id === id && JSON.stringify(old.deliveries) === JSON.stringify(deliveries),
+      );
+    const kept = owned.map(find);
+    for (const old of before) if (!kept.includes(old)) released(old);
+    this.entities = owned.map(([type, id, deliveries], index) => {
+      const layout = game.layouts[type];
+      return kept[index] ?? new PredictedEntity(layout, id, deliveries, bodyFor(layout.name, id));
+    });
+  }
+
+  private simulate({ number, input, view }: Pending): void {
+    const { history, setting } = this;
+    let picture: Picture | undefined;
+    const step = {
+      dt: setting.game.tickMs / 1000,
+      seed: mix(setting.seed, number),
+      picture: () => (picture ??= new Picture(history, history.frame(view.frame) ? view : viewAt(history, 0))),
+      effect: (type: string, id: string, name: string, data: unknown) =>
+        setting.effects.raise(number, name, data, sourceOf(type, id)),
+    };
+    for (const entity of this.entities) entity.step(input, step);
+  }
+}

@@ -1,0 +1,125 @@
+import { ByteWriter } from "../src/shared/bytes.js";
+import type { NetcodeDefinition } from "../src/shared/definition.js";
+import type { Frame } from "../src/shared/history.js";
+import type { InputWords } from "../src/shared/input-codec.js";
+import { PacketWriter } from "../src/shared/packet.js";
+import { Picture, type View } from "../src/shared/picture.js";
+import { quantiseTime, type Stamp, type Welcome } from "../src/shared/stamp.js";
+import type { Channel } from "./channel.js";
+import type { ClientRoom } from "./colyseus.js";
+import type { Outgoing } from "./outbox.js";
+import { Pacer } from "./pacer.js";
+import { approach, Playout } from "./playout.js";
+import { Predictor, type PredictorSetting } from "./predictor.js";
+import { Receiver } from "./receiver.js";
+
+/** With this much unacknowledged, the connection is as good as gone. Inputs stop, so replays stay short. */
+const MAX_PENDING_MS = 2000;
+/** What a shot's age holds beside the ping and the delay: the wait for a click and for a tick. */
+const SHOT_MARGIN_MS = 50;
+/** The present is eased towards its estimate at this rate, unless it is far off. */
+const PRESENT_RATE = 0.05;
+const PRESENT_JUMP_MS = 100;
+
+/** Everything that lasts for one connection: its frames, clocks and inputs. A reconnection starts a new one. */
+export class Stream {
+  readonly receiver: Receiver;
+  readonly playout: Playout;
+  readonly predictor: Predictor;
+  readonly pacer: Pacer;
+  /** What is drawn. Undefined before the first update that had a frame. */
+  picture: Picture | undefined;
+  /** The server's time when what the player does now will take effect. Simulated entities are drawn at it. */
+  presentMs = 0;
+  slackMs = 0;
+  private readonly game: NetcodeDefinition;
+  private readonly writer = new ByteWriter();
+  private readonly packets: PacketWriter;
+  private unsentInputs = 0;
+  /** The server's time minus that of the input stream: as last measured, and as used. */
+  private measuredLeadMs: number | undefined;
+  private leadMs = Infinity;
+
+  constructor(
+    room: ClientRoom,
+    setting: PredictorSetting,
+    private readonly channel: Channel,
+    private readonly welcome: Welcome,
+    private readonly inputsPerPacket: number,
+  ) {
+    const { game } = setting;
+    this.game = game;
+    this.receiver = new Receiver(room, game);
+    this.playout = new Playout(this.receiver.history, game);
+    this.predictor = new Predictor(setting, this.receiver.history, welcome.inputs);
+    this.pacer = new Pacer(game.tickMs);
+    this.packets = new PacketWriter(game, this.writer);
+  }
+
+  receive(stamp: Stamp): Frame {
+    const { predictor, pacer } = this;
+    // First, because the server is timing it.
+    if (stamp.ping) {
+      this.packets.pong();
+      this.flush();
+    }
+    const frame = this.receiver.record(stamp);
+    const { slackMs, inputs, elapsedMs } = stamp;
+    if (slackMs !== undefined) {
+      this.slackMs = slackMs;
+      pacer.report(slackMs, predictor.acknowledged, elapsedMs);
+      if (slackMs >= 0) this.measuredLeadMs = frame.timeMs - (predictor.acknowledged + inputs) * this.game.tickMs;
+    }
+    predictor.reconcile(stamp, frame, pacer.progress);
+    return frame;
+  }
+
+  /** Moves the clocks on and chooses the picture. Returns the number of inputs that are due. */
+  advance(clockMs: number, elapsedMs: number, pingMs: number, interpolate: boolean): number {
+    const { game, playout, predictor, pacer } = this;
+    const { history } = this.receiver;
+    if (!history.newest) return 0;
+    playout.advance(clockMs, elapsedMs, this.welcome.maxRewindMs - pingMs - SHOT_MARGIN_MS);
+
+    const mayGive = game.codec && this.channel.ready && predictor.pending.length * game.tickMs < MAX_PENDING_MS;
+    const due = mayGive ? pacer.advance(elapsedMs, predictor.sent) : 0;
+    const streamMs = game.codec ? (predictor.sent + due - 1 + pacer.progress) * game.tickMs : clockMs;
+    const targetMs = this.measuredLeadMs ?? playout.timeMs + playout.delayMs + pingMs - streamMs;
+    const isFar = Math.abs(targetMs - this.leadMs) > PRESENT_JUMP_MS;
+    this.leadMs = isFar ? targetMs : approach(this.leadMs, targetMs, elapsedMs * PRESENT_RATE);
+    this.presentMs = streamMs + this.leadMs;
+    this.picture = new Picture(history, this.withPresent(playout.view(interpolate), this.presentMs));
+    return due;
+  }
+
+  /** Predicts and sends one input, with the picture's view. */
+  giveInput(words: InputWords): void {
+    const { game, predictor } = this;
+    const view = this.withPresent((this.picture as Picture).view, (predictor.sent + 1) * game.tickMs + this.leadMs);
+    this.packets.input(words, view);
+    this.unsentInputs++;
+    predictor.step(game.codec?.decode(words), view);
+  }
+
+  flushInputs(): void {
+    if (this.unsentInputs >= this.inputsPerPacket) this.flush();
+  }
+
+  /** Goes at once, behind the inputs that came before it. */
+  sendAction({ bytes, sinceMs }: Outgoing): void {
+    this.packets.action(bytes, sinceMs, this.picture?.view);
+    this.flush();
+  }
+
+  private withPresent({ frame, fraction, overMs }: Omit<View, "aheadMs">, presentMs: number): View {
+    const frameMs = this.receiver.history.frame(frame)?.timeMs ?? presentMs;
+    const aheadMs = this.game.simulates ? quantiseTime(Math.max(0, presentMs - frameMs)) : 0;
+    return { frame, fraction, overMs, aheadMs };
+  }
+
+  private flush(): void {
+    this.channel.send(this.writer.bytes());
+    this.writer.reset();
+    this.unsentInputs = 0;
+  }
+}

@@ -1,0 +1,83 @@
+import type { Frame, History, Life, Table } from "../shared/history.js";
+import { hitboxReach } from "../shared/hitboxes.js";
+
+/** A shove or a dash can cover a few metres between two frames, so a shorter move is never a jump. */
+const MIN_JUMP = 6;
+/** A jump is this many times the entity's reach, and this many times what its recent speed would cover. */
+const REACHES = 3;
+const SPEEDS = 8;
+/** With no hitboxes to give the scale, it comes from the longest move yet. Before any, it must suit pixels too. */
+const LONGEST_MOVES = 16;
+const UNSCALED_JUMP = 100;
+/** The limits above are for frames up to this far apart, and grow for longer gaps. */
+const USUAL_GAP_MS = 100;
+
+function distanceSquared(a: Float64Array, i: number, b: Float64Array, j: number, dimensions: number): number {
+  const x = a[i] - b[j];
+  const y = a[i + 1] - b[j + 1];
+  const z = dimensions > 2 ? a[i + 2] - b[j + 2] : 0;
+  return x * x + y * y + z * z;
+}
+
+/** Notices teleports that the game did not mark as cuts. */
+export class JumpDetector {
+  private readonly reach: number;
+  private longestMove = 0;
+
+  /** `steppedMs` gives how much of a life's time has been simulated since the frame before: more after a stall. */
+  constructor(
+    private readonly history: History,
+    private readonly table: Table,
+    private readonly steppedMs: (life: Life) => number,
+  ) {
+    this.reach = hitboxReach(table.layout.hitboxes);
+  }
+
+  /** Adds each life that jumped between two frames. */
+  scan(before: Frame, frame: Frame, jumped: Set<Life>): void {
+    const { index, stride, dimensions } = this.table.layout;
+    const from = before.rows[index];
+    const to = frame.rows[index];
+    const end = Math.min(from.length, to.length);
+    const floor = this.floor() ** 2;
+    let longest = this.longestMove ** 2;
+    for (let at = 0; at < end; at += stride) {
+      // NaN for a slot that either frame lacks.
+      const moved = distanceSquared(from, at, to, at, dimensions);
+      if (moved > floor) {
+        const life = this.table.lives[at / stride] as Life;
+        if (this.isJump(life, before, to, at, frame.timeMs)) {
+          jumped.add(life);
+          continue;
+        }
+      }
+      if (moved > longest) longest = moved;
+    }
+    this.longestMove = Math.sqrt(longest);
+  }
+
+  /** Whether a life that is in `before` has jumped to the position at index `at` of `rows`. */
+  isJump(life: Life, before: Frame, rows: Float64Array, at: number, timeMs: number): boolean {
+    const { index, stride, dimensions, spec } = this.table.layout;
+    const slotAt = life.slot * stride;
+    const moved = Math.sqrt(distanceSquared(before.rows[index], slotAt, rows, at, dimensions));
+    if (spec.teleportDistance !== undefined) return moved > spec.teleportDistance;
+    const gapMs = Math.max(timeMs - before.timeMs, this.steppedMs(life));
+    // A newborn's speed is unknown, and it may be a bullet.
+    if (life.born === before.number || moved <= this.floor() * Math.max(1, gapMs / USUAL_GAP_MS)) return false;
+
+    for (let later = before; later.number > life.born; ) {
+      const earlier = this.history.frame(later.number - 1);
+      if (!earlier) break;
+      const step = Math.sqrt(distanceSquared(earlier.rows[index], slotAt, later.rows[index], slotAt, dimensions));
+      if (moved <= SPEEDS * step * Math.max(1, gapMs / Math.max(1, later.timeMs - earlier.timeMs))) return false;
+      later = earlier;
+    }
+    return true;
+  }
+
+  private floor(): number {
+    const scale = this.reach > 0 ? REACHES * this.reach : LONGEST_MOVES * this.longestMove || UNSCALED_JUMP;
+    return this.table.layout.spec.teleportDistance ?? Math.max(MIN_JUMP, scale);
+  }
+}

@@ -1,0 +1,116 @@
+import type { NetcodeDefinition } from "../shared/definition.js";
+import type { History, Life } from "../shared/history.js";
+import { Picture, type View, type Visible, viewAt } from "../shared/picture.js";
+import { type HitsRoom, RoomHits } from "./hits.js";
+import type { Recorder } from "./recorder.js";
+import type { Adjustment, Fate, Rewind, RewindSource } from "./rewind.js";
+
+/** A view as a client sent it, with what the check on its arrival found. */
+export interface Claim {
+  readonly view: View | undefined;
+  /** The moment that the view shows. */
+  readonly timeMs: number;
+  /** The earliest moment that the client's latency explains. */
+  readonly earliestMs: number;
+}
+
+export const NO_CLAIM: Claim = { view: undefined, timeMs: 0, earliestMs: 0 };
+
+/** A client that runs ahead of the server by more than its whole input queue is not telling the truth. */
+const MAX_LEAD_MS = 250;
+
+/** What the past needs to know of the room. */
+export interface Present extends HitsRoom {
+  nowMs(): number;
+  /** Undefined if nothing is hidden from the viewer. */
+  visibleTo(viewer: string): ((frame: number) => Visible) | undefined;
+  ownerOf(life: Life): string | undefined;
+  refuse(sessionId: string, reason: string): void;
+}
+
+/** Turns times and clients' claims into pictures. */
+export class Past implements RewindSource {
+  readonly history: History;
+  readonly hits: RoomHits;
+
+  constructor(
+    readonly game: NetcodeDefinition,
+    readonly maxRewindMs: number,
+    private readonly recorder: Recorder,
+    private readonly present: Present,
+  ) {
+    this.history = recorder.history;
+    this.hits = new RoomHits(this, present);
+  }
+
+  get nowMs(): number {
+    return this.present.nowMs();
+  }
+
+  pictureAt(timeMs: number, viewer?: string): Picture {
+    return this.picture(viewAt(this.history, timeMs), viewer);
+  }
+
+  fate(life: Life): Fate {
+    return this.recorder.fate(life, this.nowMs);
+  }
+
+  ownerOf(life: Life): string | undefined {
+    return this.present.ownerOf(life);
+  }
+
+  refuse(sessionId: string, reason: string): void {
+    this.present.refuse(sessionId, reason);
+  }
+
+  /** Any recorded time from `earliestMs` on. */
+  rewindTo(timeMs: number, earliestMs: number, shooter: string | undefined, seed: number): Rewind {
+    const { nowMs } = this;
+    const picture = this.pictureAt(Math.max(timeMs, earliestMs), shooter);
+    const isCapped = timeMs < Math.max(earliestMs, this.history.frames[0]?.timeMs ?? timeMs);
+    return {
+      source: this,
+      picture,
+      shooter,
+      askedMs: nowMs - timeMs,
+      grantedMs: nowMs - picture.timeMs,
+      adjusted: isCapped ? "cap" : undefined,
+      seed,
+      action: undefined,
+    };
+  }
+
+  /** The picture that a claim earns. Without `compensate`, that is the newest frame. */
+  grant(claim: Claim, shooter: string, compensate: boolean): Omit<Rewind, "seed" | "action"> {
+    const { nowMs } = this;
+    const { view, timeMs, earliestMs } = claim;
+    const capMs = nowMs - this.maxRewindMs;
+    const from = view && this.history.frame(view.frame - (view.overMs > 0 ? 1 : 0));
+    let adjusted: Adjustment | undefined;
+    let picture: Picture;
+    if (!view || !compensate) {
+      adjusted = view ? "tier" : "no-view";
+      picture = this.pictureAt(nowMs, shooter);
+    } else if (!from || timeMs < Math.max(earliestMs, capMs)) {
+      adjusted = earliestMs > Math.max(timeMs, capMs) ? "latency" : "cap";
+      picture = this.pictureAt(Math.max(timeMs, earliestMs, capMs), shooter);
+    } else {
+      const frameMs = this.history.frame(view.frame)?.timeMs ?? timeMs;
+      const aheadMs = Math.min(view.aheadMs, nowMs + MAX_LEAD_MS - frameMs);
+      if (aheadMs < view.aheadMs) adjusted = "latency";
+      picture = this.picture(adjusted ? { ...view, aheadMs } : view, shooter);
+    }
+    return {
+      source: this,
+      picture,
+      shooter,
+      askedMs: view ? nowMs - timeMs : 0,
+      grantedMs: nowMs - picture.timeMs,
+      adjusted,
+    };
+  }
+
+  private picture(view: View, viewer: string | undefined): Picture {
+    return new Picture(this.history, view, viewer === undefined ? undefined : this.present.visibleTo(viewer));
+  }
+}

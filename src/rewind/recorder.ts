@@ -1,0 +1,93 @@
+import type { RowReader } from "../shared/access.js";
+import { type Frame, forEachEntity, History, type Life, Table } from "../shared/history.js";
+import type { Layout } from "../shared/layout.js";
+import { JumpDetector } from "./jumps.js";
+import type { Fate } from "./rewind.js";
+
+/** The room's state as it is now. */
+export interface LiveState {
+  /** What a type's selector gives. */
+  sourceOf(layout: Layout): unknown;
+  idOf(entity: object): string;
+  /** Reads an entity as a client will decode it. */
+  readerFor(layout: Layout, entity: object): RowReader;
+}
+
+/** The server's history. It records the live state, and decides what is a cut. */
+export class Recorder {
+  readonly history: History;
+  private readonly detectors: JumpDetector[];
+  private readonly marked = new Set<object>();
+  private readonly cuts = new Set<Life>();
+  private readonly scratch: Float64Array;
+
+  constructor(
+    layouts: readonly Layout[],
+    lengthMs: number,
+    private readonly live: LiveState,
+    steppedMs: (life: Life) => number,
+  ) {
+    const tables = layouts.map((layout) => new Table(layout, (entity) => live.readerFor(layout, entity)));
+    this.history = new History(tables, lengthMs);
+    this.detectors = tables.map((table) => new JumpDetector(this.history, table, steppedMs));
+    this.scratch = new Float64Array(Math.max(0, ...layouts.map((layout) => layout.stride)));
+  }
+
+  /** Ends an entity's life at once. Its next one starts with the next frame. */
+  markCut(entity: object): void {
+    this.marked.add(entity);
+  }
+
+  record(timeMs: number): Frame {
+    const { history, cuts, marked } = this;
+    const before = history.newest;
+    const frame = history.record(timeMs, this.fill);
+    for (const table of before ? history.tables : []) {
+      this.detectors[table.layout.index].scan(before as Frame, frame, cuts);
+      if (marked.size > 0 || table.layout.life >= 0) {
+        for (const life of table.current) {
+          if (marked.has(life.entity) || lifeField(life, before as Frame) !== lifeField(life, frame)) cuts.add(life);
+        }
+      }
+      if (cuts.size === 0) continue;
+      table.cut(cuts);
+      cuts.clear();
+    }
+    if (marked.size > 0) marked.clear();
+    return frame;
+  }
+
+  /** Looks at the live entity too, because two shots can land between two frames. */
+  fate(life: Life, nowMs: number): Fate {
+    const { layout } = life.table;
+    const newest = this.history.newest as Frame;
+    const entity = this.liveEntity(layout, life.id);
+    const held: unknown[] = [];
+    if (!entity || !this.live.readerFor(layout, entity)(entity, this.scratch, 0, held, 0)) return "gone";
+    const isCut =
+      life.last < newest.number ||
+      entity !== life.entity ||
+      this.marked.has(entity) ||
+      held[layout.life] !== lifeField(life, newest) ||
+      this.detectors[layout.index].isJump(life, newest, this.scratch, 0, nowMs);
+    return isCut ? "cut" : "current";
+  }
+
+  private liveEntity(layout: Layout, id: string): object | undefined {
+    const source = this.live.sourceOf(layout);
+    const map = source as Map<string, object> | undefined;
+    if (map?.set) return map.get(id);
+    let found: object | undefined;
+    forEachEntity(source, layout.name, this.live.idOf, (entity, other) => {
+      if (other === id) found = entity;
+    });
+    return found;
+  }
+
+  private readonly fill = ({ layout, put }: Table): void =>
+    forEachEntity(this.live.sourceOf(layout), layout.name, this.live.idOf, put);
+}
+
+function lifeField({ table: { layout }, slot }: Life, frame: Frame): unknown {
+  return layout.life < 0 ? undefined : frame.held[layout.index][slot * layout.held.length + layout.life];
+}

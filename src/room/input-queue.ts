@@ -1,0 +1,122 @@
+/** A client earns one input a tick, and may save up this much for after a stall. */
+export const BANK_MS = 250;
+/** The most inputs and actions that wait. Past it, the oldest inputs are skipped and the oldest actions run. */
+export const MAX_QUEUED = 1024;
+
+/** What is left of a backlog that the bank could not clear. */
+const TRIMMED_INPUTS = 2;
+/** Credit that goes unused for this long, while inputs flow, is a route change or a hitch. It lapses. */
+const LAPSE_MS = 500;
+const FLOWING = 0.9;
+/** After this long without an input, the next starts a new stream. */
+const IDLE_MS = 1000;
+
+export interface QueueSink<Input, Action> {
+  /** `number` counts the session's inputs from 1. */
+  apply(input: Input, number: number): void;
+  applyNeutral(): void;
+  skipped(): void;
+  run(action: Action): void;
+}
+
+type Entry<Input, Action> = { input: Input; arrivedMs: number } | { action: Action };
+
+/** Applies one client's inputs once and in order, never faster than time passes, with its actions in between. */
+export class InputQueue<Input, Action> {
+  /** Inputs applied or skipped. */
+  dealtWith = 0;
+  /** Inputs waiting. */
+  length = 0;
+  private readonly entries: Entry<Input, Action>[] = [];
+  private readonly bank: number;
+  private credit = 0;
+  private idleTicks = Number.POSITIVE_INFINITY;
+  private slackMs: number | undefined;
+  private readonly window = { ticks: 0, applied: 0, leastCredit: Number.POSITIVE_INFINITY };
+
+  constructor(
+    private readonly tickMs: number,
+    private readonly sink: QueueSink<Input, Action>,
+  ) {
+    this.bank = Math.max(2, Math.round(BANK_MS / tickMs));
+  }
+
+  pushInput(input: Input, nowMs: number): void {
+    // A new stream has no backlog to clear. It starts a tick in debt, which is a tick's cushion against jitter.
+    if (this.idleTicks * this.tickMs > IDLE_MS) this.credit = -1;
+    this.idleTicks = 0;
+    this.length++;
+    this.push({ input, arrivedMs: nowMs });
+  }
+
+  pushAction(action: Action): void {
+    if (this.length === 0) this.sink.run(action);
+    else this.push({ action });
+  }
+
+  /** `owedTicks` is how many more ticks the room is about to run, as it catches up. */
+  tick(nowMs: number, owedTicks: number): void {
+    const { window, sink } = this;
+    this.credit++;
+    this.idleTicks++;
+    while (this.credit > 0 && this.length > 0) {
+      this.credit--;
+      window.applied++;
+      const { input, arrivedMs } = this.take();
+      const slackMs = nowMs - arrivedMs - this.credit * this.tickMs;
+      this.slackMs = Math.min(slackMs, this.slackMs ?? slackMs);
+      sink.apply(input, this.dealtWith);
+      this.runActions();
+    }
+    if (this.credit > this.bank) {
+      this.credit--;
+      sink.applyNeutral();
+    }
+    if (this.length > this.bank + owedTicks) this.skipTo(TRIMMED_INPUTS);
+
+    window.leastCredit = Math.min(window.leastCredit, this.credit);
+    if (++window.ticks * this.tickMs < LAPSE_MS) return;
+    if (window.applied >= FLOWING * window.ticks) this.credit -= Math.max(0, window.leastCredit);
+    window.ticks = window.applied = 0;
+    window.leastCredit = Number.POSITIVE_INFINITY;
+  }
+
+  /** Ends the stream. Its inputs are dropped, and the actions among them run. */
+  flush(): void {
+    while (this.length > 0) {
+      this.take();
+      this.runActions();
+    }
+  }
+
+  /** The least time that an input has waited since the last call, or by how much one missed its tick. */
+  takeSlackMs(): number | undefined {
+    const { slackMs } = this;
+    this.slackMs = undefined;
+    return slackMs;
+  }
+
+  private skipTo(length: number): void {
+    while (this.length > length) {
+      this.take();
+      this.sink.skipped();
+      this.runActions();
+    }
+  }
+
+  private push(entry: Entry<Input, Action>): void {
+    if (this.entries.push(entry) > MAX_QUEUED) this.skipTo(this.length - 1);
+  }
+
+  /** The first entry is always an input, because actions at the front have run. */
+  private take(): { input: Input; arrivedMs: number } {
+    this.length--;
+    this.dealtWith++;
+    return this.entries.shift() as { input: Input; arrivedMs: number };
+  }
+
+  private runActions(): void {
+    const { entries } = this;
+    while (entries.length > 0 && "action" in entries[0]) this.sink.run((entries.shift() as { action: Action }).action);
+  }
+}

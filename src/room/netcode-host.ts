@@ -1,0 +1,244 @@
+import { Past } from "../rewind/past.js";
+import { Recorder } from "../rewind/recorder.js";
+import type { ByteReader } from "../shared/bytes.js";
+import type { NetcodeDefinition } from "../shared/definition.js";
+import { Emitter } from "../shared/emitter.js";
+import type { Fingerprint } from "../shared/handshake.js";
+import type { Frame } from "../shared/history.js";
+import type { InputWords } from "../shared/input-codec.js";
+import type { Picture } from "../shared/picture.js";
+import type { Tier } from "../shared/stamp.js";
+import { sessionSeed, sourceOf } from "../shared/step.js";
+import { type ClientLike, hasFilters } from "./colyseus.js";
+import type { Host, Peer, RoomPort } from "./port.js";
+import { Publisher } from "./publisher.js";
+import { SchemaState } from "./schema-state.js";
+import { type ActionHandler, Session, type SessionRoom } from "./session.js";
+import type { Settings } from "./settings.js";
+import { Counters } from "./stats.js";
+import { Stepper } from "./stepper.js";
+import { TickLoop } from "./tick-loop.js";
+import { Timeline } from "./timeline.js";
+import { Visibility } from "./visibility.js";
+
+/** What `onTick` is given. */
+export interface TickContext {
+  /** The length of a tick, in seconds. */
+  readonly dt: number;
+  /** Counted from 1. */
+  readonly tick: number;
+}
+
+/** An effect that a `step` raised on the server. */
+export interface ServerEffect {
+  readonly name: string;
+  readonly data: unknown;
+  /** The entity that was being stepped. */
+  readonly type: string;
+  readonly id: string;
+}
+
+/** The events of `this.netcode.on`. */
+export interface RoomEvents<Client = ClientLike> {
+  tier: [client: Client, tier: Tier, previous: Tier];
+  /** Something that a client sent was not accepted. */
+  refusal: [client: Client, reason: string];
+  effect: [effect: ServerEffect];
+}
+
+interface HostEvents extends RoomEvents {
+  tick: [context: TickContext];
+  input: [client: ClientLike, input: unknown];
+  frame: [frame: Frame];
+  start: [];
+}
+
+/** A copy that later changes cannot reach. It throws now, in the game's call, if JSON cannot hold the value. */
+export const snapshotJson = (value: unknown): unknown => JSON.parse(JSON.stringify(value) ?? "null");
+
+/** Joins the parts of a state-sync room. */
+export class NetcodeHost implements Host, SessionRoom {
+  readonly model = "Netcode";
+  readonly fingerprint: Fingerprint;
+  readonly events: Emitter<HostEvents>;
+  readonly sessions = new Map<string, Session>();
+  readonly actions = new Map<string, ActionHandler>();
+  readonly counters = new Counters();
+  /** Awaited when the room is disposed of. */
+  readonly closers: (() => void | Promise<void>)[] = [];
+  readonly timeline: Timeline;
+  readonly state: SchemaState;
+  readonly recorder: Recorder;
+  readonly stepper: Stepper;
+  readonly past: Past;
+  readonly publisher = new Publisher(this);
+  private readonly loop: TickLoop;
+  private started = false;
+  private gameDrivesTicks = false;
+  private ticking = false;
+
+  constructor(
+    readonly port: RoomPort,
+    readonly game: NetcodeDefinition,
+    readonly settings: Settings,
+  ) {
+    this.fingerprint = game.fingerprint;
+    this.events = new Emitter((run) => port.guard(run));
+    this.timeline = new Timeline(game.tickMs);
+    this.loop = new TickLoop(port, this.timeline, game.tickMs, (owedTicks) => this.tick(owedTicks));
+    this.state = new SchemaState(port.room, (error) => port.report(error));
+    this.stepper = new Stepper(game.layouts, this.state, (run) => port.guard(run));
+    this.recorder = new Recorder(game.layouts, settings.historyMs, this.state, (life) => {
+      let steps = 0;
+      port.guard(() => {
+        steps = this.sessions.get(this.stepper.ownerOf(life) ?? "")?.steps ?? 0;
+      });
+      return steps * game.tickMs;
+    });
+    this.past = new Past(game, settings.maxRewindMs, this.recorder, {
+      nowMs: () => this.timeline.nowMs(port.nowMs()),
+      ownerOf: (life) => this.stepper.ownerOf(life),
+      refuse: (sessionId, reason) => this.refuse(sessionId, reason),
+      isClient: (id) => this.sessions.has(id),
+      guard: (run) => port.guard(run),
+      verdicts: this.counters.verdicts,
+      visibleTo: (viewer) => {
+        const session = this.sessions.get(viewer);
+        if (!session || !hasFilters(port.room)) return undefined;
+        return (session.visibility ??= new Visibility(port.room, this.recorder.history)).at;
+      },
+    });
+  }
+
+  start(): void {
+    for (const layout of this.game.layouts) this.state.check(layout);
+    this.started = true;
+    this.events.emit("start");
+    this.runLoopIfNeeded();
+  }
+
+  /** A game with no inputs and no `onTick` keeps its own timers, and pays for no loop. */
+  runLoopIfNeeded(): void {
+    if (this.started && !this.gameDrivesTicks && (this.game.codec || this.events.has("tick"))) this.loop.start();
+  }
+
+  tickForGame(): void {
+    if (this.ticking) throw new Error("netcode.tick() was called during a tick. Call it from the game's own loop.");
+    this.gameDrivesTicks = true;
+    this.loop.stop();
+    const clockMs = this.port.nowMs();
+    this.timeline.startTicking(clockMs);
+    this.tick(0);
+  }
+
+  join(client: ClientLike): Session {
+    let session = this.sessions.get(client.sessionId);
+    if (!session) {
+      session = new Session(client, sessionSeed(this.port.room.roomId, client.sessionId), this);
+      this.sessions.set(session.id, session);
+    }
+    return session;
+  }
+
+  leave(sessionId: string): void {
+    this.sessions.delete(sessionId);
+  }
+
+  /** Waiting actions run now, while their player is still in the game. */
+  leaving(client: ClientLike): void {
+    const session = this.sessions.get(client.sessionId);
+    if (session?.client !== client) return;
+    session.stamper = undefined;
+    session.queue.flush();
+  }
+
+  hello(peer: Peer): void {
+    const session = this.join(peer.client);
+    session.connect(peer);
+    this.publisher.watch(session);
+  }
+
+  goodbye(peer: Peer): void {
+    const session = this.sessions.get(peer.client.sessionId);
+    if (session?.stamper?.peer === peer) session.stamper = undefined;
+  }
+
+  message(peer: Peer, reader: ByteReader): void {
+    const session = this.sessions.get(peer.client.sessionId);
+    if (session?.stamper?.peer === peer) session.receive(reader, this.port.nowMs());
+  }
+
+  malformed(sessionId: string): void {
+    this.refuse(sessionId, "malformed");
+  }
+
+  patch(broadcast: () => boolean): boolean {
+    if (!this.started) return broadcast();
+    const { changed, frame } = this.publisher.publish(broadcast);
+    this.past.hits.recorded(frame);
+    this.events.emit("frame", frame);
+    return changed;
+  }
+
+  async dispose(): Promise<void> {
+    this.sessions.clear();
+    await Promise.all(this.closers.map((close) => close()));
+  }
+
+  guard(run: () => unknown): void {
+    this.port.guard(run, "message");
+    this.stepper.forgetOwners();
+  }
+
+  tierChanged({ client, latency }: Session, previous: Tier): void {
+    this.events.emit("tier", client, latency.tier, previous);
+  }
+
+  step(session: Session, words: InputWords, number: number | undefined, picture: () => Picture): void {
+    const input = this.game.codec?.decode(words);
+    session.steps++;
+    this.stepOwned(session.id, input, session.stepSeed(number), picture, ({ type, id, name, data }) => {
+      if (number !== undefined) session.stamper?.add("effects", [number, sourceOf(type, id), name, snapshotJson(data)]);
+    });
+    this.events.emit("input", session.client, input);
+  }
+
+  stepOwned(
+    owner: string,
+    input: unknown,
+    seed: number,
+    look: () => Picture,
+    tell?: (effect: ServerEffect) => void,
+  ): void {
+    let picture: Picture | undefined;
+    this.stepper.step(owner, input, {
+      dt: this.game.tickMs / 1000,
+      seed,
+      picture: () => (picture ??= look()),
+      effect: (type, id, name, data) => {
+        const effect = { type, id, name, data };
+        tell?.(effect);
+        this.events.emit("effect", effect);
+      },
+    });
+  }
+
+  private tick(owedTicks: number): void {
+    const { port, timeline, game } = this;
+    const clockMs = port.nowMs();
+    this.ticking = true;
+    timeline.tick(clockMs);
+    this.stepper.forgetOwners();
+    if (game.codec) for (const { queue } of this.sessions.values()) queue.tick(clockMs, owedTicks);
+    this.events.emit("tick", { dt: game.tickMs / 1000, tick: timeline.ticks });
+    this.ticking = false;
+    this.counters.tickMs.add(port.nowMs() - clockMs);
+  }
+
+  private refuse(sessionId: string, reason: string): void {
+    const session = this.sessions.get(sessionId);
+    if (!session) return;
+    for (const counts of [session.refusals, this.counters.refusals]) counts[reason] = (counts[reason] ?? 0) + 1;
+    this.events.emit("refusal", session.client, reason);
+  }
+}

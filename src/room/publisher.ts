@@ -1,0 +1,127 @@
+import type { Recorder } from "../rewind/recorder.js";
+import { type Frame, forEachEntity, type Life } from "../shared/history.js";
+import {
+  afterEachPatch,
+  type ClientLike,
+  expireFullState,
+  hasFilters,
+  isJoined,
+  keepsHiddenEntities,
+  roomClockMs,
+  sinceGameStepMs,
+} from "./colyseus.js";
+import type { RoomPort } from "./port.js";
+import type { SchemaState } from "./schema-state.js";
+import type { Session } from "./session.js";
+import type { FrameNews } from "./stamper.js";
+import type { Stepper } from "./stepper.js";
+import type { Timeline } from "./timeline.js";
+import { keyOf, resendTrackedFields, Visibility } from "./visibility.js";
+
+/** The parts of a room that publishing draws on. */
+export interface Published {
+  readonly port: RoomPort;
+  readonly timeline: Timeline;
+  readonly state: SchemaState;
+  readonly recorder: Recorder;
+  readonly stepper: Stepper;
+  readonly sessions: ReadonlyMap<string, Session>;
+}
+
+/** Makes each patch a frame: records it, and sends every client its stamp. */
+export class Publisher {
+  /** The room's own clock at each frame in history, oldest first. */
+  readonly clockTimes: number[] = [];
+  private readonly watched = new WeakSet<ClientLike>();
+  private readonly resend = new Set<Life>();
+  private readonly spawns = new Map<object, { session: Session; action: number }>();
+  private patching = false;
+  private news: FrameNews | undefined;
+
+  constructor(private readonly room: Published) {}
+
+  /** Lets a session's stamps leave together with its patches. */
+  watch(session: Session): void {
+    const { client } = session;
+    if (this.watched.has(client)) return;
+    this.watched.add(client);
+    afterEachPatch(client, () => {
+      if (this.patching) this.stamp(session);
+    });
+  }
+
+  /** The next stamp tells the session that its action made this entity. */
+  linkSpawn(session: Session, action: number, entity: object): void {
+    this.spawns.set(entity, { session, action });
+  }
+
+  /** Recording waits for the first patch to be encoded, because `onBeforePatch` and timers run inside `broadcast`. */
+  publish(broadcast: () => boolean): { changed: boolean; frame: Frame } {
+    this.patching = true;
+    try {
+      const changed = broadcast();
+      const { frame } = (this.news ??= this.record());
+      for (const session of this.room.sessions.values()) {
+        this.stamp(session);
+        session.steps = 0;
+      }
+      for (const life of this.resend) resendTrackedFields(life);
+      expireFullState(this.room.port.room);
+      return { changed, frame };
+    } finally {
+      this.patching = false;
+      this.news = undefined;
+      if (this.resend.size > 0) this.resend.clear();
+    }
+  }
+
+  private stamp(session: Session): void {
+    const news = (this.news ??= this.record());
+    const { stamper, client, id, visibility } = session;
+    if (!stamper || stamper.last === news.frame.number || !isJoined(client)) return;
+    const { recorder, stepper, port } = this.room;
+    const owned = stepper.ownedBy(id).filter((entity) => {
+      const life = recorder.history.tables[entity.layout.index].lifeAt(entity.id, news.frame.number);
+      return life && (visibility?.has(life, news.frame.number) ?? true);
+    });
+    session.stamp(news, owned, port.nowMs());
+  }
+
+  private record(): FrameNews {
+    const { port, timeline, recorder, stepper, sessions } = this.room;
+    const { history } = recorder;
+    const frame = recorder.record(timeline.dateFrame(port.nowMs(), sinceGameStepMs(port.room)));
+    this.clockTimes.push(roomClockMs(port.room));
+    while (this.clockTimes.length > history.frames.length) this.clockTimes.shift();
+    stepper.forgetOwners();
+
+    for (const client of hasFilters(port.room) ? port.room.clients : []) {
+      const session = sessions.get(client.sessionId);
+      if (!session || !isJoined(client)) continue;
+      const visibility = (session.visibility ??= new Visibility(port.room, history));
+      port.guard(() => visibility.record(client, frame, this.resend));
+    }
+
+    const cuts: Life[] = [];
+    for (const { newborn } of history.tables) {
+      for (const life of newborn) {
+        if (life.earlier?.last === frame.number - 1) cuts.push(life);
+        const spawn = this.spawns.get(life.entity);
+        if (spawn && (spawn.session.visibility?.has(life, frame.number) ?? true)) {
+          spawn.session.stamper?.add("spawned", [spawn.action, ...keyOf(life)]);
+        }
+      }
+    }
+    if (this.spawns.size > 0) this.spawns.clear();
+    return { frame, cuts, keepsHidden: keepsHiddenEntities(port.room), roster: this.roster };
+  }
+
+  private readonly roster = (visibility: Visibility | undefined): string[][] =>
+    this.room.recorder.history.tables.map(({ layout, current }) => {
+      if (visibility) return current.filter((life) => visibility.has(life, life.last)).map((life) => life.id);
+      // From the state, because a frame leaves out pooled entities that are not in use.
+      const ids: string[] = [];
+      forEachEntity(this.room.state.sourceOf(layout), layout.name, this.room.state.idOf, (_, id) => ids.push(id));
+      return ids;
+    });
+}

@@ -1,0 +1,37 @@
+import type { TierThresholds } from "../rewind/latency.js";
+
+/** The third argument of `withNetcode`. */
+export interface NetcodeOptions {
+  /** The furthest back that a client's shot is tested. It bounds how far behind cover a victim is hit. 350 by default. */
+  maxRewindMs?: number;
+  /** How much history is kept. By default a second, or twice `maxRewindMs` if that is more. */
+  historyMs?: number;
+  /** The pings above which the tiers start. By default 80, 150, 250 and 400. */
+  tiers?: Partial<TierThresholds>;
+}
+
+export interface Settings {
+  readonly maxRewindMs: number;
+  readonly historyMs: number;
+  readonly tiers: TierThresholds;
+}
+
+export const MAX_HISTORY_MS = 30_000;
+
+export function resolveSettings(options: NetcodeOptions): Settings {
+  const { maxRewindMs = 350, historyMs = Math.min(MAX_HISTORY_MS, Math.max(1000, 2 * maxRewindMs)) } = options;
+  const tiers = { reduced: 80, clamped: 150, off: 250, restricted: 400, ...options.tiers };
+  const check = (holds: boolean, problem: string) => {
+    if (!holds) throw new Error(`withNetcode: ${problem}.`);
+  };
+  check(maxRewindMs >= 0 && maxRewindMs <= MAX_HISTORY_MS, `maxRewindMs must be from 0 to ${MAX_HISTORY_MS}`);
+  check(
+    historyMs >= maxRewindMs && historyMs <= MAX_HISTORY_MS,
+    `historyMs must be from maxRewindMs (${maxRewindMs}) to ${MAX_HISTORY_MS}`,
+  );
+  check(
+    0 <= tiers.reduced && tiers.reduced <= tiers.clamped && tiers.clamped <= tiers.off && tiers.off <= tiers.restricted,
+    `tiers must rise from reduced to clamped, off and restricted, and they are ${Object.values(tiers).join(", ")}`,
+  );
+  return { maxRewindMs, historyMs, tiers };
+}

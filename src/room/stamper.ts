@@ -1,0 +1,110 @@
+import { getField } from "../shared/access.js";
+import { ByteWriter } from "../shared/bytes.js";
+import type { Frame, Life } from "../shared/history.js";
+import { type Stamp, type StampExtras, writeStamp } from "../shared/stamp.js";
+import type { Steppable } from "../shared/step.js";
+import type { Peer } from "./port.js";
+import { keyOf, type Visibility } from "./visibility.js";
+
+const writer = new ByteWriter();
+
+/** What a stamp says of the room, as opposed to one session. */
+export interface FrameNews {
+  readonly frame: Frame;
+  /** Lives that began in this frame, straight after another with the same id. */
+  readonly cuts: readonly Life[];
+  /** Hidden entities linger in clients' states, as on 0.15. */
+  readonly keepsHidden: boolean;
+  /** For each type, the ids in the state. With `visibility`, those that it has. */
+  roster(visibility: Visibility | undefined): string[][];
+}
+
+/** What a stamp says of one session. Counts are totals. */
+export interface SessionNews extends Pick<Stamp, "inputs" | "actions" | "slackMs" | "ping"> {
+  readonly owned: readonly Steppable[];
+  readonly visibility: Visibility | undefined;
+}
+
+/** Writes the stamps of one connection, each as a difference from the last. */
+export class Stamper {
+  /** The frames sent so far. */
+  first = -1;
+  last = -1;
+  private timeMs = 0;
+  private extras: StampExtras | undefined;
+  private owned: readonly Steppable[] = [];
+  private exact: unknown[][] = [];
+
+  /** After a reconnection the client's state may hold entities that are long gone, so `reconnected` sends a roster. */
+  constructor(
+    readonly peer: Peer,
+    private inputs: number,
+    private actions: number,
+    private readonly reconnected: boolean,
+  ) {}
+
+  /** Adds to a list in the next stamp. */
+  add<Key extends keyof StampExtras>(key: Key, item: NonNullable<StampExtras[Key]>[number]): void {
+    this.extras ??= {};
+    ((this.extras[key] ??= []) as unknown[]).push(item);
+  }
+
+  send(news: FrameNews, session: SessionNews): void {
+    const { frame } = news;
+    if (this.first < 0) this.first = frame.number;
+    this.last = frame.number;
+    this.addEntities(news, session.visibility);
+    this.addOwned(session.owned);
+    writeStamp(writer.reset(), {
+      elapsedMs: frame.timeMs - this.timeMs,
+      inputs: session.inputs - this.inputs,
+      actions: session.actions - this.actions,
+      slackMs: session.slackMs,
+      ping: session.ping,
+      extras: this.extras,
+    });
+    this.timeMs = frame.timeMs;
+    this.inputs = session.inputs;
+    this.actions = session.actions;
+    this.extras = undefined;
+    this.peer.send(writer.bytes());
+  }
+
+  private addEntities({ frame, cuts, keepsHidden, roster }: FrameNews, visibility: Visibility | undefined): void {
+    const mayHoldStale = this.reconnected || keepsHidden;
+    if (frame.number === this.first) {
+      if (mayHoldStale) this.extras = { ...this.extras, only: roster(visibility) };
+      return;
+    }
+    for (const life of cuts) if (visibility?.has(life, frame.number) ?? true) this.add("cuts", keyOf(life));
+    if (!visibility || !mayHoldStale) return;
+    for (const life of visibility.stale) this.add("hide", keyOf(life));
+    for (const life of visibility.appeared) this.add("show", keyOf(life));
+  }
+
+  private addOwned(owned: readonly Steppable[]): void {
+    const isSame = (now: Steppable, index: number) => {
+      const { layout, id, deliveries } = this.owned[index];
+      return now.layout === layout && now.id === id && now.deliveries === deliveries;
+    };
+    if (owned.length !== this.owned.length || !owned.every(isSame)) {
+      this.extras ??= {};
+      this.extras.owned = owned.map(({ layout, id, deliveries }) => [layout.index, id, [...deliveries]]);
+      this.exact = owned.map(() => []);
+    }
+    this.owned = owned;
+    owned.forEach(({ layout, body, deliveries }, index) => {
+      deliveries.forEach((delivery, field) => {
+        if (delivery !== "stamp" && delivery !== "body") return;
+        const value = getField(body, layout.predicted[field]);
+        if (Object.is(value, this.exact[index][field])) return;
+        this.exact[index][field] = value;
+        // JSON cannot hold Infinity, a common first value for a timer.
+        this.add(
+          "exact",
+          typeof value === "number" && !Number.isFinite(value) ? [index, field, [`${value}`]] : [index, field, value],
+        );
+      });
+    });
+  }
+}

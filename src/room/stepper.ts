@@ -1,0 +1,91 @@
+import type { LiveState } from "../rewind/recorder.js";
+import { getField } from "../shared/access.js";
+import { forEachEntity, type Life } from "../shared/history.js";
+import type { Layout } from "../shared/layout.js";
+import type { Delivery } from "../shared/stamp.js";
+import { type Steppable, type StepSetting, stepBody } from "../shared/step.js";
+import { planFor } from "./schema-state.js";
+
+/** Gives the object that `step` works on, where that is not the schema entity. */
+export type BodySource = (entity: object, id: string) => object | undefined;
+
+function ownerOf(layout: Layout, entity: object, id: string): string | undefined {
+  const owner = layout.spec.predict?.owner;
+  if (owner === undefined) return id;
+  return typeof owner === "string" ? (getField(entity, owner.split(".")) as string) : owner(entity, id);
+}
+
+/** Finds who owns each predicted entity, and runs `step` on it. */
+export class Stepper {
+  private readonly layouts: Layout[];
+  private readonly bodies = new Map<Layout, { source: BodySource; deliveries: Delivery[] }>();
+  /** For types with an `owner`: one scan serves every player until `forgetOwners`. */
+  private readonly owners = new Map<Layout, Map<string | undefined, [entity: object, id: string][]>>();
+
+  constructor(
+    layouts: readonly Layout[],
+    private readonly live: LiveState,
+    private readonly guard: (run: () => void) => void,
+  ) {
+    this.layouts = layouts.filter((layout) => layout.spec.predict);
+  }
+
+  useBody(layout: Layout, source: BodySource): void {
+    this.bodies.set(layout, { source, deliveries: layout.predicted.map(() => "body") });
+  }
+
+  ownerOf(life: Life): string | undefined {
+    return ownerOf(life.table.layout, life.entity, life.id);
+  }
+
+  /** Call whenever the game's code may have changed an owner. */
+  forgetOwners(): void {
+    if (this.owners.size > 0) this.owners.clear();
+  }
+
+  ownedBy(owner: string): Steppable[] {
+    const owned: Steppable[] = [];
+    for (const layout of this.layouts) {
+      this.guard(() => {
+        for (const [entity, id] of this.entitiesOf(layout, owner)) {
+          if (layout.life >= 0 && getField(entity, layout.held[layout.life]) === false) continue;
+          const external = this.bodies.get(layout);
+          const body = external ? external.source(entity, id) : entity;
+          if (!body) continue;
+          const { deliveries, undeclared } = planFor(layout, entity);
+          for (const keys of external ? layout.predicted : undeclared) {
+            if (getField(body, keys) !== undefined) continue;
+            layout.check(
+              false,
+              `${body.constructor.name} has no field "${keys.join(".")}" to predict. Give it a first value`,
+            );
+          }
+          owned.push({ layout, id, body, deliveries: external?.deliveries ?? deliveries });
+        }
+      });
+    }
+    return owned;
+  }
+
+  step(owner: string, input: unknown, setting: StepSetting): void {
+    for (const owned of this.ownedBy(owner)) this.guard(() => stepBody(owned, input, setting));
+  }
+
+  private entitiesOf(layout: Layout, owner: string): [entity: object, id: string][] {
+    if (layout.spec.predict?.owner === undefined) {
+      const entity = (this.live.sourceOf(layout) as Map<string, object> | undefined)?.get(owner);
+      return entity ? [[entity, owner]] : [];
+    }
+    let byOwner = this.owners.get(layout);
+    if (!byOwner) {
+      const found = new Map();
+      forEachEntity(this.live.sourceOf(layout), layout.name, this.live.idOf, (entity, id) => {
+        const key = ownerOf(layout, entity, id);
+        (found.get(key) ?? found.set(key, []).get(key)).push([entity, id]);
+      });
+      byOwner = found;
+      this.owners.set(layout, byOwner);
+    }
+    return byOwner.get(owner) ?? [];
+  }
+}

@@ -1,0 +1,62 @@
+import { quantiseTime } from "../shared/stamp.js";
+
+/** A loop that falls further behind than this skips time instead of catching up. */
+const MAX_LAG_MS = 1000;
+/** A game's own interval that has not run for this long no longer dates the frames. */
+const MAX_STEP_AGE_MS = 250;
+/** How quickly the longest gap between frames is forgotten: by half in about a second. */
+const GAP_MEMORY_MS = 1500;
+
+/** The room's time. With ticks it advances by whole ticks, and without it follows the clock. */
+export class Timeline {
+  /** Ticks run so far. */
+  ticks = 0;
+  /** How old the newest frame has lately been when the next went out. Clients must draw at least this late. */
+  frameGapMs = 0;
+  private ticking = false;
+  private timeMs = 0;
+  private tickedAtMs = 0;
+  private frameMs: number | undefined;
+
+  constructor(private readonly tickMs: number) {}
+
+  /** From now on, time is counted in ticks. */
+  startTicking(clockMs: number): void {
+    if (this.ticking) return;
+    this.ticking = true;
+    this.timeMs = this.tickedAtMs = clockMs;
+  }
+
+  get nextTickMs(): number {
+    return this.timeMs + this.tickMs;
+  }
+
+  tick(clockMs: number): void {
+    this.ticks++;
+    this.timeMs = Math.max(this.nextTickMs, clockMs - MAX_LAG_MS);
+    this.tickedAtMs = clockMs;
+  }
+
+  /** The time that the state stands at. */
+  nowMs(clockMs: number): number {
+    return this.ticking ? quantiseTime(this.timeMs) : clockMs;
+  }
+
+  /** The same, but running on between ticks. */
+  runningMs(clockMs: number): number {
+    return this.ticking ? this.timeMs + clockMs - this.tickedAtMs : clockMs;
+  }
+
+  /** The time for a frame that is published now: that of the last simulation step. */
+  dateFrame(clockMs: number, sinceGameStepMs: number): number {
+    const ageMs = this.ticking ? MAX_LAG_MS : Math.max(0, Math.min(MAX_STEP_AGE_MS, sinceGameStepMs));
+    this.timeMs = Math.max(this.timeMs, clockMs - ageMs);
+    const frameMs = quantiseTime(this.timeMs);
+    if (this.frameMs !== undefined) {
+      const gapMs = Math.min(MAX_LAG_MS, this.runningMs(clockMs) - this.frameMs);
+      this.frameGapMs = Math.max(gapMs, this.frameGapMs * (1 - gapMs / GAP_MEMORY_MS));
+    }
+    this.frameMs = frameMs;
+    return frameMs;
+  }
+}

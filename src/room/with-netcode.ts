@@ -1,0 +1,25 @@
+import type { NetcodeDefinition } from "../shared/definition.js";
+import type { RoomClass } from "./colyseus.js";
+import { Netcode } from "./netcode.js";
+import { NetcodeHost } from "./netcode-host.js";
+import { mixIn } from "./port.js";
+import { type NetcodeOptions, resolveSettings } from "./settings.js";
+
+/** What `withNetcode` adds to a room. */
+export interface NetcodeRoom<Game extends NetcodeDefinition, Base extends RoomClass> {
+  readonly netcode: Netcode<Game, InstanceType<Base>["clients"][number]>;
+}
+
+/** Adds history, inputs and lag compensation to a Colyseus room, as `this.netcode`. No `super` calls are needed. */
+export function withNetcode<Base extends RoomClass, Game extends NetcodeDefinition>(
+  Room: Base,
+  game: Game,
+  options: NetcodeOptions = {},
+): Base & RoomClass<NetcodeRoom<Game, Base>> {
+  if (!game?.layouts) throw new Error("withNetcode: the second argument must come from defineNetcode.");
+  const settings = resolveSettings(options);
+  return mixIn(Room, (port) => {
+    const host = new NetcodeHost(port, game, settings);
+    return { host, api: new Netcode(host) };
+  }) as Base & RoomClass<NetcodeRoom<Game, Base>>;
+}

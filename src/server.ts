@@ -1,0 +1,14 @@
+export type { PlaceHitbox } from "./rewind/animation.js";
+export type { Hits } from "./rewind/hits.js";
+export type { TierThresholds } from "./rewind/latency.js";
+export type { Projectile } from "./rewind/projectile.js";
+export type { Adjustment } from "./rewind/rewind.js";
+export type { Seen } from "./rewind/seen.js";
+export type * from "./rewind/verdict.js";
+export type { ActionOptions } from "./room/action-gate.js";
+export type { EventOptions, Netcode, Viewer } from "./room/netcode.js";
+export type { RoomEvents, ServerEffect, TickContext } from "./room/netcode-host.js";
+export type { NetcodeOptions } from "./room/settings.js";
+export type { ClientStats, RoomStats } from "./room/stats.js";
+export { type NetcodeRoom, withNetcode } from "./room/with-netcode.js";
+export * from "./room/with-rollback.js";
