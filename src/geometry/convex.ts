@@ -10,6 +10,8 @@ export class Region {
   sin = 0.5;
   /** The last distance that `measureGap` found. */
   gap = 0.5;
+  /** A gap beyond this need not be measured, and comes out as infinity. */
+  limit = Infinity;
 }
 
 /** The search direction, then the point found. */
@@ -38,6 +40,10 @@ export function measureGap(region: Region, solids: Float64Array, at: number): vo
     // A core is symmetric, so taking away its extreme one way is adding its extreme the other way.
     addCoreExtreme(solids, at);
     const atLeast = -(probe[0] * probe[3] + probe[1] * probe[4] + probe[2] * probe[5]);
+    if (atLeast - radii > region.limit + tolerance * 100) {
+      region.gap = Infinity;
+      return;
+    }
     if (distance - atLeast <= tolerance) break;
     for (let i = 0; i < 3; i++) simplex[3 * corners + i] = probe[3 + i];
     corners = reduceSimplex(corners);

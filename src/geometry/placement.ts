@@ -1,14 +1,11 @@
 import type { Region } from "./convex.js";
 import type { Ray } from "./ray.js";
-import type { Shape } from "./shapes.js";
-import { AXES, SOLID, writeAxes } from "./solids.js";
-
-type Triple = [number, number, number];
+import { AXES, RADIUS, SOLID, writeAxes } from "./solids.js";
 
 /** Where a rigid body is. A query is moved into the body's space once, instead of each shape out of it. */
 export class Placement {
   readonly position = new Float64Array(3);
-  /** A unit quaternion. Call `turned` after writing it. */
+  /** A quaternion of any length. Call `turned` after writing it. */
   readonly rotation = new Float64Array([0, 0, 0, 1]);
   /** The body's x, y and z axes in the world. */
   private readonly axes = new Float64Array([1, 0, 0, 0, 1, 0, 0, 0, 1]);
@@ -17,13 +14,21 @@ export class Placement {
     writeAxes(this.rotation, 0, this.axes, 0, 3);
   }
 
-  /** A copy of a shape in the body's space, as the world sees it. */
-  shapeToWorld(shape: Shape): Shape {
-    const move = (point: Readonly<Triple>) => this.pointToWorld<Triple>([point[0], point[1], point[2]]);
-    if (shape.kind === "sphere") return { kind: "sphere", at: move(shape.at), radius: shape.radius };
-    if (shape.kind === "capsule")
-      return { kind: "capsule", from: move(shape.from), to: move(shape.to), radius: shape.radius };
-    return { kind: "box", at: move(shape.at), size: shape.size, rotation: multiply(this.rotation, shape.rotation) };
+  /** Copies the solid at an offset from the body's space into the world's. */
+  solidToWorld(local: Float64Array, world: Float64Array, at: number): void {
+    const { axes, position } = this;
+    world[at + RADIUS] = local[at + RADIUS];
+    // The centre and each axis are a vector and one more number.
+    for (let k = at; k < at + SOLID; k += k === at ? AXES : 4) {
+      const x = local[k];
+      const y = local[k + 1];
+      const z = local[k + 2];
+      world[k] = x * axes[0] + y * axes[3] + z * axes[6];
+      world[k + 1] = x * axes[1] + y * axes[4] + z * axes[7];
+      world[k + 2] = x * axes[2] + y * axes[5] + z * axes[8];
+      world[k + 3] = local[k + 3];
+    }
+    for (let i = 0; i < 3; i++) world[at + i] += position[i];
   }
 
   /** Copies `world` into `local`, as the body sees it. */

@@ -2,7 +2,8 @@ import type { Shape } from "./shapes.js";
 
 // Every shape is stored as a box-shaped core grown by a radius. A sphere's core is a point and a capsule's
 // is a segment, so one routine per question serves all three. These are offsets into a solid's numbers.
-export const CENTER = 0;
+// The centre comes first.
+
 /** Radius of a ball about the centre that holds the whole solid. */
 export const BOUND = 3;
 export const RADIUS = 4;
@@ -35,6 +36,31 @@ export function packSolid(shape: Shape, solids: Float64Array, at: number): void 
   }
   // A little over, so that rounding never rejects a ray that touches a corner.
   solids[at + BOUND] = (core + solids[at + RADIUS]) * (core > 0 ? 1 + 1e-9 : 1);
+}
+
+/** The reverse of `packSolid`. */
+export function unpackSolid(kind: Shape["kind"], solids: Float64Array, at: number): Shape {
+  const axis = (row: number, column: number) => solids[at + AXES + 4 * row + column];
+  const point = (along: number) => {
+    const [x, y, z] = [0, 1, 2].map((i) => solids[at + i] + along * axis(0, i));
+    return [x, y, z] as const;
+  };
+  const radius = solids[at + RADIUS];
+  if (kind === "sphere") return { kind, at: point(0), radius };
+  if (kind === "capsule") return { kind, from: point(-axis(0, 3)), to: point(axis(0, 3)), radius };
+  // Each row is a multiple of the quaternion. The one with the largest diagonal entry is the most precise.
+  const [xx, yy, zz] = [axis(0, 0), axis(1, 1), axis(2, 2)];
+  const [xy, xz, yz] = [axis(0, 1) + axis(1, 0), axis(0, 2) + axis(2, 0), axis(1, 2) + axis(2, 1)];
+  const [xw, yw, zw] = [axis(1, 2) - axis(2, 1), axis(2, 0) - axis(0, 2), axis(0, 1) - axis(1, 0)];
+  const rows = [
+    [1 + xx - yy - zz, xy, xz, xw],
+    [xy, 1 - xx + yy - zz, yz, yw],
+    [xz, yz, 1 - xx - yy + zz, zw],
+    [xw, yw, zw, 1 + xx + yy + zz],
+  ];
+  const best = rows.reduce((most, row, i) => (row[i] > rows[most][most] ? i : most), 0);
+  const [x, y, z, w] = rows[best].map((n) => n / (2 * Math.sqrt(rows[best][best])));
+  return { kind, at: point(0), size: [2 * axis(0, 3), 2 * axis(1, 3), 2 * axis(2, 3)], rotation: [x, y, z, w] };
 }
 
 /** Packs shapes one after another. */

@@ -1,12 +1,13 @@
 import type { Life } from "../shared/history.js";
 import type { Picture } from "../shared/picture.js";
 import type { Vec3 } from "../shared/vector.js";
+import { Body } from "./body.js";
 import { RaySearch } from "./cast.js";
 import { aimRay } from "./fixed-walls.js";
 import { lineBetween, offset } from "./read.js";
 import type { Pose } from "./rig.js";
 import type { Viewpoint } from "./scene.js";
-import { Body, type Contact, type Selection } from "./search.js";
+import type { Contact, Selection } from "./search.js";
 import type { Line } from "./types.js";
 
 /** One straight step of a projectile, within one pair of frames. */

@@ -68,6 +68,11 @@ export class NearMissSearch extends Search {
       return [local.x + t * local.dx, local.y + t * local.dy, local.z + t * local.dz];
     });
     packSolid({ kind: "capsule", from, to, radius: local.radius }, region.solid, 0);
+    region.limit = this.limit;
+    if (hull && region.limit < Infinity) {
+      measureGap(region, hull, 0);
+      if (!(region.gap < region.limit)) return;
+    }
     if (this.floors.length < names.length) this.floors = new Float64Array(names.length);
     const { floors } = this;
     for (let i = 0; i < names.length; i++) floors[i] = gapTo(local, solids, i * SOLID) - solids[i * SOLID + BOUND];
@@ -81,6 +86,7 @@ export class NearMissSearch extends Search {
       }
       if (best < 0) return;
       floors[best] = Infinity;
+      region.limit = this.limit;
       measureGap(region, solids, best * SOLID);
       if (!(region.gap < this.limit)) continue;
       this.gap = region.gap;

@@ -82,9 +82,10 @@ export class OverlapSearch extends Search {
     return squared <= (solid[BOUND] + this.reach) ** 2 && beside <= this.reach;
   }
 
-  protected test(life: Life, { solids, names, hitboxes }: Pose): void {
+  protected test(life: Life, { solids, names, hitboxes, hull }: Pose): void {
     const { local, nearest, body, center } = this;
     body.regionToLocal(this.region, local);
+    if (hull && !this.touches(hull, 0)) return;
     if (this.distances.length < names.length) this.distances = new Float64Array(names.length);
     const { distances } = this;
     for (let i = 0; i < names.length; i++) {
@@ -102,10 +103,7 @@ export class OverlapSearch extends Search {
       const distance = distances[best];
       const at = best * SOLID;
       distances[best] = Infinity;
-      if (!this.isBall) {
-        measureGap(local, solids, at);
-        if (local.gap !== 0) continue;
-      }
+      if (!this.touches(solids, at)) continue;
       nearestPoint(solids, at, local.solid, nearest);
       const point = body.pointToWorld<Vec3>([nearest[0], nearest[1], nearest[2]]);
       if (this.needsSight && !inSight(this.view, center, point)) {
@@ -123,6 +121,17 @@ export class OverlapSearch extends Search {
       });
       return;
     }
+  }
+
+  private touches(solids: Float64Array, at: number): boolean {
+    const { local, nearest } = this;
+    if (this.isBall) {
+      nearestPoint(solids, at, local.solid, nearest);
+      return nearest[3] <= local.solid[BOUND];
+    }
+    local.limit = 0;
+    measureGap(local, solids, at);
+    return local.gap === 0;
   }
 
   /** From the surface to the centre, or from the entity's position if the centre is inside it. */

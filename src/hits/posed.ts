@@ -1,8 +1,9 @@
+import { SOLID, unpackSolid } from "../geometry/solids.js";
 import type { Life } from "../shared/history.js";
 import type { Picture } from "../shared/picture.js";
+import { Body } from "./body.js";
 import { Pose } from "./rig.js";
 import type { Scene } from "./scene.js";
-import { Body } from "./search.js";
 import type { PosedHitbox } from "./types.js";
 
 /** An entity's hitboxes in world space, as queries on the picture find them. Empty if it is not there. */
@@ -14,5 +15,9 @@ export function posedHitboxes(scene: Scene, picture: Picture, life: Life | undef
   const body = new Body();
   body.locate(picture, life);
   body.turn(life.table.layout, scene.up);
-  return pose.hitboxes.map((hitbox, i) => ({ name: pose.names[i], ...body.shapeToWorld(hitbox) }));
+  const solids = new Float64Array(pose.solids.length);
+  return pose.hitboxes.map(({ kind }, i) => {
+    body.solidToWorld(pose.solids, solids, i * SOLID);
+    return { name: pose.names[i], ...unpackSolid(kind, solids, i * SOLID) };
+  });
 }

@@ -1,5 +1,5 @@
 import { shapeReach } from "../geometry/shapes.js";
-import { packSolid, SOLID, writeBounds } from "../geometry/solids.js";
+import { BOUND, packSolid, SOLID, writeBounds } from "../geometry/solids.js";
 import type { Life, Table } from "../shared/history.js";
 import { type Hitbox, type HitboxSet, hitboxReach, type PoseFunction } from "../shared/hitboxes.js";
 import type { Picture } from "../shared/picture.js";
@@ -22,10 +22,24 @@ export class Pose {
       names[count] = name;
       hitboxes[count++] = hitbox;
     }
-    if (names.length > count) names.length = hitboxes.length = count;
-    if (this.solids.length < count * SOLID) this.solids = new Float64Array(count * SOLID);
+    this.resize(count);
     for (let i = 0; i < count; i++) packSolid(hitboxes[i], this.solids, i * SOLID);
     return this;
+  }
+
+  /** Takes another pose's hitboxes, and makes room for solids that the caller then writes. */
+  namedLike({ names, hitboxes }: Pose): this {
+    for (let i = 0; i < names.length; i++) {
+      this.names[i] = names[i];
+      this.hitboxes[i] = hitboxes[i];
+    }
+    this.resize(names.length);
+    return this;
+  }
+
+  private resize(count: number): void {
+    if (this.names.length > count) this.names.length = this.hitboxes.length = count;
+    if (this.solids.length < count * SOLID) this.solids = new Float64Array(count * SOLID);
   }
 
   withHull(): this {
@@ -47,7 +61,7 @@ export class Pose {
 /** Moves declared hitboxes to where the server's animation had them. */
 export interface Animator {
   reachIn(picture: Picture): number;
-  move(set: HitboxSet, picture: Picture, life: Life): HitboxSet;
+  move(declared: Pose, picture: Picture, life: Life, scratch: Pose): Pose;
 }
 
 /** The hitboxes of one tracked type. */
@@ -89,13 +103,17 @@ export class Rig {
     if (this.only && !animator) return this.only;
     const set = typeof declared === "function" ? declared(picture.draw(life, {}, this.row)) : declared;
     if (!set) return undefined;
-    if (animator) return scratch.pack(animator.move(set, picture, life));
-    return this.fixed.get(set) ?? this.checkReach(scratch.pack(set));
+    const pose = this.fixed.get(set) ?? this.checkReach(scratch.pack(set));
+    return animator ? animator.move(pose, picture, life, scratch) : pose;
   }
 
   // A player's own pitch or lean may be what stretches a pose, so this must not throw in a live room.
   private checkReach(pose: Pose): Pose {
     for (let i = 0; i < pose.names.length; i++) {
+      const { solids } = pose;
+      const at = i * SOLID;
+      if (Math.sqrt(solids[at] ** 2 + solids[at + 1] ** 2 + solids[at + 2] ** 2) + solids[at + BOUND] <= this.reach)
+        continue;
       const reach = shapeReach(pose.hitboxes[i]);
       if (!(reach > this.reach * (1 + 1e-6) && reach < Infinity)) continue;
       if (!this.warned) {

@@ -1,8 +1,6 @@
 import type { Visitor } from "../geometry/box-tree.js";
-import { Placement } from "../geometry/placement.js";
 import type { Life } from "../shared/history.js";
-import type { Layout } from "../shared/layout.js";
-import type { Picture } from "../shared/picture.js";
+import { Body } from "./body.js";
 import { Pose, type Rig } from "./rig.js";
 import type { Viewpoint } from "./scene.js";
 import type { Impact } from "./types.js";
@@ -25,39 +23,6 @@ export interface Contact extends Impact {
 
 /** Selects the tracked walls in place of the targets. */
 export const WALLS: Selection = {};
-
-/** One entity of a picture, as a rigid body. */
-export class Body extends Placement {
-  private row = new Float64Array(16);
-
-  /** Takes a present life's position. That is enough to reject most, so turning is a second step. */
-  locate(picture: Picture, life: Life): void {
-    const { stride, dimensions } = life.table.layout;
-    if (this.row.length < stride) this.row = new Float64Array(stride);
-    const { row, position } = this;
-    picture.sample(life, row);
-    position[0] = row[0];
-    position[1] = row[1];
-    position[2] = dimensions === 3 ? row[2] : 0;
-  }
-
-  /** Takes the rotation of the life that was last located. */
-  turn(layout: Layout, up: number): void {
-    const { row, rotation } = this;
-    const at = layout.dimensions;
-    rotation[0] = rotation[1] = rotation[2] = 0;
-    rotation[3] = 1;
-    if (layout.rotation === "yaw") {
-      const half = (row[at] * Math.PI) / layout.periods[at];
-      rotation[at === 2 ? 2 : up] = Math.sin(half);
-      rotation[3] = Math.cos(half);
-    } else if (layout.rotation === "quaternion") {
-      const length = Math.sqrt(row[at] ** 2 + row[at + 1] ** 2 + row[at + 2] ** 2 + row[at + 3] ** 2);
-      if (length > 0) for (let i = 0; i < 4; i++) rotation[i] = row[at + i] / length;
-    }
-    this.turned();
-  }
-}
 
 /** What all searches share: choosing the types and entities to test, and posing each one. */
 export abstract class Search implements Visitor {

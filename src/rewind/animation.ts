@@ -1,9 +1,9 @@
 import { multiply, Placement } from "../geometry/placement.js";
 import { shapeReach } from "../geometry/shapes.js";
-import type { Animator, Rig } from "../hits/rig.js";
-import { Body } from "../hits/search.js";
+import { SOLID } from "../geometry/solids.js";
+import { Body } from "../hits/body.js";
+import type { Animator, Pose, Rig } from "../hits/rig.js";
 import type { Frame, History, Life } from "../shared/history.js";
-import type { Hitbox, HitboxSet } from "../shared/hitboxes.js";
 import { Picture } from "../shared/picture.js";
 import type { Quaternion, Vector } from "../shared/vector.js";
 
@@ -28,6 +28,8 @@ export class Animation implements Animator {
   /** Frames are reused, and their recordings with them. */
   private readonly recordings = new WeakMap<Frame, Recording>();
   private readonly indexOf = new Map<string, number>();
+  /** For each stance, the bone of each hitbox. */
+  private readonly bonesOf = new Map<Pose, number[]>();
   /** For each bone, how far its shapes extend from it. */
   private readonly reaches: number[] = [];
   /** One entity's bones as declared. */
@@ -49,12 +51,14 @@ export class Animation implements Animator {
         `animate("${rig.name}"): its hitboxes come from posed(). Declare them as named shapes or stances.`,
       );
     }
-    for (const { names, hitboxes } of rig.fixed.values()) {
-      names.forEach((name, i) => {
+    for (const pose of rig.fixed.values()) {
+      const bones = pose.names.map((name, i) => {
         const index = this.indexOf.get(name) ?? this.indexOf.size;
         this.indexOf.set(name, index);
-        this.reaches[index] = Math.max(this.reaches[index] ?? 0, shapeReach(hitboxes[i]));
+        this.reaches[index] = Math.max(this.reaches[index] ?? 0, shapeReach(pose.hitboxes[i]));
+        return index;
       });
+      this.bonesOf.set(pose, bones);
     }
     this.rest = new Float32Array(this.indexOf.size * BONE).map((_, i) => (i % BONE === BONE - 1 ? 1 : 0));
   }
@@ -110,31 +114,26 @@ export class Animation implements Animator {
     return Math.max(this.recordingOf(from)?.reach ?? 0, this.recordingOf(to)?.reach ?? 0);
   }
 
-  move(set: HitboxSet, picture: Picture, life: Life): HitboxSet {
+  move(declared: Pose, picture: Picture, life: Life, scratch: Pose): Pose {
     const from = this.recordingOf(picture.from)?.bones;
-    if (!from) return set;
-    const to = (life.last > picture.view.frame && this.recordingOf(picture.to)?.bones) || from;
+    if (!from) return declared;
+    const to = this.recordingOf(picture.nextOf(life))?.bones ?? from;
     const { fraction } = picture.view;
     const { bone } = this;
     const { position, rotation } = bone;
-    const moved: Record<string, Hitbox> = {};
-    for (const name in set) {
-      const hitbox = set[name];
-      if (!hitbox) continue;
-      const at = life.slot * this.rest.length + (this.indexOf.get(name) as number) * BONE;
+    const bones = this.bonesOf.get(declared) as number[];
+    const { solids } = scratch.namedLike(declared);
+    for (let k = 0; k < bones.length; k++) {
+      const at = life.slot * this.rest.length + bones[k] * BONE;
       let agreement = 0;
-      let norm = 0;
       for (let i = 0; i < 3; i++) position[i] = from[at + i] + (to[at + i] - from[at + i]) * fraction;
       for (let i = 3; i < BONE; i++) agreement += from[at + i] * to[at + i];
-      for (let i = 0; i < 4; i++) {
-        rotation[i] = from[at + 3 + i] * (1 - fraction) + to[at + 3 + i] * (agreement < 0 ? -fraction : fraction);
-        norm += rotation[i] ** 2;
-      }
-      for (let i = 0; i < 4; i++) rotation[i] /= Math.sqrt(norm);
+      const towards = agreement < 0 ? -fraction : fraction;
+      for (let i = 0; i < 4; i++) rotation[i] = from[at + 3 + i] * (1 - fraction) + to[at + 3 + i] * towards;
       bone.turned();
-      moved[name] = Object.assign(bone.shapeToWorld(hitbox), { priority: hitbox.priority });
+      bone.solidToWorld(declared.solids, solids, k * SOLID);
     }
-    return moved;
+    return scratch;
   }
 
   private recordingOf(frame: Frame | undefined): Recording | undefined {

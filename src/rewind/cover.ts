@@ -1,9 +1,10 @@
 import { nearestPoint, packSolids, SOLID } from "../geometry/solids.js";
+import { Body } from "../hits/body.js";
 import { inSight } from "../hits/cast.js";
 import { posedHitboxes } from "../hits/posed.js";
 import { offset } from "../hits/read.js";
 import type { Viewpoint } from "../hits/scene.js";
-import { Body, type Contact } from "../hits/search.js";
+import type { Contact } from "../hits/search.js";
 import type { Vec3 } from "../shared/vector.js";
 import { livePosition } from "./muzzle.js";
 import type { Rewind } from "./rewind.js";

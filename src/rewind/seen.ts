@@ -23,6 +23,11 @@ export class Seen<Game extends NetcodeDefinition = NetcodeDefinition> extends Qu
     return this.rewind.picture.entities as unknown as Entities<Game>;
   }
 
+  /** For a spread of the game's own. The client gets the same from `net.send`, and cannot choose it. */
+  get seed(): number {
+    return this.rewind.seed;
+  }
+
   /** The same player's world `ms` later, as far as it has been recorded. */
   after(ms: number): Seen<Game> {
     if (!Number.isFinite(ms)) throw badOption("the time in after()", ms, "a finite number of milliseconds");

@@ -2,18 +2,13 @@ import type { LiveState } from "../rewind/recorder.js";
 import { getField } from "../shared/access.js";
 import { forEachEntity, type Life } from "../shared/history.js";
 import type { Layout } from "../shared/layout.js";
+import { ownerOf } from "../shared/owner.js";
 import type { Delivery } from "../shared/stamp.js";
 import { type Steppable, type StepSetting, stepBody } from "../shared/step.js";
 import { planFor } from "./schema-state.js";
 
 /** Gives the object that `step` works on, where that is not the schema entity. */
 export type BodySource = (entity: object, id: string) => object | undefined;
-
-function ownerOf(layout: Layout, entity: object, id: string): string | undefined {
-  const owner = layout.spec.predict?.owner;
-  if (owner === undefined) return id;
-  return typeof owner === "string" ? (getField(entity, owner.split(".")) as string) : owner(entity, id);
-}
 
 /** Finds who owns each predicted entity, and runs `step` on it. */
 export class Stepper {

@@ -76,6 +76,11 @@ export class Picture {
     return spec.simulate !== undefined || (this.before !== undefined && !!spec.extrapolateMs);
   }
 
+  /** The frame that a present life blends towards, unless its type `leavesFrames`. */
+  nextOf(life: Life): Frame | undefined {
+    return life.last > this.view.frame && this.sees(1, life) ? this.to : undefined;
+  }
+
   /** Writes the blended numbers of a present life to the start of `out`. */
   sample(life: Life, out: Float64Array): void {
     const { layout } = life.table;

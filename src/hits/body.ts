@@ -1,0 +1,53 @@
+import { Placement } from "../geometry/placement.js";
+import type { Frame, Life } from "../shared/history.js";
+import type { Layout } from "../shared/layout.js";
+import type { Picture } from "../shared/picture.js";
+import { difference, dot } from "../shared/sampling.js";
+
+/** One entity of a picture, as a rigid body. It blends only the numbers that it needs, as `blendRows` does. */
+export class Body extends Placement {
+  private sampled: Float64Array = new Float64Array(0);
+  private from = this.sampled;
+  private to = this.sampled;
+  private at = 0;
+  private fraction = 0.5;
+
+  /** Takes a present life's position. That is enough to reject most, so turning is a second step. */
+  locate(picture: Picture, life: Life): void {
+    const { stride, dimensions, index } = life.table.layout;
+    if (picture.leavesFrames(life.table)) {
+      if (this.sampled.length < stride) this.sampled = new Float64Array(stride);
+      picture.sample(life, this.sampled);
+      this.from = this.to = this.sampled;
+      this.at = 0;
+    } else {
+      this.from = (picture.from as Frame).rows[index];
+      this.to = picture.nextOf(life)?.rows[index] ?? this.from;
+      this.at = life.slot * stride;
+    }
+    const { from, to, at, position } = this;
+    const { fraction } = picture.view;
+    this.fraction = fraction;
+    position[0] = from[at] + (to[at] - from[at]) * fraction;
+    position[1] = from[at + 1] + (to[at + 1] - from[at + 1]) * fraction;
+    position[2] = dimensions === 3 ? from[at + 2] + (to[at + 2] - from[at + 2]) * fraction : 0;
+  }
+
+  /** Takes the rotation of the life that was last located. */
+  turn({ dimensions, periods, rotation: kind }: Layout, up: number): void {
+    const { from, to, fraction, rotation } = this;
+    const at = this.at + dimensions;
+    if (kind === "quaternion") {
+      const sign = dot(from, at, to, at) < 0 ? -1 : 1;
+      for (let i = 0; i < 4; i++) rotation[i] = from[at + i] + (sign * to[at + i] - from[at + i]) * fraction;
+    } else {
+      const period = periods[dimensions];
+      const half =
+        kind === "yaw" ? ((from[at] + difference(from[at], to[at], period) * fraction) * Math.PI) / period : 0;
+      rotation[0] = rotation[1] = rotation[2] = 0;
+      rotation[dimensions === 2 ? 2 : up] = Math.sin(half);
+      rotation[3] = Math.cos(half);
+    }
+    this.turned();
+  }
+}
