@@ -20,7 +20,7 @@ export interface MatchLink {
   close(): void;
 }
 
-/** A client's side of a match. `linkMs` times pings, which return between updates; all else runs on the game's time. */
+/** A client's side of a match. It runs on the game's time; `linkMs` only places pongs between two updates. */
 export class ClientMatch<World, Input, Settings> implements RollbackMatch<World, Input> {
   error: Error | undefined;
   readonly stats: MatchStats = {
@@ -171,8 +171,10 @@ export class ClientMatch<World, Input, Settings> implements RollbackMatch<World,
     const ping = pong && up.pings[pong.id];
     if (timeline.error) throw new Error(timeline.error);
     if (ping) {
-      this.#pacer.measure(ping.sentMs, pong.serverMs, nowMs, elapsedMs);
-      this.stats.pingMs += (pong.linkMs - ping.linkMs - this.stats.pingMs) / (this.stats.pingMs ? 8 : 1);
+      // The game's clock may differ from the link's, but the pong surely came between its last two readings.
+      const heardMs = Math.min(nowMs, Math.max(nowMs - elapsedMs, ping.sentMs + pong.linkMs - ping.linkMs));
+      this.#pacer.measure(ping.sentMs, pong.serverMs, heardMs);
+      this.stats.pingMs += (heardMs - ping.sentMs - this.stats.pingMs) / (this.stats.pingMs ? 8 : 1);
     }
     if (down.overflowed) up.resync(0);
     down.overflowed = false;

@@ -54,10 +54,10 @@ export class Pacer {
     this.delayTicks = limits.inputDelayTicks;
   }
 
-  /** A ping left at `sentMs`, was answered at `serverMs` on the server's clock, and was back for the update at `nowMs`. */
-  measure(sentMs: number, serverMs: number, nowMs: number, elapsedMs: number): void {
+  /** A ping left at `sentMs`, was answered at `serverMs` on the server's clock, and was back at `heardMs`. */
+  measure(sentMs: number, serverMs: number, heardMs: number): void {
     this.#up.add(serverMs - sentMs);
-    this.#down.add(Math.max(sentMs, nowMs - Math.max(0, elapsedMs - LONGEST_FRAME_MS)) - serverMs);
+    this.#down.add(heardMs - serverMs);
   }
 
   /** `startMs` is on the server's clock, and `latestTick` is the last that the server has confirmed to us. */
