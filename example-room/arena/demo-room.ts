@@ -1,0 +1,25 @@
+import type { Seen } from "colyseus-netcode/server";
+import type { Game } from "./game.js";
+import { ArenaRoom } from "./room.js";
+import type { Weapon } from "./weapons.js";
+
+/**
+ * The arena, plus the panel's lag compensation switch. A client can only give up the rewind of its own
+ * shots, and never gain any. A real game serves `ArenaRoom` and deletes this file.
+ */
+export class DemoArenaRoom extends ArenaRoom {
+  private readonly uncompensated = new WeakSet<object>();
+
+  onCreate() {
+    super.onCreate();
+    this.netcode.onAction("compensation", (client, isOn) => {
+      if (isOn === false) this.uncompensated.add(client);
+      else this.uncompensated.delete(client);
+    });
+  }
+
+  fire(by: string, weapon: Weapon, shot: unknown, seen: Seen<Game>) {
+    const client = this.clients.getById(by);
+    super.fire(by, weapon, shot, seen, client && this.uncompensated.has(client) ? { maxRewindMs: 0 } : {});
+  }
+}

@@ -1,0 +1,83 @@
+import { MapSchema, Metadata, Schema } from "@colyseus/schema";
+import type { Weapon } from "./weapons.js";
+
+// Ordinary Schema classes. `declare` with `setFields` does what `@type()` does, and needs no compiler settings.
+
+export class Player extends Schema {
+  declare name: string;
+  declare hue: number;
+  declare x: number;
+  declare y: number;
+  declare z: number;
+  declare yaw: number;
+  declare pitch: number;
+  declare crouched: boolean;
+  declare weapon: Weapon;
+  declare alive: boolean;
+  declare hp: number;
+  declare kills: number;
+  declare deaths: number;
+
+  // Predicted but not in the schema, so these go to their owner alone.
+  vx = 0;
+  vy = 0;
+  vz = 0;
+  grounded = true;
+  raisingTicks = 0;
+
+  // The server's own.
+  respawnAtMs = 0;
+
+  constructor(name = "", hue = 0) {
+    super();
+    Object.assign(this, { name, hue, pitch: 0, weapon: "rifle", kills: 0, deaths: 0 });
+  }
+}
+Metadata.setFields(Player, {
+  name: "string",
+  hue: "uint16",
+  x: "float32",
+  y: "float32",
+  z: "float32",
+  yaw: "float32",
+  pitch: "float32",
+  crouched: "boolean",
+  weapon: "string",
+  alive: "boolean",
+  hp: "uint8",
+  kills: "uint32",
+  deaths: "uint32",
+});
+
+export class Rocket extends Schema {
+  declare x: number;
+  declare y: number;
+  declare z: number;
+  /** Its direction, of unit length. */
+  declare dx: number;
+  declare dy: number;
+  declare dz: number;
+  /** How far it is from the wall ahead, so that no client draws it beyond. */
+  declare toWall: number;
+}
+Metadata.setFields(Rocket, {
+  x: "float32",
+  y: "float32",
+  z: "float32",
+  dx: "float32",
+  dy: "float32",
+  dz: "float32",
+  toWall: "float32",
+});
+
+export class Arena extends Schema {
+  declare players: MapSchema<Player>;
+  declare rockets: MapSchema<Rocket>;
+
+  constructor() {
+    super();
+    this.players = new MapSchema();
+    this.rockets = new MapSchema();
+  }
+}
+Metadata.setFields(Arena, { players: { map: Player }, rockets: { map: Rocket } });

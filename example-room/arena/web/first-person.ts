@@ -1,0 +1,50 @@
+import * as three from "three";
+import { RAISE_TICKS } from "../game.js";
+import { eyeHeight, type Look, type Weapon } from "../weapons.js";
+import type { DrawnPlayer } from "./figure.js";
+import { Gun } from "./gun.js";
+
+const { damp } = three.MathUtils;
+/** The weapon is small and near, so that it stays inside the player's own bounds and never pokes into a wall. */
+const SCALE = 0.3;
+
+/** The camera in a player's head, and the weapon in their hands. */
+export class FirstPerson {
+  readonly camera = new three.PerspectiveCamera(70, 1, 0.04, 600);
+  readonly gun = new Gun();
+  private eyes = eyeHeight(false);
+  private weapon: Weapon | undefined;
+  private lowered = 0;
+  private stride = 0;
+
+  constructor() {
+    this.camera.rotation.order = "YXZ";
+    this.camera.position.set(0, 9, 16);
+    this.camera.add(this.gun.root);
+    this.gun.root.scale.setScalar(SCALE);
+  }
+
+  draw(player: DrawnPlayer | undefined, look: Look | undefined, dt: number): void {
+    const { position, rotation } = this.camera;
+    this.gun.root.visible = player !== undefined;
+    if (!player) {
+      // The dead float up, and look down on where they fell.
+      position.y = damp(position.y, 7, 1.5, dt);
+      rotation.x = damp(rotation.x, -0.5, 2, dt);
+      this.weapon = undefined;
+      return;
+    }
+    const { yaw, pitch } = look ?? player;
+    this.stride += Math.min(0.3, Math.hypot(player.x - position.x, player.z - position.z));
+    this.eyes = damp(this.eyes, eyeHeight(player.crouched), 25, dt);
+    position.set(player.x, player.y + this.eyes, player.z);
+    rotation.set(pitch, yaw, 0);
+
+    this.lowered = player.weapon === this.weapon ? Math.max(0, this.lowered - (dt * 60) / RAISE_TICKS) : 1;
+    this.weapon = player.weapon;
+    const [sway, bob] = [Math.sin(this.stride * 1.1) * 0.008, Math.sin(this.stride * 2.2) * 0.005];
+    this.gun.root.position.set(0.24 + sway, -0.22 + bob - 0.3 * this.lowered ** 2, -0.46).multiplyScalar(SCALE);
+    this.gun.root.rotation.set(0.03 - this.lowered ** 2 * 0.6, 0.06, 0);
+    this.gun.draw(player.weapon, dt);
+  }
+}

@@ -1,0 +1,64 @@
+import { connectNetcode } from "colyseus-netcode/client";
+import { byId } from "../../web/dom.js";
+import { join } from "../../web/join.js";
+import { Blast, Fired, Hurt } from "../events.js";
+import { game } from "../game.js";
+import type { Arena } from "../state.js";
+import { createTrigger } from "../trigger.js";
+import { Controls } from "./controls.js";
+import { Hud } from "./hud.js";
+import { connectPanel } from "./panel.js";
+import { View } from "./view.js";
+
+const query = new URLSearchParams(location.search);
+const canvas = byId("view", HTMLCanvasElement);
+const view = new View(canvas, { cheap: query.has("cheap") });
+const controls = new Controls(canvas);
+
+const room = await join<Arena>("arena", { name: query.get("name") });
+const net = connectNetcode(room, game);
+const pull = createTrigger(net);
+const ownId = room.sessionId;
+const hud = new Hud(ownId);
+connectPanel(net);
+
+net.on("tier", (tier) => hud.warn(tier));
+net.on("event", (name, data) => {
+  if (name === "fired") {
+    const fired = Fired.parse(data);
+    // One's own were drawn at the click.
+    if (fired.by !== ownId) view.fired(fired);
+  }
+  if (name === "blast") view.blast(Blast.parse(data));
+  if (name === "hurt") {
+    const hurt = Hurt.parse(data);
+    view.hurt(hurt);
+    hud.hurt(hurt);
+  }
+});
+
+let wasAlive = false;
+
+function frame(nowMs: number) {
+  requestAnimationFrame(frame);
+  // Before `update`, so that the shot is aimed at the picture that is on the screen.
+  const forecast = controls.takeTrigger() ? pull(nowMs, controls) : undefined;
+  if (forecast) {
+    view.fired({ by: ownId, ends: forecast.ends });
+    hud.mark(forecast.hitboxes);
+  }
+
+  net.update(nowMs, controls.read());
+
+  const own = net.entities.players.get(ownId);
+  // A new life starts facing the centre.
+  if (own && !wasAlive) Object.assign(controls, { yaw: Math.atan2(own.x, own.z), pitch: 0 });
+  wasAlive = own !== undefined;
+  // With prediction off, even turning waits for the server.
+  view.draw(nowMs, net.entities, ownId, net.prediction ? controls : own);
+  hud.draw(own, room.state.players ?? []);
+}
+requestAnimationFrame(frame);
+
+// For the browser's console, and for tests.
+Object.assign(window, { arena: { room, net, controls, view } });

@@ -1,0 +1,106 @@
+import type { Entities } from "colyseus-netcode";
+import * as three from "three";
+import type { Blast, Fired, Hurt } from "../events.js";
+import type { Game } from "../game.js";
+import { type Look, weapons } from "../weapons.js";
+import { Effects } from "./effects.js";
+import { Figure } from "./figure.js";
+import { FirstPerson } from "./first-person.js";
+import { buildLevel } from "./level.js";
+import { teamColor } from "./meshes.js";
+import { RocketModel } from "./rocket-model.js";
+import { addSky } from "./sky.js";
+
+interface Model<Entity> {
+  readonly root: three.Object3D;
+  draw(entity: Entity, dt: number): void;
+  dispose(): void;
+}
+
+/** Draws entities and events. It knows nothing of the network, so it can as well draw a recording. */
+export class View {
+  readonly scene = new three.Scene();
+  readonly firstPerson = new FirstPerson();
+  private readonly renderer: three.WebGLRenderer;
+  private readonly effects = new Effects();
+  private readonly figures = new Map<string, Figure>();
+  private readonly rockets = new Map<string, RocketModel>();
+  private viewerId = "";
+  private lastMs = 0;
+
+  /** `cheap` is for machines with no graphics card. */
+  constructor(canvas: HTMLCanvasElement, { cheap = false } = {}) {
+    const renderer = new three.WebGLRenderer({ canvas, antialias: !cheap });
+    const { camera } = this.firstPerson;
+    this.renderer = renderer;
+    renderer.toneMapping = three.NeutralToneMapping;
+    // Only the level casts shadows, so they are drawn once.
+    Object.assign(renderer.shadowMap, { enabled: !cheap, autoUpdate: false, needsUpdate: true });
+    addSky(this.scene);
+    this.scene.add(buildLevel(), this.effects.root, camera);
+
+    new ResizeObserver(() => {
+      renderer.setPixelRatio(cheap ? 0.5 : Math.min(2, devicePixelRatio));
+      renderer.setSize(canvas.clientWidth, canvas.clientHeight, false);
+      camera.aspect = canvas.clientWidth / canvas.clientHeight;
+      camera.updateProjectionMatrix();
+    }).observe(canvas);
+  }
+
+  /** Draws the world through one player's eyes. `look` replaces that player's own yaw and pitch. */
+  draw(nowMs: number, entities: Entities<Game>, viewerId: string, look?: Look): void {
+    const dt = three.MathUtils.clamp((nowMs - this.lastMs) / 1000, 0, 0.1);
+    this.lastMs = nowMs;
+    this.viewerId = viewerId;
+    this.show(entities.players, this.figures, dt, (player) => new Figure(player));
+    this.show(entities.rockets, this.rockets, dt, () => new RocketModel(this.effects));
+    for (const [id, { root }] of this.figures) root.visible = id !== viewerId;
+    this.firstPerson.draw(entities.players.get(viewerId), look, dt);
+    this.effects.draw(dt);
+    this.renderer.render(this.scene, this.firstPerson.camera);
+  }
+
+  fired({ by, ends }: Fired): void {
+    const gun = by === this.viewerId ? this.firstPerson.gun : this.figures.get(by)?.gun;
+    gun?.fire();
+    for (const { point, on } of ends) {
+      if (gun) this.effects.tracer(gun.muzzle(), point);
+      if (on === "nothing") continue;
+      this.effects.sparks(point, on === "wall" ? "#ffd166" : "#fff");
+      this.effects.flare(point, "#ffb35c", 0.6, 0.15);
+    }
+  }
+
+  blast({ point }: Blast): void {
+    const { blastRadius } = weapons.rocket;
+    this.effects.shockwave(point, blastRadius);
+    this.effects.flare(point, "#ffd9a0", 2 * blastRadius, 0.45);
+    this.effects.sparks(point, "#ffb35c", { count: 24, speed: 8, size: 0.16, seconds: 0.8 });
+  }
+
+  hurt({ victim, point, killed }: Hurt): void {
+    if (victim.id === this.viewerId) return;
+    const burst = killed ? { count: 28, speed: 4, size: 0.22, seconds: 0.9 } : { size: 0.09 };
+    this.effects.sparks(point, teamColor(victim.hue), burst);
+  }
+
+  /** Keeps one model for each entity. */
+  private show<Entity, Shown extends Model<Entity>>(
+    entities: ReadonlyMap<string, Entity>,
+    models: Map<string, Shown>,
+    dt: number,
+    create: (entity: Entity) => Shown,
+  ): void {
+    for (const [id, model] of models) {
+      if (entities.has(id)) continue;
+      model.dispose();
+      models.delete(id);
+    }
+    for (const [id, entity] of entities) {
+      const model = models.get(id) ?? create(entity);
+      if (!models.has(id)) this.scene.add(model.root);
+      models.set(id, model);
+      model.draw(entity, dt);
+    }
+  }
+}

@@ -1,0 +1,46 @@
+import { createServer as createHttpServer } from "node:http";
+import { fileURLToPath } from "node:url";
+import { WebSocketTransport } from "@colyseus/ws-transport";
+import { Server } from "colyseus";
+import { createServer as createViteServer } from "vite";
+
+const LOOPBACK = "127.0.0.1";
+const root = fileURLToPath(new URL(".", import.meta.url));
+
+/**
+ * A development server: Vite serves the pages, and passes /colyseus on to Colyseus.
+ * A busy port gives way to the next. With `reload`, a page reloads when its source changes.
+ */
+export async function serve({ port = 2567, host = LOOPBACK, reload = true }, defineRooms: (colyseus: Server) => void) {
+  const http = createHttpServer();
+  const transport = new WebSocketTransport({ server: http });
+  const colyseus = new Server({ transport, greet: false, gracefullyShutdown: false });
+  defineRooms(colyseus);
+  await colyseus.listen(0, LOOPBACK);
+  const address = http.address();
+  const target = `http://${LOOPBACK}:${typeof address === "object" && address?.port}`;
+
+  const vite = await createViteServer({
+    root,
+    configFile: false,
+    appType: "mpa",
+    logLevel: "warn",
+    resolve: { tsconfigPaths: true },
+    server: {
+      port,
+      host,
+      watch: reload ? {} : null,
+      fs: { allow: [root] },
+      proxy: { "/colyseus/": { target, ws: true, rewrite: (path) => path.slice("/colyseus".length) } },
+    },
+  });
+  await vite.listen();
+  return {
+    urls: [...(vite.resolvedUrls?.local ?? []), ...(vite.resolvedUrls?.network ?? [])],
+    async close() {
+      await colyseus.gracefullyShutdown(false);
+      http.closeAllConnections();
+      await vite.close();
+    },
+  };
+}

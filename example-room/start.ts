@@ -1,0 +1,25 @@
+import { DemoArenaRoom } from "./arena/demo-room.js";
+import { serve } from "./serve.js";
+
+function fail(message: string): never {
+  console.error(message);
+  process.exit(1);
+}
+
+const host = process.env.HOST || undefined;
+const port = Number(process.env.PORT || 2567);
+if (!Number.isInteger(port) || port < 0 || port > 65535) {
+  fail(`PORT is "${process.env.PORT}". Give a whole number from 0 to 65535.`);
+}
+
+const server = await serve({ port, host }, (colyseus) => {
+  colyseus.define("arena", DemoArenaRoom);
+}).catch((error: Error) => fail(`Cannot serve the game: ${error.message}. Try another HOST or PORT.`));
+
+for (const url of server.urls) console.log(`Arena  ${url}`);
+console.log("Press Ctrl-C to stop.");
+
+let closing: Promise<void> | undefined;
+for (const signal of ["SIGINT", "SIGTERM"]) {
+  process.on(signal, () => (closing ??= server.close().then(() => process.exit(0))));
+}

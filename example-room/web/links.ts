@@ -1,0 +1,12 @@
+import type { LinkFigures, LinkName } from "colyseus-netcode/testing";
+
+const both = (figures: LinkFigures) => ({ up: figures, down: figures });
+
+/** The test kit's five links, for a page. */
+export const LINKS: Record<LinkName, { up: LinkFigures; down: LinkFigures }> = {
+  clean: both({}),
+  broadband: both({ delayMs: 40, jitterMs: 5 }),
+  mobile: both({ delayMs: 75, jitterMs: 20 }),
+  lossy: both({ delayMs: 75, stallMs: 200, stallEveryMs: 3000 }),
+  lopsided: { up: { delayMs: 20 }, down: { delayMs: 130 } },
+};
