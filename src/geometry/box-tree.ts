@@ -5,7 +5,7 @@ export interface Visitor {
   visit(item: number): void;
 }
 
-const LEAF_SIZE = 4;
+const LEAF_SIZE = 8;
 /** Sorting costs about as much as visiting this many nodes for each item. */
 const SORT_COST = 12;
 

@@ -1,4 +1,4 @@
-import { AXES, BOUND, RADIUS, SOLID } from "./solids.js";
+import { AXES, BOUND, clamp, RADIUS, SOLID } from "./solids.js";
 
 /**
  * A ray, or a swept ball when `radius` is above 0, with room for its last hit.
@@ -55,17 +55,18 @@ function castSharp(solids: Float64Array, at: number, ray: Ray): boolean {
     const half = solids[axis + 3];
     const start = x * solids[axis] + y * solids[axis + 1] + z * solids[axis + 2];
     const speed = ray.dx * solids[axis] + ray.dy * solids[axis + 1] + ray.dz * solids[axis + 2];
-    if (speed === 0) {
+    // Parallel, to within the rounding of a turned axis.
+    if (Math.abs(speed) < 1e-15) {
       if (Math.abs(start) > half + solids[at + BOUND] * 1e-12) return false;
       continue;
     }
-    const sign = speed > 0 ? -1 : 1;
-    const near = (sign * half - start) / speed;
-    const far = (-sign * half - start) / speed;
+    const pace = 1 / speed;
+    const near = -start * pace - half * Math.abs(pace);
+    const far = -start * pace + half * Math.abs(pace);
     if (near > enter) {
       enter = near;
       face = axis;
-      side = sign;
+      side = speed > 0 ? -1 : 1;
     }
     if (far < leave) leave = far;
     if (enter > leave) return false;
@@ -98,7 +99,7 @@ function castRounded(solids: Float64Array, at: number, ray: Ray): boolean {
     for (let axis = at + AXES; axis < at + SOLID; axis += 4) {
       const half = solids[axis + 3];
       if (half === 0) continue;
-      const along = Math.max(-half, Math.min(half, px * solids[axis] + py * solids[axis + 1] + pz * solids[axis + 2]));
+      const along = clamp(px * solids[axis] + py * solids[axis + 1] + pz * solids[axis + 2], half);
       nx -= along * solids[axis];
       ny -= along * solids[axis + 1];
       nz -= along * solids[axis + 2];

@@ -99,6 +99,11 @@ export function writeBounds(solids: Float64Array, at: number, bounds: Float64Arr
   }
 }
 
+/** Keeps a value within `half` of zero, with no branch to mispredict. */
+export function clamp(value: number, half: number): number {
+  return (Math.abs(value + half) - Math.abs(value - half)) / 2;
+}
+
 /** Writes the solid's nearest point to `point` into `out`, and the distance, 0 from inside, into `out[3]`. */
 export function nearestPoint(solids: Float64Array, at: number, point: ArrayLike<number>, out: Float64Array): void {
   const px = point[0] - solids[at];
@@ -109,7 +114,7 @@ export function nearestPoint(solids: Float64Array, at: number, point: ArrayLike<
   let z = pz;
   for (let axis = at + AXES; axis < at + SOLID; axis += 4) {
     const half = solids[axis + 3];
-    const along = Math.max(-half, Math.min(half, px * solids[axis] + py * solids[axis + 1] + pz * solids[axis + 2]));
+    const along = clamp(px * solids[axis] + py * solids[axis + 1] + pz * solids[axis + 2], half);
     x -= along * solids[axis];
     y -= along * solids[axis + 1];
     z -= along * solids[axis + 2];

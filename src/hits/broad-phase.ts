@@ -1,12 +1,13 @@
 import { BoxTree, Grouping, type Visitor } from "../geometry/box-tree.js";
 import type { Ray } from "../geometry/ray.js";
 import type { Frame, Table } from "../shared/history.js";
+import type { Layout } from "../shared/layout.js";
 import type { Picture } from "../shared/picture.js";
 
 /** Up to this many entities, a scan beats a tree. */
-const FEW = 40;
+const FEW = 128;
 /** Fitting a tree costs about this many scans, so a frame gets one only once it has had as many. */
-const SCANS_PER_TREE = 4;
+const SCANS_PER_TREE = 6;
 /** A tree that no query has used for this many frames goes to another frame. */
 const IDLE_FRAMES = 3;
 
@@ -19,6 +20,57 @@ interface Entry {
   readonly tree: BoxTree;
 }
 
+/** Passes on the slots that may be near a ray. It reads only rows, which is far cheaper than looking at a life. */
+class RaySieve implements Visitor {
+  constructor(
+    private readonly layout: Layout,
+    private readonly from: Float64Array,
+    private readonly to: Float64Array,
+    private readonly ray: Ray,
+    private readonly next: Visitor,
+  ) {}
+
+  /** Visits every slot, but first asks only how far to the ray's side it is. On level ground that rejects most. */
+  scan(count: number, up: number): void {
+    const { from, to, ray } = this;
+    const { stride, dimensions } = this.layout;
+    // The two level axes, and the direction at right angles to the ray between them.
+    const i = dimensions === 3 && up === 0 ? 2 : 0;
+    const j = dimensions === 3 && up === 1 ? 2 : 1;
+    const u = j === 1 ? ray.dy : ray.dz;
+    const v = i === 0 ? -ray.dx : -ray.dz;
+    const middle = 2 * (u * (i === 0 ? ray.x : ray.z) + v * (j === 1 ? ray.y : ray.z));
+    const width = 2 * ray.radius * Math.sqrt(u * u + v * v);
+    for (let slot = 0, at = 0; slot < count; slot++, at += stride) {
+      const before = from[at + i] * u + from[at + j] * v;
+      const after = to[at + i] * u + to[at + j] * v;
+      if (!(Math.abs(before + after - middle) > width + Math.abs(before - after))) this.visit(slot);
+    }
+  }
+
+  visit(slot: number): void {
+    const { from, to, ray, layout } = this;
+    const at = slot * layout.stride;
+    const deep = layout.dimensions === 3;
+    const x = from[at];
+    if (Number.isNaN(x)) return;
+    const y = from[at + 1];
+    const z = deep ? from[at + 2] : 0;
+    const moved = Math.abs(to[at] - x) + Math.abs(to[at + 1] - y) + (deep ? Math.abs(to[at + 2] - z) : 0);
+    // `moved` is NaN where the life ends with this frame.
+    const near = Number.isNaN(moved) ? ray.radius : ray.radius + moved;
+    const px = x - ray.x;
+    const py = y - ray.y;
+    const pz = z - ray.z;
+    const along = px * ray.dx + py * ray.dy + pz * ray.dz;
+    const ax = px - along * ray.dx;
+    const ay = py - along * ray.dy;
+    const az = pz - along * ray.dz;
+    if (ax * ax + ay * ay + az * az <= near * near && along >= -near && along - near <= ray.length)
+      this.next.visit(slot);
+  }
+}
+
 /**
  * Finds the slots of one type whose positions may be near a query, anywhere between a picture's two frames.
  * It may yield slots that are empty or hidden, so check `picture.has`.
@@ -27,17 +79,27 @@ export class BroadPhase {
   private readonly grouping = new Grouping();
   private readonly entries: Entry[] = [];
   private bounds = new Float64Array(0);
-  /** Whether the last tree earned its cost. If so, the next is fitted without waiting. */
+  /** The newest frame at the last query, and the queries since it came. */
+  private now = -1;
+  private queries = 0;
+  /** Whether the frame before had so many queries that trees are worth fitting without waiting. */
   private busy = false;
 
-  constructor(private readonly table: Table) {}
+  /** `up` is the index of the axis along which entities are least spread out. */
+  constructor(
+    private readonly table: Table,
+    private readonly up: number,
+  ) {}
 
   /** Visits the slots whose position may come within the ray's radius of it. */
   alongRay(picture: Picture, ray: Ray, visitor: Visitor): void {
     if (this.visitStrays(picture, visitor)) return;
     const tree = this.treeFor(picture);
-    if (tree) tree.alongRay(ray, visitor);
-    else this.scanRay(picture, ray, visitor);
+    const { layout } = this.table;
+    const from = (picture.from as Frame).rows[layout.index];
+    const sieve = new RaySieve(layout, from, picture.to ? picture.to.rows[layout.index] : from, ray, visitor);
+    if (tree) tree.alongRay(ray, sieve);
+    else sieve.scan(this.slotsIn(from), this.up);
   }
 
   /** Visits the slots whose position may be in a box: the three least coordinates, then the three greatest. */
@@ -58,30 +120,6 @@ export class BroadPhase {
 
   private slotsIn(rows: Float64Array): number {
     return Math.min(this.table.lives.length, (rows.length / this.table.layout.stride) | 0);
-  }
-
-  private scanRay(picture: Picture, ray: Ray, visitor: Visitor): void {
-    const { index, stride, dimensions } = this.table.layout;
-    const from = (picture.from as Frame).rows[index];
-    const to = picture.to ? picture.to.rows[index] : from;
-    const { x, y, z, dx, dy, dz, radius } = ray;
-    const deep = dimensions === 3;
-    for (let slot = 0, at = 0, count = this.slotsIn(from); slot < count; slot++, at += stride) {
-      const px = from[at] - x;
-      if (Number.isNaN(px)) continue;
-      const py = from[at + 1] - y;
-      const pz = (deep ? from[at + 2] : 0) - z;
-      const moved =
-        Math.abs(to[at] - x - px) + Math.abs(to[at + 1] - y - py) + (deep ? Math.abs(to[at + 2] - z - pz) : 0);
-      // `moved` is NaN where the life ends with this frame.
-      const near = moved > 0 ? radius + moved : radius;
-      const along = px * dx + py * dy + pz * dz;
-      const ax = px - along * dx;
-      const ay = py - along * dy;
-      const az = pz - along * dz;
-      if (ax * ax + ay * ay + az * az <= near * near && along >= -near && along - near <= ray.length)
-        visitor.visit(slot);
-    }
   }
 
   private scanBox(picture: Picture, box: ArrayLike<number>, visitor: Visitor): void {
@@ -105,7 +143,14 @@ export class BroadPhase {
   private treeFor(picture: Picture): BoxTree | undefined {
     if (this.table.lives.length <= FEW) return undefined;
     const { history, view } = picture;
-    const entry = this.entryFor(view.frame, (history.newest as Frame).number);
+    const now = (history.newest as Frame).number;
+    if (now !== this.now) {
+      this.busy = now === this.now + 1 && this.queries > 4 * SCANS_PER_TREE;
+      this.now = now;
+      this.queries = 0;
+    }
+    this.queries++;
+    const entry = this.entryFor(view.frame, now);
     entry.scans++;
     if (entry.covers >= (picture.to ? 2 : 1)) return entry.tree;
     if (entry.scans <= SCANS_PER_TREE && !this.busy) return undefined;
@@ -126,7 +171,6 @@ export class BroadPhase {
       }
       if (entry.usedAt < (idle ? idle.usedAt : now - IDLE_FRAMES)) idle = entry;
     }
-    this.busy = idle !== undefined && idle.scans > 2 * SCANS_PER_TREE;
     const entry = { frame, scans: 0, usedAt: now, covers: 0, tree: idle?.tree ?? new BoxTree(this.grouping) };
     entries[idle ? entries.indexOf(idle) : entries.length] = entry;
     return entry;

@@ -1,6 +1,6 @@
 import { measureGap, Region } from "../geometry/convex.js";
 import { Ray } from "../geometry/ray.js";
-import { BOUND, packSolid, SOLID } from "../geometry/solids.js";
+import { AXES, packSolid, RADIUS, SOLID } from "../geometry/solids.js";
 import type { Life } from "../shared/history.js";
 import type { Vec3 } from "../shared/vector.js";
 import { aimRay } from "./fixed-walls.js";
@@ -54,13 +54,13 @@ export class NearMissSearch extends Search {
   }
 
   protected isNear(): boolean {
-    return gapTo(this.ray, this.body.position, 0) - this.reach < this.limit;
+    return towards(this.ray, this.body.position, 0) - this.ray.radius - this.reach < this.limit;
   }
 
   protected test(life: Life, { solids, names, hull }: Pose): void {
     const { local, region } = this;
     this.body.rayToLocal(this.ray, local);
-    if (hull && gapTo(local, hull, 0) - hull[BOUND] >= this.limit) return;
+    if (hull && leastGap(local, hull, 0) >= this.limit) return;
     // Only the stretch beside the entity matters, and the line may be endless.
     const beside = -(local.x * local.dx + local.y * local.dy + local.z * local.dz);
     const [from, to] = [beside - this.reach, beside + this.reach].map((along): Vec3 => {
@@ -68,14 +68,9 @@ export class NearMissSearch extends Search {
       return [local.x + t * local.dx, local.y + t * local.dy, local.z + t * local.dz];
     });
     packSolid({ kind: "capsule", from, to, radius: local.radius }, region.solid, 0);
-    region.limit = this.limit;
-    if (hull && region.limit < Infinity) {
-      measureGap(region, hull, 0);
-      if (!(region.gap < region.limit)) return;
-    }
     if (this.floors.length < names.length) this.floors = new Float64Array(names.length);
     const { floors } = this;
-    for (let i = 0; i < names.length; i++) floors[i] = gapTo(local, solids, i * SOLID) - solids[i * SOLID + BOUND];
+    for (let i = 0; i < names.length; i++) floors[i] = leastGap(local, solids, i * SOLID);
     for (;;) {
       let best = -1;
       let least = this.limit;
@@ -95,13 +90,30 @@ export class NearMissSearch extends Search {
   }
 }
 
-/** The distance from a ray's surface to the point at an offset. */
-function gapTo(ray: Ray, points: Float64Array, at: number): number {
+/** From a ray's nearest point to the point that `towards` was last given. */
+const way = /* @__PURE__ */ new Float64Array(3);
+
+/** The distance from a ray's axis to the point at an offset. */
+function towards(ray: Ray, points: Float64Array, at: number): number {
   const x = points[at] - ray.x;
   const y = points[at + 1] - ray.y;
   const z = points[at + 2] - ray.z;
   const along = Math.max(0, Math.min(ray.length, x * ray.dx + y * ray.dy + z * ray.dz));
-  return Math.sqrt((x - along * ray.dx) ** 2 + (y - along * ray.dy) ** 2 + (z - along * ray.dz) ** 2) - ray.radius;
+  way[0] = x - along * ray.dx;
+  way[1] = y - along * ray.dy;
+  way[2] = z - along * ray.dz;
+  return Math.sqrt(way[0] ** 2 + way[1] ** 2 + way[2] ** 2);
+}
+
+/** A quick figure that the true gap is never below: the gap along the way from the ray to the solid's centre. */
+function leastGap(ray: Ray, solids: Float64Array, at: number): number {
+  const distance = towards(ray, solids, at);
+  let extent = 0;
+  for (let axis = at + AXES; axis < at + SOLID; axis += 4) {
+    extent +=
+      Math.abs(way[0] * solids[axis] + way[1] * solids[axis + 1] + way[2] * solids[axis + 2]) * solids[axis + 3];
+  }
+  return distance > 0 ? distance - extent / distance - solids[at + RADIUS] - ray.radius : 0;
 }
 
 export function nearestMiss(view: Viewpoint, line: Line, selection: Selection, onlyId?: string): NearMiss | undefined {

@@ -79,12 +79,15 @@ export class Rig {
   private readonly row: Float64Array;
   private warned = false;
 
-  constructor(readonly table: Table) {
+  constructor(
+    readonly table: Table,
+    up: number,
+  ) {
     const { name, hitboxes, stride } = table.layout;
     const declared = hitboxes as HitboxSet | PoseFunction;
     this.name = name;
     this.declared = declared;
-    this.broadPhase = new BroadPhase(table);
+    this.broadPhase = new BroadPhase(table, up);
     this.reach = hitboxReach(hitboxes);
     this.row = new Float64Array(stride);
     const sets = typeof declared === "function" ? Object.values(declared.stances ?? {}) : [declared];

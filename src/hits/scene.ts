@@ -38,9 +38,9 @@ export class Scene {
   idleFlight: FlightSearch | undefined;
 
   constructor(history: History, up: UpAxis) {
-    this.rigs = history.tables.filter((table) => table.layout.hitboxes).map((table) => new Rig(table));
-    this.flat = history.tables.length > 0 && history.tables.every((table) => table.layout.dimensions === 2);
     this.up = "xyz".indexOf(up);
+    this.rigs = history.tables.filter((table) => table.layout.hitboxes).map((table) => new Rig(table, this.up));
+    this.flat = history.tables.length > 0 && history.tables.every((table) => table.layout.dimensions === 2);
   }
 
   /** Throws unless the type is tracked with hitboxes. */

@@ -1,3 +1,4 @@
+import { badOption } from "../hits/read.js";
 import type { FlyingProjectile } from "./projectile.js";
 import type { RewindSource } from "./rewind.js";
 import { claimedTarget, type Trial } from "./trial.js";
@@ -37,31 +38,25 @@ export class InFlight {
   }
 
   /** Judges `{ projectile, index, target }` from a client. `trial` is that of the claim's own action. */
-  confirm(trial: Trial, claim: unknown): Verdict {
+  confirm(trial: Trial, claim: unknown, launchedBy: string): Verdict {
+    if (typeof launchedBy !== "string") {
+      throw badOption("confirmProjectile's second argument", launchedBy, "the name of the action that launches it");
+    }
+    const { picture, grantedMs, action, shooter } = trial.rewind;
     const { projectile: number, index = 0 } = (claim ?? {}) as { projectile?: unknown; index?: unknown };
-    const isWellFormed = Number.isInteger(number) && Number.isInteger(index);
-    const isKnownAction =
-      isWellFormed && (number as number) >= 1 && (number as number) < (trial.rewind.action?.number ?? Infinity);
-    const projectile = isWellFormed ? this.find(trial.shooter, number as number, index as number) : undefined;
+    const projectile = this.byShooter.get(shooter)?.find((other) => {
+      const launch = other.trial.rewind.action;
+      return launch?.name === launchedBy && launch.number === number && other.index === index;
+    });
     if (!projectile || projectile.done) {
       // An honest client may claim a launch that the server turned down, or that a stall made too late.
-      return trial.announce(
-        isKnownAction && (!projectile || projectile.refused)
-          ? trial.miss("bad-claim", undefined)
-          : trial.refuse("bad-claim", undefined),
-      );
+      const isPast = typeof number === "number" && number >= 0 && number < (action?.number ?? 0);
+      const mayBeHonest = projectile ? projectile.refused !== undefined : isPast;
+      return trial.announce(mayBeHonest ? trial.miss("bad-claim", undefined) : trial.refuse("bad-claim", undefined));
     }
-    const { picture, grantedMs } = trial.rewind;
-    const weaponLagMs = Math.max(0, grantedMs - (projectile.trial.weapon.maxRewindMs ?? Infinity));
+    const cappedByMs = Math.max(0, grantedMs - (projectile.trial.weapon.maxRewindMs ?? Infinity));
     projectile.catchUp();
-    return projectile.trial.announce(
-      projectile.claim(claimedTarget(claim), picture.timeMs + weaponLagMs + EARLY_CLAIM_MS),
-    );
-  }
-
-  private find(shooter: string | undefined, number: number, index: number): FlyingProjectile | undefined {
-    return this.byShooter
-      .get(shooter)
-      ?.find((projectile) => projectile.trial.rewind.action?.number === number && projectile.index === index);
+    const verdict = projectile.claim(claimedTarget(claim), picture.timeMs + cappedByMs + EARLY_CLAIM_MS);
+    return projectile.trial.announce(verdict);
   }
 }

@@ -85,11 +85,14 @@ export class Seen<Game extends NetcodeDefinition = NetcodeDefinition> extends Qu
   }
 
   /**
-   * Judges `{ projectile, target }`: a claim that the projectile which that action launched has hit.
-   * A launch can be claimed once. Name the launch's `types` as `Type` to narrow the verdict.
+   * Judges `{ projectile, target }`: a claim that the projectile launched by the action of that number has hit.
+   * Only a launch by an action named `launchedBy` counts, so that one weapon cannot pass for another, and only once.
    */
-  confirmProjectile<Type extends HitType<Game> = HitType<Game>>(claim: unknown): Verdict<Game, Type> {
-    return this.rewind.source.hits.inFlight.confirm(new Trial(this.rewind, {}), claim) as never;
+  confirmProjectile<Type extends HitType<Game> = HitType<Game>>(
+    claim: unknown,
+    launchedBy: string,
+  ): Verdict<Game, Type> {
+    return this.rewind.source.hits.inFlight.confirm(new Trial(this.rewind, {}), claim, launchedBy) as never;
   }
 
   protected viewpoint(): Rewind {

@@ -1,4 +1,4 @@
-import { box, defineNetcode, projectileAt, track } from "colyseus-netcode";
+import { axis, box, defineNetcode, projectileAt, track } from "colyseus-netcode";
 import { connectNetcode, drawnQueries } from "colyseus-netcode/client";
 import { withNetcode } from "colyseus-netcode/server";
 import { describe, expect, onTestFinished, test } from "vitest";
@@ -21,7 +21,8 @@ async function connect(link = "mobile", on?) {
   netcode.onAction("fire", (_, shot, seen) => results.push(seen.confirmHitscan(shot)));
   netcode.onAction("spray", (_, shot, seen) => results.push(seen.confirmShotgun(shot, SHOTGUN)));
   netcode.onAction("loose", (_, shot, seen) => seen.launch(shot, ARROW));
-  netcode.onAction("struck", (_, claim, seen) => results.push(seen.confirmProjectile(claim)));
+  netcode.onAction("lob", (_, shot, seen) => seen.launch(shot, { speed: 900 }));
+  netcode.onAction("struck", (_, claim, seen) => results.push(seen.confirmProjectile(claim, "loose")));
   const join = async () => {
     const { room } = await sim.join({ link });
     add(room.sessionId, { z: 10 });
@@ -98,6 +99,30 @@ test("malformed shots and far muzzles are refused and counted", async () => {
   expect(refusals()).toEqual({ "bad-shot": broken.length, "bad-origin": 1 });
 });
 
+test.each(["clean", "broadband", "mobile", "lossy", "lopsided"])(
+  "a predicted sprinter's own muzzle is never refused: %s",
+  async (link) => {
+    const step = (player, input, { dt }) => {
+      player.x += 40 * input.run * dt;
+    };
+    const types = { players: { hitboxes: humanoid, predict: { fields: ["x"], step } } };
+    const { sim, netcode, game, add } = await openRange(types, { definition: { input: { run: axis() } } });
+    const reasons = [];
+    netcode.onAction("fire", (_, shot, seen) => reasons.push(seen.confirmHitscan(shot, { muzzle: 2 }).reason));
+    const { room } = await sim.join({ link });
+    add(room.sessionId, { z: 10 });
+    const net = connectNetcode(room, game);
+    sim.everyFrame((nowMs) => net.update(nowMs, { run: Math.sin(nowMs / 300) > 0 ? 1 : -1 }), { fps: 144 });
+    sim.advance(1000);
+    for (let i = 0; i < 200; i++) {
+      sim.advance(41);
+      net.send("fire", from10(net.entities.players.get(room.sessionId).x, 1.65));
+    }
+    sim.advance(1000);
+    expect(reasons).toEqual(Array(200).fill("missed"));
+  },
+);
+
 test("a player who has been dead for longer than history is no spectator", async () => {
   const { sim, state, net, results, refusals } = await connect();
   state.players.delete(net.room.sessionId);
@@ -151,7 +176,7 @@ describe("a claimed projectile", () => {
     expect(refusals()).toEqual({ "bad-claim": 1 });
   });
 
-  test("is refused for a path that missed, never flew, has not arrived, or was saved for later", async () => {
+  test("is refused for a path that missed, never flew, has not arrived, was another weapon's, or was saved for later", async () => {
     const range = await connect();
     const { sim, net, results, add } = range;
     add("still", { x: -4 });
@@ -159,6 +184,7 @@ describe("a claimed projectile", () => {
     net.send("struck", { ...loose(range, -5), target: "still" });
     net.send("struck", { projectile: 999, target: "still", ...from10(-4, 1) });
     net.send("struck", { projectile: net.send("loose", from10(-4, 1.3)).number, target: "still" });
+    net.send("struck", { projectile: net.send("lob", from10(-4, 1.3)).number, target: "still" });
     const saved = loose(range, -4);
     sim.advance(1500);
     net.send("struck", saved);
@@ -168,6 +194,7 @@ describe("a claimed projectile", () => {
       { reason: "missed", missedBy: expect.closeTo(0.7) },
       { reason: "bad-claim" },
       { reason: "missed" },
+      { reason: "bad-claim" },
       { reason: "bad-claim" },
     ]);
   });

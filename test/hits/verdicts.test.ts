@@ -127,7 +127,10 @@ test("no message makes a weapon throw, or gives a number that is not finite", as
   };
   fc.assert(
     fc.property(shot, (message) => {
-      const verdicts = [...Object.values(weapons).map((fire) => fire(seen, message)), seen.confirmProjectile(message)];
+      const verdicts = [
+        ...Object.values(weapons).map((fire) => fire(seen, message)),
+        seen.confirmProjectile(message, "loose"),
+      ];
       JSON.stringify([verdicts, seen.raycast(message), seen.overlapSphere({ at: message, radius: 1 })], checkFinite);
       for (const { reason } of verdicts) reasons.add(reason);
     }),
