@@ -49,7 +49,7 @@ export interface NetEvents extends EffectEvents {
   correction: [correction: Correction];
   /** The server would not run an action. Its `status` says why. */
   refused: [action: SentAction];
-  /** With no listener for this, the next `update` throws the error. */
+  /** The handshake failed, or a `step` or listener threw. With no listener for this, the next `update` throws. */
   error: [error: Error];
   /** For add-ons: a frame has come, and `update` has drawn. */
   stamp: [stamp: Stamp, frame: Frame];

@@ -30,7 +30,9 @@ export class Net<Game extends NetcodeDefinition = NetcodeDefinition> {
   readonly drawings: readonly Drawing[];
   stream: Stream | undefined;
 
-  private readonly events = new Emitter<NetEvents>();
+  private readonly events = new Emitter<NetEvents>((run) => this.guard(run));
+  /** Apart, so that an exception in one of its own listeners is not reported to it again. */
+  private readonly errors = new Emitter<Pick<NetEvents, "error">>();
   private readonly channel: Channel;
   private readonly outbox: Outbox;
   private readonly sampler: InputSampler<unknown> | undefined;
@@ -61,10 +63,11 @@ export class Net<Game extends NetcodeDefinition = NetcodeDefinition> {
       seed,
       effects: new EffectLog((event, effect) => this.events.emit(event, effect)),
       bodyFor: (type, id) => (bodies as Record<string, (id: string) => object>)[type]?.(id),
+      guard: (run) => this.guard(run),
       corrected: (correction) => this.corrected(correction),
       released: ({ layout, id, body }) => {
         this.drawings[layout.index].unpin(id);
-        (body as { dispose?(): void }).dispose?.();
+        this.guard(() => (body as { dispose?(): void }).dispose?.());
       },
     };
     this.channel = new Channel(room, {
@@ -76,11 +79,16 @@ export class Net<Game extends NetcodeDefinition = NetcodeDefinition> {
         this.stream = new Stream(room, setting, this.channel, welcome as Welcome, inputsPerPacket);
         for (const outgoing of this.outbox.resume(welcome as Welcome)) this.transmit(outgoing);
       },
-      message: (reader) => this.receive(reader),
-      fail: (error) => {
-        if (this.events.has("error")) this.events.emit("error", error);
-        else this.error = error;
+      message: (reader) => {
+        try {
+          this.receive(reader);
+        } catch (error) {
+          // Each stamp builds on the last, so none after this one would make sense.
+          this.dispose();
+          throw error;
+        }
       },
+      fail: (error) => this.report(error),
     });
   }
 
@@ -113,7 +121,6 @@ export class Net<Game extends NetcodeDefinition = NetcodeDefinition> {
   /** Call once each render frame, before drawing. `nowMs` is from any steady clock, such as `requestAnimationFrame`'s. */
   update(nowMs: number, input: Partial<GameInput<Game>> = {}): void {
     if (!Number.isFinite(nowMs)) throw new Error(`update(${nowMs}): the first argument is the time in milliseconds.`);
-    if (this.disposed) return;
     const elapsedMs = Math.max(0, nowMs - (this.lastNowMs ?? nowMs));
     this.lastNowMs = nowMs;
     this.clockMs += elapsedMs;
@@ -158,7 +165,7 @@ export class Net<Game extends NetcodeDefinition = NetcodeDefinition> {
 
   /** Returns a function that removes the listener. */
   on<Name extends keyof NetEvents>(name: Name, listener: (...values: NetEvents[Name]) => void): () => void {
-    return this.events.on(name, listener);
+    return (name === "error" ? (this.errors as Emitter<NetEvents>) : this.events).on(name, listener);
   }
 
   /** Stops everything, and stays in the room. The room can then be connected again. */
@@ -167,6 +174,19 @@ export class Net<Game extends NetcodeDefinition = NetcodeDefinition> {
     this.channel.close();
     this.endStream();
     for (const drawing of this.drawings) drawing.entities.clear();
+  }
+
+  private guard(run: () => void): void {
+    try {
+      run();
+    } catch (error) {
+      this.report(error as Error);
+    }
+  }
+
+  private report(error: Error): void {
+    if (this.errors.has("error")) this.errors.emit("error", error);
+    else this.error ??= error;
   }
 
   private transmit(outgoing: Outgoing): void {

@@ -5,7 +5,7 @@ const MAX_GAP_MS = 250;
 /** An input later than this was in a stall, which no queue should be long enough to cover. */
 const STALL_MS = 100;
 /** What the input that arrives latest should be left to wait. */
-const CUSHION_MS = 6;
+const CUSHION_MS = 3;
 /** A queue that is a little long is shortened only when sure, and one far too long, soon. */
 const SURE_MS = 5000;
 const SOON_MS = 400;

@@ -9,7 +9,9 @@ import { quantiseTime } from "../src/shared/stamp.js";
 const WINDOW_MS = 2000;
 const MIN_SAMPLES = 8;
 /** The latest few frames are taken for stalls. Waiting for those would cost more than they do. */
-const STALL_SHARE = 0.04;
+const STALL_SHARE = 0.02;
+/** A lull in the jitter is believed slowly. A large drop is a new route, and is believed at once. */
+const FORGET_RATE = 0.001;
 /** Most of a render frame, which is how well an arrival can be dated. */
 const MARGIN_MS = 12;
 /** Until a second frame shows how far apart they come. */
@@ -47,6 +49,7 @@ export class Playout {
   private readonly arrivals: Arrival[] = [];
   private newest = { number: -1, timeMs: 0 };
   private lateMs = 0;
+  private safeMs = -Infinity;
   /** The local clock minus `timeMs`, and what that should become. */
   private offsetMs = 0;
   private targetMs = 0;
@@ -98,7 +101,10 @@ export class Playout {
 
     const needed = arrivals.map((arrival) => arrival.neededMs);
     const usualMs = nthLargest(needed, 0.5);
-    const safeMs = nthLargest(needed, STALL_SHARE);
+    const recentMs = nthLargest(needed, STALL_SHARE);
+    const rememberedMs = this.safeMs - (newest.timeMs - before.timeMs) * FORGET_RATE;
+    const safeMs = rememberedMs > recentMs && rememberedMs < recentMs + SMALL_MS ? rememberedMs : recentMs;
+    this.safeMs = safeMs;
     this.lateMs = nthLargest(
       arrivals.map((arrival) => arrival.lateMs),
       0.5,

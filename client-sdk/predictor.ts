@@ -23,6 +23,8 @@ export interface PredictorSetting {
   readonly effects: EffectLog;
   /** The game's own object for `step` to work on, if it has one. */
   bodyFor(type: string, id: string): object | undefined;
+  /** Runs the game's code, and reports what it throws. */
+  guard(run: () => void): void;
   released(entity: PredictedEntity): void;
   corrected(correction: Correction): void;
 }
@@ -35,7 +37,9 @@ interface Pending {
 
 /** Steps this client's entities ahead of the server, and replays its inputs when the server disagrees. */
 export class Predictor {
+  /** Those that the newest frame has, out of all that the server says are this client's. */
   entities: PredictedEntity[] = [];
+  private owned: PredictedEntity[] = [];
   readonly pending: Pending[] = [];
   /** Until an input is acknowledged, the server steps neutral ones that the client cannot know of. */
   private inStep = false;
@@ -66,20 +70,19 @@ export class Predictor {
     this.acknowledged += count;
     if (extras.owned) this.own(extras.owned);
     for (const [index, field, value] of extras.exact ?? []) {
-      this.entities[index].exact[field] = Array.isArray(value) ? Number(value[0]) : value;
+      this.owned[index].exact[field] = Array.isArray(value) ? Number(value[0]) : value;
     }
 
     let mustReplay = false;
-    const checks = this.entities.map((entity) => {
+    const checks = this.owned.flatMap((entity) => {
       const { layout, id, states } = entity;
       const life = this.history.tables[layout.index].lifeAt(id, frame.number);
-      if (!life)
-        throw new Error(`track("${layout.name}"): the server says that "${id}" exists, and the state lacks it.`);
-      const snaps = life !== entity.life;
+      if (!life) return [];
+      const isNewLife = life !== entity.life;
       const actual = entity.observe(life);
       states.splice(0, count);
       const field = actual.findIndex((value, k) => value !== states[0]?.[k]);
-      if (field >= 0 && !snaps && this.inStep) {
+      if (field >= 0 && !isNewLife && this.inStep) {
         const name = layout.predicted[field].join(".");
         this.setting.corrected({
           type: layout.name,
@@ -89,10 +92,11 @@ export class Predictor {
           actual: actual[field],
         });
       }
-      mustReplay ||= field >= 0 || states.length === 0;
-      return { entity, actual, snaps };
+      mustReplay ||= field >= 0 || isNewLife;
+      return { entity, actual, snaps: isNewLife && (field >= 0 || states.length === 0) };
     });
     this.inStep ||= count > 0;
+    this.entities = checks.map(({ entity }) => entity);
 
     effects.redo(first, mustReplay ? Infinity : this.acknowledged, () => {
       for (const [number, source, name, data] of extras.effects ?? [])
@@ -119,7 +123,7 @@ export class Predictor {
 
   private own(owned: NonNullable<StampExtras["owned"]>): void {
     const { game, bodyFor, released } = this.setting;
-    const before = this.entities;
+    const before = this.owned;
     const find = ([type, id, deliveries]: (typeof owned)[number]) =>
       before.find(
         (old) =>
@@ -127,7 +131,8 @@ export class Predictor {
       );
     const kept = owned.map(find);
     for (const old of before) if (!kept.includes(old)) released(old);
-    this.entities = owned.map(([type, id, deliveries], index) => {
+    this.entities = [];
+    this.owned = owned.map(([type, id, deliveries], index) => {
       const layout = game.layouts[type];
       return kept[index] ?? new PredictedEntity(layout, id, deliveries, bodyFor(layout.name, id));
     });
@@ -143,6 +148,6 @@ export class Predictor {
       effect: (type: string, id: string, name: string, data: unknown) =>
         setting.effects.raise(number, name, data, sourceOf(type, id)),
     };
-    for (const entity of this.entities) entity.step(input, step);
+    for (const entity of this.entities) setting.guard(() => entity.step(input, step));
   }
 }

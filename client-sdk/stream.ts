@@ -20,6 +20,8 @@ const SHOT_MARGIN_MS = 50;
 /** The present is eased towards its estimate at this rate, unless it is far off. */
 const PRESENT_RATE = 0.05;
 const PRESENT_JUMP_MS = 100;
+/** An input that misses its tick makes one measure too large, so the least of a few is used. */
+const LEADS = 5;
 
 /** Everything that lasts for one connection: its frames, clocks and inputs. A reconnection starts a new one. */
 export class Stream {
@@ -36,8 +38,8 @@ export class Stream {
   private readonly writer = new ByteWriter();
   private readonly packets: PacketWriter;
   private unsentInputs = 0;
-  /** The server's time minus that of the input stream: as last measured, and as used. */
-  private measuredLeadMs: number | undefined;
+  /** The server's time minus that of the input stream: as lately measured, and as used. */
+  private readonly leads: number[] = [];
   private leadMs = Infinity;
 
   constructor(
@@ -68,7 +70,8 @@ export class Stream {
     if (slackMs !== undefined) {
       this.slackMs = slackMs;
       pacer.report(slackMs, predictor.acknowledged, elapsedMs);
-      if (slackMs >= 0) this.measuredLeadMs = frame.timeMs - (predictor.acknowledged + inputs) * this.game.tickMs;
+      if (slackMs >= 0) this.leads.push(frame.timeMs - (predictor.acknowledged + inputs) * this.game.tickMs);
+      if (this.leads.length > LEADS) this.leads.shift();
     }
     predictor.reconcile(stamp, frame, pacer.progress);
     return frame;
@@ -84,7 +87,8 @@ export class Stream {
     const mayGive = game.codec && this.channel.ready && predictor.pending.length * game.tickMs < MAX_PENDING_MS;
     const due = mayGive ? pacer.advance(elapsedMs, predictor.sent) : 0;
     const streamMs = game.codec ? (predictor.sent + due - 1 + pacer.progress) * game.tickMs : clockMs;
-    const targetMs = this.measuredLeadMs ?? playout.timeMs + playout.delayMs + pingMs - streamMs;
+    const targetMs =
+      this.leads.length > 0 ? Math.min(...this.leads) : playout.timeMs + playout.delayMs + pingMs - streamMs;
     const isFar = Math.abs(targetMs - this.leadMs) > PRESENT_JUMP_MS;
     this.leadMs = isFar ? targetMs : approach(this.leadMs, targetMs, elapsedMs * PRESENT_RATE);
     this.presentMs = streamMs + this.leadMs;

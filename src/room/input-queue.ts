@@ -31,6 +31,7 @@ export class InputQueue<Input, Action> {
   private readonly bank: number;
   private credit = 0;
   private idleTicks = Number.POSITIVE_INFINITY;
+  private isNewStream = false;
   private slackMs: number | undefined;
   private readonly window = { ticks: 0, applied: 0, leastCredit: Number.POSITIVE_INFINITY };
 
@@ -42,8 +43,7 @@ export class InputQueue<Input, Action> {
   }
 
   pushInput(input: Input, nowMs: number): void {
-    // A new stream has no backlog to clear. It starts a tick in debt, which is a tick's cushion against jitter.
-    if (this.idleTicks * this.tickMs > IDLE_MS) this.credit = -1;
+    this.isNewStream ||= this.idleTicks * this.tickMs > IDLE_MS;
     this.idleTicks = 0;
     this.length++;
     this.push({ input, arrivedMs: nowMs });
@@ -57,6 +57,9 @@ export class InputQueue<Input, Action> {
   /** `owedTicks` is how many more ticks the room is about to run, as it catches up. */
   tick(nowMs: number, owedTicks: number): void {
     const { window, sink } = this;
+    // A new stream keeps only the credit that it needs now, and leaves one input waiting as a cushion against jitter.
+    if (this.isNewStream) this.credit = Math.min(this.credit, this.length - 2);
+    this.isNewStream = false;
     this.credit++;
     this.idleTicks++;
     while (this.credit > 0 && this.length > 0) {
@@ -64,7 +67,8 @@ export class InputQueue<Input, Action> {
       window.applied++;
       const { input, arrivedMs } = this.take();
       const slackMs = nowMs - arrivedMs - this.credit * this.tickMs;
-      this.slackMs = Math.min(slackMs, this.slackMs ?? slackMs);
+      // While the room catches up, a wait says nothing of the client's pace.
+      if (owedTicks === 0) this.slackMs = Math.min(slackMs, this.slackMs ?? slackMs);
       sink.apply(input, this.dealtWith);
       this.runActions();
     }

@@ -5,10 +5,17 @@ import type { Timeline } from "./timeline.js";
 /** A room that is behind runs this many ticks, then lets sockets and other rooms have their turn. */
 const TICKS_AT_ONCE = 8;
 
+/** A game's own loop is judged over this long, and only if it is off by more than this share. */
+const JUDGED_MS = 5000;
+const RATE_TOLERANCE = 0.2;
+/** A longer gap is a pause, which says nothing of the rate. */
+const PAUSE_MS = 250;
+
 /** Runs ticks at a fixed rate, and patches on their boundaries. */
 export class TickLoop {
   private returnPatchTimer: (() => void) | undefined;
   private sincePatchTicks = 0;
+  private readonly gameLoop = { sinceMs: 0, lastMs: Number.NEGATIVE_INFINITY, ticks: 0, warned: false };
 
   /** `tick` is told how many more ticks are already due. */
   constructor(
@@ -29,9 +36,32 @@ export class TickLoop {
     this.port.wakeAt(this.timeline.nextTickMs, this.wake);
   }
 
-  stop(): void {
+  /** Runs one tick for a loop of the game's own, and stops this one. */
+  tickForGame(): void {
     this.returnPatchTimer?.();
     this.returnPatchTimer = undefined;
+    const clockMs = this.port.nowMs();
+    this.timeline.followGame(clockMs);
+    this.checkGameRate(clockMs);
+    this.tick(0);
+  }
+
+  private checkGameRate(clockMs: number): void {
+    const { gameLoop, tickMs } = this;
+    const isPause = clockMs - gameLoop.lastMs > PAUSE_MS + tickMs;
+    const spanMs = clockMs - gameLoop.sinceMs;
+    gameLoop.lastMs = clockMs;
+    gameLoop.ticks++;
+    if (!isPause && spanMs < JUDGED_MS) return;
+    if (!isPause && !gameLoop.warned && Math.abs((gameLoop.ticks * tickMs) / spanMs - 1) > RATE_TOLERANCE) {
+      gameLoop.warned = true;
+      console.warn(
+        `colyseus-netcode: netcode.tick() is called ${Math.round((1000 * gameLoop.ticks) / spanMs)} times a second, ` +
+          `and the definition's tickRate is ${Math.round(1000 / tickMs)}. Make them equal.`,
+      );
+    }
+    gameLoop.sinceMs = clockMs;
+    gameLoop.ticks = 0;
   }
 
   private readonly wake = (): void => {
@@ -40,7 +70,7 @@ export class TickLoop {
       const lateMs = port.nowMs() - timeline.nextTickMs;
       // Timers come in whole milliseconds and may be a little early. Waiting again would cost a second wake-up.
       if (lateMs < -1) break;
-      this.tick(Math.max(0, Math.ceil(lateMs / tickMs)));
+      this.tick(Math.max(0, Math.floor(lateMs / tickMs)));
       const rateMs = patchRateMs(port.room);
       if (rateMs > 0 && ++this.sincePatchTicks >= Math.round(rateMs / tickMs)) {
         this.sincePatchTicks = 0;

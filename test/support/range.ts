@@ -1,7 +1,7 @@
 import { angle, axis, box, button, defineNetcode, sphere, track } from "colyseus-netcode";
 import { connectNetcode } from "colyseus-netcode/client";
 import { withNetcode } from "colyseus-netcode/server";
-import { onTestFinished } from "vitest";
+import { onTestFinished, vi } from "vitest";
 import { version } from "./versions.js";
 
 export const LINKS = ["clean", "broadband", "mobile", "lossy", "lopsided"];
@@ -134,6 +134,7 @@ export async function simulate(v, Room, game, seed = 1) {
       input: {},
       fired: [],
       paused: false,
+      stopLoop: () => {},
       /** Runs after each update. */
       onFrame: (_nowMs) => {},
       /** Where the room is new, as on 0.15 and 0.16, so is the netcode. */
@@ -143,7 +144,7 @@ export async function simulate(v, Room, game, seed = 1) {
         if (connection.room !== before) player.net = connectNetcode(connection.room, game, options);
       },
     };
-    sim.everyFrame(
+    player.stopLoop = sim.everyFrame(
       (nowMs) => {
         if (player.paused) return;
         player.net.update(nowMs, player.input);
@@ -158,4 +159,12 @@ export async function simulate(v, Room, game, seed = 1) {
 
 export function simulateRange({ v = version("0.16"), game = defineRange(), seed = 1, ...roomOptions } = {}) {
   return simulate(v, rangeRoom(v, game, roomOptions), game, seed);
+}
+
+/** Until the test ends. Returns the list of what was not printed. */
+export function silenceWarnings() {
+  const warnings = [];
+  const warn = vi.spyOn(console, "warn").mockImplementation((text) => warnings.push(text));
+  onTestFinished(() => warn.mockRestore());
+  return warnings;
 }

@@ -1,0 +1,40 @@
+import { ByteReader, ByteWriter } from "../../src/shared/bytes.js";
+import { encodeAction, PacketReader, PacketWriter } from "../../src/shared/packet.js";
+
+/** Colyseus's envelope round each of our messages from a client. */
+export const ENVELOPE = [17, 0xa3, 95, 95, 110];
+
+export const isOurs = (bytes) => ENVELOPE.every((byte, index) => bytes[index] === byte);
+
+export const wrap = (bytes) => Uint8Array.from([...ENVELOPE, ...bytes]);
+
+/** Makes a client dishonest: each record that it sends is replaced by `rewrite(record)`, a list. Call before it sends any. */
+export function forge(player, game, rewrite) {
+  const bytes = new ByteWriter();
+  const reader = new PacketReader(game);
+  const writer = new PacketWriter(game, bytes);
+  player.connection.tamper((message) => {
+    if (!isOurs(message)) return [message];
+    for (const record of reader.read(new ByteReader(message, ENVELOPE.length), 0, Infinity).flatMap(rewrite)) {
+      if (record.kind === "pong") writer.pong();
+      else if (record.kind === "input") writer.input(record.words, record.view);
+      else writer.action(encodeAction(record.name, record.payload), record.sinceMs, record.view);
+    }
+    const forged = bytes.length > 0 ? [wrap(bytes.bytes())] : [];
+    bytes.reset();
+    return forged;
+  });
+}
+
+/** A record whose view is some frames older. */
+export const aged = (record, frames) =>
+  record.view
+    ? {
+        ...record,
+        view: {
+          ...record.view,
+          frame: Math.max(0, record.view.frame - frames),
+          fraction: record.view.frame < frames ? 0 : record.view.fraction,
+        },
+      }
+    : record;

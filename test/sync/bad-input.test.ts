@@ -1,0 +1,243 @@
+import { axis, choice, defineNetcode, range, track } from "colyseus-netcode";
+import { connectNetcode } from "colyseus-netcode/client";
+import { withNetcode } from "colyseus-netcode/server";
+import { describe, expect, test, vi } from "vitest";
+import { seededRandom } from "../../src/shared/hash.js";
+import { isOurs, wrap } from "../support/forge.js";
+import {
+  defineRange,
+  fireAtTarget,
+  rangeRoom,
+  silenceWarnings,
+  simulate,
+  simulateRange,
+  strafe,
+  walk,
+} from "../support/range.js";
+import { version } from "../support/versions.js";
+
+const v = version("0.16");
+const FUZZ_RUNS = Number(process.env.FUZZ_RUNS ?? 5000);
+
+describe("a mistake in the definition names its cause", () => {
+  const things = (spec) => () =>
+    defineNetcode({ entities: { things: track((state) => state.things, { position: ["x", "y"], ...spec }) } });
+
+  test.each([
+    [things({ position: ["x"] }), /track\("things"\): position needs two or three fields/],
+    [things({ fields: { hp: "lerp" } }), /"hp" must be "linear", "angle", "degrees" or "hold"/],
+    [things({ fields: { x: "hold" } }), /"x" is listed twice/],
+    [things({ rotation: { quaternion: ["a"] } }), /four quaternion fields/],
+    [things({ predict: { fields: ["x"], step() {} } }), /predict needs an input/],
+    [things({ extrapolateMs: 1001 }), /extrapolateMs must be from 0 to 1000/],
+    [() => defineNetcode({ tickRate: 0, entities: {} }), /tickRate must be from 1 to 240/],
+    [() => defineNetcode({ input: { move: axis }, entities: {} }), /input "move": use axis\(\)/],
+    [() => range(1, 1), /two limits, lower first/],
+    [() => choice([]), /1 to 256 values/],
+    [
+      () => withNetcode(v.Room, defineRange(), { maxRewindMs: 500, historyMs: 100 }),
+      /historyMs must be from maxRewindMs \(500\)/,
+    ],
+    [() => withNetcode(v.Room, defineRange(), { tiers: { off: 100 } }), /tiers must rise/],
+    [() => withNetcode(defineRange(), v.Room), /must come from defineNetcode/],
+    [() => connectNetcode(Promise.resolve(), defineRange()), /pass the room that `await client.join/],
+  ])("%#: $1", (make, message) => expect(make).toThrow(message));
+
+  test("a wrong field name stops the room's creation, and lists the right ones", async () => {
+    const Room = rangeRoom(v, defineRange({ players: { rotation: { yaw: "yaww" } } }));
+    await expect(v.simulate(Room)).rejects.toThrow(
+      /track\("players"\): \w+ has no field "yaww". Its fields are x, y, z, vx, vy, yaw, hp\./,
+    );
+  });
+
+  test("a predicted field that exists nowhere is reported by name", async () => {
+    const game = defineRange({ players: { predict: { fields: ["x", "vyy"], step() {} } } });
+    const { sim, room, join } = await simulateRange({ game });
+    room.onUncaughtException = vi.fn();
+    await join();
+    sim.advance(200);
+    expect(room.onUncaughtException.mock.calls[0][0].message).toMatch(/has no field "vyy" to predict/);
+  });
+});
+
+describe("a mistake in connecting names its cause", () => {
+  test.each([
+    [{ tickRate: 30 }, /differs from the server's in tickRate \(30 here, 60 on the server\)/],
+    [{ targets: { fields: {} } }, /differs from the server's in entities.targets/],
+    [{ input: { forward: axis() } }, /differs from the server's in input/],
+  ])("a definition that differs by %o", async (spec, message) => {
+    const { sim, join } = await simulate(v, rangeRoom(v, defineRange()), defineRange(spec));
+    await join();
+    expect(() => sim.advance(100)).toThrow(message);
+  });
+
+  test("a room without the mixin, which does not kick the client", async () => {
+    class Plain extends v.Room {}
+    const { sim, room, join } = await simulate(v, Plain, defineRange());
+    const { net } = await join();
+    const onError = vi.fn();
+    net.on("error", onError);
+    await sim.advanceAsync(5000);
+    expect(onError.mock.calls).toEqual([
+      [new Error("The room does not answer. Its class must extend withNetcode(Room, ...).")],
+    ]);
+    expect(room.clients).toHaveLength(1);
+  });
+});
+
+test("a disposed client is sent nothing more, and the room can be connected again", async () => {
+  const game = defineRange();
+  const { sim, room, join } = await simulateRange({ game });
+  const player = await join({ link: "broadband" });
+  expect(() => connectNetcode(player.connection.room, game)).toThrow(/already connected/);
+  sim.advance(1000);
+  player.net.dispose();
+  expect(player.net.entities.players.size).toBe(0);
+  expect(() => player.net.send("fire")).toThrow(/disposed/);
+  sim.advance(500);
+  const sendBytes = vi.spyOn(room.clients[0], "sendBytes");
+  sim.advance(500);
+  expect(sendBytes).not.toHaveBeenCalled();
+
+  connectNetcode(player.connection.room, game).dispose();
+  player.net = connectNetcode(player.connection.room, game);
+  player.input = { forward: 1 };
+  sim.advance(1000);
+  expect(room.state.players.get(player.id).z).toBeGreaterThan(4);
+  expect(player.net.stats.corrections).toBe(0);
+});
+
+test("a listener or a step that throws is reported by the next update, and play goes on", async () => {
+  let throws = false;
+  const step = (player, input, context) => {
+    walk(player, input, context);
+    if (throws && player.constructor === Object) throw new Error("from step");
+  };
+  const { sim, room, join } = await simulateRange({ game: defineRange({ step }) });
+  const player = await join({ link: "mobile" });
+  player.input = { forward: 1 };
+  player.net.on("correction", () => null.boom);
+  sim.advance(1000);
+  room.state.players.get(player.id).x += 1;
+  expect(() => sim.advance(500)).toThrow(TypeError);
+
+  const errors = new Set();
+  player.net.on("error", ({ message }) => errors.add(message));
+  throws = true;
+  sim.advance(1000);
+  expect([...errors]).toEqual(["from step"]);
+  expect([player.net.stats.corrections, player.net.predicted("players").x]).toEqual([1, 1]);
+});
+
+test("input values that make no sense are counted, and the state stays finite", async () => {
+  const warnings = silenceWarnings();
+  const { sim, room, join } = await simulateRange();
+  const player = await join();
+  player.input = { forward: Number.NaN, strafe: Infinity, yaw: "left", jump: 0 };
+  sim.advance(1000);
+  expect(room.state.players.get(player.id).toJSON()).toMatchObject({ x: 0, y: 0, z: 0, yaw: 0 });
+  expect(player.net.stats.invalidInputs).toBeGreaterThan(150);
+  expect(warnings).toEqual([expect.stringContaining('input "forward" cannot be NaN')]);
+});
+
+describe("malformed messages", () => {
+  const action = (text) => [2, 0, text.length, ...Buffer.from(text)];
+
+  test.each([
+    ["an empty packet", []],
+    ["a cut-short input", [4, 0]],
+    ["an axis out of range", [4, 0, 255]],
+    ["an input with an unknown field", [128, 2, 0]],
+    ["an endless number", Array(20).fill(255)],
+    ["an action that is not JSON", action("{")],
+    ["an action with no name", action("[1]")],
+    ["an action with Infinity", action('["fire",1e999]')],
+    ["an action longer than its packet", [2, 0, 100]],
+  ])("%s is dropped and counted, and its sender plays on", async (_, bytes) => {
+    const { sim, room, join } = await simulateRange();
+    const player = await join();
+    player.input = { forward: 1 };
+    sim.advance(500);
+    player.connection.room.sendBytes("__n", Uint8Array.from(bytes));
+    sim.advance(500);
+    expect(room.netcode.clientStats(player.id).refusals).toEqual({ malformed: 1 });
+    expect([room.shots.length, player.net.stats.corrections]).toEqual([0, 0]);
+  });
+
+  function mutate(bytes, random) {
+    const pick = (count) => Math.floor(random() * count);
+    const mutant = [...bytes];
+    for (let edits = 1 + pick(3); edits > 0; edits--) {
+      mutant.splice(pick(mutant.length + 1), pick(3), ...Array.from({ length: pick(3) }, () => pick(256)));
+    }
+    return mutant;
+  }
+  const FULL = { targets: { extrapolateMs: 100 }, players: { simulate() {} } };
+
+  test("a client that sends mutated packets and hellos throws nothing in the room, and harms nobody", async () => {
+    const game = defineRange(FULL);
+    const { sim, room, join } = await simulateRange({ game, setup: (room) => strafe(room, room.addTarget("target")) });
+    room.onUncaughtException = vi.fn();
+    const [honest, vandal] = [await join({ link: "mobile" }), await join()];
+    const random = seededRandom(1);
+    let hello;
+    let sent = 0;
+    vandal.net.on("error", () => {});
+    vandal.net.on("refused", () => {});
+    vandal.connection.tamper((bytes) => {
+      if (!isOurs(bytes)) hello = bytes;
+      if (!isOurs(bytes)) return [bytes];
+      sent += 10;
+      const packets = Array.from({ length: 10 }, () => wrap(mutate(bytes.subarray(5), random)));
+      return random() < 0.01 ? [Uint8Array.of(30, ...mutate(hello.subarray(1), random)), hello, ...packets] : packets;
+    });
+    vandal.net.dispose();
+    vandal.net = connectNetcode(vandal.connection.room, game);
+    vandal.net.on("error", () => {});
+    vandal.net.on("refused", () => {});
+    vandal.onFrame = () => vandal.net.send("fire", { origin: [6, 1, 0], direction: [0, 0, -1] });
+    honest.input = { strafe: 0.01, jump: true };
+    silenceWarnings();
+    while (sent < FUZZ_RUNS) {
+      sim.advance(250);
+      fireAtTarget(honest);
+      room.shots = room.shots.filter(({ by }) => by === honest.id);
+    }
+
+    expect(room.onUncaughtException).not.toHaveBeenCalled();
+    expect(room.netcode.clientStats(vandal.id).refusals.malformed).toBeGreaterThan(FUZZ_RUNS / 4);
+    expect(Object.values(room.state.players.get(vandal.id).toJSON()).every(Number.isFinite)).toBe(true);
+    expect(room.shots.map(({ entities }) => entities)).toEqual(honest.fired.slice(0, room.shots.length));
+    expect(room.shots.length).toBeGreaterThan(honest.fired.length - 3);
+    expect([honest.net.stats.corrections, room.netcode.clientStats(honest.id).refusals]).toEqual([0, {}]);
+  }, 3_600_000);
+
+  test("a client that is sent mutated stamps reports errors, and never throws or hangs", async () => {
+    const step = (player, input, { effect }) => {
+      player.x += input.strafe;
+      effect("step");
+    };
+    const game = defineRange({ ...FULL, step });
+    const { sim, room, join } = await simulateRange({ game });
+    const player = await join();
+    room.netcode.onTick(({ tick }) => tick % 9 === 0 && room.netcode.cut(room.state.players.get(player.id)));
+    const random = seededRandom(2);
+    const [client] = room.clients;
+    const sendBytes = client.sendBytes.bind(client);
+    let sent = 0;
+    let errors = 0;
+    client.sendBytes = (type, bytes) => {
+      sendBytes(type, bytes);
+      if (bytes[0] === 0) return;
+      for (let copy = 0; copy < 20; copy++, sent++) sendBytes(type, Uint8Array.from(mutate(bytes, random)));
+    };
+    silenceWarnings();
+    while (sent < FUZZ_RUNS) {
+      player.net.dispose();
+      player.net = connectNetcode(player.connection.room, game);
+      player.net.on("error", () => errors++);
+      sim.advance(500);
+    }
+    expect(errors).toBeGreaterThan(10);
+  }, 3_600_000);
+});
