@@ -1,0 +1,136 @@
+import { mock } from "node:test";
+import type { Link } from "colyseus-netcode/testing";
+import { seededRandom } from "../../../src/shared/hash.js";
+import { simulate } from "../colyseus.js";
+import { mean } from "../measure.js";
+import { type Rules, type Setup, type Side, SPEED, type Target } from "./sides.js";
+
+const WARM_UP_MS = 5000;
+/** Of the render frames, about this many have a click before them. */
+const CLICK_SHARE = 0.15;
+/** A teleport goes between two lanes this far apart. */
+const LANES_APART = 20;
+
+export interface Scenario extends Partial<Setup> {
+  link: Link;
+  seed?: number;
+  seconds?: number;
+  teleports?: boolean;
+}
+
+export interface Play {
+  /** For each render frame: the drawn speed over the true one, and the age of the picture. */
+  frames: { speed: number; ageMs: number }[];
+  shots: { errorMm: number; clickErrorMm: number; rewindMs: number; isGhost: boolean }[];
+}
+
+/** Strafes at full speed, and turns about every 200 to 600 ms. */
+function strafer(seed: number, teleports: boolean): Rules["move"] {
+  const random = seededRandom(seed);
+  let direction = 1;
+  let turnInMs = 0;
+  let ticks = 0;
+  return (target, dt) => {
+    if ((turnInMs -= dt * 1000) <= 0) {
+      turnInMs = 200 + 400 * random();
+      direction = -direction;
+    }
+    target.x += direction * SPEED * dt;
+    target.travelled += SPEED * dt;
+    target.seconds = performance.now() / 1000;
+    if (teleports && ++ticks % 60 === 0) target.z = LANES_APART - target.z;
+  };
+}
+
+async function open(side: Side, scenario: Scenario, rules: Partial<Rules> = {}) {
+  const { link, seed = 1, teleports = false } = scenario;
+  const setup = { patchMs: 50, ...scenario };
+  const made = side(setup, { move: strafer(seed, teleports), tested() {}, sent() {}, ...rules });
+  const sim = await simulate(made.Room, seed);
+  // Colyseus's patch timer and tick timer are independent, and how smooth the peer is depends on their phase.
+  sim.advance(seed * 53);
+  sim.room.patchRate = setup.patchMs;
+  const player = await sim.join({ link });
+  // Until the state has come, there is nothing for the peer to attach to.
+  const ignore = player.room.onMessage("*", () => {});
+  await sim.advanceAsync(600);
+  ignore();
+  return { sim, player, shooter: made.connect(player.room) };
+}
+
+const millimetres = (a: Target, b: Target) => 1000 * Math.hypot(a.x - b.x, a.z - b.z);
+
+/** Watches and shoots at the target, at 60 render frames a second. */
+export async function play(side: Side, scenario: Scenario): Promise<Play> {
+  const { seed = 1, seconds = 24 } = scenario;
+  const result: Play = { frames: [], shots: [] };
+  const clicks: { onScreen: Target; drawn?: Target }[] = [];
+  const { sim, shooter } = await open(side, scenario, {
+    sent: (shot, target) => Object.assign(clicks[shot - 1], { drawn: { ...target } }),
+    tested(shot, target) {
+      const { onScreen, drawn } = clicks[shot - 1];
+      result.shots.push({
+        errorMm: millimetres(drawn as Target, target),
+        clickErrorMm: millimetres(onScreen, target),
+        rewindMs: performance.now() - 1000 * target.seconds,
+        isGhost: target.z > 0.01 && target.z < LANES_APART - 0.01,
+      });
+    },
+  });
+  const random = seededRandom(~seed);
+  let isMeasuring = false;
+  let last: Target;
+  sim.everyFrame((nowMs) => {
+    if (isMeasuring && random() < CLICK_SHARE) shooter.click(clicks.push({ onScreen: last }));
+    const drawn = { ...shooter.frame(nowMs) } as Target;
+    if (isMeasuring) {
+      const speed = ((drawn.travelled - last.travelled) * 60) / SPEED;
+      result.frames.push({ speed, ageMs: nowMs - 1000 * drawn.seconds });
+    }
+    last = drawn;
+  });
+  sim.advance(WARM_UP_MS);
+  isMeasuring = true;
+  sim.advance(seconds * 1000);
+  isMeasuring = false;
+  sim.advance(1000);
+  await sim.dispose();
+  if (result.shots.length !== clicks.length) throw new Error(`${result.shots.length} of ${clicks.length} shots came.`);
+  return result;
+}
+
+/** How fast the server moves a player whose clock runs ten times as fast, over the honest speed. */
+export async function speedOfCheat(side: Side, setup: Partial<Setup>): Promise<number> {
+  const { sim, player, shooter } = await open(side, { link: "clean", ...setup });
+  const body = sim.room.state.players.get(player.room.sessionId);
+  // The cheat's own client rightly warns that its predictions fail.
+  const warn = mock.method(console, "warn", () => {});
+  sim.everyFrame((nowMs) => shooter.frame(10 * nowMs), { fps: 600 });
+  sim.advance(WARM_UP_MS);
+  const start = body.x;
+  sim.advance(20_000);
+  const speed = (body.x - start) / 20 / SPEED;
+  await sim.dispose();
+  warn.mock.restore();
+  return speed;
+}
+
+/** How many more inputs wait on the server two seconds after a 300 ms stall than before it. */
+export async function backlogAfterStall(side: Side, setup: Partial<Setup>): Promise<number> {
+  const { sim, player, shooter } = await open(side, { link: "broadband", ...setup });
+  const queued = () =>
+    mean(
+      Array.from({ length: 1000 }, () => {
+        sim.advance(1);
+        return sim.room.queued(sim.room.clients[0]);
+      }),
+    );
+  sim.everyFrame(shooter.frame);
+  sim.advance(WARM_UP_MS);
+  const before = queued();
+  player.stall(300, "up");
+  sim.advance(2300);
+  const after = queued();
+  await sim.dispose();
+  return after - before;
+}

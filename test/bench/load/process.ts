@@ -1,0 +1,30 @@
+import { fork } from "node:child_process";
+import { arenas } from "../arena.js";
+import { rollback } from "./duel.js";
+
+export const HOST = "127.0.0.1";
+export const games = { ...arenas, rollback };
+
+/** In a child: runs the parent's calls, and ends with the parent. */
+export function answer(methods: Record<string, (argument) => unknown>): void {
+  process.on("message", async ([name, argument]) => process.send?.({ result: await methods[name](argument) }));
+  process.on("disconnect", () => process.exit());
+}
+
+/** Starts a child that calls `answer`. A call rejects if the child ends, as it does at `limitMs` at the latest. */
+export function start(file: string, limitMs: number) {
+  const child = fork(new URL(file, import.meta.url), { timeout: limitMs });
+  const ended = new Promise((resolve) => child.once("exit", resolve));
+  return {
+    call: (name: string, argument?: unknown) =>
+      new Promise((resolve, reject) => {
+        child.once("message", ({ result }) => resolve(result));
+        ended.then(() => reject(new Error(`${file} ended during "${name}".`)));
+        child.send([name, argument]);
+      }),
+    stop() {
+      child.kill();
+      return ended;
+    },
+  };
+}
