@@ -2,20 +2,37 @@ import { fileURLToPath } from "node:url";
 import { defineConfig } from "vitest/config";
 import tsconfig from "./tsconfig.json" with { type: "json" };
 
-// Tests import the package by its public names, which resolve to the source.
-const alias = Object.entries(tsconfig.compilerOptions.paths).map(([name, [path]]) => ({
+const aliasTo = (name: string, path: string) => ({
   find: new RegExp(`^${name}$`),
   replacement: fileURLToPath(new URL(path, import.meta.url)),
-}));
+});
+
+// Tests import the package by its public names, which resolve to the source.
+const alias = Object.entries(tsconfig.compilerOptions.paths).map(([name, [path]]) => aliasTo(name, path));
+
+// The example names the packages of Colyseus 0.16. Its tests run again with those of 0.18 in their place.
+const v18 = Object.entries({ colyseus: "core", "colyseus.js": "sdk", "@colyseus/schema": "schema" }).map(
+  ([name, folder]) => aliasTo(name, `./test/compat/v18/node_modules/@colyseus/${folder}/build/index.mjs`),
+);
 
 export default defineConfig({
   resolve: { alias },
   test: {
-    include: ["test/**/*.test.ts", "example-room/**/*.test.ts"],
     exclude: ["**/node_modules/**", "test/browser/**", "test/package/**"],
     // Colyseus 0.17 and 0.18 need a global WebSocket to reconnect.
     execArgv: "WebSocket" in globalThis ? [] : ["--experimental-websocket"],
     testTimeout: 120_000,
     hookTimeout: 120_000,
+    projects: [
+      { extends: true, test: { name: "main", include: ["test/**/*.test.ts", "example-room/**/*.test.ts"] } },
+      {
+        extends: true,
+        resolve: { alias: v18 },
+        test: {
+          name: "example on 0.18",
+          include: ["test/arena/{arena,duel,generation}.test.ts", "example-room/**/*.test.ts"],
+        },
+      },
+    ],
   },
 });

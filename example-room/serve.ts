@@ -2,7 +2,7 @@ import { createServer as createHttpServer } from "node:http";
 import { fileURLToPath } from "node:url";
 import { WebSocketTransport } from "@colyseus/ws-transport";
 import { Server } from "colyseus";
-import { createServer as createViteServer } from "vite";
+import { createLogger, createServer as createViteServer } from "vite";
 
 const LOOPBACK = "127.0.0.1";
 const root = fileURLToPath(new URL(".", import.meta.url));
@@ -20,11 +20,13 @@ export async function serve({ port = 2567, host = LOOPBACK, reload = true }, def
   const address = http.address();
   const target = `http://${LOOPBACK}:${typeof address === "object" && address?.port}`;
 
+  const logger = createLogger("warn");
   const vite = await createViteServer({
     root,
     configFile: false,
     appType: "mpa",
-    logLevel: "warn",
+    // A closed tab breaks its socket, which is no error.
+    customLogger: { ...logger, error: (text, options) => text.includes("ws proxy") || logger.error(text, options) },
     resolve: { tsconfigPaths: true },
     server: {
       port,

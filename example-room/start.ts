@@ -1,4 +1,5 @@
 import { DemoArenaRoom } from "./arena/demo-room.js";
+import { DuelRoom } from "./duel/room.js";
 import { serve } from "./serve.js";
 
 function fail(message: string): never {
@@ -14,9 +15,10 @@ if (!Number.isInteger(port) || port < 0 || port > 65535) {
 
 const server = await serve({ port, host }, (colyseus) => {
   colyseus.define("arena", DemoArenaRoom);
+  colyseus.define("duel", DuelRoom);
 }).catch((error: Error) => fail(`Cannot serve the game: ${error.message}. Try another HOST or PORT.`));
 
-for (const url of server.urls) console.log(`Arena  ${url}`);
+for (const url of server.urls) console.log(`Arena          ${url}\nRollback duel  ${url}duel.html`);
 console.log("Press Ctrl-C to stop.");
 
 let closing: Promise<void> | undefined;

@@ -17,7 +17,7 @@ export function launchRocket(room: ArenaRoom, by: string, shot: unknown, seen: S
   const follow = () => {
     const [vx, vy, vz] = flight.velocity;
     const ray: Shot = { origin: flight.position, direction: [vx / speed, vy / speed, vz / speed] };
-    Object.assign(rocket, rocketOn(ray, seen.raycastWalls(ray)?.distance));
+    Object.assign(rocket, rocketOn(ray, flight.seen.raycastWalls(ray)?.distance));
   };
   follow();
   room.state.rockets.set(id, rocket);

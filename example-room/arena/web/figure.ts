@@ -30,7 +30,7 @@ function nameplate(name: string): three.Sprite {
     pen.strokeText(name, 160, 35, 310);
     pen.fillText(name, 160, 35, 310);
   });
-  const sprite = new three.Sprite(new three.SpriteMaterial({ map, toneMapped: false, depthWrite: false }));
+  const sprite = new three.Sprite(new three.SpriteMaterial({ map, depthWrite: false }));
   sprite.scale.set(1.8, 0.27, 1);
   return sprite;
 }

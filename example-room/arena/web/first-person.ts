@@ -43,7 +43,7 @@ export class FirstPerson {
     this.lowered = player.weapon === this.weapon ? Math.max(0, this.lowered - (dt * 60) / RAISE_TICKS) : 1;
     this.weapon = player.weapon;
     const [sway, bob] = [Math.sin(this.stride * 1.1) * 0.008, Math.sin(this.stride * 2.2) * 0.005];
-    this.gun.root.position.set(0.24 + sway, -0.22 + bob - 0.3 * this.lowered ** 2, -0.46).multiplyScalar(SCALE);
+    this.gun.root.position.set(0.27 + sway, -0.26 + bob - 0.3 * this.lowered ** 2, -0.6).multiplyScalar(SCALE);
     this.gun.root.rotation.set(0.03 - this.lowered ** 2 * 0.6, 0.06, 0);
     this.gun.draw(player.weapon, dt);
   }

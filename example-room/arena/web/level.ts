@@ -30,8 +30,8 @@ function braces(pen: CanvasRenderingContext2D) {
 }
 
 const SKINS: Record<Block["kind"], three.Material> = {
-  floor: panelled("#aaa5bd", "#77739a", 19, 19),
-  wall: panelled("#59639f", "#3a4178", 12, 1),
+  floor: panelled("#b9b3c9", "#8d88ab", 19, 19),
+  wall: panelled("#5d69ad", "#414a8a", 12, 1),
   tower: panelled("#e9e4f0", "#a9a4c6", 1, 3),
   deck: panelled("#414a85", "#2c3263", 3, 3),
   barrier: panelled("#2aa9b0", "#1b7885", 3, 1),

@@ -5,7 +5,7 @@ import * as three from "three";
 const CUBE = new three.BoxGeometry();
 
 export const matte = (color: three.ColorRepresentation) => new three.MeshLambertMaterial({ color });
-export const glowing = (color: three.ColorRepresentation) => new three.MeshBasicMaterial({ color, toneMapped: false });
+export const glowing = (color: three.ColorRepresentation) => new three.MeshBasicMaterial({ color });
 export const teamColor = (hue: number, lightness = 0.56) => new three.Color(`hsl(${hue}, 90%, ${lightness * 100}%)`);
 
 export function cuboid(material: three.Material, size: Readonly<Vec3>, at: Readonly<Vec3>): three.Mesh {
@@ -43,7 +43,7 @@ export const SPOT = paint(64, 64, (pen) => {
 
 export function glow(color: three.ColorRepresentation, size: number): three.Sprite {
   const settings = { color, map: SPOT, blending: three.AdditiveBlending, depthWrite: false, fog: false };
-  const sprite = new three.Sprite(new three.SpriteMaterial({ ...settings, toneMapped: false }));
+  const sprite = new three.Sprite(new three.SpriteMaterial(settings));
   sprite.scale.setScalar(size);
   return sprite;
 }

@@ -2,7 +2,7 @@ import * as three from "three";
 import { glow, group, paint } from "./meshes.js";
 
 const HAZE = "#ffc49b";
-const SUN = new three.Vector3(-0.72, 0.5, -0.48);
+const SUN = new three.Vector3(-0.74, 0.55, 0.38);
 
 /** An evening sky, far hills, and the light that they cast. */
 export function addSky(scene: three.Scene): void {
@@ -15,7 +15,7 @@ export function addSky(scene: three.Scene): void {
   });
   const dome = new three.Mesh(
     new three.SphereGeometry(280, 16, 16),
-    new three.MeshBasicMaterial({ map, side: three.BackSide, fog: false, toneMapped: false }),
+    new three.MeshBasicMaterial({ map, side: three.BackSide, fog: false }),
   );
   const disc = group(glow("#ff9d5c", 130), glow("#fff3d6", 40));
   disc.position.copy(SUN).multiplyScalar(230);
@@ -29,7 +29,7 @@ export function addSky(scene: three.Scene): void {
     return hill;
   });
 
-  const sun = new three.DirectionalLight("#ffd9b0", 3);
+  const sun = new three.DirectionalLight("#ffdcae", 2.3);
   sun.position.copy(SUN).multiplyScalar(40);
   sun.castShadow = true;
   sun.shadow.mapSize.set(2048, 2048);
@@ -37,5 +37,5 @@ export function addSky(scene: three.Scene): void {
   Object.assign(sun.shadow.camera, { left: -28, right: 28, top: 20, bottom: -20, far: 80 });
 
   scene.fog = new three.Fog(HAZE, 30, 330);
-  scene.add(dome, disc, ...hills, sun, new three.HemisphereLight("#b4c0ff", "#c79a8c", 1.7));
+  scene.add(dome, disc, ...hills, sun, new three.HemisphereLight("#c3cbff", "#e8b9a6", 2));
 }

@@ -33,7 +33,6 @@ export class View {
     const renderer = new three.WebGLRenderer({ canvas, antialias: !cheap });
     const { camera } = this.firstPerson;
     this.renderer = renderer;
-    renderer.toneMapping = three.NeutralToneMapping;
     // Only the level casts shadows, so they are drawn once.
     Object.assign(renderer.shadowMap, { enabled: !cheap, autoUpdate: false, needsUpdate: true });
     addSky(this.scene);

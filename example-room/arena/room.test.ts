@@ -1,0 +1,45 @@
+import * as server from "colyseus";
+import * as sdk from "colyseus.js";
+import { connectNetcode } from "colyseus-netcode/client";
+import { simulateRoom } from "colyseus-netcode/testing";
+import { expect, onTestFinished, test } from "vitest";
+import { game } from "./game.js";
+import { ArenaRoom } from "./room.js";
+import { createTrigger } from "./trigger.js";
+import { eyes, lookAt } from "./weapons.js";
+
+class QuietRoom extends ArenaRoom {
+  bots = 0;
+}
+
+test("a shot at a running player's head, as it is drawn over a 150 ms link, kills them", async () => {
+  // The real room and real clients, in virtual time: this takes milliseconds.
+  const sim = await simulateRoom(QuietRoom, { server, sdk });
+  onTestFinished(() => sim.dispose());
+  const shooter = connectNetcode((await sim.join({ link: "mobile" })).room, game);
+  const runner = connectNetcode((await sim.join({ link: "mobile" })).room, game);
+  const { players } = sim.room.state;
+  players.get(shooter.room.sessionId)?.assign({ x: 16, z: 8 });
+  players.get(runner.room.sessionId)?.assign({ x: 16, z: -8 });
+  sim.advance(1000);
+
+  let strafe = 0;
+  sim.everyFrame((nowMs) => shooter.update(nowMs));
+  sim.everyFrame((nowMs) => runner.update(nowMs, { strafe }));
+  sim.advance(2000);
+  strafe = -1;
+  sim.advance(500);
+
+  const own = shooter.entities.players.get(shooter.room.sessionId);
+  const drawn = shooter.entities.players.get(runner.room.sessionId);
+  const real = players.get(runner.room.sessionId);
+  if (!own || !drawn || !real) throw new Error("Both players should be in the game.");
+  // On the server, the runner is already well clear of where the shooter aims.
+  expect(drawn.x - real.x).toBeGreaterThan(0.5);
+
+  const forecast = createTrigger(shooter)(sim.nowMs, lookAt(eyes(own), eyes(drawn)));
+  expect(forecast?.hitboxes).toEqual(["head"]);
+  sim.advance(500);
+  expect(real).toMatchObject({ alive: false, deaths: 1 });
+  expect(shooter.stats.corrections).toBe(0);
+});
