@@ -2,6 +2,7 @@
 // Each fact is pinned by a test in test/compat.
 
 import { getField, type Keys } from "../shared/access.js";
+import { HELLO_OPCODE } from "../shared/handshake.js";
 import type { Precision, Quantised } from "../shared/precision.js";
 
 /** The part of a Colyseus `Client` that is the same in every version. */
@@ -23,6 +24,7 @@ export type RoomClass<Room = RoomLike> = abstract new (...values: any[]) => Room
 // biome-ignore lint/suspicious/noExplicitAny: private members, whose shapes differ by version.
 type Private = any;
 
+const JOINING = 0;
 const JOINED = 1;
 const PATCH_OPCODE = 15;
 const KICKED = 4002;
@@ -39,8 +41,9 @@ export interface RoomHooks {
   /** For good: after any wait for a reconnection. */
   left(client: ClientLike): void;
   disposed(): void | Promise<void>;
-  /** Returns true if the message was ours. Colyseus then never sees it, nor counts it against the game's limit. */
-  received(client: ClientLike, data: Uint8Array): boolean;
+  /** Colyseus never sees a message that is claimed, nor counts it against the game's limit. */
+  claims(data: Uint8Array): boolean;
+  received(client: ClientLike, data: Uint8Array): void;
   patch(broadcast: () => boolean): boolean;
 }
 
@@ -85,7 +88,20 @@ export function hookRoom<Base extends RoomClass>(Room: Base, attach: (room: Room
     }
 
     _onMessage(client: ClientLike, data: Uint8Array): void {
-      if (!data || !this.#hooks.received(client, data)) super._onMessage(client, data);
+      if (!data || !this.#hooks.claims(data)) super._onMessage(client, data);
+      else if (super._onMessage.name === "_onMessage") this.#receive(client, data);
+      else {
+        // `simulateLatency` has wrapped Colyseus's method in a delay, which our messages must share.
+        const copy = Uint8Array.from(data);
+        super._onMessage(
+          decoyClient(client, () => this.#receive(client, copy)),
+          Uint8Array.of(HELLO_OPCODE),
+        );
+      }
+    }
+
+    #receive(client: Private, data: Uint8Array): void {
+      if (client.state === JOINED || client.state === JOINING) this.#hooks.received(client, data);
     }
 
     _onLeave(client: ClientLike, code?: number): Promise<void> {
@@ -98,6 +114,18 @@ export function hookRoom<Base extends RoomClass>(Room: Base, attach: (room: Room
     }
   }
   return NetcodeRoom as Private;
+}
+
+/** Calls `arrived` when Colyseus starts on a message from it, which it does by reading `state`. */
+function decoyClient({ sessionId }: ClientLike, arrived: (() => void) | undefined): object {
+  return {
+    sessionId,
+    get state() {
+      arrived?.();
+      arrived = undefined;
+      return JOINED;
+    },
+  };
 }
 
 /** Whether a client has its full state and is getting patches. */
@@ -113,8 +141,10 @@ export const kick = (client: ClientLike, reason: string): void => (client as Pri
 
 /** Calls `after` behind each patch that a client is sent. What it sends shares the patch's system call. */
 export function afterEachPatch(client: ClientLike, after: () => void): void {
-  const { raw } = client as Private;
+  const own = Object.hasOwn(client, "raw") ? (client as Private).raw : undefined;
   (client as Private).raw = (data: Uint8Array, options?: unknown, done?: unknown) => {
+    // Looked up each time, because `simulateLatency` replaces it on the prototype.
+    const raw = own ?? Object.getPrototypeOf(client).raw;
     if ((data[0] & 31) !== PATCH_OPCODE) return raw.call(client, data, options, done);
     const socket = (client as Private).ref._socket;
     socket?.cork();
@@ -125,6 +155,20 @@ export function afterEachPatch(client: ClientLike, after: () => void): void {
       // Before returning, because the next patch is written over this one.
       socket?.uncork();
     }
+  };
+}
+
+const encodingHooks = new WeakSet<object>();
+
+/** Calls `before` at each patch, after the game's last chance to change the state. Call it before each patch. */
+export function beforeEncoding(room: RoomLike, before: () => void): void {
+  const serializer = (room as Private)._serializer;
+  if (!room.state || encodingHooks.has(serializer)) return;
+  encodingHooks.add(serializer);
+  const { applyPatches } = serializer;
+  serializer.applyPatches = (...values: unknown[]) => {
+    before();
+    return applyPatches.apply(serializer, values);
   };
 }
 
@@ -207,22 +251,32 @@ export interface SchemaField {
   type: string | undefined;
   /** Meaningful for floats. */
   precision: Precision;
-  /** Some clients may not get it. */
-  filtered: boolean;
+  /** The view tags on it and on the way to it. With any, some clients may not get it. */
+  tags: number[];
+  /** Schema 5's name for a way of sending it that can leave a client without its current value. */
+  lossy: string | undefined;
 }
 
-function declaredFields(Class: Private): Map<string, { type: Private; filtered: boolean }> {
+/** That of a bare `@view()`. It also stands for 0.15's `@filter`. */
+export const DEFAULT_TAG = -1;
+const LOSSY = ["unreliable", "patchOnly", "fullStateOnly"];
+
+function declaredFields(Class: Private): Map<string, { type: Private; tag?: number; lossy?: string }> {
   if (Class._definition) {
     const { schema, indexes, filters } = Class._definition;
     return new Map(
-      Object.keys(schema ?? {}).map((name) => [name, { type: schema[name], filtered: !!filters?.[indexes[name]] }]),
+      Object.keys(schema ?? {}).map((name) => [
+        name,
+        { type: schema[name], tag: filters?.[indexes[name]] && DEFAULT_TAG },
+      ]),
     );
   }
   const fields = new Map();
   const metadata = metadataOf(Class);
   for (let index = 0; metadata?.[index]; index++) {
     const { name, type, tag } = metadata[index];
-    fields.set(name, { type, filtered: tag !== undefined });
+    const lossy = LOSSY.find((way) => metadata[`~__${way}FieldIndexes`]?.includes(index));
+    fields.set(name, { type, tag, lossy });
   }
   return fields;
 }
@@ -233,10 +287,11 @@ export const fieldNames = (Class: SchemaClass): string[] => [...declaredFields(C
 export function describeField(Class: SchemaClass, [key, ...rest]: Keys): SchemaField | undefined {
   const field = declaredFields(Class).get(key);
   if (!field) return undefined;
-  const { type, filtered } = field;
+  const { type, tag, lossy } = field;
+  const tags = tag === undefined ? [] : [tag];
   if (rest.length > 0) {
     const nested = typeof type === "function" ? describeField(type, rest) : undefined;
-    return nested && { ...nested, filtered: filtered || nested.filtered };
+    return nested && { ...nested, tags: [...tags, ...nested.tags], lossy: lossy ?? nested.lossy };
   }
   let precision: Precision = "exact";
   if (type === "float32" || (type === "number" && !(Class as Private)._definition)) precision = type;
@@ -244,7 +299,7 @@ export function describeField(Class: SchemaClass, [key, ...rest]: Keys): SchemaF
     const { min, range, span, wrap }: Quantised = type.quantized;
     precision = { min, range, span, wrap };
   }
-  return { type: typeof type === "string" ? type : undefined, precision, filtered };
+  return { type: typeof type === "string" ? type : undefined, precision, tags, lossy };
 }
 
 /** The classes that a collection may hold, its declared one first, or a single entity's class. */
@@ -276,6 +331,19 @@ export function resendField(entity: object, keys: Keys): void {
   if (parent?.[key] != null) parent.setDirty(key);
 }
 
+/** Whether a field has changed since the last patch, even if it has changed back. */
+export function hasChanged(entity: object, keys: Keys): boolean {
+  const parent: Private = keys.length > 1 ? getField(entity, keys.slice(0, -1)) : entity;
+  if (!parent) return false;
+  const key = keys[keys.length - 1];
+  const Class = parent.constructor;
+  if (Class._definition) return changesOf(parent).changes.has(Class._definition.indexes[key]);
+  return !!changesOf(parent).getChange(metadataOf(Class)[key]);
+}
+
+/** Whether a client gets a collection's entities only by having them in its `StateView`. */
+export const isViewed = (source: object): boolean => !!changesOf(source).isFiltered;
+
 /** Whether a client is sent an entity at all. */
 export function seesEntity(room: RoomLike, client: ClientLike, entity: object): boolean {
   const { view } = client as Private;
@@ -305,7 +373,8 @@ export function seesField(room: RoomLike, client: ClientLike, entity: object, ke
       const filter = Class._definition.filters?.[Class._definition.indexes[key]];
       if (filter && !filter.call(parent, client, parent[key], room.state)) return false;
     } else {
-      const index = metadataOf(Class)[key];
+      const index = metadataOf(Class)?.[key];
+      if (parent !== entity && index !== undefined && !seesEntity(room, client, parent)) return false;
       if (index !== undefined && !Class["~filter"](parent, index, (client as Private).view)) return false;
     }
     parent = parent[key];

@@ -125,10 +125,7 @@ export class NetcodeHost implements Host, SessionRoom {
   tickForGame(): void {
     if (this.ticking) throw new Error("netcode.tick() was called during a tick. Call it from the game's own loop.");
     this.gameDrivesTicks = true;
-    this.loop.stop();
-    const clockMs = this.port.nowMs();
-    this.timeline.startTicking(clockMs);
-    this.tick(0);
+    this.loop.tickForGame();
   }
 
   join(client: ClientLike): Session {

@@ -4,7 +4,7 @@ import type { GameInput, GameTracks, NetcodeDefinition } from "../shared/definit
 import { hashText, mix } from "../shared/hash.js";
 import { TIERS } from "../shared/stamp.js";
 import type { ActionOptions } from "./action-gate.js";
-import { type ClientLike, hasFilters, seesEntity } from "./colyseus.js";
+import type { ClientLike } from "./colyseus.js";
 import { type NetcodeHost, type RoomEvents, snapshotJson, type TickContext } from "./netcode-host.js";
 import type { ClientStats, RoomStats } from "./stats.js";
 import type { BodySource } from "./stepper.js";
@@ -135,18 +135,10 @@ export class Netcode<Game extends NetcodeDefinition = NetcodeDefinition, Client 
 
   /** Sends an event that fires on each client when it draws this moment. `data` is JSON. */
   emit(name: string, data?: unknown, { to, about }: EventOptions = {}): void {
-    const { sessions, port, past } = this.host;
+    const { sessions, publisher } = this.host;
     const copy = snapshotJson(data);
-    // By the newest frame, so that it works for an entity that has just been removed.
-    const isSecret = about !== undefined && hasFilters(port.room);
-    const life = isSecret
-      ? past.history.tables.flatMap((table) => table.current).find(({ entity }) => entity === about)
-      : undefined;
     for (const session of to === undefined ? sessions.values() : [sessions.get(idOf(to))]) {
-      if (!session?.stamper) continue;
-      if (isSecret && !(life ? session.visibility?.has(life, life.last) : seesEntity(port.room, session.client, about)))
-        continue;
-      session.stamper.add("events", [name, copy]);
+      if (session?.stamper) publisher.tell(session, [name, copy], about);
     }
   }
 

@@ -150,11 +150,14 @@ export class RoomPort implements RoomHooks {
     return this.host.patch && !this.closed ? this.host.patch(broadcast) : broadcast();
   }
 
-  received(client: ClientLike, data: Uint8Array): boolean {
+  claims(data: Uint8Array): boolean {
+    return data[0] === HELLO_OPCODE || hasEnvelope(data);
+  }
+
+  received(client: ClientLike, data: Uint8Array): void {
     const isHello = data[0] === HELLO_OPCODE;
-    if (!isHello && !hasEnvelope(data)) return false;
     const connection = this.admit(client, (isHello ? HELLO_COST : 1) + Math.floor(data.length / BYTES_PER_MESSAGE));
-    if (!connection || this.closed) return true;
+    if (!connection || this.closed) return;
     // 0.15 hands over a plain array.
     const reader = new ByteReader(
       Array.isArray(data) ? Uint8Array.from(data) : data,
@@ -167,7 +170,6 @@ export class RoomPort implements RoomHooks {
     } catch {
       this.host.malformed(client.sessionId);
     }
-    return true;
   }
 
   private admit(client: ClientLike, cost: number): Connection | undefined {

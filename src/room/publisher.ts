@@ -2,14 +2,17 @@ import type { Recorder } from "../rewind/recorder.js";
 import { type Frame, forEachEntity, type Life } from "../shared/history.js";
 import {
   afterEachPatch,
+  beforeEncoding,
   type ClientLike,
   expireFullState,
+  hasChanged,
   hasFilters,
   isJoined,
   keepsHiddenEntities,
   roomClockMs,
   sinceGameStepMs,
 } from "./colyseus.js";
+import { EventQueue } from "./event-queue.js";
 import type { RoomPort } from "./port.js";
 import type { SchemaState } from "./schema-state.js";
 import type { Session } from "./session.js";
@@ -35,6 +38,7 @@ export class Publisher {
   private readonly watched = new WeakSet<ClientLike>();
   private readonly resend = new Set<Life>();
   private readonly spawns = new Map<object, { session: Session; action: number }>();
+  private events: EventQueue | undefined;
   private patching = false;
   private news: FrameNews | undefined;
 
@@ -55,9 +59,15 @@ export class Publisher {
     this.spawns.set(entity, { session, action });
   }
 
+  /** The next stamp carries the event, unless the entity that it is `about` is hidden from the session. */
+  tell(session: Session, event: [name: string, data: unknown], about: object | undefined): void {
+    (this.events ??= new EventQueue(this.room.port.room, this.room.recorder.history)).add(session, event, about);
+  }
+
   /** Recording waits for the first patch to be encoded, because `onBeforePatch` and timers run inside `broadcast`. */
   publish(broadcast: () => boolean): { changed: boolean; frame: Frame } {
     this.patching = true;
+    beforeEncoding(this.room.port.room, this.cutReused);
     try {
       const changed = broadcast();
       const { frame } = (this.news ??= this.record());
@@ -71,9 +81,19 @@ export class Publisher {
     } finally {
       this.patching = false;
       this.news = undefined;
-      if (this.resend.size > 0) this.resend.clear();
     }
   }
+
+  /** A pooled entity can end and start again between two frames. Only the schema's list of changes shows it. */
+  private readonly cutReused = (): void => {
+    const { recorder } = this.room;
+    for (const { layout, current } of recorder.history.tables) {
+      if (layout.life < 0) continue;
+      for (const life of current) {
+        if (hasChanged(life.entity, layout.held[layout.life]) && !this.resend.has(life)) recorder.markCut(life.entity);
+      }
+    }
+  };
 
   private stamp(session: Session): void {
     const news = (this.news ??= this.record());
@@ -94,6 +114,7 @@ export class Publisher {
     this.clockTimes.push(roomClockMs(port.room));
     while (this.clockTimes.length > history.frames.length) this.clockTimes.shift();
     stepper.forgetOwners();
+    if (this.resend.size > 0) this.resend.clear();
 
     for (const client of hasFilters(port.room) ? port.room.clients : []) {
       const session = sessions.get(client.sessionId);
@@ -101,6 +122,7 @@ export class Publisher {
       const visibility = (session.visibility ??= new Visibility(port.room, history));
       port.guard(() => visibility.record(client, frame, this.resend));
     }
+    port.guard(() => this.events?.flush());
 
     const cuts: Life[] = [];
     for (const { newborn } of history.tables) {

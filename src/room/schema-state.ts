@@ -5,8 +5,10 @@ import { type Rounder, rounderFor, toFinite } from "../shared/precision.js";
 import type { Delivery } from "../shared/stamp.js";
 import {
   classesIn,
+  DEFAULT_TAG,
   describeField,
   fieldNames,
+  isViewed,
   type RoomLike,
   referenceId,
   type SchemaClass,
@@ -21,12 +23,20 @@ const INTEGERS: Partial<Record<string, Rounder>> = {
   uint16: (value) => value & 65535,
   int32: (value) => value | 0,
   uint32: (value) => value >>> 0,
-  int64: (value) => Math.floor(value / 2 ** 32) * 2 ** 32 + (value >>> 0) || 0,
-  uint64: (value) => Math.trunc(value / 2 ** 32) * 2 ** 32 + (value >>> 0) || 0,
+  int64: (value) => (Math.floor(value / 2 ** 32) | 0) * 2 ** 32 + (value >>> 0),
+  uint64: (value) => ((value / 2 ** 32) >>> 0) * 2 ** 32 + (value >>> 0),
+};
+
+const OTHER_PRIMITIVES: Partial<Record<string, (value: never) => unknown>> = {
+  boolean: Boolean,
+  bigint64: (value) => BigInt.asIntN(64, value),
+  biguint64: (value) => BigInt.asUintN(64, value),
 };
 
 const isNumeric = ({ type, precision }: SchemaField) =>
   typeof precision === "object" || /^(number|float|u?int)/.test(type ?? "");
+
+const isDecodedExactly = ({ type, tags, lossy }: SchemaField) => !tags.length && !lossy && !INTEGERS[type ?? ""];
 
 function numberRounder(field: SchemaField | undefined): Rounder {
   // In a collection of mixed types, some classes lack some fields.
@@ -36,14 +46,9 @@ function numberRounder(field: SchemaField | undefined): Rounder {
 }
 
 function heldRounder(field: SchemaField | undefined): Rounder {
-  const convert: (value: number) => unknown = !field
-    ? () => undefined
-    : field.type === "boolean"
-      ? Boolean
-      : isNumeric(field)
-        ? numberRounder(field)
-        : toHeld;
-  return ((value) => (value == null ? undefined : convert(value))) as Rounder;
+  if (!field) return (() => undefined) as unknown as Rounder;
+  const convert = isNumeric(field) ? numberRounder(field) : (OTHER_PRIMITIVES[field.type ?? ""] ?? toHeld);
+  return ((value) => (value == null ? undefined : convert(value as never))) as Rounder;
 }
 
 /** How one class's tracked and predicted fields reach a client. */
@@ -52,6 +57,8 @@ export interface ClassPlan {
   readonly deliveries: readonly Delivery[];
   /** The predicted fields that the class does not declare. */
   readonly undeclared: readonly Keys[];
+  /** The tracked fields that a client may lack although it has the entity. */
+  readonly hideable: readonly Keys[];
 }
 
 /** Shared by all rooms, so that the generated readers are compiled and optimised once. */
@@ -68,8 +75,9 @@ export function planFor(layout: Layout, entity: object): ClassPlan {
     read: rowReader(layout, rounders, layout.scales),
     deliveries: layout.predicted
       .map(describe)
-      .map((field) => (!field || field.filtered || INTEGERS[field.type ?? ""] ? "stamp" : field.precision)),
+      .map((field) => (field && isDecodedExactly(field) ? field.precision : "stamp")),
     undeclared: layout.predicted.filter((keys) => !describe(keys)),
+    hideable: [...layout.numbers, ...layout.held].filter((keys) => keys.length > 1 || describe(keys)?.tags.length),
   };
   plans.set(layout, byClass.set(Class, plan));
   return plan;
@@ -120,6 +128,17 @@ export class SchemaState implements LiveState {
       layout.check(
         !!field.type || isNumeric(field),
         `${name}'s "${keys.join(".")}" is not a number, string or boolean`,
+      );
+    }
+    // Whoever draws an entity must have all of it, or the server would test what that client never saw.
+    const allowedTags = [...find(layout.numbers[0]).tags, ...(isViewed(source) ? [DEFAULT_TAG] : [])];
+    for (const keys of [...layout.numbers, ...layout.held]) {
+      const { tags, lossy } = find(keys);
+      const mend = "Leave it out of the track, and read it from room.state";
+      layout.check(!lossy, `${name}'s "${keys.join(".")}" is ${lossy}, so a client may lack its value. ${mend}`);
+      layout.check(
+        tags.every((tag) => allowedTags.includes(tag)),
+        `${name}'s "${keys.join(".")}" is hidden from some clients that see its position. ${mend}`,
       );
     }
     const { predict } = layout.spec;

@@ -4,16 +4,19 @@ import { quantiseTime } from "../shared/stamp.js";
 const MAX_LAG_MS = 1000;
 /** A game's own interval that has not run for this long no longer dates the frames. */
 const MAX_STEP_AGE_MS = 250;
+/** A game's loop that calls `tick` is taken to be no further behind than this when it stops to let a patch out. */
+const MAX_OWED_TICKS = 2;
 /** How quickly the longest gap between frames is forgotten: by half in about a second. */
 const GAP_MEMORY_MS = 1500;
 
-/** The room's time. With ticks it advances by whole ticks, and without it follows the clock. */
+/** The room's time. With ticks it advances by whole ticks, and without it follows the clock. It never strays far from the clock. */
 export class Timeline {
   /** Ticks run so far. */
   ticks = 0;
   /** How old the newest frame has lately been when the next went out. Clients must draw at least this late. */
   frameGapMs = 0;
   private ticking = false;
+  private followsGame = false;
   private timeMs = 0;
   private tickedAtMs = 0;
   private frameMs: number | undefined;
@@ -27,13 +30,21 @@ export class Timeline {
     this.timeMs = this.tickedAtMs = clockMs;
   }
 
+  /** From now on the game runs the ticks. Its loop may be a little fast or slow, or may pause. */
+  followGame(clockMs: number): void {
+    this.startTicking(clockMs);
+    this.followsGame = true;
+  }
+
   get nextTickMs(): number {
     return this.timeMs + this.tickMs;
   }
 
   tick(clockMs: number): void {
     this.ticks++;
-    this.timeMs = Math.max(this.nextTickMs, clockMs - MAX_LAG_MS);
+    this.timeMs = this.followsGame
+      ? Math.max(this.timeMs, Math.min(this.nextTickMs, clockMs))
+      : Math.max(this.nextTickMs, clockMs - MAX_LAG_MS);
     this.tickedAtMs = clockMs;
   }
 
@@ -49,8 +60,16 @@ export class Timeline {
 
   /** The time for a frame that is published now: that of the last simulation step. */
   dateFrame(clockMs: number, sinceGameStepMs: number): number {
-    const ageMs = this.ticking ? MAX_LAG_MS : Math.max(0, Math.min(MAX_STEP_AGE_MS, sinceGameStepMs));
-    this.timeMs = Math.max(this.timeMs, clockMs - ageMs);
+    let ageMs = this.ticking ? MAX_LAG_MS : Math.max(0, Math.min(MAX_STEP_AGE_MS, sinceGameStepMs));
+    if (this.followsGame) {
+      const owedMs = MAX_OWED_TICKS * this.tickMs;
+      this.timeMs = Math.max(this.timeMs, this.tickedAtMs - owedMs);
+      ageMs = MAX_STEP_AGE_MS + owedMs;
+    }
+    const skippedMs = Math.max(0, clockMs - ageMs - this.timeMs);
+    this.timeMs += skippedMs;
+    // Time that is skipped has passed once, and `runningMs` must not count it again.
+    this.tickedAtMs = Math.min(clockMs, this.tickedAtMs + skippedMs);
     const frameMs = quantiseTime(this.timeMs);
     if (this.frameMs !== undefined) {
       const gapMs = Math.min(MAX_LAG_MS, this.runningMs(clockMs) - this.frameMs);

@@ -1,15 +1,19 @@
 import type { Frame, History, Life } from "../shared/history.js";
+import type { Layout } from "../shared/layout.js";
 import type { Visible } from "../shared/picture.js";
 import type { EntityKey } from "../shared/stamp.js";
 import { type ClientLike, keepsHiddenEntities, type RoomLike, resendField, seesEntity, seesField } from "./colyseus.js";
+import { planFor } from "./schema-state.js";
 
 const NO_SLOTS = new Uint8Array(0);
 
 export const keyOf = (life: Life): EntityKey => [life.table.layout.index, life.id];
 
-/** Whether a client is sent an entity and its position. */
-export function canSee(room: RoomLike, client: ClientLike, { entity, table }: Life): boolean {
-  return seesEntity(room, client, entity) && seesField(room, client, entity, table.layout.numbers[0]);
+/** Whether a client is sent an entity and its tracked fields. */
+export function canSee(room: RoomLike, client: ClientLike, entity: object, layout: Layout): boolean {
+  if (!seesEntity(room, client, entity)) return false;
+  for (const keys of planFor(layout, entity).hideable) if (!seesField(room, client, entity, keys)) return false;
+  return true;
 }
 
 /** Which entities one client had in each frame, in a room that uses `StateView` or `@filter`. */
@@ -21,6 +25,7 @@ export class Visibility {
   private readonly nothing: Visible;
   /** On 0.15, entities whose fields the client has missed. True once they have been marked to be sent again. */
   private readonly missed = new WeakMap<object, boolean>();
+  private client: ClientLike | undefined;
 
   constructor(
     private readonly room: RoomLike,
@@ -43,12 +48,16 @@ export class Visibility {
     }
     this.appeared.length = this.stale.length = 0;
     const keepsHidden = keepsHiddenEntities(this.room);
+    // Nobody knows what was hidden when the full state went out.
+    const isNewcomer = keepsHidden && (client !== this.client || !this.frames.has(frame.number - 1));
+    this.client = client;
     const visible = this.history.tables.map((table) => {
       const slots = new Uint8Array(table.lives.length);
       for (const life of table.current) {
-        const allowed = canSee(this.room, client, life);
+        const allowed = canSee(this.room, client, life.entity, table.layout);
         const before = life.born < frame.number ? life : life.earlier;
         const wasVisible = before?.entity === life.entity && this.has(before, frame.number - 1);
+        if (isNewcomer) this.missed.set(life.entity, false);
         if (keepsHidden ? this.catchUp(life, allowed, wasVisible, resend) : allowed) {
           slots[life.slot] = 1;
           if (!wasVisible) this.appeared.push(life);
