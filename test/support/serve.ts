@@ -43,6 +43,8 @@ export async function serve(modules, roomClasses: Record<string, any>) {
 
   return {
     port: port as number,
+    /** The Colyseus `Server`. */
+    colyseus: server,
     /** The server's Rooms, in order of creation. */
     rooms,
     /** One for each join that named a link, in order. */
