@@ -41,10 +41,18 @@ class RaySieve implements Visitor {
     const v = i === 0 ? -ray.dx : -ray.dz;
     const middle = 2 * (u * (i === 0 ? ray.x : ray.z) + v * (j === 1 ? ray.y : ray.z));
     const width = 2 * ray.radius * Math.sqrt(u * u + v * v);
-    for (let slot = 0, at = 0; slot < count; slot++, at += stride) {
-      const before = from[at + i] * u + from[at + j] * v;
-      const after = to[at + i] * u + to[at + j] * v;
-      if (!(Math.abs(before + after - middle) > width + Math.abs(before - after))) this.visit(slot);
+    for (let first = 0; first < count; first += 32) {
+      // Gathered as bits, which leaves the loop with no call and no branch to mispredict.
+      let beside = 0;
+      for (let bit = 0, at = first * stride, bits = Math.min(32, count - first); bit < bits; bit++) {
+        const a = (at + i) | 0;
+        const b = (at + j) | 0;
+        const before = from[a] * u + from[b] * v;
+        const after = to[a] * u + to[b] * v;
+        beside |= (+(Math.abs(before + after - middle) > width + Math.abs(before - after)) ^ 1) << bit;
+        at = (at + stride) | 0;
+      }
+      for (; beside !== 0; beside &= beside - 1) this.visit(first + 31 - Math.clz32(beside & -beside));
     }
   }
 

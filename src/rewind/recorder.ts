@@ -61,7 +61,7 @@ export class Recorder {
   fate(life: Life, nowMs: number): Fate {
     const { layout } = life.table;
     const newest = this.history.newest as Frame;
-    const entity = this.liveEntity(layout, life.id);
+    const entity = this.liveEntity(life);
     const held: unknown[] = [];
     if (!entity || !this.live.readerFor(layout, entity)(entity, this.scratch, 0, held, 0)) return "gone";
     const isCut =
@@ -73,10 +73,12 @@ export class Recorder {
     return isCut ? "cut" : "current";
   }
 
-  private liveEntity(layout: Layout, id: string): object | undefined {
+  private liveEntity({ table: { layout }, id, entity: recorded }: Life): object | undefined {
     const source = this.live.sourceOf(layout);
     const map = source as Map<string, object> | undefined;
     if (map?.set) return map.get(id);
+    // An array's own search is far quicker than working out each member's id.
+    if ((source as Partial<object[]> | undefined)?.includes?.(recorded)) return recorded;
     let found: object | undefined;
     forEachEntity(source, layout.name, this.live.idOf, (entity, other) => {
       if (other === id) found = entity;
