@@ -76,7 +76,10 @@ export function button({ once = false } = {}): InputField<boolean> {
 }
 
 /** One of up to 256 values. A neutral input has the first, or with `holds` the last one chosen. */
-export function choice<const Value>(values: readonly Value[], { holds = false } = {}): InputField<Value> {
+export function choice<Value extends string | number | boolean | object | null | undefined>(
+  values: readonly Value[],
+  { holds = false } = {},
+): InputField<Value> {
   if (values.length < 1 || values.length > 256) throw new Error("choice(): give 1 to 256 values.");
   return {
     description: JSON.stringify([values, holds]),
