@@ -56,7 +56,7 @@ export class Channel {
   send(bytes: Uint8Array): void {
     if (!this.ready) return;
     this.bytes.sent += bytes.length;
-    this.room.sendBytes(MESSAGE_TYPE, bytes);
+    this.room.sendBytes(MESSAGE_TYPE, bytes as never);
   }
 
   /** Call at each update. A page that was busy or hidden has had no chance to hear, so long gaps count little. */

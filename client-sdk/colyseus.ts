@@ -7,7 +7,8 @@ export interface ClientRoom {
   readonly sessionId: string;
   readonly roomId: string;
   readonly state: unknown;
-  sendBytes(type: string, bytes: Uint8Array): void;
+  /** The versions declare different types for the bytes. All take a `Uint8Array`. */
+  sendBytes(type: string, bytes: never): void;
 }
 
 // biome-ignore lint/suspicious/noExplicitAny: private members, whose shapes differ by version.
