@@ -48,7 +48,7 @@ export function cos(angle: number): number {
   return shiftedSine(Math.abs(angle), 1);
 }
 
-/** Tangent, in radians. Relative error under 2e-15 for angles up to ±1e7. */
+/** Tangent, in radians. Within 1e-15 × (1 + tan²) for angles up to ±1e7. */
 export function tan(angle: number): number {
   return sin(angle) / cos(angle);
 }

@@ -29,6 +29,13 @@ function checked(count: number, operation: string): Fixed {
   );
 }
 
+/** Catches the usual slip in JavaScript: `fixed.mul(speed, 0.5)`. */
+function checkOperands(a: number, b: number, operation: string): void {
+  if (Number.isInteger(a) && Number.isInteger(b)) return;
+  const wrong = Number.isInteger(a) ? b : a;
+  throw new TypeError(`fixed.${operation}: ${wrong} is not a fixed-point number. Convert it with fixed.from.`);
+}
+
 function nearest(value: number, operation: string): Fixed {
   return checked(Math.sign(value) * Math.round(Math.abs(value) * SCALE), operation);
 }
@@ -58,12 +65,14 @@ export const lerp = (a: Fixed, b: Fixed, t: Fixed): Fixed => add(a, mul(sub(b, a
 
 /** a × b. */
 export function mul(a: Fixed, b: Fixed): Fixed {
+  checkOperands(a, b, "mul");
   const product = a * b;
   return checked(Math.abs(product) >= EXACT ? wideRatio(a, b, SCALE) : Math.trunc(product / SCALE), "mul");
 }
 
 /** a ÷ b. Throws if `b` is zero. */
 export function div(a: Fixed, b: Fixed): Fixed {
+  checkOperands(a, b, "div");
   if (b === 0) throw new RangeError("fixed.div: the divisor is zero. Test for that before dividing.");
   const scaled = a * SCALE;
   return checked(Math.abs(scaled) >= EXACT ? wideRatio(a, SCALE, b) : Math.trunc(scaled / b), "div");

@@ -3,6 +3,9 @@ export const MAX_WORLD_DEPTH = 128;
 /** The most memory that one snapshot may take, at 8 bytes a value. It also bounds a world's size on the wire. */
 export const MAX_WORLD_BYTES = 32 * 1024 * 1024;
 
+/** Parsing a bigint takes more than linear time, so a damaged one must not be long. */
+export const MAX_BIGINT_DIGITS = 10_000;
+
 /** The typed arrays that a world may hold. Their order is part of the wire format and of hashes. */
 export const TYPED_ARRAYS = [
   Uint8Array,

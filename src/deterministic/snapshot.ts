@@ -1,5 +1,6 @@
 import {
   isPlainObject,
+  MAX_BIGINT_DIGITS,
   MAX_WORLD_BYTES,
   MAX_WORLD_DEPTH,
   TYPED_ARRAYS,
@@ -137,10 +138,13 @@ export class Snapshotter {
     this.#cells[this.#cell++] = OTHER;
     if (typeof value !== "object" || value === null) {
       if (typeof value === "function" || typeof value === "symbol") throw Unsaveable.of(value);
+      if (typeof value === "bigint" && String(value).length > MAX_BIGINT_DIGITS) {
+        throw new Unsaveable(`has more than ${MAX_BIGINT_DIGITS} digits. Use a typed array`);
+      }
       this.#others[this.#other++] = value;
       return;
     }
-    if (depth > MAX_WORLD_DEPTH) throw new Unsaveable(`is nested more than ${MAX_WORLD_DEPTH} deep. Flatten it`);
+    if (depth >= MAX_WORLD_DEPTH) throw new Unsaveable(`is nested more than ${MAX_WORLD_DEPTH} deep. Flatten it`);
     if (this.#objects[this.#object] !== value) {
       this.#objects[this.#object] = value;
       this.#sameObjects = false;

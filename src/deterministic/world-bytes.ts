@@ -1,5 +1,12 @@
 import { type ByteReader, ByteWriter } from "../shared/bytes.js";
-import { MAX_WORLD_BYTES, MAX_WORLD_DEPTH, TYPED_ARRAYS, type TypedArray, typedArrayKind } from "./plain-data.js";
+import {
+  MAX_BIGINT_DIGITS,
+  MAX_WORLD_BYTES,
+  MAX_WORLD_DEPTH,
+  TYPED_ARRAYS,
+  type TypedArray,
+  typedArrayKind,
+} from "./plain-data.js";
 
 // Each value starts with a tag. The first five tags are the constants themselves.
 const CONSTANTS = [undefined, null, false, true, Number.NaN];
@@ -11,7 +18,6 @@ const ARRAY = 9;
 const OBJECT = 10;
 const TYPED = 11;
 const SHARED = 12;
-const MAX_BIGINT_DIGITS = 10_000;
 
 const float = /* @__PURE__ */ new DataView(/* @__PURE__ */ new ArrayBuffer(8));
 
@@ -87,10 +93,11 @@ export function encodeWorld(world: unknown): Uint8Array {
   return writer.bytes();
 }
 
-/** Reads what `encodeWorld` wrote, and throws on anything else. It takes no more memory than the bytes pay for. */
+/** Reads what `encodeWorld` wrote, and throws on anything else. No claimed length is allocated up front. */
 export function decodeWorld(reader: ByteReader): unknown {
   const texts: string[] = [];
-  const objects: object[] = [];
+  // A shared object counts each time, as in a snapshot. A few bytes could otherwise stand for 2^60 values.
+  const objects: { made: object; values: number }[] = [];
   let valuesLeft = MAX_WORLD_BYTES / 8;
 
   const text = () => {
@@ -100,7 +107,7 @@ export function decodeWorld(reader: ByteReader): unknown {
   };
 
   const object = (tag: number, depth: number): object => {
-    if (depth > MAX_WORLD_DEPTH) damaged();
+    if (depth >= MAX_WORLD_DEPTH) damaged();
     if (tag === TYPED) return readTyped(reader);
     let left = reader.varint();
     if (tag === ARRAY) {
@@ -119,11 +126,15 @@ export function decodeWorld(reader: ByteReader): unknown {
 
   const read = (depth: number): unknown => {
     const tag = reader.byte();
-    if (valuesLeft-- === 0 || tag > SHARED) damaged();
+    if (--valuesLeft < 0 || tag > SHARED) damaged();
     if (tag < INTEGER) return CONSTANTS[tag];
     if (tag === INTEGER) return reader.signed() | 0;
     if (tag === TEXT) return text();
-    if (tag === SHARED) return objects[reader.varint()] ?? damaged();
+    if (tag === SHARED) {
+      const { made, values } = objects[reader.varint()] ?? damaged();
+      valuesLeft -= values;
+      return valuesLeft < 0 ? damaged() : made;
+    }
     if (tag === BIGINT) {
       const digits = text();
       return digits.length <= MAX_BIGINT_DIGITS && /^-?\d+$/.test(digits) ? BigInt(digits) : damaged();
@@ -132,8 +143,9 @@ export function decodeWorld(reader: ByteReader): unknown {
       for (let i = 0; i < 8; i++) float.setUint8(i, reader.byte());
       return float.getFloat64(0, true);
     }
+    const before = valuesLeft;
     const made = object(tag, depth);
-    objects.push(made);
+    objects.push({ made, values: before - valuesLeft });
     return made;
   };
 

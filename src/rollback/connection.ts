@@ -6,7 +6,7 @@ import { type Desync, MAX_AHEAD_MS, PING, PONG, PONG_UNITS_PER_MS, REPORT, RESYN
 /** The server's end of one client's socket. */
 export interface Socket {
   /** False once the connection has dropped. */
-  isOpen(): boolean;
+  open: boolean;
   /** Must copy the bytes. */
   send(bytes: Uint8Array): void;
 }

@@ -51,8 +51,7 @@ export class Roster {
     for (let i = 0; i < players.length; i++) {
       const connection = this.seats.get(players[i])?.connection;
       if (!connection) inputs[i] = this.bots.get(players[i])?.(inputs[i]) ?? inputs[i];
-      else
-        inputs[i] = connection.take(tick) ?? (connection.socket.isOpen() ? inputs[i] : this.codec.neutral(inputs[i]));
+      else inputs[i] = connection.take(tick) ?? (connection.socket.open ? inputs[i] : this.codec.neutral(inputs[i]));
     }
     for (const [id, { connection }] of this.seats) if (!this.players.has(id)) connection.take(tick);
     return next;

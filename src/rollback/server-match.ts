@@ -149,9 +149,9 @@ export class ServerMatch<World, Input, Settings> implements RollbackRoomApi<Worl
   }
 
   /** Throws if the message is malformed. */
-  receive(id: string, socket: Socket, reader: ByteReader): void {
+  receive(id: string, socket: Socket | undefined, reader: ByteReader): void {
     const seat = this.#roster.seats.get(id);
-    if (seat?.connection.socket !== socket) return;
+    if (!seat || seat.connection.socket !== socket) return;
     const report = seat.connection.receive(reader, this.tick, this.environment.nowMs());
     if (!report) return;
     seat.stats.desyncs++;
@@ -159,9 +159,9 @@ export class ServerMatch<World, Input, Settings> implements RollbackRoomApi<Worl
   }
 
   /** The client stays in the room without us. Its seat is kept, so that a new hello buys no more snapshots. */
-  disconnect(id: string, socket: Socket): void {
+  disconnect(id: string, socket: Socket | undefined): void {
     const seat = this.#roster.seats.get(id);
-    if (seat?.connection.socket !== socket) return;
+    if (!seat || seat.connection.socket !== socket) return;
     seat.watches = true;
     this.#roster.review(id);
   }

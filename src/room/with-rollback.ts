@@ -3,8 +3,8 @@ import type { RollbackOptions, RollbackRoomApi } from "../rollback/server-api.js
 import { ServerMatch } from "../rollback/server-match.js";
 import type { SimulationDefinition } from "../rollback/simulation.js";
 import { hashText } from "../shared/hash.js";
-import { isJoined, type RoomClass } from "./colyseus.js";
-import { type Host, mixIn, type Peer, type RoomPort } from "./port.js";
+import type { ClientLike, RoomClass } from "./colyseus.js";
+import { type Host, mixIn, type RoomPort } from "./port.js";
 
 export type { ClientStats as RollbackClientStats } from "../rollback/connection.js";
 export type {
@@ -50,24 +50,28 @@ function hostFor<World, Input, Settings>(
   match: ServerMatch<World, Input, Settings>,
   { fingerprint }: SimulationDefinition<World, Input, Settings>,
 ): Host {
-  const sockets = new WeakMap<Peer, Socket>();
+  const sockets = new WeakMap<ClientLike, Socket>();
+  const close = (client: ClientLike) => {
+    const socket = sockets.get(client);
+    if (socket) socket.open = false;
+  };
   return {
     model: "Rollback",
     fingerprint,
     start() {},
     join() {},
     leave: (sessionId) => match.remove(sessionId),
-    hello(peer, data) {
-      const isOpen = () => sockets.has(peer) && isJoined(peer.client);
-      const socket: Socket = { isOpen, send: (bytes) => isOpen() && peer.send(bytes) };
-      sockets.set(peer, socket);
-      match.connect(peer.client.sessionId, socket, (data as { spectate?: unknown })?.spectate === true, peer.welcome);
+    hello({ client, send, welcome }, data) {
+      const socket: Socket = { open: true, send: (bytes) => socket.open && send(bytes) };
+      sockets.set(client, socket);
+      match.connect(client.sessionId, socket, (data as { spectate?: unknown })?.spectate === true, welcome);
     },
-    goodbye(peer) {
-      match.disconnect(peer.client.sessionId, sockets.get(peer) as Socket);
-      sockets.delete(peer);
+    leaving: close,
+    goodbye({ client }) {
+      close(client);
+      match.disconnect(client.sessionId, sockets.get(client));
     },
-    message: (peer, reader) => match.receive(peer.client.sessionId, sockets.get(peer) as Socket, reader),
+    message: ({ client }, reader) => match.receive(client.sessionId, sockets.get(client), reader),
     malformed(sessionId) {
       const stats = match.statsOf(sessionId);
       if (stats) stats.malformedMessages++;
