@@ -1,4 +1,5 @@
 export type { ClientRoom } from "./colyseus.js";
+export { connectKillCam, type KillCam, type KillCamClip, type KillCamEvents } from "./kill-cam.js";
 export { connectNetcode, type Net } from "./net.js";
 export type { NetEvents, NetOptions, NetStats } from "./net-types.js";
 export type { SentAction } from "./outbox.js";

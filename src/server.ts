@@ -1,3 +1,4 @@
+export type * from "./replay/server/index.js";
 export type { PlaceHitbox } from "./rewind/animation.js";
 export type { Hits } from "./rewind/hits.js";
 export type { TierThresholds } from "./rewind/latency.js";

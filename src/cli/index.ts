@@ -1,9 +1,11 @@
 #!/usr/bin/env node
 import type { Command } from "./command.js";
 import { proxy } from "./proxy.js";
+import { replay } from "./replay.js";
 
 const commands: Record<string, Command> = {
   proxy,
+  replay,
 };
 
 const HELP_FLAGS = ["--help", "-h"];

@@ -1,3 +1,5 @@
+import type { FilmedHost } from "../replay/server/filmed-host.js";
+import type { KillCamOptions, Recording } from "../replay/server/index.js";
 import type { Hits } from "../rewind/hits.js";
 import { Seen } from "../rewind/seen.js";
 import type { GameInput, GameTracks, NetcodeDefinition } from "../shared/definition.js";
@@ -5,7 +7,7 @@ import { hashText, mix } from "../shared/hash.js";
 import { TIERS } from "../shared/stamp.js";
 import type { ActionOptions } from "./action-gate.js";
 import type { ClientLike } from "./colyseus.js";
-import { type NetcodeHost, type RoomEvents, snapshotJson, type TickContext } from "./netcode-host.js";
+import { type RoomEvents, snapshotJson, type TickContext } from "./netcode-host.js";
 import type { ClientStats, RoomStats } from "./stats.js";
 import type { BodySource } from "./stepper.js";
 
@@ -26,7 +28,7 @@ export class Netcode<Game extends NetcodeDefinition = NetcodeDefinition, Client 
   private looks = 0;
 
   /** `host` is for the package's own add-ons. It may change in any release. */
-  constructor(readonly host: NetcodeHost) {}
+  constructor(readonly host: FilmedHost) {}
 
   /** The room's time, which history is dated by. */
   get nowMs(): number {
@@ -36,6 +38,11 @@ export class Netcode<Game extends NetcodeDefinition = NetcodeDefinition, Client 
   /** Walls, server-animated hitboxes and a listener for verdicts. */
   get hits(): Hits<Game> {
     return this.host.past.hits as unknown as Hits<Game>;
+  }
+
+  /** Undefined without the `record` option. */
+  get recording(): Recording | undefined {
+    return this.host.recording;
   }
 
   /** Runs each tick, after the players' inputs. Returns a function that removes the handler. */
@@ -69,6 +76,7 @@ export class Netcode<Game extends NetcodeDefinition = NetcodeDefinition, Client 
       ...options,
       run: (client, payload, rewind) => {
         counters.rewindMs.add(rewind.grantedMs);
+        this.host.witness.acted(rewind, payload);
         return handler(client as Client, payload as Payload, new Seen(rewind));
       },
     });
@@ -147,6 +155,11 @@ export class Netcode<Game extends NetcodeDefinition = NetcodeDefinition, Client 
     const { shooter, action } = seen.rewind;
     const session = this.host.sessions.get(shooter ?? "");
     if (session && action) this.host.publisher.linkSpawn(session, action.number, entity);
+  }
+
+  /** Sends the victim the last seconds as the killer saw them. False if the victim is not a connected client. */
+  killCam(victim: Viewer, killer: Viewer, options: KillCamOptions = {}): boolean {
+    return this.host.killCams.send(victim && idOf(victim), killer && idOf(killer), options);
   }
 
   /** Undefined for a client that is not in the room. */

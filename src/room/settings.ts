@@ -1,3 +1,4 @@
+import { checkRecordOptions, type RecordOptions } from "../replay/server/recording.js";
 import type { TierThresholds } from "../rewind/latency.js";
 
 /** The third argument of `withNetcode`. */
@@ -8,12 +9,15 @@ export interface NetcodeOptions {
   historyMs?: number;
   /** The pings above which the tiers start. By default 80, 150, 250 and 400. */
   tiers?: Partial<TierThresholds>;
+  /** Writes a replay of each match. */
+  record?: RecordOptions;
 }
 
 export interface Settings {
   readonly maxRewindMs: number;
   readonly historyMs: number;
   readonly tiers: TierThresholds;
+  readonly record?: RecordOptions;
 }
 
 export const MAX_HISTORY_MS = 30_000;
@@ -33,5 +37,6 @@ export function resolveSettings(options: NetcodeOptions): Settings {
     0 <= tiers.reduced && tiers.reduced <= tiers.clamped && tiers.clamped <= tiers.off && tiers.off <= tiers.restricted,
     `tiers must rise from reduced to clamped, off and restricted, and they are ${Object.values(tiers).join(", ")}`,
   );
-  return { maxRewindMs, historyMs, tiers };
+  checkRecordOptions("withNetcode", options.record);
+  return { maxRewindMs, historyMs, tiers, record: options.record };
 }

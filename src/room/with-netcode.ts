@@ -1,7 +1,7 @@
+import { FilmedHost } from "../replay/server/filmed-host.js";
 import type { NetcodeDefinition } from "../shared/definition.js";
 import type { RoomClass } from "./colyseus.js";
 import { Netcode } from "./netcode.js";
-import { NetcodeHost } from "./netcode-host.js";
 import { mixIn } from "./port.js";
 import { type NetcodeOptions, resolveSettings } from "./settings.js";
 
@@ -19,7 +19,7 @@ export function withNetcode<Base extends RoomClass, Game extends NetcodeDefiniti
   if (!game?.layouts) throw new Error("withNetcode: the second argument must come from defineNetcode.");
   const settings = resolveSettings(options);
   return mixIn(Room, (port) => {
-    const host = new NetcodeHost(port, game, settings);
+    const host = new FilmedHost(port, game, settings);
     return { host, api: new Netcode(host) };
   }) as Base & RoomClass<NetcodeRoom<Game, Base>>;
 }

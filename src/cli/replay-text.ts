@@ -1,0 +1,118 @@
+// What the replay command prints. Every text from a file goes through `printable` or `toJson`.
+
+import { printable, UNPRINTABLE } from "../replay/error.js";
+import type { Replay, ReplayInfo, ReplayShot, Verification } from "../replay/index.js";
+
+/** JSON leaves some control codes as they are. */
+export const toJson = (value: unknown, indent?: number): string =>
+  JSON.stringify(value, undefined, indent).replace(UNPRINTABLE, (code) =>
+    code === "\n" ? code : `\\u${code.charCodeAt(0).toString(16).padStart(4, "0")}`,
+  );
+
+function clock(timeMs: number): string {
+  const wholeMs = Math.round(timeMs);
+  return `${Math.floor(wholeMs / 60_000)}:${((wholeMs % 60_000) / 1000).toFixed(3).padStart(6, "0")}`;
+}
+
+const MAX_LISTED = 12;
+
+function list(names: readonly string[]): string {
+  const rest = names.length > MAX_LISTED ? [`and ${names.length - MAX_LISTED} more`] : [];
+  return [...names.slice(0, MAX_LISTED).map((name) => printable(name)), ...rest].join(", ") || "none";
+}
+
+const cutShort = ({ complete, durationMs }: ReplayInfo) =>
+  complete ? [] : [`The file was cut short, or is still being written. It plays up to ${clock(durationMs)}.`];
+
+export function describeInfo({ info, markers }: Replay): string[] {
+  const { frames, ticks, actions, shots } = info.counts;
+  const tally = new Map<string, number>();
+  for (const { name } of markers) tally.set(name, (tally.get(name) ?? 0) + 1);
+  const rows = {
+    Kind: `${info.kind === "state" ? "state-sync" : "rollback"}, format ${info.format}`,
+    Room: `${printable(info.roomName)} ${printable(info.roomId)}`.trim(),
+    Recorded: printable(info.recordedAt),
+    Length: `${clock(info.durationMs)} at ${info.tickRate} ticks a second`,
+    Size: `${(info.bytes / 1000).toFixed(1)} KB`,
+    Players: list(info.players),
+    ...(info.kind === "state"
+      ? { Types: list(info.types.map(({ name }) => name)), Frames: frames, Actions: actions, Shots: shots }
+      : { Version: printable(info.version), Seed: info.seed, Ticks: ticks }),
+    Markers: list([...tally].map(([name, count]) => `${printable(name, 40)} (${count})`)),
+  };
+  return [...Object.entries(rows).map(([label, value]) => `${label.padEnd(10)}${value}`), ...cutShort(info)];
+}
+
+const COLUMNS = ["Time", "Shooter", "Action", "Verdict", "Target", "Hitbox", "Distance", "Asked", "Granted", "View"];
+
+function cellsOf(shot: ReplayShot): string[] {
+  const gap = shot.hit ? shot.distance.toFixed(2) : shot.missedBy && `${shot.missedBy.toFixed(2)} off`;
+  return [
+    clock(shot.timeMs),
+    shot.shooter,
+    shot.action?.name,
+    shot.hit ? "hit" : shot.reason,
+    shot.id === undefined ? undefined : `${shot.type}/${shot.id}`,
+    shot.hit ? shot.hitbox : undefined,
+    gap,
+    `${Math.round(shot.askedMs)} ms`,
+    `${Math.round(shot.grantedMs)} ms`,
+    shot.adjusted ?? "exact",
+  ].map((cell) => printable(cell ?? "-", 40));
+}
+
+/** It reads the shots twice, so that a long match is never all in memory. */
+export function* describeShots(replay: Replay): Generator<string> {
+  const widths = COLUMNS.map(({ length }) => length);
+  let hits = 0;
+  for (const shot of replay.shots()) {
+    for (const [i, cell] of cellsOf(shot).entries()) widths[i] = Math.max(widths[i], cell.length);
+    if (shot.hit) hits++;
+  }
+  const line = (cells: string[]) => cells.map((cell, i) => cell.padEnd(widths[i] + 2)).join("");
+  const { shots } = replay.info.counts;
+  if (shots > 0) yield line(COLUMNS).trimEnd();
+  for (const shot of replay.shots()) yield line(cellsOf(shot)).trimEnd();
+  yield `Shots: ${shots}. Hits: ${hits}.`;
+  yield* cutShort(replay.info);
+}
+
+export function describeVerification({ ticks, checkedTicks, mismatch }: Verification, info: ReplayInfo): string[] {
+  if (!mismatch) {
+    const rest = checkedTicks < ticks ? `; the last ${ticks - checkedTicks} have no checksum` : "";
+    return [`${checkedTicks} ticks match the recording${rest}.`, ...cutShort(info)];
+  }
+  const { tick, lastSameTick, field, thrown } = mismatch;
+  const where = tick === 0 ? "in the world that init makes" : `at ${clock((tick * 1000) / info.tickRate)}`;
+  const lines = [
+    lastSameTick === tick - 1
+      ? `Tick ${tick} is the first that differs, ${where}.`
+      : `Tick ${tick} differs, ${where}. Tick ${lastSameTick} matches, and those between have no checksum.`,
+  ];
+  if (thrown) lines.push(`The game threw there: ${printable(thrown, 200)}`);
+  if (!field) return lines;
+  const [path, expected, actual] = [field.path, field.expected, field.actual].map((text) => printable(text, 200));
+  return [...lines, `In the keyframe of tick ${field.tick}, ${path} is ${expected}, and now comes out as ${actual}.`];
+}
+
+const BAR_AFTER_MS = 500;
+const BAR_WIDTH = 30;
+
+/** Appears once a job has proved long. A terminal has it redrawn in place, and a log gets a line now and then. */
+export function progressBar(stream: NodeJS.WriteStream): { show(done: number, all: number): void; clear(): void } {
+  let dueMs = performance.now() + BAR_AFTER_MS;
+  let isShown = false;
+  return {
+    show(done, all) {
+      if (performance.now() < dueMs) return;
+      dueMs = performance.now() + (stream.isTTY ? 100 : 5000);
+      const share = done / Math.max(1, all);
+      const bar = `[${"#".repeat(share * BAR_WIDTH).padEnd(BAR_WIDTH, "-")}] ${Math.floor(share * 100)}% of ${all} ticks`;
+      stream.write(stream.isTTY ? `\r${bar}` : `${bar}\n`);
+      isShown = true;
+    },
+    clear() {
+      if (isShown && stream.isTTY) stream.write("\r\x1b[K");
+    },
+  };
+}

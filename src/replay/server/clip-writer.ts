@@ -1,0 +1,144 @@
+import { hasFilters } from "../../room/colyseus.js";
+import type { NetcodeHost } from "../../room/netcode-host.js";
+import { ByteWriter } from "../../shared/bytes.js";
+import type { Frame, Life } from "../../shared/history.js";
+import { viewAt } from "../../shared/picture.js";
+import type { ClipHeader } from "../clip.js";
+import type { ReplayShot } from "../moments.js";
+import { FrameWriter } from "./frame-writer.js";
+import type { Gaze, Witness } from "./witness.js";
+
+/** Whether a victim may be shown an entity that was hidden from them, wholly or in any tracked field. */
+export type Reveal = (type: string, id: string) => boolean;
+
+export interface ClipRequest {
+  readonly victim: string;
+  readonly killer: string;
+  readonly durationMs: number;
+  readonly endMs: number;
+  readonly reveal: boolean | Reveal;
+  readonly data: unknown;
+}
+
+/** A clip that would be larger starts later. */
+export const MAX_CLIP_BYTES = 1024 * 1024;
+const MAX_CLIP_SHOTS = 256;
+
+/** Cuts one kill cam from history: what the killer saw, less what was hidden from the victim. */
+export class ClipWriter {
+  private readonly hides: boolean;
+  /** Undefined for a bot, which sees all, and sees it on time. */
+  private readonly killerGazes: (Gaze | undefined)[] | undefined;
+  private readonly victimGazes: (Gaze | undefined)[];
+  private readonly frames: readonly Frame[];
+
+  constructor(
+    private readonly host: NetcodeHost,
+    private readonly witness: Witness,
+    private readonly request: ClipRequest,
+  ) {
+    this.frames = host.past.history.frames;
+    this.hides = hasFilters(host.port.room);
+    const gazes = this.frames.map((frame) => witness.gazeAt(frame, request.killer));
+    this.killerGazes = gazes.some(Boolean) ? gazes : undefined;
+    this.victimGazes = this.frames.map((frame) => witness.gazeAt(frame, request.victim));
+  }
+
+  /** Throws if even the last moment is too large. */
+  write(): Uint8Array {
+    const { frames, request } = this;
+    const { endMs } = request;
+    const oldest = frames[0].number;
+    // The clip starts no earlier than history holds what the killer was then looking at.
+    const held = frames.find((frame) => this.gaze(frame).view.frame > oldest) ?? frames[0];
+    let startMs = Math.min(endMs, Math.max(endMs - request.durationMs, held.timeMs));
+    for (;;) {
+      const shots = this.witness.shots
+        .filter(({ shooter, timeMs }) => shooter === request.killer && timeMs >= startMs && timeMs <= endMs)
+        .slice(-MAX_CLIP_SHOTS);
+      const views = [this.gaze(this.host.past.history.frameAt(startMs) as Frame), ...shots].map(
+        ({ view }) => view.frame,
+      );
+      const first = Math.max(oldest, Math.min(...views) - 1);
+      const run = new FrameWriter(this.host.game.layouts);
+      for (const frame of frames.slice(first - oldest)) if (run.writer.length <= MAX_CLIP_BYTES) this.add(run, frame);
+      if (run.writer.length <= MAX_CLIP_BYTES) return this.pack(run, first, startMs, shots);
+      if (startMs === endMs) throw new Error(`killCam: even its last moment is over ${MAX_CLIP_BYTES >> 20} MiB.`);
+      const tooMuchMs = (frames.at(-1) as Frame).timeMs - run.fromMs - 0.9 * (run.toMs - run.fromMs);
+      startMs = Math.min(endMs, startMs + Math.max(100, Math.ceil(tooMuchMs)));
+    }
+  }
+
+  private pack(run: FrameWriter, first: number, startMs: number, shots: ReplayShot[]): Uint8Array {
+    const { killer, data, endMs } = this.request;
+    const header: ClipHeader = {
+      killer,
+      data,
+      durationMs: endMs - startMs,
+      maxRewindMs: this.host.settings.maxRewindMs,
+      run: { count: run.count, from: run.fromMs - startMs, to: run.toMs - startMs },
+      shots: shots
+        .flatMap((shot) => this.censor(shot))
+        .map((shot) => ({
+          ...shot,
+          timeMs: shot.timeMs - startMs,
+          view: { ...shot.view, frame: shot.view.frame - first },
+        })),
+    };
+    const writer = new ByteWriter();
+    writer.json(header);
+    writer.block(run.writer.bytes());
+    return writer.bytes();
+  }
+
+  private gaze(frame: Frame): Gaze {
+    const { killer } = this.request;
+    const recorded = this.killerGazes?.[frame.number - this.frames[0].number];
+    return recorded ?? { id: killer, view: viewAt(this.host.past.history, frame.timeMs), own: [], visible: undefined };
+  }
+
+  private add(run: FrameWriter, frame: Frame): void {
+    const { number } = frame;
+    const { tables } = this.host.past.history;
+    const lives = tables.map((table) => table.lives.filter((life): life is Life => this.shows(life, number)));
+    const gaze = this.gaze(frame);
+    const own = gaze.own.filter((life) => this.shows(life, number));
+    run.write(frame, (type) => lives[type], [{ ...gaze, own, visible: undefined }]);
+  }
+
+  private shows(life: Life | undefined, frame: number): boolean {
+    if (!life || life.born > frame || life.last < frame) return false;
+    if (!this.hides) return true;
+    const { layout } = life.table;
+    const index = frame - this.frames[0].number;
+    // A client that had not yet joined saw nothing.
+    const sees = (gaze: Gaze | undefined) => gaze?.visible?.[layout.index]?.[life.slot] === 1;
+    if (this.killerGazes && !sees(this.killerGazes[index])) return false;
+    const { reveal } = this.request;
+    return (
+      sees(this.victimGazes[index]) || (typeof reveal === "function" ? reveal(layout.name, life.id) : reveal) === true
+    );
+  }
+
+  /** A ray gives away where its shooter stood, and a verdict names what it met. */
+  private censor(shot: ReplayShot): ReplayShot[] {
+    if (!this.hides) return [shot];
+    const { past } = this.host;
+    const { tables } = past.history;
+    const frame = (past.history.frameAt(shot.timeMs) as Frame).number;
+    const showsNamed = ({ type, id = "" }: { type?: string; id?: string } = {}) => {
+      const table = tables.find(({ layout }) => layout.name === type);
+      return !table || this.shows(table.lifeAt(id, shot.view.frame), shot.view.frame);
+    };
+    // The shot fell after this frame, so the shooter must not have been hidden by the next.
+    const staysShown = (life: Life | undefined): life is Life =>
+      this.shows(life, frame) && ((life as Life).last === frame || this.shows(life, frame + 1));
+    const bodies = tables.flatMap(({ lives }) =>
+      lives.filter((life) => life && life.born <= frame && life.last >= frame && past.ownerOf(life) === shot.shooter),
+    );
+    const showsShooter = bodies.length > 0 ? bodies.every(staysShown) : this.request.reveal === true;
+    if (!showsShooter || !showsNamed(shot) || !showsNamed(shot.hit ? undefined : shot.wall)) return [];
+    const own = shot.own.filter(([type, id]) => staysShown(tables[type].lifeAt(id, frame)));
+    return [{ ...shot, own }];
+  }
+}

@@ -1,0 +1,4 @@
+export type { Reveal } from "./clip-writer.js";
+export type { KillCamOptions } from "./kill-cams.js";
+export type { Recording, RecordingProblem, RecordOptions, ReplayStream } from "./recording.js";
+export type { RecordingFault } from "./sink.js";

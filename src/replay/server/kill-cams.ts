@@ -1,0 +1,93 @@
+import { type NetcodeHost, snapshotJson } from "../../room/netcode-host.js";
+import type { Session } from "../../room/session.js";
+import type { Stamper } from "../../room/stamper.js";
+import { quantiseTime } from "../../shared/stamp.js";
+import { type ClipRequest, ClipWriter, type Reveal } from "./clip-writer.js";
+import type { Witness } from "./witness.js";
+
+/** The options of `this.netcode.killCam`. */
+export interface KillCamOptions {
+  /** At most `historyMs`. By default 3 s, or `historyMs` if that is less. */
+  readonly durationMs?: number;
+  /** Shows what the killer saw even where it was hidden from the victim: all of it, or what a function allows. */
+  readonly reveal?: boolean | Reveal;
+  /** JSON for the victim's screen, such as the weapon's name. */
+  readonly data?: unknown;
+}
+
+/** A usual clip goes in parts that keep a stamp under 4 KB. A large one has larger parts, to arrive within a second. */
+const PART_BYTES = 2700;
+const MAX_PARTS = 20;
+const MAX_DATA_LENGTH = 16 * 1024;
+
+interface Delivery {
+  readonly stamper: Stamper;
+  readonly request: ClipRequest;
+  bytes?: Buffer;
+  sentParts: number;
+}
+
+/** Sends kill cams, a part with each stamp, so that the live game is never held up behind one. */
+export class KillCams {
+  private readonly deliveries = new Map<Session, Delivery>();
+
+  constructor(
+    private readonly host: NetcodeHost,
+    private readonly witness: Witness,
+  ) {
+    witness.events.on("frame", () => {
+      for (const [session, delivery] of this.deliveries.size > 0 ? [...this.deliveries] : []) {
+        this.deliveries.delete(session);
+        if (session.stamper === delivery.stamper) host.port.guard(() => this.sendPart(session, delivery));
+      }
+    });
+  }
+
+  send(victim: string, killer: string, options: KillCamOptions): boolean {
+    const { settings, sessions, game } = this.host;
+    const { historyMs, maxRewindMs } = settings;
+    const { durationMs = Math.min(3000, historyMs), reveal = false } = options;
+    const check = (holds: boolean, problem: string) => {
+      if (!holds) throw new Error(`killCam: ${problem}.`);
+    };
+    check(
+      typeof victim === "string" && typeof killer === "string",
+      "give the victim and the killer, as clients or ids",
+    );
+    check(durationMs > 0, `durationMs is ${durationMs}. Give a time above 0`);
+    check(
+      durationMs <= historyMs,
+      `${durationMs} ms were asked for, but the room keeps ${historyMs} ms of history. ` +
+        `Give withNetcode { historyMs: ${Math.ceil(durationMs + maxRewindMs)} }`,
+    );
+    const data = options.data === undefined ? undefined : snapshotJson(options.data);
+    check(JSON.stringify(data ?? 0).length <= MAX_DATA_LENGTH, `data is over ${MAX_DATA_LENGTH >> 10} KiB of JSON`);
+    const session = sessions.get(victim);
+    if (!session?.stamper) return false;
+
+    // A kill cam that follows a shot ends on that shot's picture.
+    const { nowMs, shots } = this.witness;
+    const shotMs = shots.findLast(({ shooter }) => shooter === killer)?.timeMs ?? -Infinity;
+    const request = {
+      victim,
+      killer,
+      data,
+      durationMs: quantiseTime(durationMs),
+      endMs: nowMs - shotMs < game.tickMs / 2 ? shotMs : nowMs,
+      reveal,
+    };
+    this.deliveries.set(session, { stamper: session.stamper, request, sentParts: 0 });
+    return true;
+  }
+
+  /** The clip is cut one frame after it was asked for, when history has the killer's own last moves. */
+  private sendPart(session: Session, delivery: Delivery): void {
+    const { host, witness } = this;
+    const bytes = (delivery.bytes ??= Buffer.from(new ClipWriter(host, witness, delivery.request).write()));
+    const size = Math.max(PART_BYTES, Math.ceil(bytes.length / MAX_PARTS));
+    const parts = Math.ceil(bytes.length / size);
+    const part = delivery.sentParts++;
+    delivery.stamper.add("killCam", [part, parts, bytes.toString("base64", part * size, (part + 1) * size)]);
+    if (delivery.sentParts < parts) this.deliveries.set(session, delivery);
+  }
+}

@@ -1,0 +1,49 @@
+import type { RollbackRoomApi } from "../../rollback/server-api.js";
+import type { SimulationDefinition } from "../../rollback/simulation.js";
+import type { RoomPort } from "../../room/port.js";
+import { MAX_TICKS_PER_CHUNK, TickWriter } from "../ticks.js";
+import { FileRecording, type Recording, type RecordOptions } from "./recording.js";
+
+/** A seek simulates at most this much again. */
+const KEYFRAME_SECONDS = 10;
+const MAX_RUN_BYTES = 1024 * 1024;
+
+/** Records a rollback match from its start. */
+export function recordRollback<World, Input, Settings>(
+  options: RecordOptions,
+  port: RoomPort,
+  match: Pick<RollbackRoomApi<World, Input, Settings>, "on" | "tick" | "encodeWorld">,
+  { version, tickRate, tickMs, codec }: SimulationDefinition<World, Input, Settings>,
+): Recording {
+  const inputWords = codec.initial.length;
+  const ticks = new TickWriter(inputWords);
+  const keyframeTicks = Math.floor(KEYFRAME_SECONDS * tickRate);
+  let keyframeTick = 0;
+
+  const flushTicks = () => {
+    const { count, last } = ticks;
+    if (count > 0) recording.add("T", count, last.tick - count + 1, last.tick, ticks.take());
+  };
+  const addKeyframe = () => {
+    flushTicks();
+    keyframeTick = match.tick;
+    recording.add("K", 1, keyframeTick, keyframeTick, match.encodeWorld());
+  };
+  // The last keyframe lets `verify` check, and name a field in, the match's last seconds.
+  const flush = (isLast: boolean) =>
+    isLast && ticks.last.tick === match.tick && match.tick > keyframeTick ? addKeyframe() : flushTicks();
+  const recording = new FileRecording(options, port, () => match.tick * tickMs, flush);
+
+  match.on("start", ({ seed, settings, world }) => {
+    recording.start({ kind: "rollback", tickRate, version, seed, settings, input: codec.description, inputWords });
+    recording.add("K", 1, 0, 0, world);
+  });
+  match.on("tick", (tick) => {
+    if (!recording.isOpen) return;
+    for (const id of tick.joined) recording.notePlayer(id);
+    ticks.write(tick);
+    if (tick.tick - keyframeTick >= keyframeTicks) addKeyframe();
+    else if (ticks.count >= MAX_TICKS_PER_CHUNK || ticks.writer.length > MAX_RUN_BYTES) flushTicks();
+  });
+  return recording;
+}

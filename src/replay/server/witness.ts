@@ -1,0 +1,156 @@
+import type { Rewind } from "../../rewind/rewind.js";
+import type { VerdictRecord } from "../../rewind/verdict.js";
+import type { NetcodeHost } from "../../room/netcode-host.js";
+import type { Session } from "../../room/session.js";
+import { Emitter } from "../../shared/emitter.js";
+import type { Frame, Life } from "../../shared/history.js";
+import { type Picture, type View, type Visible, viewAt } from "../../shared/picture.js";
+import { quantiseTime } from "../../shared/stamp.js";
+import type { OwnPose, ReplayAction, ReplayShot } from "../moments.js";
+
+/** What one client was looking at when a frame was made. */
+export interface Gaze {
+  readonly id: string;
+  readonly view: View;
+  /** The lives that it predicts. */
+  readonly own: readonly Life[];
+  /** Undefined if nothing is hidden from it. */
+  readonly visible: Visible | undefined;
+}
+
+interface Eyes {
+  /** The picture of the latest input since the last frame, and when that was applied. */
+  look: (() => Picture) | undefined;
+  lookedMs: number;
+  /** How far behind the room's time the last known view lay, and how far ahead its simulated entities. */
+  lagMs: number | undefined;
+  leadMs: number;
+}
+
+interface WitnessEvents {
+  frame: [frame: Frame, gazes: readonly Gaze[]];
+  action: [action: ReplayAction];
+  shot: [shot: ReplayShot];
+}
+
+/** Bounds memory when a game judges thousands of shots a second. */
+const MAX_SHOTS = 8192;
+
+/** Keeps what each client was looking at, and every verdict, for as long as history keeps the frames. */
+export class Witness {
+  readonly events: Emitter<WitnessEvents>;
+  /** Oldest first. */
+  readonly shots: ReplayShot[] = [];
+  private readonly gazes = new WeakMap<Frame, Gaze[]>();
+  private readonly eyes = new WeakMap<Session, Eyes>();
+  private acting: { rewind: Rewind; timeMs: number } | undefined;
+
+  constructor(private readonly host: NetcodeHost) {
+    this.events = new Emitter((run) => host.port.guard(run));
+    host.events.on("frame", (frame) => this.framed(frame));
+    host.past.hits.onVerdict((record) => this.judged(record));
+  }
+
+  get nowMs(): number {
+    return quantiseTime(this.host.past.nowMs);
+  }
+
+  gazeAt(frame: Frame, id: string): Gaze | undefined {
+    return this.gazes.get(frame)?.find((gaze) => gaze.id === id);
+  }
+
+  /** A client's input is being applied. Only the last one before a frame has its picture made. */
+  stepped(session: Session, look: () => Picture): void {
+    const eyes = this.eyesOf(session);
+    eyes.look = look;
+    eyes.lookedMs = this.nowMs;
+  }
+
+  /** An action is about to reach its handler. */
+  acted(rewind: Rewind, payload: unknown): void {
+    const { shooter = "", action, picture } = rewind;
+    const timeMs = this.nowMs;
+    const session = this.host.sessions.get(shooter);
+    this.acting = { rewind, timeMs };
+    if (session) this.learn(this.eyesOf(session), picture, timeMs);
+    if (!action || !this.events.has("action")) return;
+    this.events.emit("action", { timeMs, shooter, ...action, payload, view: picture.view, own: this.poses(shooter) });
+  }
+
+  private judged(record: VerdictRecord): void {
+    const { shots, acting } = this;
+    const { shooter, action } = record;
+    const isActing = acting && acting.rewind.action === action && acting.rewind.picture.timeMs === record.timeMs;
+    const view = isActing ? acting.rewind.picture.view : viewAt(this.host.past.history, record.timeMs);
+    const timeMs = Math.max(isActing ? acting.timeMs : this.nowMs, shots.at(-1)?.timeMs ?? 0);
+    const shot = { ...record, timeMs, view, own: shooter === undefined ? [] : this.poses(shooter) };
+    if (shots.push(shot) > MAX_SHOTS) shots.splice(0, MAX_SHOTS / 4);
+    this.events.emit("shot", shot);
+  }
+
+  private framed(frame: Frame): void {
+    const { shots, host } = this;
+    const gazes: Gaze[] = [];
+    for (const session of host.sessions.values()) {
+      const { id, visibility } = session;
+      const visible = visibility?.at(frame.number);
+      const own = session.stamper ? this.livesOf(id, frame.number) : [];
+      const seen = visibility ? own.filter((life) => visibility.has(life, frame.number)) : own;
+      gazes.push({ id, view: this.viewOf(session, frame), own: seen, visible });
+    }
+    this.gazes.set(frame, gazes);
+    this.acting = undefined;
+    const kept = shots.findIndex(({ timeMs }) => timeMs >= host.past.history.frames[0].timeMs);
+    if (kept !== 0) shots.splice(0, kept < 0 ? shots.length : kept);
+    this.events.emit("frame", frame, gazes);
+  }
+
+  /** The view of the input that was applied in this frame's tick. Without one, the last known lag holds. */
+  private viewOf(session: Session, frame: Frame): View {
+    const { past, timeline, game } = this.host;
+    const eyes = this.eyesOf(session);
+    const picture = eyes.look?.();
+    eyes.look = undefined;
+    if (picture?.from) {
+      this.learn(eyes, picture, eyes.lookedMs);
+      if (eyes.lookedMs === frame.timeMs) return game.simulates ? picture.view : { ...picture.view, aheadMs: 0 };
+    }
+    const lagMs = eyes.lagMs ?? session.latency.pingMs + (game.interpolationDelayMs ?? timeline.frameGapMs);
+    const view = viewAt(past.history, frame.timeMs - Math.min(lagMs, past.maxRewindMs));
+    const frameMs = past.history.frame(view.frame)?.timeMs ?? 0;
+    return { ...view, aheadMs: game.simulates ? Math.max(0, frame.timeMs + eyes.leadMs - frameMs) : 0 };
+  }
+
+  private learn(eyes: Eyes, { from, timeMs, view }: Picture, nowMs: number): void {
+    if (!from) return;
+    eyes.lagMs = Math.max(0, nowMs - timeMs);
+    eyes.leadMs = from.timeMs + view.aheadMs - nowMs;
+  }
+
+  private livesOf(owner: string, frame: number): Life[] {
+    const { stepper, past } = this.host;
+    const lives: Life[] = [];
+    for (const { layout, id } of stepper.ownedBy(owner)) {
+      const life = past.history.tables[layout.index].lifeAt(id, frame);
+      if (life) lives.push(life);
+    }
+    return lives;
+  }
+
+  /** From the live entities, because a shot falls between two frames and an aim can move far in that time. */
+  private poses(owner: string): OwnPose[] {
+    const poses: OwnPose[] = [];
+    for (const { table, id, entity, read } of this.livesOf(owner, this.host.past.history.newest?.number ?? -1)) {
+      const row = new Float64Array(table.layout.stride);
+      if (read(entity, row, 0, [], 0) && row.every(Number.isFinite))
+        poses.push([table.layout.index, id, Array.from(row)]);
+    }
+    return poses;
+  }
+
+  private eyesOf(session: Session): Eyes {
+    let eyes = this.eyes.get(session);
+    if (!eyes) this.eyes.set(session, (eyes = { look: undefined, lookedMs: 0, lagMs: undefined, leadMs: 0 }));
+    return eyes;
+  }
+}
