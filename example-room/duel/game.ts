@@ -59,6 +59,8 @@ export const duel = defineSimulation({
       puck.vy = random("serve").between(-1, 1);
     }
 
+    // The rink dips towards the middle, so the puck never rests where only one player can reach it.
+    puck.vx -= 0.25 * Math.sign(puck.x) * dt;
     glide(puck, dt, 0.25, 17);
     for (const striker of strikers) {
       if (strike(puck, striker) > 1) effect("strike", { x: puck.x, y: puck.y, side: striker.side }, striker.player);

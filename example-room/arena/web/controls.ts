@@ -23,7 +23,7 @@ export class Controls {
     part("play").onclick = lock;
     document.addEventListener("pointerlockchange", () => {
       part("menu").hidden = isLocked();
-      this.isHeld = false;
+      this.isHeld &&= isLocked();
     });
     addEventListener("mousemove", ({ movementX, movementY }) => {
       if (!isLocked()) return;
