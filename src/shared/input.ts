@@ -76,17 +76,17 @@ export function button({ once = false } = {}): InputField<boolean> {
 }
 
 /** One of up to 256 values. A neutral input has the first, or with `holds` the last one chosen. */
-export function choice<Value extends string | number | boolean | object | null | undefined>(
-  values: readonly Value[],
+export function choice<Values extends readonly (string | number | boolean | object | null | undefined)[]>(
+  values: readonly [...Values],
   { holds = false } = {},
-): InputField<Value> {
+): InputField<Values[number]> {
   if (values.length < 1 || values.length > 256) throw new Error("choice(): give 1 to 256 values.");
   return {
     description: JSON.stringify([values, holds]),
     maxCode: values.length - 1,
     initial: 0,
     holds,
-    encode: (value) => (values.includes(value as Value) ? values.indexOf(value as Value) : Number.NaN),
+    encode: (value) => (values.includes(value as never) ? values.indexOf(value as never) : Number.NaN),
     decode: (code) => values[code],
   };
 }
