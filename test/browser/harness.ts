@@ -19,7 +19,7 @@ export function launchChromium(): Promise<Browser> {
  * Serves the example's pages with these room classes, in this process, and starts a browser, for one test file.
  * A page closes with its test, and fails that test if it logged an error or asked for anything from elsewhere.
  */
-export function useBrowser(roomClasses) {
+export function setUpBrowser(roomClasses) {
   let server: Awaited<ReturnType<typeof serve>>;
   let browser: Browser;
   const rooms = new Map();
@@ -67,4 +67,14 @@ export function useBrowser(roomClasses) {
   }
 
   return { open, join };
+}
+
+/** Has the arena's page paint one render frame in 30. All else runs in full, so software WebGL does not slow the game. */
+export function thinRendering(page: Page): Promise<void> {
+  return page.evaluate(() => {
+    const { renderer } = window.arena.view;
+    const render = renderer.render.bind(renderer);
+    let frames = 0;
+    renderer.render = (scene, camera) => frames++ % 30 === 0 && render(scene, camera);
+  });
 }

@@ -48,7 +48,8 @@ const MODELS: Record<Weapon, three.Group> = {
 export class Gun {
   private readonly models = WEAPONS.map((weapon) => MODELS[weapon].clone());
   private readonly flash = glow("#ffb35c", 0.36);
-  private readonly hands = group(...this.models, this.flash, cuboid(DARK, [0.05, 0.13, 0.06], [0, -0.09, 0]));
+  /** The part that recoils. */
+  readonly hands = group(...this.models, this.flash, cuboid(DARK, [0.05, 0.13, 0.06], [0, -0.09, 0]));
   readonly root = group(this.hands);
   private recoil = 0;
 

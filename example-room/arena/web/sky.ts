@@ -29,7 +29,7 @@ export function addSky(scene: three.Scene): void {
     return hill;
   });
 
-  const sun = new three.DirectionalLight("#ffdcae", 2.3);
+  const sun = new three.DirectionalLight("#ffe3b8", 2.7);
   sun.position.copy(SUN).multiplyScalar(40);
   sun.castShadow = true;
   sun.shadow.mapSize.set(2048, 2048);
@@ -37,5 +37,5 @@ export function addSky(scene: three.Scene): void {
   Object.assign(sun.shadow.camera, { left: -28, right: 28, top: 20, bottom: -20, far: 80 });
 
   scene.fog = new three.Fog(HAZE, 30, 330);
-  scene.add(dome, disc, ...hills, sun, new three.HemisphereLight("#c3cbff", "#e8b9a6", 2));
+  scene.add(dome, disc, ...hills, sun, new three.HemisphereLight("#c3cbff", "#ecc9b8", 2.15));
 }
