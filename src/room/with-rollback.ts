@@ -1,3 +1,5 @@
+import { recordRollback } from "../replay/server/record-rollback.js";
+import { checkRecordOptions, type Recording, type RecordOptions } from "../replay/server/recording.js";
 import type { Socket } from "../rollback/connection.js";
 import type { RollbackOptions, RollbackRoomApi } from "../rollback/server-api.js";
 import { ServerMatch } from "../rollback/server-match.js";
@@ -17,20 +19,24 @@ export type {
 
 /** What `withRollback` adds to a room. */
 export interface RollbackRoom<World, Input, Settings> {
-  readonly netcode: RollbackRoomApi<World, Input, Settings>;
+  readonly netcode: RollbackRoomApi<World, Input, Settings> & {
+    /** Undefined without the `record` option. */
+    readonly recording: Recording | undefined;
+  };
 }
 
 /** Makes a room that runs a deterministic simulation and relays only inputs. It needs no Schema state. */
 export function withRollback<Base extends RoomClass, World, Input, Settings>(
   Room: Base,
   simulation: SimulationDefinition<World, Input, Settings>,
-  options: RollbackOptions = {},
+  options: RollbackOptions & { readonly record?: RecordOptions } = {},
 ): Base & RoomClass<RollbackRoom<World, Input, Settings>> {
   const { hashEveryTicks = 1 } = options;
   if (!simulation?.rules) throw new Error("withRollback: the second argument must come from defineSimulation.");
   if (!(Number.isInteger(hashEveryTicks) && hashEveryTicks >= 0)) {
     throw new Error(`withRollback: hashEveryTicks is ${hashEveryTicks}. Give a whole number, or 0 for no hashes.`);
   }
+  checkRecordOptions("withRollback", options.record);
   return mixIn(Room, (port) => {
     const match = new ServerMatch(simulation, options, {
       nowMs: () => port.nowMs(),
@@ -39,7 +45,8 @@ export function withRollback<Base extends RoomClass, World, Input, Settings>(
       report: (error) => port.report(error),
       newSeed: () => newSeed(port),
     });
-    return { api: match, host: hostFor(match, simulation) };
+    const recording = options.record ? recordRollback(options.record, port, match, simulation) : undefined;
+    return { api: Object.assign(match, { recording }), host: hostFor(match, simulation, recording) };
   }) as Base & RoomClass<RollbackRoom<World, Input, Settings>>;
 }
 
@@ -49,6 +56,7 @@ const newSeed = (port: RoomPort) => hashText(`${port.room.roomId} ${Date.now()}`
 function hostFor<World, Input, Settings>(
   match: ServerMatch<World, Input, Settings>,
   { fingerprint }: SimulationDefinition<World, Input, Settings>,
+  recording: Recording | undefined,
 ): Host {
   const sockets = new WeakMap<ClientLike, Socket>();
   const close = (client: ClientLike) => {
@@ -76,6 +84,12 @@ function hostFor<World, Input, Settings>(
       const stats = match.statsOf(sessionId);
       if (stats) stats.malformedMessages++;
     },
-    dispose: () => match.dispose(),
+    dispose() {
+      // The last keyframe is taken after the "stop" listeners have run, and before the world is freed.
+      match.stop();
+      const stopped = recording?.stop();
+      match.dispose();
+      return stopped;
+    },
   };
 }
