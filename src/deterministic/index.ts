@@ -7,4 +7,4 @@ export * as fixedVec2 from "./fixed-vec2.js";
 export type { FixedVec3 } from "./fixed-vec3.js";
 export * as fixedVec3 from "./fixed-vec3.js";
 export type { RandomStream } from "./random.js";
-export { hashWorld } from "./snapshot.js";
+export { hashWorld } from "./snapshotter.js";

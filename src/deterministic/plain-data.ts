@@ -26,6 +26,9 @@ export type TypedArray = InstanceType<(typeof TYPED_ARRAYS)[number]>;
 
 /** The index of a value's class in `TYPED_ARRAYS`, or -1. */
 export function typedArrayKind(value: object): number {
+  const kind = (TYPED_ARRAYS as readonly unknown[]).indexOf(value.constructor);
+  if (kind >= 0) return kind;
+  // A Buffer, or an array from another realm.
   const name = (value as TypedArray)[Symbol.toStringTag];
   return TYPED_ARRAYS.findIndex((type) => type.name === name);
 }
@@ -44,7 +47,8 @@ export function memberPath(path: string, key: string | number): string {
 
 /** Raised inside a walk, which keeps no path while all is well. The path is gathered as the walk unwinds. */
 export class Unsaveable {
-  readonly #steps: [parent: object, key: string | number][] = [];
+  /** The values from the root to the one at fault. */
+  readonly values: unknown[] = [];
 
   constructor(readonly problem: string) {}
 
@@ -57,21 +61,20 @@ export class Unsaveable {
     );
   }
 
-  /** Notes one step of the path, if `error` is ours, and returns it to be thrown on. */
-  static within(error: unknown, parent: object, key: string | number): unknown {
-    if (error instanceof Unsaveable) error.#steps.unshift([parent, key]);
-    return error;
-  }
-
   toError(root: string): Error {
-    const paths = new Map<object, string>();
+    const paths = new Map<unknown, string>();
     let path = root;
-    for (const [parent, key] of this.#steps) {
-      const earlier = paths.get(parent);
+    for (const [depth, value] of this.values.entries()) {
+      if (depth > 0) path = memberPath(path, keyOf(this.values[depth - 1] as object, value));
+      const earlier = paths.get(value);
       if (earlier) return new Error(`Cannot save ${path}: it is a cycle back to ${earlier}. Store an id instead.`);
-      paths.set(parent, path);
-      path = memberPath(path, key);
+      paths.set(value, path);
     }
     return new Error(`Cannot save ${path}: it ${this.problem}.`);
   }
+}
+
+function keyOf(parent: object, value: unknown): string | number {
+  if (Array.isArray(parent)) return parent.indexOf(value);
+  return Object.entries(parent).find(([, member]) => member === value)?.[0] ?? "?";
 }

@@ -1,16 +1,20 @@
 import { hashText, mix } from "../shared/hash.js";
 import { Unsaveable } from "./plain-data.js";
 
-/** Gives an object's values, in the order of its keys. */
-export interface ValueSource {
+/** Takes and gives an object's values, in the order of its keys. */
+export interface ValueStream {
+  put(value: unknown): void;
   next(): unknown;
 }
 
-/** An object with more keys is a dictionary, whose keys keep changing and are not worth remembering. */
-export const MAX_SHARED_KEYS = 64;
+type Members = Record<string, unknown>;
+
+/** An object with more keys is a dictionary, whose keys keep changing and are not worth a node each. */
+const MAX_SHARED_KEYS = 64;
 const MAX_SHARED_SHAPES = 20_000;
-/** Compiling costs about as much as building a hundred objects key by key. */
-const BUILDS_BEFORE_COMPILING = 100;
+/** Compiling costs about as much as copying this many objects key by key. */
+const USES_BEFORE_COMPILING = 200;
+const MAX_COMPILED_KEYS = 16_384;
 
 let empty: Shape | undefined;
 let sharedShapes = 0;
@@ -21,8 +25,11 @@ export class Shape {
   #keys: string[] | undefined;
   #children: Map<string, Shape> | undefined;
   #lastChild: Shape | undefined;
-  #builds = 0;
-  #compiled: ((source: ValueSource) => object) | undefined;
+  /** The last dictionary whose keys began with these. */
+  #dictionary: Shape | undefined;
+  #uses = 0;
+  #save: ((object: object, stream: ValueStream) => void) | undefined;
+  #build: ((stream: ValueStream) => object) | undefined;
 
   private constructor(
     private readonly parent: Shape | undefined,
@@ -40,26 +47,34 @@ export class Shape {
     return empty;
   }
 
-  /** A shape that is not shared. */
-  static ofDictionary(keys: string[]): Shape {
-    const shape = new Shape(undefined, "", keys.reduce(hashKey, 1));
-    shape.#keys = keys;
-    return shape;
+  /** The shape of an object. Call it on the empty shape. */
+  of(object: object): Shape {
+    let shape: Shape = this;
+    let count = 0;
+    let rest: string[] | undefined;
+    for (const key in object) {
+      if (++count > MAX_SHARED_KEYS) {
+        rest ??= [...shape.#allKeys()];
+        rest.push(key);
+      } else {
+        const last: Shape | undefined = shape.#lastChild;
+        shape = last !== undefined && last.key === key ? last : shape.#child(key);
+      }
+    }
+    return rest ? shape.#dictionaryOf(rest) : shape;
   }
 
-  /** This shape with one more key. */
-  with(key: string): Shape {
-    const last = this.#lastChild;
-    return last !== undefined && last.key === key ? last : this.#child(key);
+  /** Puts the values of an object of this shape. */
+  save(object: object, stream: ValueStream): void {
+    if (this.#save !== undefined) this.#save(object, stream);
+    else for (const key of this.#use()) stream.put((object as Members)[key]);
   }
 
   /** Makes an object of this shape. */
-  build(source: ValueSource): object {
-    if (this.#compiled) return this.#compiled(source);
-    const keys = this.#allKeys();
-    if (++this.#builds === BUILDS_BEFORE_COMPILING && mayCompile) this.#compile(keys);
-    const object: Record<string, unknown> = {};
-    for (const key of keys) object[key] = source.next();
+  build(stream: ValueStream): object {
+    if (this.#build !== undefined) return this.#build(stream);
+    const object: Members = {};
+    for (const key of this.#use()) object[key] = stream.next();
     return object;
   }
 
@@ -75,6 +90,17 @@ export class Shape {
     return child;
   }
 
+  #dictionaryOf(keys: string[]): Shape {
+    const known = this.#dictionary ? this.#dictionary.#allKeys() : [];
+    if (!this.#dictionary || known.length !== keys.length || keys.some((key, i) => key !== known[i])) {
+      this.#dictionary = new Shape(undefined, "", keys.reduce(hashKey, 1));
+      this.#dictionary.#keys = keys;
+      // A key in a list takes a small part of what a node does.
+      sharedShapes += (keys.length - known.length) / 16;
+    }
+    return this.#dictionary;
+  }
+
   #allKeys(): string[] {
     if (!this.#keys) {
       this.#keys = [];
@@ -83,11 +109,18 @@ export class Shape {
     return this.#keys;
   }
 
-  /** A literal is several times quicker to make, and has the hidden class that the game's code is tuned for. */
+  #use(): string[] {
+    const keys = this.#allKeys();
+    if (++this.#uses === USES_BEFORE_COMPILING && mayCompile && keys.length <= MAX_COMPILED_KEYS) this.#compile(keys);
+    return keys;
+  }
+
+  /** A line that sees one key is several times quicker than one shared by all, and a literal than adding keys. */
   #compile(keys: string[]): void {
-    const members = keys.map((key) => `${JSON.stringify(key)}:source.next()`);
+    const quoted = keys.map((key) => JSON.stringify(key));
     try {
-      this.#compiled = new Function("source", `return{${members}}`) as (source: ValueSource) => object;
+      this.#save = new Function("o", "s", quoted.map((key) => `s.put(o[${key}]);`).join("")) as never;
+      this.#build = new Function("s", `return{${quoted.map((key) => `${key}:s.next()`)}}`) as never;
     } catch {
       // The page's content security policy forbids it.
       mayCompile = false;

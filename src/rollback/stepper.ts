@@ -1,5 +1,6 @@
 import { RandomStream } from "../deterministic/random.js";
-import { Snapshot, Snapshotter } from "../deterministic/snapshot.js";
+import { Snapshot } from "../deterministic/snapshot.js";
+import { Snapshotter } from "../deterministic/snapshotter.js";
 import { decodeWorld, encodeWorld } from "../deterministic/world-bytes.js";
 import { ByteReader } from "../shared/bytes.js";
 import type { InputWords } from "../shared/input-codec.js";
@@ -100,6 +101,7 @@ export class Stepper<World, Input, Settings> {
 
   /** The world now, or the one in `snapshot`, as bytes. */
   encode(snapshot = this.save()): Uint8Array {
+    snapshot.settleNaNs();
     return encodeWorld(this.read(snapshot));
   }
 

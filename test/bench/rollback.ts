@@ -18,18 +18,24 @@ const fraction = () => random() * 1000;
 const whole = () => Math.floor(random() * 1000);
 const round = (value) => Number(value.toPrecision(3));
 
-/** The median time of a call in µs, over batches of about 15 ms. */
+/** CPU time, so that garbage collection counts and other processes do not. */
+function cpuUs() {
+  const { user, system } = process.cpuUsage();
+  return user + system;
+}
+
+/** The median time of a call in µs, over batches of about 25 ms. */
 function time(run) {
-  const batches = Array.from({ length: 15 }, () => {
-    const start = performance.now();
-    let calls = 0;
-    do {
-      run();
-      calls++;
-    } while (performance.now() - start < 15);
-    return ((performance.now() - start) * 1000) / calls;
-  });
-  return batches.sort((a, b) => a - b)[7];
+  let calls = 1;
+  const batch = () => {
+    const start = cpuUs();
+    for (let i = 0; i < calls; i++) run();
+    const each = (cpuUs() - start) / calls;
+    calls = Math.min(calls * 4, Math.ceil(25_000 / each));
+    return each;
+  };
+  list(8, batch);
+  return list(11, batch).sort((a, b) => a - b)[5];
 }
 
 function hashString(text) {

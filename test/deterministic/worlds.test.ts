@@ -5,7 +5,8 @@ import { buildSync } from "esbuild";
 import fc from "fast-check";
 import { describe, expect, it } from "vitest";
 import { firstDifference } from "../../src/deterministic/difference.js";
-import { Snapshot, Snapshotter } from "../../src/deterministic/snapshot.js";
+import { Snapshot } from "../../src/deterministic/snapshot.js";
+import { Snapshotter } from "../../src/deterministic/snapshotter.js";
 import { decodeWorld, encodeWorld } from "../../src/deterministic/world-bytes.js";
 import { ByteReader } from "../../src/shared/bytes.js";
 
@@ -92,13 +93,42 @@ describe("snapshots", () => {
     expect(store.restore(snapshot)).toEqual(small);
   });
 
+  it("restore typed arrays that were swapped, shared or replaced by a constant, and leave that constant alone", () => {
+    const store = new Snapshotter();
+    const constant = Uint8Array.of(9);
+    const snapshot = store.save({ front: Uint8Array.of(1), back: Uint8Array.of(2) });
+    for (const change of [
+      (w) => ({ front: w.back, back: w.front }),
+      (w) => ({ ...w, back: w.front }),
+      (w) => ({ ...w, front: constant }),
+    ]) {
+      store.save(change(store.restore(snapshot)));
+      expect(store.restore(snapshot)).toEqual({ front: Uint8Array.of(1), back: Uint8Array.of(2) });
+    }
+    expect(constant[0]).toBe(9);
+  });
+
+  it("follow a dictionary as its keys change", () => {
+    const store = new Snapshotter();
+    let world = Object.fromEntries(Array.from({ length: 100 }, (_, i) => [`id${i}`, i]));
+    for (let i = 0; i < 450; i++) {
+      if (i % 150 === 149) {
+        delete world[Object.keys(world)[80]];
+        world[`new${i}`] = i;
+      }
+      const expected = JSON.stringify(world);
+      world = viaSnapshot(world, store);
+      expect(JSON.stringify(world)).toBe(expected);
+    }
+  });
+
   it("treat keys as text when they compile a shape", () => {
     const world = Array.from({ length: 300 }, (_, i) => ({ '":0}; throw 1; //': i, "\u2028\\": -0, 3: "three" }));
     expect(viaSnapshot(world)).toEqual(world);
   });
 
   it("work where generating code is forbidden", () => {
-    const contents = `import { Snapshotter } from "./snapshot.ts";
+    const contents = `import { Snapshotter } from "./snapshotter.ts";
       const store = new Snapshotter();
       const world = Array.from({ length: 500 }, (_, x) => ({ x, y: x / 3 }));
       console.log(JSON.stringify(store.restore(store.save(world))) === JSON.stringify(world));`;

@@ -1,7 +1,7 @@
 import { describe, expect, it } from "vitest";
 import { ClientMatch } from "../../client-sdk/rollback/client-match.js";
 import { RandomStream } from "../../src/deterministic/random.js";
-import { Snapshotter } from "../../src/deterministic/snapshot.js";
+import { Snapshotter } from "../../src/deterministic/snapshotter.js";
 import { decodeWorld, encodeWorld } from "../../src/deterministic/world-bytes.js";
 import { PING, REPORT, RESYNC, SKIP_TO } from "../../src/rollback/wire.js";
 import { ByteReader, ByteWriter } from "../../src/shared/bytes.js";

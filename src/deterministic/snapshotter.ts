@@ -1,0 +1,206 @@
+import {
+  isPlainObject,
+  MAX_BIGINT_DIGITS,
+  MAX_WORLD_BYTES,
+  MAX_WORLD_DEPTH,
+  TYPED_ARRAYS,
+  type TypedArray,
+  typedArrayKind,
+  Unsaveable,
+} from "./plain-data.js";
+import { Shape, type ValueStream } from "./shape.js";
+import { ARRAY, NO_ALIASES, OTHER, Snapshot, TYPED } from "./snapshot.js";
+
+/** Saves and restores one world. An object that two places share is shared again after a restore. */
+export class Snapshotter implements ValueStream {
+  #snapshot = new Snapshot();
+  #cells = this.#snapshot.cells;
+  #others = this.#snapshot.others;
+  #cell = 0;
+  #other = 0;
+  #emptyShape = Shape.empty();
+  /** The objects of the last walk. While a walk meets the same ones, the search for aliases can be skipped. */
+  readonly #objects: (object | undefined)[] = [];
+  #object = 0;
+  #sameObjects = false;
+  #aliases = NO_ALIASES;
+  #depth = 0;
+  /** The typed arrays that the last restore made. Filling them again is much quicker than making more. */
+  readonly #arrays: TypedArray[] = [];
+  #array = 0;
+
+  /** Copies `world` into `snapshot`. Throws, with the path from `root`, if it is not plain data. */
+  save(world: unknown, snapshot = new Snapshot(), root = "world"): Snapshot {
+    this.#begin(snapshot);
+    this.#emptyShape = Shape.empty();
+    this.#sameObjects = true;
+    if (snapshot.floats.length > 0) snapshot.floats = [];
+    try {
+      this.put(world);
+    } catch (error) {
+      this.#objects.length = 0;
+      throw error instanceof Unsaveable ? error.toError(root) : error;
+    }
+    if (this.#objects.length !== this.#object) {
+      this.#objects.length = this.#object;
+      this.#sameObjects = false;
+    }
+    if (!this.#sameObjects) this.#aliases = findAliases(this.#objects);
+    snapshot.aliases = this.#aliases;
+    snapshot.cellCount = this.#cell;
+    snapshot.otherCount = this.#other;
+    return snapshot;
+  }
+
+  /** Makes a world equal to the one that was saved. It may take over typed arrays from the last one restored. */
+  restore(snapshot: Snapshot): unknown {
+    this.#begin(snapshot);
+    this.#aliases = snapshot.aliases;
+    const world = this.next();
+    if (this.#objects.length !== this.#object) this.#objects.length = this.#object;
+    return world;
+  }
+
+  /** Adds a value to the snapshot being saved. Shapes call it. */
+  put(value: unknown): void {
+    // biome-ignore lint/suspicious/noSelfCompare: the quickest test for NaN
+    if (typeof value === "number" && value === value && value !== OTHER) {
+      if (this.#cell === this.#cells.length) this.#grow(1);
+      this.#cells[this.#cell++] = value;
+    } else this.#writeOther(value);
+  }
+
+  /** The next value of the snapshot being restored. Shapes call it. */
+  next(): unknown {
+    const cell = this.#cells[this.#cell++];
+    if (cell === OTHER) return this.#readOther();
+    // A whole number read from a Float64Array would turn the game's integer fields into boxed doubles.
+    const whole = cell | 0;
+    return Object.is(whole, cell) ? whole : cell;
+  }
+
+  #begin(snapshot: Snapshot): void {
+    this.#snapshot = snapshot;
+    this.#cells = snapshot.cells;
+    this.#others = snapshot.others;
+    this.#cell = this.#other = this.#object = this.#depth = this.#array = 0;
+  }
+
+  #writeOther(value: unknown): void {
+    if (this.#cell === this.#cells.length) this.#grow(1);
+    this.#cells[this.#cell++] = OTHER;
+    try {
+      if (typeof value === "object" && value !== null) this.#writeObject(value);
+      else this.#others[this.#other++] = checkPrimitive(value);
+    } catch (error) {
+      if (error instanceof Unsaveable) error.values.unshift(value);
+      throw error;
+    }
+  }
+
+  #writeObject(value: object): void {
+    if (++this.#depth > MAX_WORLD_DEPTH)
+      throw new Unsaveable(`is nested more than ${MAX_WORLD_DEPTH} deep. Flatten it`);
+    if (this.#objects[this.#object] !== value) {
+      this.#objects[this.#object] = value;
+      this.#sameObjects = false;
+    }
+    this.#object++;
+    const type = value.constructor;
+    if (Array.isArray(value) && (type === Array || type.name === "Array")) {
+      this.#others[this.#other++] = ARRAY;
+      this.put(value.length);
+      for (let i = 0; i < value.length; i++) this.put(value[i]);
+    } else if (type === Object || (!ArrayBuffer.isView(value) && isPlainObject(value))) {
+      const shape = this.#emptyShape.of(value);
+      this.#others[this.#other++] = shape;
+      shape.save(value, this);
+    } else this.#writeTyped(value as TypedArray);
+    this.#depth--;
+  }
+
+  #writeTyped(array: TypedArray): void {
+    const kind = typedArrayKind(array);
+    if (kind < 0) throw Unsaveable.of(array);
+    const count = Math.ceil(array.byteLength / 8);
+    this.#grow(2 + count);
+    this.#others[this.#other++] = TYPED;
+    this.#cells[this.#cell++] = kind;
+    this.#cells[this.#cell++] = array.byteLength;
+    if (count === 0) return;
+    const start = this.#cell;
+    this.#cell += count;
+    this.#cells[this.#cell - 1] = 0;
+    const type = TYPED_ARRAYS[kind];
+    (new type(this.#cells.buffer, start * 8, array.length) as Uint8Array).set(array as Uint8Array);
+    if (type === Float64Array || type === Float32Array)
+      this.#snapshot.floats.push(type.BYTES_PER_ELEMENT, start, this.#cell);
+  }
+
+  #grow(count: number): void {
+    const needed = this.#cell + count;
+    if (needed <= this.#cells.length) return;
+    if (needed * 8 > MAX_WORLD_BYTES) {
+      throw new Unsaveable(`takes the world past ${MAX_WORLD_BYTES >> 20} MiB. Keep what never changes outside it`);
+    }
+    const cells = new Float64Array(Math.min(Math.ceil(needed * 1.5), MAX_WORLD_BYTES / 8));
+    cells.set(this.#cells);
+    this.#cells = this.#snapshot.cells = cells;
+    this.#snapshot.words = new Int32Array(cells.buffer);
+  }
+
+  #readOther(): unknown {
+    const other = this.#others[this.#other++];
+    if (typeof other !== "object" || other === null) return other;
+    const place = this.#object++;
+    this.#objects[place] = undefined;
+    let object: object | undefined =
+      other === ARRAY ? this.#readArray() : other === TYPED ? this.#readTyped() : (other as Shape).build(this);
+    if (this.#aliases !== NO_ALIASES) object = this.#objects[this.#aliases.get(place) ?? place] ?? object;
+    this.#objects[place] = object;
+    return object;
+  }
+
+  #readArray(): unknown[] {
+    const array = [];
+    for (let left = this.#cells[this.#cell++]; left > 0; left--) array.push(this.next());
+    return array;
+  }
+
+  #readTyped(): TypedArray {
+    const type = TYPED_ARRAYS[this.#cells[this.#cell++]];
+    const size = this.#cells[this.#cell++];
+    const start = this.#cell * 8;
+    this.#cell += Math.ceil(size / 8);
+    const saved = new type(this.#cells.buffer, start, size / type.BYTES_PER_ELEMENT);
+    const old = this.#arrays[this.#array];
+    if (old?.constructor === type && old.length === saved.length) old.set(saved as never);
+    else this.#arrays[this.#array] = saved.slice();
+    return this.#arrays[this.#array++];
+  }
+}
+
+/** The 32-bit hash that peers compare. Throws, with the path, if the world is not plain data. */
+export function hashWorld(world: unknown): number {
+  return new Snapshotter().save(world).hash();
+}
+
+function checkPrimitive(value: unknown): unknown {
+  if (typeof value === "function" || typeof value === "symbol") throw Unsaveable.of(value);
+  if (typeof value === "bigint" && String(value).length > MAX_BIGINT_DIGITS) {
+    throw new Unsaveable(`has more than ${MAX_BIGINT_DIGITS} digits. Use a typed array`);
+  }
+  return value;
+}
+
+function findAliases(objects: unknown[]): ReadonlyMap<number, number> {
+  if (new Set(objects).size === objects.length) return NO_ALIASES;
+  const firstPlaces = new Map<unknown, number>();
+  const aliases = new Map<number, number>();
+  objects.forEach((object, place) => {
+    const first = firstPlaces.get(object);
+    if (first === undefined) firstPlaces.set(object, place);
+    else aliases.set(place, first);
+  });
+  return aliases;
+}
