@@ -152,3 +152,25 @@ test("quantised fields are predicted with no correction", async () => {
   expect(new Set(looks.drawnOf("cars", driver.id).map(({ yaw }) => Math.floor(yaw))).size).toBe(7);
   expect(driver.net.stats.corrections).toBe(0);
 });
+
+test("a stream's entities are rewound as drawn while they trickle in", async () => {
+  class Crowd extends withNetcode(v.Room, game) {
+    state = new (schema({ targets: t.stream(Target) }))();
+    onCreate() {
+      this.netcode.onTick(({ tick }) => {
+        if (tick === 60) for (let y = 0; y < 100; y++) this.state.targets.add(new Target({ y }));
+        this.state.targets.forEach((target) => void (target.x += 0.01));
+      });
+    }
+    onJoin(client) {
+      client.view = new v.schema.StateView();
+      client.view.subscribe(this.state.targets);
+    }
+  }
+  const { sim, room, join } = await simulate(v, Crowd, game);
+  const looks = new Looks(room);
+  const { net } = looks.follow(await join());
+  sim.advance(2000);
+  expect(net.entities.targets.size).toBe(100);
+  looks.expectRewoundAsDrawn();
+});

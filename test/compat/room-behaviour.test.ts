@@ -129,6 +129,38 @@ describe.each(versions)("a room on $name", (v) => {
     expect(looks.exact.at(-1).drawn.rocks).not.toEqual({});
   });
 
+  test.runIf(v.name >= "0.17")(
+    "keeps a session through onDrop and onReconnect, and ends it with the seat",
+    async () => {
+      const calls = [];
+      class Dropping extends rangeRoom(v, game, { setup: (room) => (room.autoDispose = false) }) {
+        onDrop(client) {
+          calls.push("drop");
+          this.allowReconnection(client, 10);
+        }
+        onReconnect() {
+          calls.push("reconnect");
+        }
+        onLeave() {
+          calls.push("leave");
+        }
+      }
+      const { sim, room, join } = await simulate(v, Dropping, game);
+      const player = Object.assign(await join({ link: "broadband" }), { input: { forward: 1 } });
+      sim.advance(1000);
+      await player.connection.drop();
+      await player.reconnect();
+      const { z } = room.state.players.get(player.id);
+      sim.advance(1000);
+      expect(room.state.players.get(player.id).z).toBeGreaterThan(z + 3);
+      await player.connection.drop();
+      expect(room.netcode.clientStats(player.id).connected).toBe(false);
+      await sim.advanceAsync(11_000);
+      expect(room.netcode.clientStats(player.id)).toBeUndefined();
+      expect(calls).toEqual(["drop", "reconnect", "drop", "leave"]);
+    },
+  );
+
   test("warns once if the game's loop does not run at tickRate, and keeps time when it pauses", async () => {
     const lines = watchConsole();
     const setup = (room) => room.setSimulationInterval(() => room.netcode.tick(), 50);

@@ -41,6 +41,11 @@ export function defineFog(v, hides) {
       if (filters) shownTo(client).add(unit);
       else (client.view ??= new v.schema.StateView()).add(unit);
     },
+    /** A reconnection brings a new client object. */
+    carryOver(before, client) {
+      if (filters) shown.set(client, shownTo(before));
+      else client.view = before.view;
+    },
     hide(client, unit) {
       if (filters) shownTo(client).delete(unit);
       else if (client.view?.has(unit)) client.view.remove(unit);

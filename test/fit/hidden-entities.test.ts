@@ -31,6 +31,10 @@ describe.each(cases)("entities whose $hides a client may not see, on $name", ({ 
     onJoin(client) {
       fog.show(client, this.add(client.sessionId, { y: -5 * this.clients.length }));
     }
+    async onLeave(client) {
+      const back = await this.allowReconnection(client, 60).catch(() => {});
+      if (back) fog.carryOver(client, back);
+    }
     add(id, place) {
       const unit = fog.unit(place);
       this.state.units.set(id, unit);
@@ -95,6 +99,28 @@ describe.each(cases)("entities whose $hides a client may not see, on $name", ({ 
 
     looks.expectRewoundAsDrawn();
     expect(looks.drawnOf("units", "unit 13").length).toBeGreaterThan(30);
+  });
+
+  test("are right after a reconnection, whatever changed meanwhile", async () => {
+    const { sim, room, looks, scout } = await start();
+    const [kept, lost, gained, dead] = ["kept", "lost", "gained", "dead"].map((id) => room.add(id, { y: 10 }));
+    for (const unit of [kept, lost, dead]) fog.show(scout.client, unit);
+    sim.advance(500);
+    await scout.connection.drop();
+    fog.hide(scout.client, lost);
+    fog.show(scout.client, gained);
+    room.state.units.delete("dead");
+    for (const unit of [kept, lost]) fog.place(unit).x = 5;
+    sim.advance(500);
+    await scout.reconnect();
+    await sim.advanceAsync(1000);
+    const { units } = scout.net.entities;
+    expect([...units.keys()].sort()).toEqual([scout.id, "gained", "kept"].sort());
+
+    fog.show(room.clients.getById(scout.id), lost);
+    sim.advance(1000);
+    expect([kept, units.get("kept"), units.get("lost")].map((unit) => fog.place(unit).x)).toEqual([5, 5, 5]);
+    looks.expectRewoundAsDrawn({ mayAdjust: true });
   });
 
   test("leak through no stamp, event, verdict or kill cam", async () => {
