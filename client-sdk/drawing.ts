@@ -1,4 +1,4 @@
-import type { Fields } from "../src/shared/access.js";
+import { blanks, type Fields } from "../src/shared/access.js";
 import type { History, Life } from "../src/shared/history.js";
 import type { Layout } from "../src/shared/layout.js";
 import type { Picture } from "../src/shared/picture.js";
@@ -7,34 +7,38 @@ import type { Picture } from "../src/shared/picture.js";
 export class Drawing {
   readonly entities = new Map<string, Fields>();
   private readonly scratch: Float64Array;
+  private readonly blank = blanks();
   /** Ids that something else draws, whether or not the picture has them. */
   private readonly pinned = new Set<string>();
-  private lives: Life[] = [];
-  private targets: Fields[] = [];
-  /** What `lives` was listed from. */
+  /** By slot: the life that was last drawn, and its object. */
+  private readonly lives: (Life | undefined)[] = [];
+  private readonly targets: (Fields | undefined)[] = [];
+  /** What `lives` is from. */
   private history: History | undefined;
-  private frame = -1;
 
   constructor(private readonly layout: Layout) {
     this.scratch = new Float64Array(layout.stride);
   }
 
   draw(picture: Picture): void {
-    const { history, view } = picture;
-    const table = history.tables[this.layout.index];
-    if (history !== this.history || (view.frame !== this.frame && table.changedAt > this.frame)) {
-      this.lives = table.lives.filter((life): life is Life => life !== undefined && picture.has(life));
-      this.targets = this.lives.map((life) => this.objectFor(life.id));
-      if (this.entities.size > this.lives.length) {
-        for (const id of this.entities.keys()) {
-          if (!table.lifeAt(id, view.frame) && !this.pinned.has(id)) this.entities.delete(id);
-        }
-      }
-    }
-    this.history = history;
-    this.frame = view.frame;
     const { lives, targets, scratch } = this;
-    for (let i = 0; i < lives.length; i++) picture.draw(lives[i], targets[i], scratch);
+    const table = picture.history.tables[this.layout.index];
+    if (picture.history !== this.history) {
+      this.history = picture.history;
+      lives.length = targets.length = 0;
+      for (const id of this.entities.keys()) this.dropIfAbsent(id, picture);
+    }
+    for (let slot = 0; slot < table.lives.length; slot++) {
+      const candidate = table.lives[slot];
+      const life = candidate !== undefined && picture.has(candidate) ? candidate : undefined;
+      const before = lives[slot];
+      if (life !== before || slot === lives.length) {
+        if (before) this.dropIfAbsent(before.id, picture);
+        lives[slot] = life;
+        targets[slot] = life && this.objectFor(life.id);
+      }
+      if (life !== undefined) picture.draw(life, targets[slot] as Fields, scratch);
+    }
   }
 
   pin(id: string): Fields {
@@ -47,7 +51,12 @@ export class Drawing {
     if (this.pinned.delete(id)) this.history = undefined;
   }
 
+  private dropIfAbsent(id: string, picture: Picture): void {
+    const life = picture.history.tables[this.layout.index].lifeAt(id, picture.view.frame);
+    if (!(life && picture.has(life)) && !this.pinned.has(id)) this.entities.delete(id);
+  }
+
   private objectFor(id: string): Fields {
-    return this.entities.get(id) ?? (this.entities.set(id, {}).get(id) as Fields);
+    return this.entities.get(id) ?? (this.entities.set(id, this.blank()).get(id) as Fields);
   }
 }

@@ -20,6 +20,7 @@ export class Recorder {
   private readonly marked = new Set<object>();
   private readonly cuts = new Set<Life>();
   private readonly scratch: Float64Array;
+  private readonly held: unknown[] = [];
 
   constructor(
     layouts: readonly Layout[],
@@ -62,13 +63,14 @@ export class Recorder {
     const { layout } = life.table;
     const newest = this.history.newest as Frame;
     const entity = this.liveEntity(life);
-    const held: unknown[] = [];
-    if (!entity || !this.live.readerFor(layout, entity)(entity, this.scratch, 0, held, 0)) return "gone";
+    const { held } = this;
+    const read = entity === life.entity ? life.read : entity && this.live.readerFor(layout, entity);
+    if (!read?.(entity as object, this.scratch, 0, held, 0)) return "gone";
     const isCut =
       life.last < newest.number ||
       entity !== life.entity ||
       this.marked.has(entity) ||
-      held[layout.life] !== lifeField(life, newest) ||
+      (layout.life >= 0 && held[layout.life] !== lifeField(life, newest)) ||
       this.detectors[layout.index].isJump(life, newest, this.scratch, 0, nowMs);
     return isCut ? "cut" : "current";
   }

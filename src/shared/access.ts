@@ -9,7 +9,10 @@ export type Fields = Record<string, unknown>;
 type RowAccess<Result> = (entity: object, numbers: Float64Array, at: number, held: unknown[], heldAt: number) => Result;
 
 /** Copies an entity's fields to a row. False if it has no position, or its `life` field is false. */
-export type RowReader = RowAccess<boolean>;
+export type RowReader = RowAccess<boolean> & {
+  /** A faster reader that gives the same values, for entities of one class only. */
+  forClassOf?(entity: object): RowReader;
+};
 export type RowWriter = RowAccess<void>;
 
 export interface Columns {
@@ -48,17 +51,27 @@ function generate<Access>(body: string, loop: Access, helpers: readonly unknown[
 
 const member = (keys: Keys, link: string) => `e${keys.map((key) => `${link}[${JSON.stringify(key)}]`).join("")}`;
 
+/**
+ * The keys that a field's getter follows, or just the field's own if it does anything else. Schema's getters all
+ * share one line of code, so reading where they store the value is several times as fast.
+ */
+function storageOf(entity: unknown, key: string): PropertyKey[] {
+  const followed: PropertyKey[] = [];
+  const spy: object = new Proxy({}, { get: (_, next) => followed.push(next) && spy });
+  const getOn = (receiver: unknown) => Reflect.get(entity as object, key, receiver);
+  const passesOn = (value: unknown) =>
+    getOn(followed.reduceRight((inner, next) => ({ [next]: inner }), value)) === value;
+  try {
+    return getOn(spy) === spy && followed.length > 0 && passesOn(0.5) && passesOn(undefined) ? followed : [key];
+  } catch {
+    return [key];
+  }
+}
+
 /** `rounders` has one function for each number and then each held value. Each number is then scaled. */
 export function rowReader(columns: Columns, rounders: readonly Rounder[], scales: readonly number[]): RowReader {
   const { numbers, held, life } = columns;
   const position = numbers.slice(0, columns.dimensions);
-  const body = [
-    `if (${position.map((keys) => `${member(keys, "?.")} == null`).join("&&")}) return false`,
-    life < 0 ? "" : `if (${member(held[life], "?.")} === false) return false`,
-    ...numbers.map((keys, k) => `n[i+${k}] = f${k}(${member(keys, "?.")}) * ${scales[k]}`),
-    ...held.map((keys, k) => `h[j+${k}] = f${numbers.length + k}(${member(keys, "?.")})`),
-    "return true",
-  ];
   const loop: RowReader = (entity, row, at, heldRow, heldAt) => {
     if (position.every((keys) => getField(entity, keys) == null)) return false;
     if (life >= 0 && getField(entity, held[life]) === false) return false;
@@ -67,7 +80,31 @@ export function rowReader(columns: Columns, rounders: readonly Rounder[], scales
     for (let k = 0; k < held.length; k++) heldRow[heldAt + k] = read(held[k], numbers.length + k);
     return true;
   };
-  return generate(body.join(";"), loop, rounders);
+
+  function compile(sample?: object): RowReader {
+    const helpers: unknown[] = [...rounders];
+    const literal = (key: PropertyKey) =>
+      typeof key === "string" ? (`${+key}` === key ? key : JSON.stringify(key)) : `f${helpers.push(key) - 1}`;
+    const values = [...numbers, ...held].map((keys, k) => {
+      const steps = keys.map((key, depth) => storageOf(sample && getField(sample, keys.slice(0, depth)), key));
+      return `const v${k} = e${steps.map((step) => `[${step.map(literal).join("][")}]`).join("?.")}`;
+    });
+    const body = [
+      ...values,
+      `if (${position.map((_, k) => `v${k} == null`).join("&&")}) return false`,
+      life < 0 ? "" : `if (v${numbers.length + life} === false) return false`,
+      ...numbers.map((_, k) => `n[i+${k}] = f${k}(v${k}) * ${scales[k]}`),
+      ...held.map((_, k) => `h[j+${k}] = f${numbers.length + k}(v${numbers.length + k})`),
+      "return true",
+    ];
+    return generate(body.join(";"), loop, helpers);
+  }
+
+  const byClass = new WeakMap<object, RowReader>();
+  const forClassOf = (entity: object) =>
+    byClass.get(entity.constructor) ??
+    (byClass.set(entity.constructor, compile(entity)).get(entity.constructor) as RowReader);
+  return Object.assign(compile(), { forClassOf });
 }
 
 export function rowWriter({ numbers, held }: Columns): RowWriter {
@@ -81,4 +118,14 @@ export function rowWriter({ numbers, held }: Columns): RowWriter {
     for (let k = 0; k < numbers.length; k++) setField(entity, numbers[k], row[at + k]);
     for (let k = 0; k < held.length; k++) setField(entity, held[k], heldRow[heldAt + k]);
   });
+}
+
+/**
+ * Returns a maker of empty plain objects with a hidden class of their own. Those made by `{}` share theirs with the
+ * whole program, and if any of it puts a string in an `x`, every write of a number there allocates.
+ */
+export function blanks(): () => Fields {
+  function blank() {}
+  blank.prototype = Object.prototype;
+  return () => new (blank as unknown as new () => Fields)();
 }

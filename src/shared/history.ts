@@ -9,7 +9,9 @@ export interface Life {
   readonly slot: number;
   /** The schema object. */
   entity: object;
-  readonly read: RowReader;
+  read: RowReader;
+  /** Its index in `table.current`, as of its last frame. */
+  place: number;
   /** The first frame that has it. */
   readonly born: number;
   /** The last frame that has it, so far. */
@@ -35,7 +37,7 @@ export class Table {
   /** By slot. */
   readonly lives: (Life | undefined)[] = [];
   /** The lives in the newest frame, in the collection's order. */
-  readonly current: Life[] = [];
+  current: Life[] = [];
   /** Those of them that began in that frame. */
   readonly newborn: Life[] = [];
   /** The last frame in which a life began or ended. */
@@ -49,8 +51,9 @@ export class Table {
   private rows: Float64Array = new Float64Array(0);
   private held: unknown[] = [];
   private count = 0;
-  /** Lives pushed out of their place in `current` during this frame. */
-  private readonly displaced: Life[] = [];
+  /** `current` as it was in the frame before, and the place in it of the entity that is expected next. */
+  private previous: Life[] = [];
+  private cursor = 0;
 
   /**
    * With `readerFor`, as on the server, a new object under an old id is a new life.
@@ -70,20 +73,18 @@ export class Table {
     return life && life.last >= frame ? life : undefined;
   }
 
-  /** Adds an entity to the open frame. Usually it is the one that stood at this place last time. */
+  /** Adds an entity to the open frame. Usually it is the one that followed the last in the frame before. */
   readonly put = (entity: object, id: string): void => {
-    const expected: Life | undefined = this.current[this.count];
+    const expected = this.cursor < this.previous.length ? this.previous[this.cursor] : undefined;
     const life =
       expected !== undefined && expected.entity === entity && expected.id === id ? expected : this.find(entity, id);
     if (life === undefined || life.last === this.frame.number) return;
     const { stride, held } = this.layout;
     if (!life.read(entity, this.rows, life.slot * stride, this.held, life.slot * held.length)) return;
+    if (life.place >= 0) this.cursor = life.place + 1;
     life.last = this.frame.number;
-    if (life !== expected) {
-      if (expected !== undefined) this.displaced.push(expected);
-      this.current[this.count] = life;
-    }
-    this.count++;
+    life.place = this.count;
+    this.current[this.count++] = life;
   };
 
   /** Makes what the newest frame has for these lives the start of new ones. */
@@ -98,6 +99,7 @@ export class Table {
         this.held[next.slot * held.length + k] = this.held[life.slot * held.length + k];
       this.rows[life.slot * stride] = Number.NaN;
       next.last = number;
+      next.place = place;
       life.last = number - 1;
       this.ended.push(life);
       this.current[place] = next;
@@ -109,19 +111,19 @@ export class Table {
     this.frame = frame;
     this.rows = frame.rows[this.layout.index] ??= new Float64Array(0);
     this.held = frame.held[this.layout.index] ??= [];
-    this.count = this.newborn.length = 0;
+    [this.previous, this.current] = [this.current, this.previous];
+    this.count = this.cursor = this.newborn.length = 0;
     this.fit(this.lives.length >> 4);
   }
 
   close(): void {
-    const { current, displaced, ended, rows } = this;
-    while (current.length > this.count) displaced.push(current.pop() as Life);
-    for (const life of displaced) {
-      if (life.last === this.frame.number) continue;
-      ended.push(life);
-      this.changedAt = this.frame.number;
+    const { previous, ended, rows, count } = this;
+    const { number } = this.frame;
+    this.current.length = count;
+    if (count - this.newborn.length < previous.length) {
+      for (let i = 0; i < previous.length; i++) if (previous[i].last !== number) ended.push(previous[i]);
+      this.changedAt = number;
     }
-    displaced.length = 0;
     const { stride } = this.layout;
     for (let i = 0; i < ended.length; i++) rows[ended[i].slot * stride] = Number.NaN;
     for (let i = 0; i < this.freeSlots.length; i++) rows[this.freeSlots[i] * stride] = Number.NaN;
@@ -129,11 +131,11 @@ export class Table {
 
   private find(entity: object, id: string): Life | undefined {
     const life = this.latest.get(id);
-    if (life && life.last >= this.frame.number - 1 && (life.entity === entity || !this.readerFor)) {
-      life.entity = entity;
-      return life;
-    }
-    const read = this.readerFor?.(entity) ?? this.layout.readDecoded;
+    const goesOn = life !== undefined && life.last >= this.frame.number - 1;
+    if (goesOn && life.entity === entity) return life;
+    const general = this.readerFor?.(entity) ?? this.layout.readDecoded;
+    const read = general.forClassOf?.(entity) ?? general;
+    if (goesOn && !this.readerFor) return Object.assign(life, { entity, read });
     return read(entity, this.scratch, 0, this.held, this.lives.length * this.layout.held.length)
       ? this.begin(entity, id, read)
       : undefined;
@@ -142,7 +144,7 @@ export class Table {
   private begin(entity: object, id: string, read: RowReader): Life {
     const slot = this.freeSlots.pop() ?? this.lives.length;
     const born = this.frame.number;
-    const life = { table: this, id, slot, entity, read, born, last: -1, earlier: this.latest.get(id) };
+    const life = { table: this, id, slot, entity, read, place: -1, born, last: -1, earlier: this.latest.get(id) };
     this.lives[slot] = life;
     this.latest.set(id, life);
     this.newborn.push(life);
@@ -231,5 +233,9 @@ export function forEachEntity(
   if (!collection) return;
   if (!collection.forEach) visit(collection, name);
   else if (collection.set) collection.forEach(visit);
-  else for (const entity of collection.values?.() ?? []) if (entity) visit(entity, idOf(entity));
+  else {
+    collection.forEach((entity) => {
+      if (entity) visit(entity, idOf(entity));
+    });
+  }
 }

@@ -1,6 +1,6 @@
 import type { Fields } from "./access.js";
 import type { Frame, History, Life, Table } from "./history.js";
-import { blendRows } from "./sampling.js";
+import { blendRows, blendRowsBy } from "./sampling.js";
 
 /** What a client drew. */
 export interface View {
@@ -126,7 +126,7 @@ export class Picture {
     const at = life.slot * stride;
     if (spec.simulate === undefined && this.sees(1, life)) {
       if (to !== undefined && life.last > view.frame) {
-        blendRows(layout, rows, to.rows[index], at, view.fraction, out);
+        blendRowsBy(layout, rows, to.rows[index], at, view, out);
         return;
       }
       if (before !== undefined && from !== undefined && spec.extrapolateMs && life.born < view.frame) {
