@@ -107,17 +107,24 @@ const arenaOn = (Base) =>
 
 const ray = new HandRay();
 
-/** `seen.value` gives a field as the shooter saw it. */
-function shootByHand(bodies, shooter, seen) {
+const testBody = (body, x, y, z, yaw) => ray.test(body, x, y, z, 0, Math.sin(yaw / 2), 0, Math.cos(yaw / 2));
+
+function shootRewound(bodies, shooter, seen) {
   ray.aim(muzzleOf(shooter), directionOf(shooter), RANGE);
   for (const body of bodies) {
-    if (body === shooter) continue;
     const x = seen.value(body, "x");
     const y = seen.value(body, "y");
     const z = seen.value(body, "z");
-    if (!ray.isNear(x, y, z)) continue;
-    const half = seen.value(body, "yaw") / 2;
-    ray.test(body, x, y, z, 0, Math.sin(half), 0, Math.cos(half));
+    if (ray.isNear(x, y, z) && body !== shooter) testBody(body, x, y, z, seen.value(body, "yaw"));
+  }
+  return ray.entity;
+}
+
+function shootLive(bodies, shooter) {
+  ray.aim(muzzleOf(shooter), directionOf(shooter), RANGE);
+  for (const body of bodies) {
+    const { x, y, z } = body;
+    if (ray.isNear(x, y, z) && body !== shooter) testBody(body, x, y, z, body.yaw);
   }
   return ray.entity;
 }
@@ -172,7 +179,7 @@ const peer = {
         this.state.players.forEach((player, id) => {
           for (const input of this.inputs.get(id)) {
             walk(player, input, dt, RADIANS_A_STEP);
-            if (input.fire) this.landed(shootByHand(this.bodies, player, rewind.lastSeenBy(id)));
+            if (input.fire) this.landed(shootRewound(this.bodies, player, rewind.lastSeenBy(id)));
           }
         });
         this.tickWorld(dt);
@@ -205,8 +212,6 @@ const peer = {
   },
 };
 
-const LIVE = { value: (body, field: string) => body[field] };
-
 /** Inputs as ordinary messages, and shots against the present. */
 const plain = {
   Room: class extends arenaOn(Room) {
@@ -214,7 +219,7 @@ const plain = {
       this.onMessage("input", ({ sessionId }, input) => {
         const player = this.state.players.get(sessionId);
         walk(player, input, TICK_MS / 1000);
-        if (input.fire) this.landed(shootByHand(this.bodies, player, LIVE));
+        if (input.fire) this.landed(shootLive(this.bodies, player));
       });
       this.setFixedTimestep(({ dt }) => this.tickWorld(dt), 60);
     }

@@ -12,13 +12,11 @@ const DELAY_MS = 100;
 /** The count of entities drawn, then the sum of their x, then of their other fields. It keeps the reads alive. */
 const drawn = new Float64Array(3);
 
-function draw(x: number, y: number, z: number, qx: number, qy: number, qz: number, qw: number): void {
+function drawEntity({ x, y, z, qx, qy, qz, qw }): void {
   drawn[0]++;
   drawn[1] += x;
   drawn[2] += y + z + qx + qy + qz + qw;
 }
-
-const drawEntity = (entity) => draw(entity.x, entity.y, entity.z, entity.qx, entity.qy, entity.qz, entity.qw);
 
 /** Each returns a render frame that reads every field of every entity. */
 const renderers: Record<SideName, (room, world: World) => (nowMs: number) => void> = {
@@ -33,16 +31,13 @@ const renderers: Record<SideName, (room, world: World) => (nowMs: number) => voi
   peer(room, { names }) {
     const predict = Predict.get(room, { mode: "lerp", delay: DELAY_MS });
     for (const name of names) predict.attachAll(name, { mode: "lerp", fields: FIELDS });
-    const drawValues = (entity) =>
-      draw(
-        predict.value(entity, "x"),
-        predict.value(entity, "y"),
-        predict.value(entity, "z"),
-        predict.value(entity, "qx"),
-        predict.value(entity, "qy"),
-        predict.value(entity, "qz"),
-        predict.value(entity, "qw"),
-      );
+    const drawValues = (entity) => {
+      drawn[0]++;
+      drawn[1] += predict.value(entity, "x");
+      drawn[2] += predict.value(entity, "y") + predict.value(entity, "z");
+      drawn[2] += predict.value(entity, "qx") + predict.value(entity, "qy");
+      drawn[2] += predict.value(entity, "qz") + predict.value(entity, "qw");
+    };
     return (nowMs) => {
       predict.tick(nowMs);
       for (const name of names) room.state[name].forEach(drawValues);
