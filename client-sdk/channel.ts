@@ -62,7 +62,7 @@ export class Channel {
   /** Call at each update. A page that was busy or hidden has had no chance to hear, so long gaps count little. */
   elapse(elapsedMs: number): void {
     if (this.waitedMs === undefined) return;
-    this.waitedMs += Math.min(elapsedMs, 250);
+    this.waitedMs += Math.min(elapsedMs, 100);
     if (this.waitedMs < ANSWER_WITHIN_MS) return;
     this.waitedMs = undefined;
     this.guest.fail(new Error(`The room does not answer. Its class must extend with${this.guest.model}(Room, ...).`));
