@@ -64,6 +64,31 @@ describe.each(LINKS)("on the %s link", (link) => {
     expect(player.net.stats.corrections).toBe(0);
   });
 
+  test("dying on the run and respawning need no correction", async () => {
+    const { sim, room, faceOff } = await openArena();
+    const { shooter, victim } = await faceOff(link);
+    victim.input = roam;
+    for (let life = 0; life < 4; life++) {
+      sim.advance(1700);
+      room.hurt(shooter.id, victim.id, 100, { weapon: "rifle", point: [0, 0, 0], head: true });
+      sim.advance(RESPAWN_MS + 500);
+    }
+    expect(victim.live).toMatchObject({ alive: true, deaths: 4 });
+    expect(victim.net.stats.corrections).toBe(0);
+  });
+
+  test("with prediction and interpolation off, a runner's head shot still counts", async () => {
+    const { sim, faceOff } = await openArena();
+    const { shooter, victim } = await faceOff(link);
+    Object.assign(shooter.net, { prediction: false, interpolation: false });
+    shooter.input = () => ({ forward: -1 });
+    victim.input = dodge;
+    sim.advance(1000);
+    expect(shooter.shoot(victim, HEAD).hitboxes).toEqual(["head"]);
+    sim.advance(800);
+    expect(victim.live.deaths).toBe(1);
+  });
+
   test("the rifle wounds a dodging player in the body, and kills with a head shot", async () => {
     const { sim, faceOff } = await openArena();
     const { shooter, victim } = await faceOff(link);
