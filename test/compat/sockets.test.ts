@@ -65,6 +65,7 @@ describe.each(versions)("over real sockets on $name", (v) => {
     await until(() => room.clients.length === 0 && room.state.players.size === 0);
     // With no player of its own, a joiner changes nothing that would refresh a cached state.
     room.onJoin = () => {};
+    room.broadcastPatch();
     const watcher = await match.join();
     await match.expectExact(watcher, 3);
     await watcher.room.leave();

@@ -1,9 +1,12 @@
 import { defineNetcode, track } from "colyseus-netcode";
 import { withNetcode } from "colyseus-netcode/server";
 import fc from "fast-check";
-import { describe, expect, test } from "vitest";
+import { describe, expect, test, vi } from "vitest";
 import { simulate } from "../support/range.js";
 import { version, versions } from "../support/versions.js";
+
+// Schema logs each NaN that it is given.
+vi.spyOn(console, "log").mockImplementation(() => {});
 
 const INTEGERS = ["int8", "uint8", "int16", "uint16", "int32", "uint32", "int64", "uint64"];
 const QUANTISED = {
