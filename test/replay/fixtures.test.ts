@@ -1,0 +1,35 @@
+// Files that earlier releases wrote. If one of these tests fails, mend the code: never make the files again.
+import { openReplay, readReplay, verifyReplay } from "colyseus-netcode/replay";
+import { expect, test } from "vitest";
+import { copyEntities } from "../support/range.js";
+import { duel } from "./fixtures/duel.js";
+import { fixture } from "./support.js";
+
+test("a state-sync file of format 1 shows what its server held and its shooter drew", () => {
+  const { shooter, drawn, frames } = JSON.parse(fixture("state-1.json").toString());
+  const player = openReplay(fixture("state-1.cnreplay"));
+  expect(player.replay.info).toMatchObject({ format: 1, kind: "state", complete: true, players: [shooter] });
+  expect(player.markers.map(({ name, data }) => [name, data.by])).toEqual(Array(3).fill(["hit", shooter]));
+  for (const { timeMs, entities } of frames) {
+    player.seek(timeMs);
+    expect(copyEntities(player.entities)).toEqual(entities);
+  }
+  const shots = [...player.shots()];
+  expect(shots.map(({ hit }) => hit)).toEqual([true, false, true, true]);
+  shots.forEach((shot, i) => {
+    player.inspect(shot);
+    expect(copyEntities(player.entities, shooter)).toEqual(drawn[i]);
+  });
+});
+
+test("a rollback file of format 1 plays and verifies", () => {
+  const { ticks, players } = JSON.parse(fixture("rollback-1.json").toString());
+  const replay = readReplay(fixture("rollback-1.cnreplay"));
+  expect(replay.info).toMatchObject({ format: 1, kind: "rollback", seed: 7, settings: { speed: 4 } });
+  expect(verifyReplay(replay, duel)).toEqual({ ok: true, ticks, checkedTicks: ticks });
+  const player = openReplay(replay, duel);
+  for (const tick of [330, 150]) {
+    player.seek(tick * player.tickMs);
+    expect(player.world.players).toEqual(players[tick]);
+  }
+});
