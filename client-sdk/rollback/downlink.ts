@@ -7,13 +7,18 @@ import type { InputCodec } from "../../src/shared/input-codec.js";
 /** A page that has not simulated for this long, such as a hidden tab, takes a snapshot instead of catching up. */
 const MAX_BACKLOG_MS = 4000;
 
+/** The server's world at a tick whose hash differed. */
+export interface Evidence {
+  readonly tick: number;
+  readonly world: Uint8Array;
+}
+
 /** The server's world at one tick. */
 export interface ServerSnapshot<Settings> {
   readonly setup: MatchSetup<Settings>;
   readonly last: TickInputs;
   readonly world: Uint8Array;
-  /** The server's world at the tick whose hash differed. */
-  readonly evidence: Uint8Array | undefined;
+  readonly evidence: Evidence | undefined;
   /** The ticks that came just before it, and were not taken. */
   readonly ticksBefore: TickInputs[];
 }
@@ -31,7 +36,7 @@ export class Downlink<Settings> {
   overflowed = false;
   /** Every tick since the last snapshot is here or was taken. */
   unbroken = false;
-  #evidence: Uint8Array | undefined;
+  #evidence: Evidence | undefined;
 
   constructor(
     private readonly codec: InputCodec<unknown>,
@@ -46,7 +51,7 @@ export class Downlink<Settings> {
     else if (kind === PONG)
       this.pong = { id: reader.byte(), serverMs: reader.varint() / PONG_UNITS_PER_MS, linkMs: linkMs() };
     else if (kind === SNAPSHOT) this.#readSnapshot(reader);
-    else if (kind === EVIDENCE) this.#evidence = new Uint8Array(reader.block());
+    else if (kind === EVIDENCE) this.#evidence = { tick: reader.varint(), world: new Uint8Array(reader.block()) };
     else if (kind === TIMELINE) this.timeline = { ...(reader.json() as Timeline) };
     else throw new RangeError("The server sent a message of no known kind.");
   }

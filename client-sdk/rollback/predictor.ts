@@ -8,7 +8,7 @@ import type { Desync } from "../../src/rollback/wire.js";
 import { ByteReader } from "../../src/shared/bytes.js";
 import type { EffectLog } from "../../src/shared/effects.js";
 import type { InputWords } from "../../src/shared/input-codec.js";
-import type { ServerSnapshot } from "./downlink.js";
+import type { Evidence, ServerSnapshot } from "./downlink.js";
 
 /** What a predictor needs of its match, and tells it. */
 export interface PredictorHooks<World> {
@@ -177,13 +177,13 @@ export class Predictor<World, Input, Settings> {
   }
 
   /** Compares the worlds of the first bad tick, or failing that those of the last confirmed one. */
-  #explain(evidence: Uint8Array | undefined, confirmed: Uint8Array | undefined): Desync | undefined {
+  #explain(evidence: Evidence | undefined, confirmed: Uint8Array | undefined): Desync | undefined {
     if (!this.#mismatch) return undefined;
     const { stepper, confirmedTick } = this;
     const { tick, world } = this.#mismatch;
     const compare = (theirs: Uint8Array, ours: unknown) =>
       firstDifference(decodeWorld(new ByteReader(theirs)), ours, stepper.root);
-    if (evidence) return { tick, comparedTick: tick, ...compare(evidence, world) };
+    if (evidence?.tick === tick) return { tick, comparedTick: tick, ...compare(evidence.world, world) };
     if (!confirmed) return { tick, comparedTick: tick };
     const snapshot = this.tick === confirmedTick ? stepper.save() : this.#slot(confirmedTick).snapshot;
     return { tick, comparedTick: confirmedTick, ...compare(confirmed, stepper.read(snapshot)) };

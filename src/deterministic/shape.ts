@@ -1,11 +1,6 @@
 import { hashText, mix } from "../shared/hash.js";
+import { type Copier, copierFor, type ValueStream } from "./copier.js";
 import { Unsaveable } from "./plain-data.js";
-
-/** Takes and gives an object's values, in the order of its keys. */
-export interface ValueStream {
-  put(value: unknown): void;
-  next(): unknown;
-}
 
 type Members = Record<string, unknown>;
 
@@ -14,11 +9,9 @@ const MAX_SHARED_KEYS = 64;
 const MAX_SHARED_SHAPES = 20_000;
 /** Compiling costs about as much as copying this many objects key by key. */
 const USES_BEFORE_COMPILING = 200;
-const MAX_COMPILED_KEYS = 16_384;
 
 let empty: Shape | undefined;
 let sharedShapes = 0;
-let mayCompile = true;
 
 /** An ordered list of keys. Objects with the same keys share one, so a snapshot stores only their values. */
 export class Shape {
@@ -28,8 +21,7 @@ export class Shape {
   /** The last dictionary whose keys began with these. */
   #dictionary: Shape | undefined;
   #uses = 0;
-  #save: ((object: object, stream: ValueStream) => void) | undefined;
-  #build: ((stream: ValueStream) => object) | undefined;
+  #copier: Copier | undefined;
 
   private constructor(
     private readonly parent: Shape | undefined,
@@ -66,13 +58,13 @@ export class Shape {
 
   /** Puts the values of an object of this shape. */
   save(object: object, stream: ValueStream): void {
-    if (this.#save !== undefined) this.#save(object, stream);
+    if (this.#copier !== undefined) this.#copier.save(object, stream);
     else for (const key of this.#use()) stream.put((object as Members)[key]);
   }
 
   /** Makes an object of this shape. */
   build(stream: ValueStream): object {
-    if (this.#build !== undefined) return this.#build(stream);
+    if (this.#copier !== undefined) return new this.#copier.Plain(stream);
     const object: Members = {};
     for (const key of this.#use()) object[key] = stream.next();
     return object;
@@ -111,20 +103,8 @@ export class Shape {
 
   #use(): string[] {
     const keys = this.#allKeys();
-    if (++this.#uses === USES_BEFORE_COMPILING && mayCompile && keys.length <= MAX_COMPILED_KEYS) this.#compile(keys);
+    if (++this.#uses === USES_BEFORE_COMPILING) this.#copier = copierFor(keys);
     return keys;
-  }
-
-  /** A line that sees one key is several times quicker than one shared by all, and a literal than adding keys. */
-  #compile(keys: string[]): void {
-    const quoted = keys.map((key) => JSON.stringify(key));
-    try {
-      this.#save = new Function("o", "s", quoted.map((key) => `s.put(o[${key}]);`).join("")) as never;
-      this.#build = new Function("s", `return{${quoted.map((key) => `${key}:s.next()`)}}`) as never;
-    } catch {
-      // The page's content security policy forbids it.
-      mayCompile = false;
-    }
   }
 }
 

@@ -1,3 +1,4 @@
+import type { ValueStream } from "./copier.js";
 import {
   isPlainObject,
   MAX_BIGINT_DIGITS,
@@ -8,8 +9,10 @@ import {
   typedArrayKind,
   Unsaveable,
 } from "./plain-data.js";
-import { Shape, type ValueStream } from "./shape.js";
+import { Shape } from "./shape.js";
 import { ARRAY, NO_ALIASES, OTHER, Snapshot, TYPED } from "./snapshot.js";
+
+const NO_ITEMS: unknown[] = [];
 
 /** Saves and restores one world. An object that two places share is shared again after a restore. */
 export class Snapshotter implements ValueStream {
@@ -162,7 +165,8 @@ export class Snapshotter implements ValueStream {
   }
 
   #readArray(): unknown[] {
-    const array = [];
+    // Not a literal, which would come to box the numbers of every array once one had held an object.
+    const array = NO_ITEMS.slice();
     for (let left = this.#cells[this.#cell++]; left > 0; left--) array.push(this.next());
     return array;
   }

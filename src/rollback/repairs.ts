@@ -49,6 +49,7 @@ export class Repairs<World, Input, Settings> {
     if (evidence) {
       const writer = new ByteWriter();
       writer.byte(EVIDENCE);
+      writer.varint(evidence.tick);
       writer.block(this.stepper.encode(evidence.snapshot));
       messages.unshift(writer.bytes());
     }
