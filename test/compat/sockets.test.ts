@@ -171,7 +171,7 @@ describe.each(versions)("over real sockets on $name", (v) => {
     const match = await live(v, Bare, game);
     const player = await match.join();
     await new Promise((resolve) => player.room.onMessage("pong", resolve) && player.room.send("ping"));
-    for (let step = 0; step < 20; step++) player.net.update(performance.now() + 1e6 + 250 * step);
+    for (let frame = 0; frame < 600; frame++) player.net.update(1e9 + 16 * frame);
 
     expect(player.errors).toEqual(["The room does not answer. Its class must extend withNetcode(Room, ...)."]);
     expect(match.room.clients.length).toBe(1);
