@@ -7,6 +7,7 @@ import { hashText, mix } from "../shared/hash.js";
 import { TIERS } from "../shared/stamp.js";
 import type { ActionOptions } from "./action-gate.js";
 import type { ClientLike } from "./colyseus.js";
+import type { Interest } from "./interest.js";
 import { type RoomEvents, snapshotJson, type TickContext } from "./netcode-host.js";
 import type { ClientStats, RoomStats } from "./stats.js";
 import type { BodySource } from "./stepper.js";
@@ -45,6 +46,12 @@ export class Netcode<Game extends NetcodeDefinition = NetcodeDefinition, Client 
     return this.host.recording;
   }
 
+  /** Where clients' areas of interest are centred. It needs the `interest` option. */
+  get interest(): Interest {
+    if (this.host.interest) return this.host.interest;
+    throw new Error("netcode.interest: give withNetcode { interest: { StateView, radius } } first.");
+  }
+
   /** Runs each tick, after the players' inputs. Returns a function that removes the handler. */
   onTick(handler: (context: TickContext) => void): () => void {
     const remove = this.host.events.on("tick", handler);
@@ -77,6 +84,7 @@ export class Netcode<Game extends NetcodeDefinition = NetcodeDefinition, Client 
       run: (client, payload, rewind) => {
         counters.rewindMs.add(rewind.grantedMs);
         this.host.witness.acted(rewind, payload);
+        this.host.inspector?.acted(rewind);
         return handler(client as Client, payload as Payload, new Seen(rewind));
       },
     });
@@ -132,13 +140,13 @@ export class Netcode<Game extends NetcodeDefinition = NetcodeDefinition, Client 
   }
 
   /** Makes `step` work on another object than the schema entity, such as one that wraps a physics engine's body. */
-  useBody<Type extends keyof GameTracks<Game> & string>(
+  setBodies<Type extends keyof GameTracks<Game> & string>(
     type: Type,
     source: (entity: GameTracks<Game>[Type]["entity"], id: string) => GameTracks<Game>[Type]["body"] | undefined,
   ): void {
     const layout = this.host.game.layouts.find(({ name, spec }) => name === type && spec.predict);
-    if (!layout) throw new Error(`useBody("${type}"): the definition predicts no such type.`);
-    this.host.stepper.useBody(layout, source as BodySource);
+    if (!layout) throw new Error(`setBodies("${type}"): the definition predicts no such type.`);
+    this.host.stepper.setBodies(layout, source as BodySource);
   }
 
   /** Sends an event that fires on each client when it draws this moment. `data` is JSON. */

@@ -25,7 +25,7 @@ export class Stepper {
     this.layouts = layouts.filter((layout) => layout.spec.predict);
   }
 
-  useBody(layout: Layout, source: BodySource): void {
+  setBodies(layout: Layout, source: BodySource): void {
     this.bodies.set(layout, { source, deliveries: layout.predicted.map(() => "body") });
   }
 

@@ -145,8 +145,7 @@ describe.each(versions)("3D games on $name", (v) => {
       truth = new Map();
       onCreate() {
         this.setState(new State());
-        // biome-ignore lint/correctness/useHookAtTopLevel: not a React hook
-        this.netcode.useBody("karts", (_kart, id) => this.truth.get(id));
+        this.netcode.setBodies("karts", (_kart, id) => this.truth.get(id));
         this.netcode.onTick(() => {
           for (const [id, { x, y, z }] of this.truth) {
             Object.assign(this.state.karts.get(id), { x: x * 100, y: y * 100, z: z * 100 });

@@ -86,8 +86,7 @@ describe.each(versions)("a game with Rapier on a private timer, on $name", (v) =
       const falling = RAPIER.RigidBodyDesc.dynamic().setTranslation(-5, 20, -20).setAngvel({ x: 2, y: 1, z: 3 });
       const crate = this.world.createRigidBody(falling);
       this.world.createCollider(RAPIER.ColliderDesc.cuboid(0.5, 0.5, 0.5), crate);
-      // biome-ignore lint/correctness/useHookAtTopLevel: not a React hook
-      this.netcode.useBody("players", (_player, id) => this.characters.get(id));
+      this.netcode.setBodies("players", (_player, id) => this.characters.get(id));
       this.timer = setInterval(() => {
         this.netcode.tick();
         this.world.step();
