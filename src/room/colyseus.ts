@@ -158,13 +158,13 @@ export function afterEachPatch(client: ClientLike, after: () => void): void {
   };
 }
 
-const encodingHooks = new WeakSet<object>();
+const encodingHooks = new WeakMap<() => void, object>();
 
 /** Calls `before` at each patch, after the game's last chance to change the state. Call it before each patch. */
 export function beforeEncoding(room: RoomLike, before: () => void): void {
   const serializer = (room as Private)._serializer;
-  if (!room.state || encodingHooks.has(serializer)) return;
-  encodingHooks.add(serializer);
+  if (!room.state || encodingHooks.get(before) === serializer) return;
+  encodingHooks.set(before, serializer);
   const { applyPatches } = serializer;
   serializer.applyPatches = (...values: unknown[]) => {
     before();
@@ -380,4 +380,61 @@ export function seesField(room: RoomLike, client: ClientLike, entity: object, ke
     parent = parent[key];
   }
   return true;
+}
+
+/** The part of schema's `StateView` that is the same from Colyseus 0.16 on. */
+export interface StateViewLike {
+  add(entity: object, tag?: number): unknown;
+  remove(entity: object, tag?: number): unknown;
+  has(entity: object): boolean;
+}
+
+export const supportsViews = (room: RoomLike): boolean => !(room.state as Private).constructor._definition;
+
+/** Takes an entity that has left the state out of a view. `remove` would delete whatever now has its place. */
+export function forgetInView(publicView: StateViewLike, entity: object): void {
+  const view: Private = publicView;
+  const tree = changesOf(entity);
+  if (view.unmarkVisible) view.unmarkVisible(tree);
+  else view.visible.delete(tree);
+  view._recursiveDeleteVisibleChangeTree(tree);
+  const place = view.items?.indexOf(entity);
+  if (place >= 0) view.items.splice(place, 1);
+}
+
+/** Where its collection holds an entity, for `deleteInView`. */
+export const placeInParent = (entity: object): number => changesOf(entity).parentIndex;
+
+const DELETE = 64;
+
+/** Empties a place in a map for one view. Schema sends nothing when a hidden entity takes a visible one's key. */
+export function deleteInView(publicView: StateViewLike, map: object, place: number): void {
+  const view: Private = publicView;
+  const id = Number(referenceId(map));
+  const changes = view.changes.get(id) ?? (view.unmarkVisible ? new Map() : {});
+  view.changes.set(id, changes);
+  if (changes instanceof Map) changes.set(place, DELETE);
+  else changes[place] = DELETE;
+}
+
+/** Call before a view's `add` or `remove`. After a splice, schema 3 would take another member for this one. */
+export function refreshPlace(view: StateViewLike, entity: object): void {
+  const link = changesOf(entity).parentChain;
+  const members = link?.ref.tmpItems;
+  if ((view as Private).unmarkVisible || !members || members[link.index] === entity) return;
+  link.index = members.lastIndexOf(entity);
+}
+
+const BYTES_PER_VIEWED_ENTITY = 1024;
+
+/** Schema writes every client's view into one buffer, of 8 KB by default, and 3 and 4 lose what does not fit. */
+export function reserveForViews(room: RoomLike, entities: number): void {
+  const serializer = (room as Private)._serializer;
+  const { encoder } = serializer;
+  const bytes = 8192 + entities * BYTES_PER_VIEWED_ENTITY;
+  if (encoder.sharedBuffer.length >= bytes) return;
+  // Pages that are never written cost no memory.
+  const grown = (old: Buffer) => Buffer.alloc(Math.max(old.length, 2 * bytes)).fill(old, 0, old.length);
+  encoder.sharedBuffer = grown(encoder.sharedBuffer);
+  serializer.fullEncodeBuffer = grown(serializer.fullEncodeBuffer);
 }

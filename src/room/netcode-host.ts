@@ -10,11 +10,13 @@ import type { Picture } from "../shared/picture.js";
 import type { Tier } from "../shared/stamp.js";
 import { sessionSeed, sourceOf } from "../shared/step.js";
 import { type ClientLike, hasFilters } from "./colyseus.js";
+import { AreaOfInterest } from "./interest.js";
 import type { Host, Peer, RoomPort } from "./port.js";
 import { Publisher } from "./publisher.js";
 import { SchemaState } from "./schema-state.js";
 import { type ActionHandler, Session, type SessionRoom } from "./session.js";
 import type { Settings } from "./settings.js";
+import { ShotInspector } from "./shot-inspector.js";
 import { Counters } from "./stats.js";
 import { Stepper } from "./stepper.js";
 import { TickLoop } from "./tick-loop.js";
@@ -72,6 +74,8 @@ export class NetcodeHost implements Host, SessionRoom {
   readonly stepper: Stepper;
   readonly past: Past;
   readonly publisher = new Publisher(this);
+  readonly interest: AreaOfInterest | undefined;
+  readonly inspector: ShotInspector | undefined;
   private readonly loop: TickLoop;
   private started = false;
   private gameDrivesTicks = false;
@@ -108,10 +112,13 @@ export class NetcodeHost implements Host, SessionRoom {
         return (session.visibility ??= new Visibility(port.room, this.recorder.history)).at;
       },
     });
+    this.interest = settings.interest ? new AreaOfInterest(this, settings.interest) : undefined;
+    this.inspector = settings.inspectShots ? new ShotInspector(this) : undefined;
   }
 
   start(): void {
     for (const layout of this.game.layouts) this.state.check(layout);
+    this.interest?.start();
     this.started = true;
     this.events.emit("start");
     this.runLoopIfNeeded();
@@ -171,6 +178,7 @@ export class NetcodeHost implements Host, SessionRoom {
 
   patch(broadcast: () => boolean): boolean {
     if (!this.started) return broadcast();
+    this.interest?.prepare();
     const { changed, frame } = this.publisher.publish(broadcast);
     this.past.hits.recorded(frame);
     this.events.emit("frame", frame);

@@ -1,5 +1,6 @@
 import { checkRecordOptions, type RecordOptions } from "../replay/server/recording.js";
 import type { TierThresholds } from "../rewind/latency.js";
+import type { InterestOptions } from "./interest-options.js";
 
 /** The third argument of `withNetcode`. */
 export interface NetcodeOptions {
@@ -11,6 +12,10 @@ export interface NetcodeOptions {
   tiers?: Partial<TierThresholds>;
   /** Writes a replay of each match. */
   record?: RecordOptions;
+  /** Tells each shooter how their shots were judged, for the debug overlay. Off by default. */
+  inspectShots?: boolean;
+  /** Sends each client only the entities near it. */
+  interest?: InterestOptions;
 }
 
 export interface Settings {
@@ -18,6 +23,8 @@ export interface Settings {
   readonly historyMs: number;
   readonly tiers: TierThresholds;
   readonly record?: RecordOptions;
+  readonly inspectShots: boolean;
+  readonly interest?: InterestOptions;
 }
 
 export const MAX_HISTORY_MS = 30_000;
@@ -38,5 +45,7 @@ export function resolveSettings(options: NetcodeOptions): Settings {
     `tiers must rise from reduced to clamped, off and restricted, and they are ${Object.values(tiers).join(", ")}`,
   );
   checkRecordOptions("withNetcode", options.record);
-  return { maxRewindMs, historyMs, tiers, record: options.record };
+  const { inspectShots = false, interest } = options;
+  check(typeof inspectShots === "boolean", "inspectShots must be true or false");
+  return { maxRewindMs, historyMs, tiers, record: options.record, inspectShots, interest };
 }

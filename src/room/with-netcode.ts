@@ -1,6 +1,7 @@
 import { FilmedHost } from "../replay/server/filmed-host.js";
 import type { NetcodeDefinition } from "../shared/definition.js";
 import type { RoomClass } from "./colyseus.js";
+import { radiiOf } from "./interest-options.js";
 import { Netcode } from "./netcode.js";
 import { mixIn } from "./port.js";
 import { type NetcodeOptions, resolveSettings } from "./settings.js";
@@ -18,6 +19,7 @@ export function withNetcode<Base extends RoomClass, Game extends NetcodeDefiniti
 ): Base & RoomClass<NetcodeRoom<Game, Base>> {
   if (!game?.layouts) throw new Error("withNetcode: the second argument must come from defineNetcode.");
   const settings = resolveSettings(options);
+  if (settings.interest) radiiOf(game, settings.interest);
   return mixIn(Room, (port) => {
     const host = new FilmedHost(port, game, settings);
     return { host, api: new Netcode(host) };
