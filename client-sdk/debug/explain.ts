@@ -1,0 +1,130 @@
+import { dot, offset } from "../../src/hits/read.js";
+import type { PosedHitbox } from "../../src/hits/types.js";
+import type { ReportedVerdict, ShotReport } from "../../src/shared/shot-report.js";
+import type { ActionRefusal } from "../../src/shared/stamp.js";
+import type { ShotEntity } from "./shots.js";
+
+/** A verdict in plain words. They include entities' ids, so show them as text and never as HTML. */
+export interface Explanation {
+  readonly outcome: "hit" | "miss" | "refused" | "waiting" | "unreported";
+  /** One line. */
+  readonly summary: string;
+  /** A sentence each: why, and which picture it was judged on. */
+  readonly details: readonly string[];
+}
+
+export const WAITING: Explanation = { outcome: "waiting", summary: "Waiting for the server", details: [] };
+
+export const UNREPORTED: Explanation = {
+  outcome: "unreported",
+  summary: "No verdict has come",
+  details: [
+    "The room ran the action. Verdicts come only with withNetcode(Room, game, { inspectShots: true }), and only " +
+      "from confirm methods and projectiles that have landed.",
+  ],
+};
+
+const REFUSALS: Record<ActionRefusal, [summary: string, detail: string]> = {
+  "too-soon": ["sent too soon", "It followed the last one by less than the action's minIntervalMs."],
+  "too-many-actions": ["too many actions", "This client sent more actions than the room takes."],
+  "invalid-action": ["invalid payload", "The payload does not fit the action's schema."],
+  "unknown-action": ["unknown action", "The room has no onAction of this name."],
+  "future-view": ["impossible view", "It named a frame that the server had not sent."],
+};
+
+export function explainRefusal(reason: ActionRefusal): Explanation {
+  const [summary, detail] = REFUSALS[reason];
+  return { outcome: "refused", summary: `Refused: ${summary}`, details: [detail] };
+}
+
+/** Three significant digits, in the game's own units. */
+export const formatDistance = (distance: number): string => `${Number(distance.toPrecision(3))}`;
+
+function describe({ outcome, id, hitbox, missedBy, wall }: ReportedVerdict, flown: boolean): string[] {
+  const target = id ?? "the target";
+  switch (outcome) {
+    case "hit":
+      return [`Hit ${target} in the ${hitbox}`];
+    case "missed":
+      if (missedBy === undefined) return [wall ? "Missed, and met a wall" : "Missed", "No target was near the shot."];
+      return [`Missed ${target} by ${formatDistance(missedBy)}`];
+    case "blocked":
+      if (wall && id === undefined) return ["Stopped by a wall"];
+      return [`Blocked on the way to ${target}`, `${wall ? "A wall" : "A wall or another entity"} was in the way.`];
+    case "out-of-range":
+      if (flown) return ["Ran out of time", "The projectile's lifetime ended before it met anything."];
+      return [`Fell short of ${target}`, "The aim was good, and a longer range would have hit."];
+    case "cut":
+      return [
+        `Too late: ${target} had respawned`,
+        "It hit, but the target died or teleported before the shot arrived.",
+      ];
+    case "gone":
+      return [`Too late: ${target} was gone`, "It hit, but the target had left the game before the shot arrived."];
+    case "absent":
+      return ["The claimed target was not there", "It came later, is hidden from you, or never existed."];
+    case "covered":
+      return [`Too late: ${target} reached cover`, "It hit, but coverCheck found the target behind a wall by then."];
+    case "shooter-gone":
+      return ["Too late: you were dead", "You died or teleported before the shot arrived."];
+    case "bad-origin":
+      return ["Rejected: bad muzzle", "The origin was too far from you, or beyond a wall. See the muzzle option."];
+    case "bad-shot":
+      return ["Rejected: no usable ray", "A shot needs a finite origin, and a direction that is not zero."];
+    case "bad-claim":
+      return ["Rejected: no such projectile", "It was never launched, or had been claimed already."];
+  }
+}
+
+function describePicture({ askedMs, grantedMs, adjusted, flown }: ShotReport): string {
+  const asked = `Your picture was ${Math.round(askedMs)} ms old`;
+  const only = `${asked}, but only ${Math.round(grantedMs)} ms were rewound`;
+  switch (adjusted) {
+    case undefined:
+      if (flown) return `It flew on your timeline, ${Math.round(grantedMs)} ms behind the server.`;
+      return `Tested against exactly what you saw, ${Math.round(grantedMs)} ms back.`;
+    case "cap":
+      return `${only}: that is the room's maxRewindMs.`;
+    case "weapon":
+      return `${only}: that is this weapon's maxRewindMs.`;
+    case "latency":
+      return `${only}: your measured ping explains no more.`;
+    case "tier":
+      return `${asked}. Your ping is too high for rewinding, so the present was tested.`;
+    case "no-view":
+      return "It was sent with nothing on screen, so the present was tested.";
+  }
+}
+
+/** The farthest that any hitbox moved between two poses. */
+function shift(before: readonly PosedHitbox[], after: readonly PosedHitbox[]): number {
+  const placeOf = (shape: PosedHitbox) => (shape.kind === "capsule" ? shape.from : shape.at);
+  const moves = before.map((shape) => {
+    const move = offset(placeOf(after.find(({ name }) => name === shape.name) ?? shape), placeOf(shape), -1);
+    return Math.sqrt(dot(move, move));
+  });
+  return Math.max(0, ...moves);
+}
+
+/** Reports are rounded, so a smaller shift is none. */
+const ROUNDING = 1e-5;
+
+export function explainReport(report: ShotReport, [first]: readonly ShotEntity[]): Explanation {
+  const { verdicts, count, hits, flown } = report;
+  const [summary, ...details] = describe(verdicts[0], flown);
+  if (count > 1) details.push(`${hits} of ${count} pellets or victims counted as hits.`);
+  const drawnOff = first ? shift(first.drawn, first.rewound) : 0;
+  const picture = describePicture(report);
+  if (drawnOff <= ROUNDING) details.push(picture);
+  else if (report.adjusted)
+    details.push(picture, `So ${first.id} was tested ${formatDistance(drawnOff)} from where you saw it.`);
+  else {
+    details.push(
+      `Rewound ${Math.round(report.grantedMs)} ms in full, but ${first.id} was drawn ${formatDistance(drawnOff)} from ` +
+        "where it was tested. The server animates it, or this client predicts it.",
+    );
+  }
+  const moved = first ? shift(first.rewound, first.arrived) : 0;
+  if (moved > ROUNDING) details.push(`On the server it had moved ${formatDistance(moved)} further by then.`);
+  return { outcome: hits > 0 ? "hit" : "miss", summary, details };
+}

@@ -1,0 +1,5 @@
+export type { ReportedVerdict, ShotReport } from "../../src/shared/shot-report.js";
+export type { Drawn } from "./drawn-hitboxes.js";
+export { type HitboxLineOptions, hitboxLines, shapeLines } from "./lines.js";
+export { type Overlay, type OverlayOptions, showOverlay } from "./overlay.js";
+export { type InspectedShot, inspectShots, type ShotEntity, type ShotLog } from "./shots.js";

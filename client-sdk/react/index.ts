@@ -1,0 +1,2 @@
+export { useNetcode, useRollback } from "./connection.js";
+export { type Connection, useDraw, useEntityIds, useNetcodeLoop, useNetcodeStats } from "./frames.js";
