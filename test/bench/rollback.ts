@@ -138,15 +138,15 @@ function rollbackUs(rules) {
   let last = { ...followingTick(game.codec, TICK_ZERO, ["me", "other"]), tick: 0 };
   predictor.load({ setup: SETUP, last, world: server.encode(), ticksBefore: [] });
   const times = [];
-  for (const end = performance.now() + 400; performance.now() < end || times.length < 30; ) {
+  for (const end = cpuUs() + 500_000; cpuUs() < end || times.length < 30; ) {
     last = followingTick(game.codec, last);
     last.inputs[1] = game.codec.quantise({ x: last.tick % 2 });
     server.step(last);
     last.hash = server.hash();
-    const start = performance.now();
+    const start = cpuUs();
     predictor.accept([last]);
     predictor.advance(last.tick + 8);
-    times.push((performance.now() - start) * 1000);
+    times.push(cpuUs() - start);
   }
   if (depth !== 8 || predictor.awaitsRepair) throw new Error("The benchmark did not make clean 8-tick rollbacks.");
   return round(times.sort((a, b) => a - b)[times.length >> 1]);
