@@ -1,21 +1,33 @@
 import { getHeapStatistics } from "node:v8";
 
-/** A reading that only grows. The cost of a call is the difference between two. */
-export type Meter = () => number;
+/** Runs a function, and gives what it cost. */
+export type Meter = (run: () => void) => number;
 
-const startNs = process.hrtime.bigint();
+/** Below this, a run is seldom interrupted, and the CPU clock is too coarse. */
+const SHORT_US = 200;
 
 /** Real time, which `performance.now` is not while a simulation is open. */
-export const microseconds: Meter = () => Number(process.hrtime.bigint() - startNs) / 1000;
+const realUs = () => Number(process.hrtime.bigint() / 1000n);
 
-/** A collection makes it fall, which spoils that one sample. Take a median. */
-export const heapBytes: Meter = () => getHeapStatistics().used_heap_size;
-
-export function cost(meter: Meter, run: () => void): number {
-  const before = meter();
+/** Elapsed time counts other programs' turns, and CPU time counts other threads. The lesser is nearer the truth. */
+export const microseconds: Meter = (run) => {
+  const cpu = process.cpuUsage();
+  const start = process.hrtime.bigint();
   run();
-  return meter() - before;
-}
+  const elapsedUs = Number(process.hrtime.bigint() - start) / 1000;
+  const { user, system } = process.cpuUsage(cpu);
+  return elapsedUs > SHORT_US && user + system > 0 ? Math.min(elapsedUs, user + system) : elapsedUs;
+};
+
+/** The meter is good to about this, for each entity. The smallest allocation is 8 bytes. */
+export const GARBAGE_NOISE_BYTES = 2;
+
+/** A collection during the run spoils that one sample. Take a median. */
+export const heapBytes: Meter = (run) => {
+  const before = getHeapStatistics().used_heap_size;
+  run();
+  return getHeapStatistics().used_heap_size - before;
+};
 
 export function quantile(values: readonly number[], share: number): number {
   if (values.length === 0) throw new Error("Nothing was measured.");
@@ -46,8 +58,8 @@ export function interleave<Side, Sample>(
   { seconds = 1, leastRounds = 24 } = {},
 ): Record<string, Sample[]> {
   const samples = mapValues(sides, (): Sample[] => []);
-  const endUs = microseconds() + seconds * 1e6;
-  for (let round = 0; round < leastRounds || microseconds() < endUs; round++) {
+  const endUs = realUs() + seconds * 1e6;
+  for (let round = 0; round < leastRounds || realUs() < endUs; round++) {
     for (const name in sides) samples[name].push(sample(sides[name]));
   }
   return mapValues(samples, (all) => all.slice(Math.floor(all.length / 3)));

@@ -1,7 +1,16 @@
 import { SnapshotInterpolation } from "@geckos.io/snapshot-interpolation";
 import { connectNetcode } from "colyseus-netcode/client";
 import { Predict } from "../colyseus.js";
-import { cost, heapBytes, interleave, type Meter, mapValues, mean, median, microseconds } from "../measure.js";
+import {
+  GARBAGE_NOISE_BYTES,
+  heapBytes,
+  interleave,
+  type Meter,
+  mapValues,
+  mean,
+  median,
+  microseconds,
+} from "../measure.js";
 import { atMost, cheaper, type Row, report, row } from "../report.js";
 import { garbageGrowth } from "./recording.js";
 import { type Crowd, FIELDS, FRAME_MS, type SideName, VARIANTS, type World, watch, withWorlds } from "./world.js";
@@ -75,7 +84,7 @@ async function joinWorld(world: World, side: string, meter: Meter) {
     for (let i = 0; i < RENDERS_A_PATCH; i++) {
       sim.advance(i === 0 ? FRAME_MS - 32 : 16);
       drawn.fill(0);
-      costs.frame += cost(meter, () => render(sim.nowMs)) / RENDERS_A_PATCH;
+      costs.frame += meter(() => render(sim.nowMs)) / RENDERS_A_PATCH;
     }
     return costs;
   }
@@ -125,7 +134,7 @@ export default async function benchClient() {
       return mapValues(patch, (bytes, side) => bytes + RENDERS_A_PATCH * frame[side]);
     });
     const label = `Garbage of a patch and 3 frames, for each further entity${isTarget ? "" : `, ${name}`}`;
-    garbage.push(atMost(0.5, row(label, "B", growth)));
+    garbage.push(atMost(GARBAGE_NOISE_BYTES, row(label, "B", growth)));
   }
   report("The client", [...frames, ...patches, ...garbage]);
 }

@@ -1,6 +1,15 @@
 import { seededRandom } from "../../../src/shared/hash.js";
 import { HandRay } from "../body.js";
-import { cost, heapBytes, interleave, type Meter, mapValues, mean, median, microseconds } from "../measure.js";
+import {
+  GARBAGE_NOISE_BYTES,
+  heapBytes,
+  interleave,
+  type Meter,
+  mapValues,
+  mean,
+  median,
+  microseconds,
+} from "../measure.js";
 import { atMost, cheaper, type Row, report, row } from "../report.js";
 import { type Crowd, VARIANTS, type World, withWorlds } from "./world.js";
 
@@ -104,10 +113,10 @@ function perRay(worlds: Record<string, World>, perFrame: number, meter: Meter = 
       const costs = Array.from({ length: FRAMES_A_SAMPLE }, () => {
         world.frame();
         const shots = Array.from({ length: perFrame }, aim);
-        const total = cost(meter, () => {
+        const total = meter(() => {
           for (const shot of shots) cast(shot);
         });
-        return (total - cost(meter, () => {})) / shots.length;
+        return (total - meter(() => {})) / shots.length;
       });
       return mean(costs);
     },
@@ -147,7 +156,12 @@ export default async function benchRays() {
   const growth = mapValues(few.figures, (bytes, side) => Math.round((crowded.figures[side] - bytes) / 99) / 100 + 0);
   report(
     "Rewound rays",
-    [...many, ...single, ...garbage, atMost(0.5, row("Garbage of a ray, for each further entity", "B", growth))],
+    [
+      ...many,
+      ...single,
+      ...garbage,
+      atMost(GARBAGE_NOISE_BYTES, row("Garbage of a ray, for each further entity", "B", growth)),
+    ],
     [
       `Rays are ${RANGE} m long. Ours go through seenAt(t).raycast, and building the index is counted.`,
       "The peer and geckos's vault feed a hand-written sphere and box test. All sides found the same hits.",

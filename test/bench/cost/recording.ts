@@ -1,4 +1,13 @@
-import { heapBytes, interleave, type Meter, mapValues, median, microseconds, retainedBytes } from "../measure.js";
+import {
+  GARBAGE_NOISE_BYTES,
+  heapBytes,
+  interleave,
+  type Meter,
+  mapValues,
+  median,
+  microseconds,
+  retainedBytes,
+} from "../measure.js";
 import { atMost, cheaper, type Row, report, row } from "../report.js";
 import { type Crowd, openWorld, type SideName, VARIANTS, watch, withWorlds } from "./world.js";
 
@@ -53,7 +62,7 @@ export default async function benchRecording() {
     rows.push(cheaper(times, row(`Recording a frame, ${name}`, "µs", await perFrame(crowd, microseconds))));
   const garbage = async (name: string, variant = {}) => {
     const figures = await garbageGrowth((count) => perFrame({ count, ...variant }, heapBytes));
-    return atMost(0.5, row(`Garbage of recording, for each further entity${name}`, "B", figures));
+    return atMost(GARBAGE_NOISE_BYTES, row(`Garbage of recording, for each further entity${name}`, "B", figures));
   };
 
   for (const count of [100, 1000, 10_000]) await time(3, `${count.toLocaleString("en")} entities`, { count });

@@ -5,6 +5,7 @@ import { withNetcode } from "colyseus-netcode/server";
 import { seededRandom } from "../../../src/shared/hash.js";
 import { hitboxes } from "../body.js";
 import { Room, schemaOf, simulate } from "../colyseus.js";
+import type { Meter } from "../measure.js";
 
 export const FRAME_MS = 50;
 export const FIELDS = ["x", "y", "z", "qx", "qy", "qz", "qw"];
@@ -150,12 +151,11 @@ export async function withWorlds<Result>(
 }
 
 /** Calls `add` with what each later call of a method costs. */
-export function watch(object, method: string, meter: () => number, add: (cost: number) => void): void {
+export function watch(object, method: string, meter: Meter, add: (cost: number) => void): void {
   const original = object[method];
   object[method] = (a, b, c) => {
-    const before = meter();
-    const result = original.call(object, a, b, c);
-    add(meter() - before);
+    let result: unknown;
+    add(meter(() => (result = original.call(object, a, b, c))));
     return result;
   };
 }

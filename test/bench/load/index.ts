@@ -5,7 +5,7 @@ import { mapValues, median } from "../measure.js";
 import { cheaper, type Row, report, row } from "../report.js";
 import { start } from "./process.js";
 
-const WARM_UP_MS = 4000;
+const WARM_UP_MS = 8000;
 const JOIN_WITHIN_MS = 60_000;
 const SIDES = ["ours", "peer", "plain"];
 const PLAYERS_A_CORE = 500;
@@ -47,6 +47,7 @@ async function compare(sides: string[], crowd: Crowd, seconds: number, rounds: n
       of("Shots that hit", "%", ({ shots, hits }) => (100 * hits) / shots),
     ],
     rest: [
+      of("Share of a core in use", "%", ({ cpuUs, players }) => (cpuUs * players) / 10_000),
       of("Tick lateness, p99", "ms", ({ lateMs }) => lateMs),
       of("Ticks", "/s", ({ tickRate }) => tickRate),
       of("Memory in use per player", "KB", ({ retainedKb }) => retainedKb),
@@ -78,8 +79,11 @@ export default async function benchLoad(options: { seconds?: string; rooms?: str
   const huge = await compare(SIDES, { rooms: 1, players: 100, drones: 10_000 }, seconds, 1);
   report(
     "One room of 100 players and 10,000 entities",
-    [cheaper(undefined, huge.cpu), ...huge.rest, ...huge.shots],
-    [`One entity in ${MOVING_DRONES} moves. Every bot is sent the whole state, and one decodes it for all.`],
+    [huge.cpu, ...huge.rest, ...huge.shots],
+    [
+      `One entity in ${MOVING_DRONES} moves. Every bot is sent the whole state, and one decodes it for all.`,
+      "A side with fewer than 60 ticks a second did not keep up, so its CPU is what it could get, not what it needs.",
+    ],
   );
 
   const duels = await compare(["rollback"], { rooms: 8 * rooms, players: 2, drones: 0 }, seconds, 1);
