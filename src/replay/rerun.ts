@@ -53,7 +53,14 @@ export class Rerun<World, Input, Settings> {
 
   load(keyframe: StoredChunk): Stepper<World, Input, Settings> {
     const from = { tick: keyframe.from, world: inflateChunk(keyframe) };
-    return decoding(keyframe, () => new Stepper(this.simulation, this.setup, from));
+    try {
+      return new Stepper(this.simulation, this.setup, from);
+    } catch (error) {
+      // This throws if the bytes are at fault. Otherwise the game's own `load` is.
+      this.saved(keyframe);
+      const cause = printable((error as Error)?.message ?? error, 200);
+      throw new ReplayError("other-game", `The game cannot load the world of tick ${from.tick} (${cause}).`);
+    }
   }
 
   /** For a tick from 1 to `ticks`. */

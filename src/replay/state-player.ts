@@ -103,7 +103,7 @@ export class StatePlayer<Game extends NetcodeDefinition = NetcodeDefinition> ext
 
   protected show(isPlaying: boolean): void {
     const { timeMs } = this;
-    const exact = this.#chosen ?? this.#firedAt(timeMs);
+    const exact = this.#chosen ?? (isPlaying && timeMs < this.durationMs ? undefined : this.#firedAt(timeMs));
     const reel = this.#wind(timeMs, exact);
     const { history } = reel;
     const now = new Picture(history, viewAt(history, timeMs));

@@ -113,8 +113,8 @@ test("shows a bot's kill, and that of a killer who has left; a new one replaces 
 
 test.each([
   [16, 4096, 3000],
-  [300, 72_000, 3000],
-  [2000, 72_000, 1000],
+  [300, 61_000, 3000],
+  [2000, 61_000, 1000],
 ])("with %i moving entities, no stamp is over %i bytes", async (crowd, maxBytes, leastMs) => {
   const { sim, victim, killer } = await duel({ crowd });
   const killCam = connectKillCam(victim.net);
@@ -123,7 +123,7 @@ test.each([
   let before = victim.net.stats.bytesReceived;
   victim.net.on("stamp", () => sizes.push(-before + (before = victim.net.stats.bytesReceived)));
   fireAtTarget(killer);
-  sim.advance(1400);
+  sim.advance(1700);
   expect(Math.max(...sizes)).toBeLessThan(maxBytes);
   const clip = killCam.current;
   expect(clip.durationMs).toBeGreaterThanOrEqual(leastMs);
@@ -196,4 +196,31 @@ describe.each(versions.slice(1))("hidden entities, on Colyseus $name", (v) => {
       targets: ["spy", "victim"],
     });
   });
+});
+
+test("hides what @filter hid from the victim, on Colyseus 0.15", async () => {
+  const v = version("0.15");
+  const Unit = v.defineSchema({ x: "number", y: "number" });
+  const State = v.defineSchema({ units: { map: Unit } });
+  let victimId = "";
+  v.schema.filterChildren((client, id) => id !== "spy" || client.sessionId !== victimId)(State.prototype, "units");
+  const game = defineNetcode({ entities: { units: track((state) => state.units, { position: ["x", "y"] }) } });
+  class Fog extends withNetcode(v.Room, game, { historyMs: 4000 }) {
+    onCreate() {
+      this.setState(new State());
+      for (const id of ["spy", "guard"]) this.state.units.set(id, new Unit());
+    }
+    onJoin(client) {
+      victimId ||= client.sessionId;
+    }
+  }
+  const { sim, room, join } = await simulate(v, Fog, game);
+  const [victim, killer] = [await join(), await join()];
+  const seen = watch(victim);
+  sim.advance(4000);
+  room.netcode.killCam(victim.id, killer.id);
+  sim.advance(1000);
+  expect([...killer.net.entities.units.keys()]).toContain("spy");
+  expect([...seen.killCam.current.entities.units.keys()]).toEqual(["guard"]);
+  expect(seen.wire).not.toContain("spy");
 });

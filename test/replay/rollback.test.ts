@@ -105,6 +105,10 @@ test("another game's module is refused in a sentence", async () => {
   );
   expect(() => openReplay(file, duel({ tickRate: 30 }))).toThrow("another tickRate");
   expect(() => openReplay(file, duel({ input: {} }))).toThrow("another input");
+  const load = () => {
+    throw new Error("the engine is not ready");
+  };
+  expect(() => openReplay(file, duel({ save: (world) => world, load }))).toThrow("tick 0 (the engine is not ready)");
   expect(() => openReplay(file)).toThrow("needs the game's defineSimulation");
   expect(() => openReplay(fixture("state-1.cnreplay"), duel())).toThrow("state-sync replay");
 });

@@ -249,3 +249,25 @@ test("a definition that tracks other fields is refused, and one with other hitbo
   expect(() => openReplay(replay, defineRange({ targets: { fields: {} } }))).toThrow('tracks "targets" differently');
   expect(openReplay(replay, defineRange({ targets: { hitboxes: undefined } })).entities.targets.size).toBe(1);
 });
+
+test("an entity that a client owns by a field is on time when that client is watched", async () => {
+  let owner = "";
+  const predict = {
+    fields: ["z"],
+    owner: (_, id) => (id === "car" ? owner : undefined),
+    step: (car) => (car.z += 0.1),
+  };
+  const { sim, room, join } = await recordedRange({ game: defineRange({ targets: { predict } }) });
+  const car = room.addTarget("car");
+  const client = await join({ link: "mobile" });
+  owner = client.id;
+  sim.advance(2000);
+  const timeMs = room.netcode.nowMs - 200;
+  const { targets } = copyEntities(room.netcode.seenAt(timeMs).entities);
+  const player = openReplay(await finish(room));
+  player.watch(client.id);
+  player.seek(timeMs);
+  expect(car.z).toBeGreaterThan(0);
+  expect(player.entities.targets.get("car")).toEqual(targets.car);
+  expect(player.entities.targets.get("target").yaw).toBeLessThan(targets.target.yaw - 0.15);
+});

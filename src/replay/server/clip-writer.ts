@@ -53,8 +53,9 @@ export class ClipWriter {
     const held = frames.find((frame) => this.gaze(frame).view.frame > oldest) ?? frames[0];
     let startMs = Math.min(endMs, Math.max(endMs - request.durationMs, held.timeMs));
     for (;;) {
-      const shots = this.witness.shots
-        .filter(({ shooter, timeMs }) => shooter === request.killer && timeMs >= startMs && timeMs <= endMs)
+      const shots = this.witness
+        .shotsOf(request.killer)
+        .filter(({ timeMs }) => timeMs >= startMs && timeMs <= endMs)
         .slice(-MAX_CLIP_SHOTS);
       const views = [this.gaze(this.host.past.history.frameAt(startMs) as Frame), ...shots].map(
         ({ view }) => view.frame,

@@ -15,9 +15,10 @@ export interface KillCamOptions {
   readonly data?: unknown;
 }
 
-/** A usual clip goes in parts that keep a stamp under 4 KB. A large one has larger parts, to arrive within a second. */
+/** A usual clip goes in parts that keep a stamp under 4 KB. A large one has larger parts, so that it starts soon. */
 const PART_BYTES = 2700;
-const MAX_PARTS = 20;
+const MAX_PART_BYTES = 45_000;
+const USUAL_PARTS = 8;
 const MAX_DATA_LENGTH = 16 * 1024;
 
 interface Delivery {
@@ -66,8 +67,8 @@ export class KillCams {
     if (!session?.stamper) return false;
 
     // A kill cam that follows a shot ends on that shot's picture.
-    const { nowMs, shots } = this.witness;
-    const shotMs = shots.findLast(({ shooter }) => shooter === killer)?.timeMs ?? -Infinity;
+    const { nowMs } = this.witness;
+    const shotMs = this.witness.shotsOf(killer).at(-1)?.timeMs ?? -Infinity;
     const request = {
       victim,
       killer,
@@ -84,7 +85,7 @@ export class KillCams {
   private sendPart(session: Session, delivery: Delivery): void {
     const { host, witness } = this;
     const bytes = (delivery.bytes ??= Buffer.from(new ClipWriter(host, witness, delivery.request).write()));
-    const size = Math.max(PART_BYTES, Math.ceil(bytes.length / MAX_PARTS));
+    const size = Math.max(PART_BYTES, Math.min(MAX_PART_BYTES, Math.ceil(bytes.length / USUAL_PARTS)));
     const parts = Math.ceil(bytes.length / size);
     const part = delivery.sentParts++;
     delivery.stamper.add("killCam", [part, parts, bytes.toString("base64", part * size, (part + 1) * size)]);

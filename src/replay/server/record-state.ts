@@ -36,14 +36,14 @@ export function recordState(options: RecordOptions, host: NetcodeHost, witness: 
   });
   witness.events.on("action", (action) => {
     try {
-      if (recording.note("A", action, action.timeMs)) return;
+      if (recording.note("A", action)) return;
     } catch {
       // An action's schema may parse its payload into something that JSON cannot hold.
     }
-    recording.note("A", { ...action, payload: undefined }, action.timeMs);
+    recording.note("A", { ...action, payload: undefined });
   });
   witness.events.on("shot", (shot) => {
-    if (!recording.note("S", shot, shot.timeMs)) recording.note("S", { ...shot, own: [] }, shot.timeMs);
+    if (!recording.note("S", shot)) recording.note("S", { ...shot, own: [] });
   });
   host.closers.push(() => recording.stop());
   return recording;

@@ -7,6 +7,7 @@ import type { RoomPort } from "../../room/port.js";
 import { Emitter } from "../../shared/emitter.js";
 import { type ChunkKind, MAX_INDEX_BYTES } from "../container.js";
 import type { RollbackHeader, StateHeader } from "../header.js";
+import type { Viewpoint } from "../moments.js";
 import { type RecordingFault, Sink } from "./sink.js";
 
 /** A Node stream or a web stream. The recording ends it. */
@@ -146,10 +147,10 @@ export class FileRecording implements Recording {
   }
 
   /** Adds an entry to a list, dated now unless it has a time. False if it is too large. */
-  note(kind: ListKind, entry: object, timeMs = this.timeMs()): boolean {
+  note(kind: ListKind, entry: { readonly timeMs?: number; readonly [key: string]: unknown } | Viewpoint): boolean {
     if (this.stopping || this.hasFailed) return true;
-    const dateMs = (this.lastMs = Math.max(this.lastMs, timeMs));
-    const text = JSON.stringify({ ...entry, timeMs: dateMs });
+    const dateMs = (this.lastMs = Math.max(this.lastMs, entry.timeMs ?? this.timeMs()));
+    const text = JSON.stringify(entry.timeMs === dateMs ? entry : { ...entry, timeMs: dateMs });
     if (text.length > MAX_ENTRY_LENGTH) return false;
     if (kind === "P" || kind === "M") {
       const hadRoom = this.indexBytes <= MAX_INDEX_BYTES;

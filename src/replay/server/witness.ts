@@ -3,10 +3,10 @@ import type { VerdictRecord } from "../../rewind/verdict.js";
 import type { NetcodeHost } from "../../room/netcode-host.js";
 import type { Session } from "../../room/session.js";
 import { Emitter } from "../../shared/emitter.js";
-import type { Frame, Life } from "../../shared/history.js";
+import type { Frame, Life, Table } from "../../shared/history.js";
 import { type Picture, type View, type Visible, viewAt } from "../../shared/picture.js";
 import { quantiseTime } from "../../shared/stamp.js";
-import type { OwnPose, ReplayAction, ReplayShot } from "../moments.js";
+import type { OwnPose, ReplayAction, ReplayShot, Viewpoint } from "../moments.js";
 
 /** What one client was looking at when a frame was made. */
 export interface Gaze {
@@ -33,6 +33,13 @@ interface WitnessEvents {
   shot: [shot: ReplayShot];
 }
 
+/** A verdict as it is kept. Most are never looked at again, so they are not copied into one object until then. */
+interface Judgement extends Viewpoint {
+  readonly record: VerdictRecord;
+}
+
+const toShot = ({ record, timeMs, view, own }: Judgement): ReplayShot => ({ ...record, timeMs, view, own });
+
 /** Bounds memory when a game judges thousands of shots a second. */
 const MAX_SHOTS = 8192;
 
@@ -40,13 +47,19 @@ const MAX_SHOTS = 8192;
 export class Witness {
   readonly events: Emitter<WitnessEvents>;
   /** Oldest first. */
-  readonly shots: ReplayShot[] = [];
+  private readonly shots: Judgement[] = [];
   private readonly gazes = new WeakMap<Frame, Gaze[]>();
   private readonly eyes = new WeakMap<Session, Eyes>();
+  private readonly predicted: readonly Table[];
+  private readonly hasOwners: boolean;
+  private readonly row: Float64Array;
   private acting: { rewind: Rewind; timeMs: number } | undefined;
 
   constructor(private readonly host: NetcodeHost) {
     this.events = new Emitter((run) => host.port.guard(run));
+    this.predicted = host.past.history.tables.filter(({ layout }) => layout.spec.predict);
+    this.hasOwners = this.predicted.some(({ layout }) => layout.spec.predict?.owner !== undefined);
+    this.row = new Float64Array(Math.max(0, ...this.predicted.map(({ layout }) => layout.stride)));
     host.events.on("frame", (frame) => this.framed(frame));
     host.past.hits.onVerdict((record) => this.judged(record));
   }
@@ -57,6 +70,11 @@ export class Witness {
 
   gazeAt(frame: Frame, id: string): Gaze | undefined {
     return this.gazes.get(frame)?.find((gaze) => gaze.id === id);
+  }
+
+  /** Oldest first. */
+  shotsOf(shooter: string): ReplayShot[] {
+    return this.shots.filter((shot) => shot.shooter === shooter).map(toShot);
   }
 
   /** A client's input is being applied. Only the last one before a frame has its picture made. */
@@ -74,7 +92,15 @@ export class Witness {
     this.acting = { rewind, timeMs };
     if (session) this.learn(this.eyesOf(session), picture, timeMs);
     if (!action || !this.events.has("action")) return;
-    this.events.emit("action", { timeMs, shooter, ...action, payload, view: picture.view, own: this.poses(shooter) });
+    this.events.emit("action", {
+      timeMs,
+      shooter,
+      name: action.name,
+      number: action.number,
+      payload,
+      view: picture.view,
+      own: this.poses(shooter),
+    });
   }
 
   private judged(record: VerdictRecord): void {
@@ -83,9 +109,9 @@ export class Witness {
     const isActing = acting && acting.rewind.action === action && acting.rewind.picture.timeMs === record.timeMs;
     const view = isActing ? acting.rewind.picture.view : viewAt(this.host.past.history, record.timeMs);
     const timeMs = Math.max(isActing ? acting.timeMs : this.nowMs, shots.at(-1)?.timeMs ?? 0);
-    const shot = { ...record, timeMs, view, own: shooter === undefined ? [] : this.poses(shooter) };
+    const shot = { record, shooter, timeMs, view, own: shooter === undefined ? [] : this.poses(shooter) };
     if (shots.push(shot) > MAX_SHOTS) shots.splice(0, MAX_SHOTS / 4);
-    this.events.emit("shot", shot);
+    if (this.events.has("shot")) this.events.emit("shot", toShot(shot));
   }
 
   private framed(frame: Frame): void {
@@ -129,21 +155,21 @@ export class Witness {
 
   private livesOf(owner: string, frame: number): Life[] {
     const { stepper, past } = this.host;
-    const lives: Life[] = [];
-    for (const { layout, id } of stepper.ownedBy(owner)) {
-      const life = past.history.tables[layout.index].lifeAt(id, frame);
-      if (life) lives.push(life);
-    }
-    return lives;
+    // Where the id is the owner, history alone can say, and much more cheaply.
+    const lives = this.hasOwners
+      ? stepper.ownedBy(owner).map(({ layout, id }) => past.history.tables[layout.index].lifeAt(id, frame))
+      : this.predicted.map((table) => table.lifeAt(owner, frame));
+    return lives.includes(undefined) ? lives.filter((life) => life !== undefined) : (lives as Life[]);
   }
 
   /** From the live entities, because a shot falls between two frames and an aim can move far in that time. */
   private poses(owner: string): OwnPose[] {
+    const { row, host } = this;
     const poses: OwnPose[] = [];
-    for (const { table, id, entity, read } of this.livesOf(owner, this.host.past.history.newest?.number ?? -1)) {
-      const row = new Float64Array(table.layout.stride);
-      if (read(entity, row, 0, [], 0) && row.every(Number.isFinite))
-        poses.push([table.layout.index, id, Array.from(row)]);
+    for (const { table, id, entity, read } of this.livesOf(owner, host.past.history.newest?.number ?? -1)) {
+      if (!read(entity, row, 0, [], 0)) continue;
+      const numbers = table.layout.periods.map((_, k) => row[k]);
+      if (numbers.every(Number.isFinite)) poses.push([table.layout.index, id, numbers]);
     }
     return poses;
   }
