@@ -26,15 +26,17 @@ test("a second page takes the bot's place, and after rollbacks both pages hold t
     [1, second, first],
   ]) {
     const before = await rollbacks(watcher);
-    for (const [key, sign] of [
-      ["KeyW", -1],
-      ["KeyS", 1],
-    ]) {
-      await mover.page.keyboard.down(key);
-      await expect.poll(() => sign * netcode.world.strikers[seat].y).toBeGreaterThan(3);
-      await mover.page.keyboard.up(key);
-    }
-    await expect.poll(() => rollbacks(watcher)).toBeGreaterThan(before);
+    // A page that a busy machine holds up may have guessed nothing, so the other keeps turning until it guesses wrong.
+    do {
+      for (const [key, sign] of [
+        ["KeyW", -1],
+        ["KeyS", 1],
+      ]) {
+        await mover.page.keyboard.down(key);
+        await expect.poll(() => sign * netcode.world.strikers[seat].y).toBeGreaterThan(3);
+        await mover.page.keyboard.up(key);
+      }
+    } while ((await rollbacks(watcher)) === before);
   }
 
   netcode.stop();
