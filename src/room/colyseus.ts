@@ -425,7 +425,7 @@ export function refreshPlace(view: StateViewLike, entity: object): void {
   link.index = members.lastIndexOf(entity);
 }
 
-const BYTES_PER_VIEWED_ENTITY = 1024;
+const BYTES_PER_VIEWED_ENTITY = 512;
 
 /** Schema writes every client's view into one buffer, of 8 KB by default, and 3 and 4 lose what does not fit. */
 export function reserveForViews(room: RoomLike, entities: number): void {
@@ -433,8 +433,9 @@ export function reserveForViews(room: RoomLike, entities: number): void {
   const { encoder } = serializer;
   const bytes = 8192 + entities * BYTES_PER_VIEWED_ENTITY;
   if (encoder.sharedBuffer.length >= bytes) return;
-  // Pages that are never written cost no memory.
-  const grown = (old: Buffer) => Buffer.alloc(Math.max(old.length, 2 * bytes)).fill(old, 0, old.length);
+  // Only an opcode and the cached full state are copied. Pages that are never written cost no memory.
+  const kept = Math.max(1, serializer.sharedOffsetCache.offset);
+  const grown = (old: Buffer) => Buffer.alloc(Math.max(old.length, 2 * bytes)).fill(old, 0, Math.min(kept, old.length));
   encoder.sharedBuffer = grown(encoder.sharedBuffer);
   serializer.fullEncodeBuffer = grown(serializer.fullEncodeBuffer);
 }

@@ -92,22 +92,21 @@ export class InterestView {
       if (this.pinned.get(entity)?.size) continue;
       const { index, id } = entry;
       const isInPlace = index.map ? index.map.get(id) === entity : index.has(entity);
-      const hasNewKey = !isInPlace && index.has(entity);
       if (isInPlace) {
         refreshPlace(view, entity);
         this.remove(entity);
         this.leaving.add(entity);
-      } else if (hasNewKey) forgetInView(view, entity);
+      } else if (index.has(entity)) forgetInView(view, entity);
       else this.deleted.push(entity);
-      if (!isInPlace) this.vacate(entry, hasNewKey);
+      if (!isInPlace) this.vacate(entry);
     }
-    while (this.moved.length > 0) this.vacate(this.moved.pop() as Entry, false);
+    while (this.moved.length > 0) this.vacate(this.moved.pop() as Entry);
   }
 
-  /** Schema sends a key's change only to views that have its new entity, and its deletion to those with the old. */
-  private vacate({ index: { map }, id, placeInParent }: Entry, isForgotten: boolean): void {
+  /** Schema sends a key's change or deletion only to views that have the last entity that it held. */
+  private vacate({ index: { map }, id, placeInParent }: Entry): void {
     const successor = map?.get(id);
-    if (map && (successor ? !this.view.has(successor) : isForgotten)) deleteInView(this.view, map, placeInParent);
+    if (map && !(successor && this.view.has(successor))) deleteInView(this.view, map, placeInParent);
   }
 
   /**

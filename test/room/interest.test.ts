@@ -20,7 +20,7 @@ const game = defineNetcode({
 
 function defineWorld(v, interest = {}, { mobs = "map", view = true } = {}) {
   const secret = view ? { type: "uint8", view: 2 } : "uint8";
-  const Unit = v.defineSchema({ x: "number", y: "number", hp: "uint8", owner: "string", secret });
+  const Unit = v.defineSchema({ x: "number", y: "number", hp: "uint16", owner: "string", secret });
   const State = v.defineSchema({ players: { map: Unit, view }, mobs: { [mobs]: Unit, view } });
   const options = { maxRewindMs: 500, interest: { StateView: v.schema.StateView, radius: 10, ...interest } };
   return class extends withNetcode(v.Room, game, options) {
@@ -192,7 +192,10 @@ describe.each(versions.slice(1))("an area of interest on $name", (v) => {
     const { room, enter, sees } = await start();
     const player = await enter(0);
     const [, pooled] = [room.mob("key", 5), room.mob("old", 6)];
-    expect(sees(player)).toEqual(["key", "old"]);
+    room.mob("twice", 7);
+    expect(sees(player)).toEqual(["key", "old", "twice"]);
+    room.mob("twice", 500);
+    room.state.mobs.delete("twice");
     room.mob("key", 500);
     room.state.mobs.delete("old");
     room.state.mobs.set("new", Object.assign(pooled, { x: 500 }));
@@ -285,6 +288,40 @@ describe.each(versions.slice(1))("an area of interest on $name", (v) => {
       expect(drawn.length).toBeGreaterThan(3);
     }
     expect([...warnings, ...room.errors]).toEqual([]);
+  });
+
+  test("nested positions come and go whole, in a type of their own beside an untagged one", async () => {
+    const warnings = silenceWarnings();
+    const Place = v.defineSchema({ x: "number", y: "number" });
+    const Unit = v.defineSchema({ at: Place });
+    const State = v.defineSchema({ players: { map: Unit }, mobs: { map: Unit, view: true } });
+    const [players, mobs] = ["players", "mobs"].map((name) =>
+      track((state) => state[name], { position: ["at.x", "at.y"] }),
+    );
+    const nested = defineNetcode({ entities: { players, mobs } });
+    class World extends withNetcode(v.Room, nested, {
+      interest: { StateView: v.schema.StateView, radius: { mobs: 10 } },
+    }) {
+      onCreate() {
+        this.setState(new State());
+        this.netcode.onTick(({ tick }) => {
+          if (tick % 10 === 0) this.state.mobs.set(`m${(tick / 10) % 13}`, new Unit());
+          for (const [id, { at }] of this.state.mobs) at.x = 20 * Math.sin(tick / 30 + Number(id.slice(1)));
+        });
+      }
+      onJoin(client) {
+        this.state.players.set(client.sessionId, new Unit());
+      }
+    }
+    const { sim, room, join } = await simulate(v, World, nested);
+    const looks = new Looks(room);
+    looks.follow(await join({ link: "broadband" }));
+    sim.advance(5000);
+    looks.expectRewoundAsDrawn();
+    const drawn = looks.all.flatMap((look) => Object.values(look.drawn.mobs).map(({ at }) => Math.abs(at.x)));
+    expect(drawn.length).toBeGreaterThan(100);
+    expect(Math.max(...drawn)).toBeLessThanOrEqual(11);
+    expect(warnings).toEqual([]);
   });
 
   test("a collection with no view tag is refused when the room is created", async () => {
