@@ -117,14 +117,15 @@ export function explainReport(report: ShotReport, [first]: readonly ShotEntity[]
   const picture = describePicture(report);
   if (drawnOff <= ROUNDING) details.push(picture);
   else if (report.adjusted)
-    details.push(picture, `So ${first.id} was tested ${formatDistance(drawnOff)} from where you saw it.`);
+    details.push(picture, `So ${first.id} was tested ${formatDistance(drawnOff)} units from where you saw it.`);
   else {
     details.push(
-      `Rewound ${Math.round(report.grantedMs)} ms in full, but ${first.id} was drawn ${formatDistance(drawnOff)} from ` +
+      `Rewound ${Math.round(report.grantedMs)} ms in full, but ${first.id} was drawn ${formatDistance(drawnOff)} units from ` +
         "where it was tested. The server animates it, or this client predicts it.",
     );
   }
   const moved = first ? shift(first.rewound, first.arrived) : 0;
-  if (moved > ROUNDING) details.push(`On the server it had moved ${formatDistance(moved)} further by then.`);
+  if (moved > ROUNDING)
+    details.push(`On the server it had moved ${formatDistance(moved)} units further by the time the shot arrived.`);
   return { outcome: hits > 0 ? "hit" : "miss", summary, details };
 }

@@ -5,6 +5,8 @@ export const SAMPLE_MS = 100;
 /** Ten seconds. */
 const SAMPLES = 100;
 const RATE_MS = 1000;
+/** Room on the left for the peak. */
+const GUTTER = 36;
 
 function format(value: number, unit: string): string {
   if (unit === "B/s" && value >= 1000) return `${(value / 1000).toFixed(1)} kB/s`;
@@ -44,7 +46,7 @@ export class Graphs<Stats> {
     const surfaces = this.cells.map(({ canvas }) => surfaceOf(canvas));
     this.cells.forEach(({ gauge, reading, values }, index) => {
       const value = values[values.length - 1] ?? 0;
-      const warns = Math.round(value) >= (gauge.warnAt ?? Infinity) || value < 0;
+      const warns = Math.round(value) >= (gauge.warnAt ?? Infinity) || Math.round(value) < 0;
       const surface = surfaces[index];
       reading.textContent = format(value, gauge.unit);
       reading.className = warns ? "value warn" : "value";
@@ -57,7 +59,7 @@ function plot({ context, width, height }: Surface, values: number[], least: numb
   const peak = Math.max(0, ...values);
   const top = Math.max(least, 1.15 * peak);
   const bottom = Math.min(0, ...values);
-  const xOf = (index: number) => width - ((values.length - 1 - index) * width) / (SAMPLES - 1);
+  const xOf = (index: number) => width - ((values.length - 1 - index) * (width - GUTTER)) / (SAMPLES - 1);
   const yOf = (value: number) => height - 1 - ((value - bottom) / (top - bottom)) * (height - 2);
   context.strokeStyle = context.fillStyle = colour;
   context.lineWidth = 1.25;
@@ -69,12 +71,8 @@ function plot({ context, width, height }: Surface, values: number[], least: numb
   context.globalAlpha = 0.18;
   context.fill();
   context.globalAlpha = 1;
-  if (Math.round(peak) === 0) return;
-  const label = `max ${Math.round(peak)}`;
-  context.font = `10px ${FONT}`;
-  context.strokeStyle = COLOURS.panel;
-  context.lineWidth = 3;
-  context.strokeText(label, 6, height - 4);
+  context.font = `9px ${FONT}`;
   context.fillStyle = COLOURS.dim;
-  context.fillText(label, 6, height - 4);
+  context.fillText("max", 6, height - 14);
+  context.fillText(peak < 9999.5 ? `${Math.round(peak)}` : `${Math.round(peak / 1000)}k`, 6, height - 4);
 }

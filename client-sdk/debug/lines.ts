@@ -92,16 +92,24 @@ class Lines {
 
   /** Starts at `u` and turns towards `v`. */
   private arc(centre: Point, u: Point, v: Point, radius: number, segments: number): void {
-    const { cos, sin } = this;
-    for (let end = 1; end <= 2 * segments; end++) {
-      this.point(centre, u, radius * cos[end >> 1], v, radius * sin[end >> 1]);
+    const { cos, sin, numbers, length } = this;
+    for (let axis = 0; axis < (this.flat ? 2 : 3); axis++) {
+      const middle = centre[axis];
+      const a = radius * u[axis];
+      const b = radius * v[axis];
+      let value = middle + a;
+      for (let i = 1, at = length + axis; i <= segments; i++, at += 6) {
+        numbers[at] = value;
+        numbers[at + 3] = value = middle + a * cos[i] + b * sin[i];
+      }
     }
+    this.length += 6 * segments;
   }
 
-  private point(at: Point, u = at, a = 0, v = at, b = 0): void {
-    const { numbers } = this;
-    numbers[this.length++] = at[0] + a * u[0] + b * v[0];
-    numbers[this.length++] = at[1] + a * u[1] + b * v[1];
-    numbers[this.length++] = this.flat ? 0 : at[2] + a * u[2] + b * v[2];
+  private point(at: Point, towards = at, amount = 0): void {
+    for (let axis = 0; axis < (this.flat ? 2 : 3); axis++) {
+      this.numbers[this.length + axis] = at[axis] + amount * towards[axis];
+    }
+    this.length += 3;
   }
 }

@@ -23,7 +23,8 @@ export interface Surface {
 /** Clears a canvas, at the display's resolution. Undefined while it has no size. */
 export function surfaceOf(canvas: HTMLCanvasElement): Surface | undefined {
   const { clientWidth: width, clientHeight: height } = canvas;
-  const context = width * height > 0 && canvas.getContext("2d");
+  // The hint keeps these small canvases off the GPU, where they would compete with the game.
+  const context = width * height > 0 && canvas.getContext("2d", { willReadFrequently: true });
   if (!context) return undefined;
   const [across, down] = [width, height].map((size) => Math.round(size * devicePixelRatio));
   if (canvas.width !== across || canvas.height !== down) Object.assign(canvas, { width: across, height: down });
@@ -56,6 +57,7 @@ export const styles = (): string => `
   border: 1px solid #ffffff24; border-radius: 10px; background: ${COLOURS.panel}f2; box-shadow: 0 4px 18px #0006;
   color: ${COLOURS.text}; font: 12px/1.35 ${FONT}; font-variant-numeric: tabular-nums;
 }
+.top-left, .bottom-left { margin-right: auto; }
 .top-right, .bottom-right { margin-left: auto; }
 .bottom-left, .bottom-right { margin-top: auto; }
 header { display: flex; align-items: center; gap: 8px; margin-bottom: 7px; }

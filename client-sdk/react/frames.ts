@@ -1,4 +1,4 @@
-import { useEffect, useMemo, useSyncExternalStore } from "react";
+import { useEffect, useLayoutEffect, useMemo, useSyncExternalStore } from "react";
 import { afterCalls } from "../after-calls.js";
 import { useLatest } from "./latest.js";
 
@@ -27,17 +27,21 @@ export function useNetcodeLoop<Input>(
   }, [connection, latest]);
 }
 
-/** Runs `draw` after each `update`, whoever calls that. Write to refs in it: it causes no render. */
+/**
+ * Runs `draw` after each `update`, whoever calls that, and once on mounting, so that nothing is painted out of place.
+ * Write to refs in it: it causes no render.
+ */
 export function useDraw<Source extends Connection>(
   connection: Source | undefined,
-  draw: (connection: Source, nowMs: number) => void,
+  draw: (connection: Source) => void,
 ): void {
   const latest = useLatest(draw);
-  useEffect(
-    () =>
-      connection && afterCalls(connection as Connection, "update", (_, [nowMs]) => latest.current(connection, nowMs)),
-    [connection, latest],
-  );
+  useLayoutEffect(() => {
+    if (!connection) return;
+    const run = () => latest.current(connection);
+    run();
+    return afterCalls(connection as Connection, "update", run);
+  }, [connection, latest]);
 }
 
 /**

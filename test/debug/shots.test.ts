@@ -130,7 +130,9 @@ test("a shot past the cap shows how far from the drawn target it was tested", as
   const gap = entities[0].rewound[0].at[0] - entities[0].drawn[0].at[0];
   expect(gap).toBeCloseTo((6 * (report.askedMs - report.grantedMs)) / 1000, 3);
   expect(outcome).toBe("miss");
-  expect(details.join(" ")).toContain(`room's maxRewindMs. So target was tested ${Number(gap.toPrecision(3))} from`);
+  expect(details.join(" ")).toContain(
+    `room's maxRewindMs. So target was tested ${Number(gap.toPrecision(3))} units from`,
+  );
 });
 
 test("extrapolated targets on a lossy link are reported as they were drawn", async () => {

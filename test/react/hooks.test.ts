@@ -1,3 +1,4 @@
+// biome-ignore-all lint/correctness/noComponentHookFactories: each test defines its components once
 import { axis, defineSimulation } from "colyseus-netcode";
 import { connectNetcode } from "colyseus-netcode/client";
 import {
