@@ -3,11 +3,13 @@ import type { History, Life } from "../src/shared/history.js";
 import type { Layout } from "../src/shared/layout.js";
 import type { Picture } from "../src/shared/picture.js";
 
+/** One for all types and connections, so that a game's drawing code meets few hidden classes. */
+const blank = /* @__PURE__ */ blanks();
+
 /** The plain objects of one type. An id keeps its object for as long as it is drawn. */
 export class Drawing {
   readonly entities = new Map<string, Fields>();
   private readonly scratch: Float64Array;
-  private readonly blank = blanks();
   /** Ids that something else draws, whether or not the picture has them. */
   private readonly pinned = new Set<string>();
   /** By slot: the life that was last drawn, and its object. */
@@ -57,6 +59,6 @@ export class Drawing {
   }
 
   private objectFor(id: string): Fields {
-    return this.entities.get(id) ?? (this.entities.set(id, this.blank()).get(id) as Fields);
+    return this.entities.get(id) ?? (this.entities.set(id, blank()).get(id) as Fields);
   }
 }

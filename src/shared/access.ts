@@ -37,13 +37,17 @@ export function setField(entity: object, keys: Keys, value: unknown): void {
   parent[keys[keys.length - 1]] = value;
 }
 
+let generated = 0;
+
 /**
  * A line of code that sees one field name reads it ten times as fast as `entity[name]` in a loop,
  * and without boxing it. So rows are copied by generated code, wherever the page's policy allows that.
  */
 function generate<Access>(body: string, loop: Access, helpers: readonly unknown[] = []): Access {
   try {
-    return new Function(...helpers.map((_, i) => `f${i}`), `return (e, n, i, h, j) => { ${body} }`)(...helpers);
+    // Engines share what they learn between functions of the same text, so the number keeps classes apart.
+    const source = `return (e, n, i, h, j) => { ${body} } // ${generated++}`;
+    return new Function(...helpers.map((_, i) => `f${i}`), source)(...helpers);
   } catch {
     return loop;
   }
