@@ -36,15 +36,18 @@ async function playSeeds(side: Side, scenario: Scenario): Promise<Play> {
   return merge(plays);
 }
 
-/** The shortest delay, in steps of 5 ms, at which the peer is within half a percent of its smoothest. */
+/**
+ * The shortest delay, in steps of 5 ms, at which the peer freezes at most 0.5% of render frames, and has at most
+ * 2% more of them off speed than with a very long delay.
+ */
 async function bestDelayMs(scenario: Scenario): Promise<number> {
-  const roughness = async (steps: number) =>
-    offSpeed(await playSeeds(peer, { ...scenario, delayMs: 5 * steps, seconds: 6 }));
+  const playAt = (steps: number) => playSeeds(peer, { ...scenario, delayMs: 5 * steps, seconds: 6 });
   let [tooShort, enough] = [0, 64];
-  const limit = (await roughness(enough)) + 0.5;
+  const limit = offSpeed(await playAt(enough)) + 2;
   while (enough - tooShort > 1) {
     const middle = (tooShort + enough) >> 1;
-    if ((await roughness(middle)) <= limit) enough = middle;
+    const result = await playAt(middle);
+    if (frozen(result) <= 0.5 && offSpeed(result) <= limit) enough = middle;
     else tooShort = middle;
   }
   return 5 * enough;
@@ -122,7 +125,7 @@ export default async function benchAccuracy() {
     [
       `Each link has ${SEEDS.length} seeds of 24 s, and ${on.clean.ours.shots.length} shots. The rewind cap is 500 ms.`,
       '"peer" has its default delay of 100 ms, and applies all waiting inputs each tick.',
-      '"peer, tuned" has the shortest delay that keeps it as smooth as it gets, and in the input rows takes one a tick.',
+      '"peer, tuned" has the shortest delay that keeps it about as smooth as it gets, and in the input rows takes one a tick.',
       `Its delays: ${Object.entries(delays)
         .map(([link, ms]) => `${link} ${ms} ms`)
         .join(", ")}.`,

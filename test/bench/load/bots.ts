@@ -3,12 +3,12 @@ import { seededRandom } from "../../../src/shared/hash.js";
 import { directionOf, muzzleOf } from "../arena.js";
 import { sdk } from "../colyseus.js";
 import { hands } from "../hands.js";
-import { answer, games, HOST } from "./process.js";
+import { answer, games, HOST, SHOTS_A_SECOND } from "./process.js";
 
 const FRAME_MS = 1000 / 60;
 /** Bots draw in this many groups, out of step, as real players do. */
 const GROUPS = 8;
-const SHOT_EVERY_FRAMES = 12;
+const SHOT_EVERY_FRAMES = 60 / SHOTS_A_SECOND;
 
 /** `state` is what the bot aims by. */
 function bot(side: string, room, state, seed: number): (nowMs: number) => void {

@@ -3,7 +3,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { MOVING_DRONES } from "../arena.js";
 import { mapValues, median } from "../measure.js";
 import { cheaper, type Row, report, row } from "../report.js";
-import { start } from "./process.js";
+import { SHOTS_A_SECOND, start } from "./process.js";
 
 const WARM_UP_MS = 8000;
 const JOIN_WITHIN_MS = 60_000;
@@ -66,13 +66,15 @@ export default async function benchLoad(options: { seconds?: string; rooms?: str
   if (!(Number.isInteger(rooms) && rooms >= 1 && rooms <= 50)) throw new Error("--rooms must be from 1 to 50.");
 
   const usual = await compare(SIDES, { rooms, players: 16, drones: 0 }, seconds, 3);
-  const capacity = { target: `≥ ${PLAYERS_A_CORE}`, met: usual.capacity.figures.ours >= PLAYERS_A_CORE };
+  const keptUp = Object.values(usual.shots[0].figures).every((shots) => shots >= 0.9 * SHOTS_A_SECOND);
+  const capacity = keptUp && { target: `≥ ${PLAYERS_A_CORE}`, met: usual.capacity.figures.ours >= PLAYERS_A_CORE };
   report(
     `${rooms} rooms of 16 players`,
-    [cheaper(1, usual.cpu), { ...usual.capacity, ...capacity }, ...usual.rest, ...usual.shots],
+    [cheaper(keptUp ? 1 : undefined, usual.cpu), { ...usual.capacity, ...capacity }, ...usual.rest, ...usual.shots],
     [
       '"plain" has no netcode: inputs are ordinary messages, and shots are tested against the present.',
       "CPU is user and system time. Bytes include WebSocket framing. Bots aim at the newest state, not the drawn one.",
+      ...(keptUp ? [] : ["The bots fell behind, so no target is judged. Use a quieter machine, or fewer --rooms."]),
     ],
   );
 

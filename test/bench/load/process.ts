@@ -3,6 +3,7 @@ import { arenas } from "../arena.js";
 import { rollback } from "./duel.js";
 
 export const HOST = "127.0.0.1";
+export const SHOTS_A_SECOND = 5;
 export const games = { ...arenas, rollback };
 
 /** In a child: runs the parent's calls, and ends with the parent. */
