@@ -1,13 +1,19 @@
 // Emits the package twice, because many Colyseus servers are CommonJS.
 import { execFileSync } from "node:child_process";
-import { rmSync, writeFileSync } from "node:fs";
+import { chmodSync, rmSync, writeFileSync } from "node:fs";
 import { createRequire } from "node:module";
 
 const tsc = createRequire(import.meta.url).resolve("typescript/bin/tsc");
+// Every install from git waits for this, so checking is left to `npm run typecheck`.
 const compile = (...flags) =>
-  execFileSync(process.execPath, [tsc, "-p", "tsconfig.build.json", ...flags], { stdio: "inherit" });
+  execFileSync(process.execPath, [tsc, "-p", "tsconfig.build.json", "--noCheck", ...flags], { stdio: "inherit" });
 
 rmSync("dist", { recursive: true, force: true });
 compile();
-compile("--module", "commonjs", "--moduleResolution", "node10", "--outDir", "dist/cjs", "--noCheck");
-writeFileSync("dist/cjs/package.json", '{ "type": "commonjs" }\n');
+chmodSync("dist/esm/src/cli/index.js", 0o755);
+
+compile("--module", "commonjs", "--moduleResolution", "node10", "--outDir", "dist/cjs");
+// The command is ESM only.
+rmSync("dist/cjs/src/cli", { recursive: true });
+// Bundlers read `sideEffects` from the nearest package.json.
+writeFileSync("dist/cjs/package.json", '{ "type": "commonjs", "sideEffects": false }\n');

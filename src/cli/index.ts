@@ -1,9 +1,11 @@
 #!/usr/bin/env node
 import type { Command } from "./command.js";
+import { init } from "./init.js";
 import { proxy } from "./proxy.js";
 import { replay } from "./replay.js";
 
 const commands: Record<string, Command> = {
+  init,
   proxy,
   replay,
 };

@@ -1,0 +1,122 @@
+import type { Packed } from "./init-pack.js";
+
+/** The lines of Colyseus that a new project can target. */
+export const COLYSEUS_LINES = ["0.18", "0.16"] as const;
+export type ColyseusLine = (typeof COLYSEUS_LINES)[number];
+
+const CLIENT = { "0.18": "@colyseus/sdk", "0.16": "colyseus.js" };
+const DOCS = "node_modules/colyseus-netcode/docs";
+
+// Peers are not installed unasked (see NPMRC), so those that `colyseus` loads are listed.
+const COLYSEUS_0_18 = {
+  "@colyseus/core": "^0.18.17",
+  "@colyseus/schema": "^5.0.34",
+  "@colyseus/sdk": "^0.18.4",
+  "@colyseus/ws-transport": "^0.18.4",
+  colyseus: "^0.18.8",
+  express: "^5.0.0",
+};
+const COLYSEUS_0_16 = [
+  ...["auth", "core", "redis-driver", "redis-presence", "schema", "ws-transport"].map((name) => `@colyseus/${name}`),
+  ...["colyseus", "colyseus.js", "express"],
+];
+
+const NPMRC = `# \`colyseus\` names uWebSockets as a peer, which npm would fetch from GitHub. This game uses the ws transport.
+legacy-peer-deps=true
+`;
+
+const TSCONFIG = {
+  compilerOptions: {
+    target: "ES2022",
+    module: "NodeNext",
+    lib: ["ES2023", "DOM", "DOM.Iterable"],
+    types: ["node"],
+    strict: true,
+    isolatedModules: true,
+    skipLibCheck: true,
+    noEmit: true,
+  },
+};
+
+const VITEST_0_18 = `import { defineConfig } from "vitest/config";
+
+export default defineConfig({
+  // Node 20 has no global WebSocket, which Colyseus's client needs to reconnect.
+  test: { execArgv: "WebSocket" in globalThis ? [] : ["--experimental-websocket"] },
+});
+`;
+
+const NODE_20_NOTE = `Colyseus 0.18 asks for Node 22, so on Node 20 \`npm install\` warns of the engine. The games and the tests run all the
+same. Node 20 has no global \`WebSocket\`, without which a client in Node cannot reconnect: \`vitest.config.ts\` turns it
+on for the tests, and a script of your own needs \`node --experimental-websocket\`. Browsers have their own.
+`;
+
+/** Every file of a new project, by its path. */
+export function projectFiles(folderName: string, line: ColyseusLine, packed: Packed): Map<string, Buffer | string> {
+  const name = packageName(folderName);
+  const tarballPath = `vendor/${packed.tarballName}`;
+  const files = new Map<string, Buffer | string>();
+  for (const [path, bytes] of packed.template) {
+    files.set(path, path.endsWith(".ts") ? String(bytes).replaceAll('"colyseus.js"', `"${CLIENT[line]}"`) : bytes);
+  }
+  files.set("README.md", readme(name, line, tarballPath, String(packed.template.get("README.md"))));
+  files.set("package.json", json(manifest(name, line, tarballPath, packed.ranges)));
+  files.set("tsconfig.json", json(TSCONFIG));
+  files.set(".gitignore", "node_modules/\nreplays/\n");
+  files.set(".npmrc", NPMRC);
+  if (line === "0.18") files.set("vitest.config.ts", VITEST_0_18);
+  return files.set(tarballPath, packed.tarball);
+}
+
+const json = (value: object) => `${JSON.stringify(value, null, 2)}\n`;
+
+/** A name that npm takes, whatever the folder is called. */
+function packageName(folderName: string): string {
+  const words = folderName
+    .normalize("NFKD")
+    .replace(/\p{M}/gu, "")
+    .toLowerCase()
+    .slice(0, 100)
+    .match(/[a-z\d]+/g);
+  return words?.join("-") ?? "game";
+}
+
+function manifest(name: string, line: ColyseusLine, tarballPath: string, ranges: Packed["ranges"]) {
+  const tested = (names: string[]) => Object.fromEntries(names.map((library) => [library, ranges[library]]));
+  return {
+    name,
+    private: true,
+    type: "module",
+    engines: { node: "^20.19.0 || >=22.12.0" },
+    scripts: { start: "tsx start.ts", test: "vitest run", typecheck: "tsc" },
+    dependencies: {
+      ...(line === "0.18" ? COLYSEUS_0_18 : tested(COLYSEUS_0_16)),
+      "colyseus-netcode": `file:${tarballPath}`,
+      ...tested(["three", "tsx", "vite", "zod"]),
+    },
+    devDependencies: tested(["@types/node", "@types/three", "typescript", "vitest"]),
+  };
+}
+
+/** An opening of its own, and then the sections of the example's README. */
+function readme(name: string, line: ColyseusLine, tarballPath: string, example: string): string {
+  const sections = example.slice(example.indexOf("\n## ")).replaceAll("](../docs/", `](${DOCS}/`);
+  return `# ${name}
+
+Two games to start from, on Colyseus ${line} and colyseus-netcode: a 3D first-person **arena** with prediction,
+interpolation and lag compensation, and a 2D air hockey **duel** on rollback. Both have bots, so one person can play.
+
+\`\`\`sh
+npm install
+npm start           # prints both addresses; PORT and HOST change them
+npm test            # plays the real room in virtual time, with no browser
+npm run typecheck
+\`\`\`
+
+It listens on 127.0.0.1, at port 2567 or the next free one. This is a development server, which also serves the files
+in this folder.
+
+colyseus-netcode is installed from \`${tarballPath}\`, so commit that file. To change its version,
+\`npm install\` another tarball or a git URL. Its manual is in \`${DOCS}\`.
+${line === "0.18" ? `\n${NODE_20_NOTE}` : ""}${sections}`;
+}
