@@ -75,8 +75,11 @@ export class ActionGate {
     this.tokens--;
 
     const result = options.schema?.["~standard"].validate(payload) ?? { value: payload };
-    if (result instanceof Promise)
+    if (result instanceof Promise) {
+      // Left unhandled, its rejection would end the process.
+      result.catch(() => {});
       throw new Error(`onAction("${name}"): the schema is asynchronous. Use one that is not.`);
+    }
     if (result.issues) return "invalid-action";
     if (options.minIntervalMs && !this.isDue(name, time, options.minIntervalMs)) return "too-soon";
     this.ran.set(name, (this.ran.get(name) ?? 0) + 1);

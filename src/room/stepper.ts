@@ -30,7 +30,7 @@ export class Stepper {
   }
 
   ownerOf(life: Life): string | undefined {
-    return ownerOf(life.table.layout, life.entity, life.id);
+    return this.ownerOrNobody(life.table.layout, life.entity, life.id);
   }
 
   /** Call whenever the game's code may have changed an owner. */
@@ -66,6 +66,18 @@ export class Stepper {
     for (const owned of this.ownedBy(owner)) this.guard(() => stepBody(owned, input, setting));
   }
 
+  /** An `owner` that throws for one entity must not cost other players their steps and shots. */
+  private ownerOrNobody(layout: Layout, entity: object, id: string): string | undefined {
+    try {
+      return ownerOf(layout, entity, id);
+    } catch (error) {
+      this.guard(() => {
+        throw error;
+      });
+      return undefined;
+    }
+  }
+
   private entitiesOf(layout: Layout, owner: string): [entity: object, id: string][] {
     if (layout.spec.predict?.owner === undefined) {
       const entity = (this.live.sourceOf(layout) as Map<string, object> | undefined)?.get(owner);
@@ -75,7 +87,7 @@ export class Stepper {
     if (!byOwner) {
       const found = new Map();
       forEachEntity(this.live.sourceOf(layout), layout.name, this.live.idOf, (entity, id) => {
-        const key = ownerOf(layout, entity, id);
+        const key = this.ownerOrNobody(layout, entity, id);
         (found.get(key) ?? found.set(key, []).get(key)).push([entity, id]);
       });
       byOwner = found;
