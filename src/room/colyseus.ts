@@ -29,9 +29,6 @@ const JOINED = 1;
 const PATCH_OPCODE = 15;
 const KICKED = 4002;
 
-/** A client that leaves this much unread has stopped reading, and would otherwise fill the server's memory. */
-export const MAX_UNREAD_BYTES = 8 * 1024 * 1024;
-
 /** What the mixins hear from a room. */
 export interface RoomHooks {
   created(): void;
@@ -131,11 +128,20 @@ function decoyClient({ sessionId }: ClientLike, arrived: (() => void) | undefine
 /** Whether a client has its full state and is getting patches. */
 export const isJoined = (client: ClientLike): boolean => (client as Private).state === JOINED;
 
-export function sendBytes(client: ClientLike, type: string, bytes: Uint8Array): void {
-  const { ref } = client as Private;
-  if (ref.bufferedAmount > MAX_UNREAD_BYTES) ref.terminate();
-  else (client as Private).sendBytes(type, bytes);
+export const sendBytes = (client: ClientLike, type: string, bytes: Uint8Array): void =>
+  (client as Private).sendBytes(type, bytes);
+
+/** About what Node keeps beside the bytes of each write that waits. A message is two writes. */
+const BYTES_PER_WRITE = 256;
+
+/** The memory held by what a client has not yet read. 0 where the transport does not tell. */
+export function unreadBytes(client: ClientLike): number {
+  const { bufferedAmount, _socket } = (client as Private).ref;
+  return bufferedAmount ? bufferedAmount + BYTES_PER_WRITE * (_socket?._writableState.bufferedRequestCount ?? 0) : 0;
 }
+
+/** Breaks the connection with no goodbye, which would only wait behind the rest. */
+export const cutOff = (client: ClientLike): void => (client as Private).ref.terminate();
 
 export const kick = (client: ClientLike, reason: string): void => (client as Private).leave(KICKED, reason);
 

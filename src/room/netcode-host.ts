@@ -167,9 +167,9 @@ export class NetcodeHost implements Host, SessionRoom {
     if (session?.stamper?.peer === peer) session.stamper = undefined;
   }
 
-  message(peer: Peer, reader: ByteReader): void {
+  message(peer: Peer, reader: ByteReader): number {
     const session = this.sessions.get(peer.client.sessionId);
-    if (session?.stamper?.peer === peer) session.receive(reader, this.port.nowMs());
+    return session?.stamper?.peer === peer ? session.receive(reader, this.port.nowMs()) : 1;
   }
 
   malformed(sessionId: string): void {

@@ -9,8 +9,10 @@ import {
   type Reply,
   type SyncModel,
 } from "../shared/handshake.js";
+import { Backlog } from "./backlog.js";
 import {
   type ClientLike,
+  cutOff,
   hookRoom,
   kick,
   type RoomClass,
@@ -18,6 +20,7 @@ import {
   type RoomLike,
   reportException,
   sendBytes,
+  unreadBytes,
 } from "./colyseus.js";
 
 /** A connection whose hello was accepted. A reconnection or a second hello makes a new one. */
@@ -45,8 +48,8 @@ export interface Host {
   hello(peer: Peer, data: unknown): void;
   /** The client has disposed of its side, and stays in the room. */
   goodbye(peer: Peer): void;
-  /** Throws if the message is malformed. Run the game's code through `port.guard`. */
-  message(peer: Peer, reader: ByteReader): void;
+  /** Returns how many messages it counts as, or throws if it is malformed. Run the game's code through `port.guard`. */
+  message(peer: Peer, reader: ByteReader): number;
   malformed(sessionId: string): void;
   /** Wraps `broadcastPatch`. */
   patch?(broadcast: () => boolean): boolean;
@@ -59,6 +62,8 @@ export const MAX_MESSAGES_PER_SECOND = 5000;
 const HELLO_COST = 250;
 /** A long message counts once more for each of these. */
 const BYTES_PER_MESSAGE = 128;
+/** A malformed message may have held any number of records before its fault, so its length counts this many times. */
+const MALFORMED_FACTOR = 16;
 /** A client can make a careless handler throw at will, so the log has a limit. */
 const MAX_LOGGED_ERRORS = 20;
 
@@ -76,6 +81,7 @@ interface Connection {
   peer: Peer | undefined;
   messages: number;
   countedSinceMs: number;
+  readonly backlog: Backlog;
 }
 
 /** The edge of the server: it owns the clock, the timer and the handshake, so that a host needs none. */
@@ -156,7 +162,8 @@ export class RoomPort implements RoomHooks {
 
   received(client: ClientLike, data: Uint8Array): void {
     const isHello = data[0] === HELLO_OPCODE;
-    const connection = this.admit(client, (isHello ? HELLO_COST : 1) + Math.floor(data.length / BYTES_PER_MESSAGE));
+    const lengthCost = Math.floor(data.length / BYTES_PER_MESSAGE);
+    const connection = this.admit(client, (isHello ? HELLO_COST : 1) + lengthCost);
     if (!connection || this.closed) return;
     // 0.15 hands over a plain array.
     const reader = new ByteReader(
@@ -165,10 +172,13 @@ export class RoomPort implements RoomHooks {
     );
     try {
       if (isHello) this.greet(client, connection, reader.json() as Hello);
-      else if (connection.peer && data[0] === BYTES_OPCODE) this.host.message(connection.peer, reader);
-      else this.host.malformed(client.sessionId);
+      else if (connection.peer && data[0] === BYTES_OPCODE) {
+        const count = this.host.message(connection.peer, reader);
+        if (count > 1) this.admit(client, count - 1);
+      } else this.host.malformed(client.sessionId);
     } catch {
       this.host.malformed(client.sessionId);
+      this.admit(client, (MALFORMED_FACTOR - 1) * lengthCost);
     }
   }
 
@@ -176,7 +186,7 @@ export class RoomPort implements RoomHooks {
     const nowMs = this.nowMs();
     let connection = this.connections.get(client);
     if (!connection) {
-      connection = { peer: undefined, messages: 0, countedSinceMs: nowMs };
+      connection = { peer: undefined, messages: 0, countedSinceMs: nowMs, backlog: new Backlog() };
       this.connections.set(client, connection);
     }
     if (connection.messages > MAX_MESSAGES_PER_SECOND) return undefined;
@@ -193,7 +203,8 @@ export class RoomPort implements RoomHooks {
     connection.peer = undefined;
     if (hello.goodbye) return;
 
-    const send = (bytes: Uint8Array) => sendBytes(client, MESSAGE_TYPE, bytes);
+    const send = (bytes: Uint8Array) =>
+      connection.backlog.isTooLong(unreadBytes(client)) ? cutOff(client) : sendBytes(client, MESSAGE_TYPE, bytes);
     const reply = (content: Omit<Reply, "id">) => {
       const writer = new ByteWriter();
       writer.byte(REPLY);

@@ -99,8 +99,8 @@ export class Session implements QueueSink<Input, Action> {
     peer.welcome(welcome);
   }
 
-  /** Throws if the packet is malformed. */
-  receive(reader: ByteReader, clockMs: number): void {
+  /** Returns the number of records. Throws if the packet is malformed. */
+  receive(reader: ByteReader, clockMs: number): number {
     const { first, last } = this.stamper as Stamper;
     // Before the first stamp, every view is of the future.
     const records = this.packets.read(reader, Math.max(first, 0), last);
@@ -121,6 +121,7 @@ export class Session implements QueueSink<Input, Action> {
         this.queue.pushInput({ words: record.words, claim: claim === FUTURE ? NO_CLAIM : claim }, clockMs);
       }
     }
+    return records.length;
   }
 
   stamp(news: FrameNews, owned: readonly Steppable[], clockMs: number): void {

@@ -7,6 +7,7 @@ import type { SimulationDefinition } from "../rollback/simulation.js";
 import { hashText } from "../shared/hash.js";
 import type { ClientLike, RoomClass } from "./colyseus.js";
 import { type Host, mixIn, type RoomPort } from "./port.js";
+import { optionsOf, type TakesOptions } from "./room-options.js";
 
 export type { ClientStats as RollbackClientStats } from "../rollback/connection.js";
 export type {
@@ -25,29 +26,36 @@ export interface RollbackRoom<World, Input, Settings> {
   };
 }
 
+type Options = RollbackOptions & { readonly record?: RecordOptions };
+
 /** Makes a room that runs a deterministic simulation and relays only inputs. It needs no Schema state. */
 export function withRollback<Base extends RoomClass, World, Input, Settings>(
   Room: Base,
   simulation: SimulationDefinition<World, Input, Settings>,
-  options: RollbackOptions & { readonly record?: RecordOptions } = {},
-): Base & RoomClass<RollbackRoom<World, Input, Settings>> {
-  const { hashEveryTicks = 1 } = options;
+  options: Options = {},
+): Base & RoomClass<RollbackRoom<World, Input, Settings>> & TakesOptions<Options> {
   if (!simulation?.rules) throw new Error("withRollback: the second argument must come from defineSimulation.");
-  if (!(Number.isInteger(hashEveryTicks) && hashEveryTicks >= 0)) {
-    throw new Error(`withRollback: hashEveryTicks is ${hashEveryTicks}. Give a whole number, or 0 for no hashes.`);
-  }
-  checkRecordOptions("withRollback", options.record);
+  checkOptions(options);
   return mixIn(Room, (port) => {
-    const match = new ServerMatch(simulation, options, {
+    const chosen = optionsOf(port.room, options);
+    checkOptions(chosen);
+    const match = new ServerMatch(simulation, chosen, {
       nowMs: () => port.nowMs(),
       wakeAt: (timeMs, wake) => port.wakeAt(timeMs, wake),
       guard: (run) => port.guard(run),
       report: (error) => port.report(error),
       newSeed: () => newSeed(port),
     });
-    const recording = options.record ? recordRollback(options.record, port, match, simulation) : undefined;
+    const recording = chosen.record ? recordRollback(chosen.record, port, match, simulation) : undefined;
     return { api: Object.assign(match, { recording }), host: hostFor(match, simulation, recording) };
   }) as Base & RoomClass<RollbackRoom<World, Input, Settings>>;
+}
+
+function checkOptions({ hashEveryTicks = 1, record }: Options): void {
+  if (!(Number.isInteger(hashEveryTicks) && hashEveryTicks >= 0)) {
+    throw new Error(`withRollback: hashEveryTicks is ${hashEveryTicks}. Give a whole number, or 0 for no hashes.`);
+  }
+  checkRecordOptions("withRollback", record);
 }
 
 /** Clients learn the seed anyway, so it need only vary. Made like this, it repeats in virtual time. */
@@ -79,7 +87,10 @@ function hostFor<World, Input, Settings>(
       close(client);
       match.disconnect(client.sessionId, sockets.get(client));
     },
-    message: ({ client }, reader) => match.receive(client.sessionId, sockets.get(client), reader),
+    message({ client }, reader) {
+      match.receive(client.sessionId, sockets.get(client), reader);
+      return 1;
+    },
     malformed(sessionId) {
       const stats = match.statsOf(sessionId);
       if (stats) stats.malformedMessages++;
