@@ -223,10 +223,9 @@ export class Net<Game extends NetcodeDefinition = NetcodeDefinition> {
   }
 
   private fireEvents(frame: number): void {
-    while (this.dueEvents[0]?.[0] <= frame) {
-      const [, name, data] = this.dueEvents.shift() as [number, string, unknown];
-      this.events.emit("event", name, data ?? undefined);
-    }
+    let due = 0;
+    while (this.dueEvents[due]?.[0] <= frame) due++;
+    for (const [, name, data] of this.dueEvents.splice(0, due)) this.events.emit("event", name, data ?? undefined);
   }
 
   private corrected(correction: Correction): void {

@@ -123,14 +123,10 @@ export class Predictor {
 
   private own(owned: NonNullable<StampExtras["owned"]>): void {
     const { game, bodyFor, released } = this.setting;
-    const before = this.owned;
-    const find = ([type, id, deliveries]: (typeof owned)[number]) =>
-      before.find(
-        (old) =>
-          old.layout.index === type && old.id === id && JSON.stringify(old.deliveries) === JSON.stringify(deliveries),
-      );
-    const kept = owned.map(find);
-    for (const old of before) if (!kept.includes(old)) released(old);
+    const before = new Map(this.owned.map((old) => [JSON.stringify([old.layout.index, old.id, old.deliveries]), old]));
+    const kept = owned.map((entry) => before.get(JSON.stringify(entry)));
+    const stays = new Set(kept);
+    for (const old of this.owned) if (!stays.has(old)) released(old);
     this.entities = [];
     this.owned = owned.map(([type, id, deliveries], index) => {
       const layout = game.layouts[type];

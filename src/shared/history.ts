@@ -107,7 +107,11 @@ export class Table {
   }
 
   open(frame: Frame, oldest: number): void {
-    while (this.ended.length > 0 && this.ended[0].last < oldest) this.forget(this.ended.shift() as Life);
+    const { ended } = this;
+    let expired = 0;
+    while (expired < ended.length && ended[expired].last < oldest) this.forget(ended[expired++]);
+    // All at once, because each `shift` of a long array moves the whole of it.
+    if (expired > 0) ended.copyWithin(0, expired).length -= expired;
     this.frame = frame;
     this.rows = frame.rows[this.layout.index] ??= new Float64Array(0);
     this.held = frame.held[this.layout.index] ??= [];
