@@ -43,6 +43,8 @@ export interface Stage {
   readonly sdk: SdkModule<unknown>;
   readonly host: RoomHost<object>;
   readonly maxPayloadBytes: number;
+  /** Those to hang up on at the end. One that has left is let go, so that a long run's memory stays flat. */
+  readonly players: Set<Player<unknown>>;
   /** Puts the simulation's clocks in force, and returns its scheduler. */
   enter(): Scheduler;
 }
@@ -141,9 +143,11 @@ export class Player<ClientRoom> implements SimulatedPlayer<ClientRoom> {
   async #takeSeat(seat: Seat): Promise<void> {
     this.#room = await takeSeat(this.#stage.sdk, seat, this.#dial);
     this.#hasLeft = false;
+    this.#stage.players.add(this);
     this.#left = new Promise((resolve) =>
       this.#room.onLeave.once(() => {
         this.#hasLeft = true;
+        this.#stage.players.delete(this);
         resolve();
       }),
     );

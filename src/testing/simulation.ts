@@ -85,9 +85,11 @@ class RoomSimulation<Room extends object, ClientRoom> implements Simulation<Room
   readonly room: Room;
   readonly sdk: SdkModule<ClientRoom>;
   readonly maxPayloadBytes: number;
+  readonly players = new Set<Player<unknown>>();
   readonly #seed: number;
-  readonly #players: Player<ClientRoom>[] = [];
-  readonly #loopStoppers: (() => void)[] = [];
+  readonly #loopStoppers = new Set<() => void>();
+  #joins = 0;
+  #loops = 0;
   #disposal: Promise<void> | undefined;
 
   constructor(
@@ -117,9 +119,9 @@ class RoomSimulation<Room extends object, ClientRoom> implements Simulation<Room
   }
 
   async join(options: JoinOptions = {}): Promise<SimulatedPlayer<ClientRoom>> {
-    const sessionId = seededId(this.#seed, `player ${this.#players.length}`);
+    const sessionId = seededId(this.#seed, `player ${this.#joins++}`);
     const player = new Player<ClientRoom>(this, sessionId, options);
-    this.#players.push(player);
+    this.players.add(player);
     await player.join(sessionId);
     return player;
   }
@@ -131,7 +133,7 @@ class RoomSimulation<Room extends object, ClientRoom> implements Simulation<Room
     const clockRate = 1 + driftPpm / 1e6;
     const periodMs = 1000 / fps / clockRate;
     const startMs = scheduler.nowMs;
-    const firstMs = startMs + periodMs * seededRandom(this.#seed, `loop ${this.#loopStoppers.length}`)();
+    const firstMs = startMs + periodMs * seededRandom(this.#seed, `loop ${this.#loops++}`)();
     let frames = 0;
     const frame = () => {
       next = scheduler.schedule(firstMs + ++frames * periodMs, "client", frame);
@@ -140,8 +142,9 @@ class RoomSimulation<Room extends object, ClientRoom> implements Simulation<Room
     let next = scheduler.schedule(firstMs, "client", frame);
     const stop = () => {
       next.run = undefined;
+      this.#loopStoppers.delete(stop);
     };
-    this.#loopStoppers.push(stop);
+    this.#loopStoppers.add(stop);
     return stop;
   }
 
@@ -171,7 +174,7 @@ class RoomSimulation<Room extends object, ClientRoom> implements Simulation<Room
       for (const stop of this.#loopStoppers) stop();
       scheduler.serverStalledUntilMs = 0;
       await scheduler.runUntil("dispose()", this.host.dispose());
-      await scheduler.runUntil("dispose()", Promise.all(this.#players.map((player) => player.hangUp())));
+      await scheduler.runUntil("dispose()", Promise.all([...this.players].map((player) => player.hangUp())));
     } finally {
       this.globals.uninstall();
     }
