@@ -1,0 +1,151 @@
+import { withNetcode, withRollback } from "colyseus-netcode/server";
+import { hashPicture } from "./games.js";
+
+/** Wide, so that a busy machine still has exact shots to check. */
+const PATIENT = { maxRewindMs: 1000, tiers: { off: 2000, restricted: 3000 } };
+const TARGETS = 6;
+const BULK = new Uint8Array(256 * 1024);
+/** The limit on unread bytes, with room for what is sent between two of its checks. */
+const MOST_UNREAD_BYTES = 16 * 1024 * 1024;
+
+/**
+ * Rooms that check what honest clients do, and call `fault(text)` for anything wrong. A client that joins with
+ * `{ vandal: true }` is played like any other, and nothing is asked of it.
+ */
+export function defineRooms(v, games, { fault, record = undefined }) {
+  const counts = { rooms: 0, shots: 0, exactShots: 0, hits: 0, tallies: 0, ticks: 0, malformed: 0 };
+  const Body = v.defineSchema({
+    ...Object.fromEntries(["x", "y", "z", "vx", "vy", "yaw"].map((name) => [name, "number"])),
+    hp: "uint8",
+  });
+  const State = v.defineSchema({ players: { map: Body }, targets: { map: Body } });
+
+  const watched = (Base) =>
+    class extends Base {
+      /** By session id. */
+      honest = new Map();
+      deaf = new Set();
+
+      onCreate() {
+        counts.rooms++;
+        this.onMessage("deaf", (client) => this.deaf.add(client));
+        this.setUp();
+      }
+
+      onJoin(client, { vandal } = {}) {
+        if (!vandal) this.honest.set(client.sessionId, { shots: 0, steps: 0 });
+        this.enter?.(client.sessionId);
+      }
+
+      async onLeave(client, how) {
+        const { sessionId } = client;
+        this.deaf.delete(client);
+        const mayReturn = how !== true && how !== 4000 && this.honest.has(sessionId);
+        if (mayReturn && (await this.allowReconnection(client, 600).then(Boolean, () => false))) return;
+        const malformed = this.exit(sessionId) ?? 0;
+        counts.malformed += malformed;
+        if (this.honest.delete(sessionId) && malformed > 0) fault("an honest client's message was called malformed");
+      }
+
+      onUncaughtException(error) {
+        fault(`the room threw: ${(error.cause ?? error).stack}`);
+      }
+
+      /** A client that has stopped reading is sent enough to reach the limit within seconds. */
+      tickDeaf() {
+        counts.ticks++;
+        for (const client of this.deaf) {
+          if (client.ref.bufferedAmount <= MOST_UNREAD_BYTES) client.sendBytes("bulk", BULK);
+          else fault("a client that never reads was not cut off");
+        }
+      }
+    };
+
+  class RangeRoom extends watched(withNetcode(v.Room, games.range, { ...PATIENT, record, inspectShots: true })) {
+    setUp() {
+      this.setState(new State());
+      this.netcode.onTick((context) => this.churn(context));
+      this.netcode.onAction("fire", (client, shot, seen) => this.fire(client, shot, seen));
+      this.netcode.onInput((client) => {
+        const player = this.honest.get(client.sessionId);
+        if (player && (player.steps > 0 || this.netcode.clientStats(client).inputs > 0)) player.steps++;
+      });
+      this.netcode.on("refusal", ({ sessionId }, reason) => {
+        const isHonest = this.honest.has(sessionId);
+        if (isHonest && !["stale-view", "skipped-input", "bad-origin"].includes(reason)) fault(`refused: ${reason}`);
+      });
+      // A plain message, so that a fault in actions cannot hide the loss of the last ones.
+      this.onMessage("tally", (client, fired) => {
+        const { shots } = this.honest.get(client.sessionId);
+        if (shots !== fired) fault(`a lost action: ${fired} were sent, and the last to run was ${shots}`);
+        counts.tallies++;
+      });
+    }
+
+    enter(id) {
+      this.state.players.set(id, new Body({ x: 3 * this.state.players.size }));
+    }
+
+    exit(id) {
+      this.state.players.delete(id);
+      return this.netcode.clientStats(id)?.refusals.malformed;
+    }
+
+    /** The most corrections that stalls explain: one for a neutral input, and two for a skipped one. */
+    forcesOn(id) {
+      const { inputs, refusals } = this.netcode.clientStats(id);
+      const skipped = refusals["skipped-input"] ?? 0;
+      return this.honest.get(id).steps - (inputs - skipped) + 2 * skipped;
+    }
+
+    /** Targets sway, teleport, and give way to others with new ids. */
+    churn({ tick, dt }) {
+      this.tickDeaf();
+      const { targets } = this.state;
+      if (tick % 20 === 1) targets.set(`t${tick}`, new Body({ x: tick % 7, z: -10, hp: 100 }));
+      for (const [id, target] of targets) {
+        if (targets.size > TARGETS) targets.delete(id);
+        else target.x += 3 * Math.sin(tick * dt * 2) * dt;
+      }
+      if (tick % 33 !== 0) return;
+      const [first] = targets.values();
+      first.z = -30 - first.z;
+      this.netcode.cut(first);
+      this.netcode.emit("moved", { tick }, { about: first });
+    }
+
+    fire(client, shot, seen) {
+      const verdict = seen.confirmHitscan(shot, { range: 100 });
+      if (verdict.hit && verdict.type === "targets") verdict.entity.hp--;
+      const player = this.honest.get(client.sessionId);
+      if (!player) return;
+      const { number, first, done, picture } = shot;
+      // Before 0.17, what was in flight at a drop is lost with the room object, and the client is never told that it ran.
+      const isNext = number === player.shots + 1 || (number === first && done <= player.shots);
+      if (number <= player.shots) fault(`a repeated action: ${number} ran after ${player.shots}`);
+      else if (!isNext) fault(`a lost action: ${number} ran after ${player.shots}`);
+      player.shots = number;
+      counts.shots++;
+      if (verdict.hit) counts.hits++;
+      if (number % 50 === 0) this.netcode.killCam(client, client);
+      if (!verdict.exact) return;
+      counts.exactShots++;
+      if (picture !== hashPicture(seen.entities, client.sessionId)) fault("a shot was inexact without saying so");
+    }
+  }
+
+  class DuelRoom extends watched(withRollback(v.Room, games.duel, { record })) {
+    setUp() {
+      this.netcode.on("tick", () => this.tickDeaf());
+      this.netcode.on("desync", (report) => {
+        if (this.honest.has(report.sessionId)) fault(`a desync: ${JSON.stringify(report)}`);
+      });
+    }
+
+    exit(id) {
+      return this.netcode.statsOf(id)?.malformedMessages;
+    }
+  }
+
+  return { counts, rooms: { range: RangeRoom, duel: DuelRoom } };
+}
