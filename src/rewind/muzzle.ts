@@ -59,7 +59,7 @@ function bodiesOf({ source, picture }: Rewind, shooter: string): Life[] {
   }
   if (bodies.length > 0) return bodies;
   for (const { layout, lives } of tables) {
-    if (!layout.spec.predict?.owner) continue;
+    if (!layout.spec.owner) continue;
     for (const life of lives) if (life && source.ownerOf(life) === shooter) bodies.push(life);
   }
   return bodies;

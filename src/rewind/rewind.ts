@@ -25,7 +25,7 @@ export interface RewindSource {
   /** History at a time, without what is hidden from the viewer. */
   pictureAt(timeMs: number, viewer?: string): Picture;
   fate(life: Life): Fate;
-  /** The session id or bot name that a life belongs to: its `predict.owner`, or else its id. */
+  /** The session id or bot name that a life belongs to: its `owner`, or else its id. */
   ownerOf(life: Life): string | undefined;
   /** Counts something that a client sent and the server would not accept. */
   refuse(sessionId: string, reason: string): void;

@@ -141,9 +141,9 @@ export class SchemaState implements LiveState {
         `${name}'s "${keys.join(".")}" is hidden from some clients that see its position. ${mend}`,
       );
     }
-    const { predict } = layout.spec;
+    const { predict, owner } = layout.spec;
     const isMap = !!(source as Partial<Map<string, object>>).set;
-    layout.check(!predict || isMap || !!predict.owner, "predict needs an owner, as these entities have no map key");
+    layout.check(!predict || isMap || !!owner, "predict needs an owner, as these entities have no map key");
     this.checked.add(layout);
     return source;
   }

@@ -79,7 +79,7 @@ export class Stepper {
   }
 
   private entitiesOf(layout: Layout, owner: string): [entity: object, id: string][] {
-    if (layout.spec.predict?.owner === undefined) {
+    if (layout.spec.owner === undefined) {
       const entity = (this.live.sourceOf(layout) as Map<string, object> | undefined)?.get(owner);
       return entity ? [[entity, owner]] : [];
     }

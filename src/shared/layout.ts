@@ -14,12 +14,12 @@ import type { FieldKind, StepContext, TrackSpec } from "./track-spec.js";
 /** A `TrackSpec` with the game's types forgotten. */
 export type LooseSpec = Omit<
   TrackSpec<Fields, string, string, string, string, Fields, unknown, Fields>,
-  "predict" | "life"
+  "predict" | "life" | "owner"
 > & {
   life?: string;
+  owner?: string | ((entity: object, id: string) => string | undefined);
   predict?: {
     fields: readonly string[];
-    owner?: string | ((entity: object, id: string) => string | undefined);
     step(body: object, input: unknown, context: StepContext): void;
   };
 };

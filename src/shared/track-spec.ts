@@ -54,8 +54,6 @@ export interface StepContext {
 export interface PredictSpec<Entity, Body, Input> {
   /** Every field that `step` changes. One that the schema lacks goes to the owner alone. */
   fields: readonly NoInfer<FieldName<Body>>[];
-  /** The field that holds the owner's session id, or a function that gives it. By default, the map key. */
-  owner?: FieldName<Entity, string> | ((entity: Entity, id: string) => string | undefined);
   /** Advances the entity by one tick. Runs on both sides. */
   step: (body: Body, input: Input, context: StepContext) => void;
 }
@@ -78,6 +76,11 @@ export interface TrackSpec<
   fields?: { [Name in Field]: FieldKind };
   /** World units per schema unit: one factor for the position, or a factor by field. */
   scale?: number | NoInfer<{ [Name in Position | Rotation | Field]?: number }>;
+  /**
+   * The field that holds the owner's session id, or a function that gives it. By default, the map key.
+   * A client predicts what it owns, shoots from it, and does not hit it.
+   */
+  owner?: FieldName<Entity, string> | ((entity: Entity, id: string) => string | undefined);
   /** A field whose every change is a cut. While it is `false`, the entity is neither drawn nor hit. */
   life?: FieldName<Entity>;
   /** A move of more than this between two frames is a cut. By default the server judges by size and speed. */

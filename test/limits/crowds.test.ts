@@ -55,7 +55,7 @@ test("a client can predict an army, whose effects each fire once through a corre
     soldier.x += 0.01;
     if (jump) effect("shout");
   }
-  const game = defineRange({ targets: { predict: { fields: ["x"], owner: () => owner, step } } });
+  const game = defineRange({ targets: { owner: () => owner, predict: { fields: ["x"], step } } });
   const { sim, room, join } = await simulateRange({ v, game });
   const player = await join({ link: "broadband" });
   owner = player.id;

@@ -35,7 +35,7 @@ const PLACES = {
     setup: ({ netcode }) => netcode.on("refusal", () => trip()),
   }),
   "a verdict listener": (trip) => ({ setup: ({ netcode }) => netcode.hits.onVerdict(() => trip()) }),
-  owner: (trip) => ({ predict: { owner: (_, id) => trip(id) ?? id } }),
+  owner: (trip) => ({ owner: (_, id) => trip(id) ?? id }),
   setBodies: (trip) => ({ setup: ({ netcode }) => netcode.setBodies("players", (entity, id) => trip(id) ?? entity) }),
   animate: (trip) => ({ setup: ({ netcode }) => netcode.hits.animate("players", (_entity, _place, id) => trip(id)) }),
   "a selector": (trip) => ({ props: { select: (state) => trip() ?? state.props } }),
@@ -44,7 +44,7 @@ const PLACES = {
 };
 
 /** Predicted players, a target to shoot at, and a prop far behind them, which only the victim looks at. */
-function gameFor({ predict, props: { select = (state) => state.props, ...props } = {} }) {
+function gameFor({ owner, predict, props: { select = (state) => state.props, ...props } = {} }) {
   const position = ["x", "y", "z"];
   const hitboxes = { head: sphere({ at: [0, 1.65, 0], radius: 0.15 }) };
   return defineNetcode({
@@ -53,6 +53,7 @@ function gameFor({ predict, props: { select = (state) => state.props, ...props }
       players: track((state) => state.players, {
         position,
         hitboxes,
+        owner,
         predict: { fields: ["z"], step: walk, ...predict },
       }),
       targets: track((state) => state.targets, { position, hitboxes }),

@@ -252,12 +252,11 @@ test("a definition that tracks other fields is refused, and one with other hitbo
 
 test("an entity that a client owns by a field is on time when that client is watched", async () => {
   let owner = "";
-  const predict = {
-    fields: ["z"],
+  const cars = {
     owner: (_, id) => (id === "car" ? owner : undefined),
-    step: (car) => (car.z += 0.1),
+    predict: { fields: ["z"], step: (car) => (car.z += 0.1) },
   };
-  const { sim, room, join } = await recordedRange({ game: defineRange({ targets: { predict } }) });
+  const { sim, room, join } = await recordedRange({ game: defineRange({ targets: cars }) });
   const car = room.addTarget("car");
   const client = await join({ link: "mobile" });
   owner = client.id;

@@ -12,7 +12,8 @@ const game = defineNetcode({
   entities: {
     players: track((state) => state.players, {
       ...shape,
-      predict: { fields: ["x"], owner: "owner", step: (unit, { run }, { dt }) => (unit.x += 20 * run * dt) },
+      owner: "owner",
+      predict: { fields: ["x"], step: (unit, { run }, { dt }) => (unit.x += 20 * run * dt) },
     }),
     mobs: track((state) => state.mobs, shape),
   },

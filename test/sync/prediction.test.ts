@@ -303,10 +303,10 @@ test("a client predicts every entity that it owns, and a vehicle changes hands c
   const v = version("0.16");
   const Unit = v.defineSchema({ x: "float32", y: "float32", driver: "string" });
   const State = v.defineSchema({ units: [Unit] });
-  const predict = { fields: ["x"], owner: "driver", step: (unit, input, { dt }) => (unit.x += input.move * dt) };
+  const predict = { fields: ["x"], step: (unit, input, { dt }) => (unit.x += input.move * dt) };
   const game = defineNetcode({
     input: { move: axis() },
-    entities: { units: track((state) => state.units, { position: ["x", "y"], predict }) },
+    entities: { units: track((state) => state.units, { position: ["x", "y"], owner: "driver", predict }) },
   });
   class Garage extends withNetcode(v.Room, game) {
     state = new State();

@@ -58,7 +58,7 @@ export class Witness {
   constructor(private readonly host: NetcodeHost) {
     this.events = new Emitter((run) => host.port.guard(run));
     this.predicted = host.past.history.tables.filter(({ layout }) => layout.spec.predict);
-    this.hasOwners = this.predicted.some(({ layout }) => layout.spec.predict?.owner !== undefined);
+    this.hasOwners = this.predicted.some(({ layout }) => layout.spec.owner !== undefined);
     this.row = new Float64Array(Math.max(0, ...this.predicted.map(({ layout }) => layout.stride)));
     host.events.on("frame", (frame) => this.framed(frame));
     host.past.hits.onVerdict((record) => this.judged(record));
