@@ -4,6 +4,7 @@ import type { RoomClass } from "./colyseus.js";
 import { radiiOf } from "./interest-options.js";
 import { Netcode } from "./netcode.js";
 import { mixIn } from "./port.js";
+import { optionsOf, type TakesOptions } from "./room-options.js";
 import { type NetcodeOptions, resolveSettings } from "./settings.js";
 
 /** What `withNetcode` adds to a room. */
@@ -16,12 +17,17 @@ export function withNetcode<Base extends RoomClass, Game extends NetcodeDefiniti
   Room: Base,
   game: Game,
   options: NetcodeOptions = {},
-): Base & RoomClass<NetcodeRoom<Game, Base>> {
+): Base & RoomClass<NetcodeRoom<Game, Base>> & TakesOptions<NetcodeOptions> {
   if (!game?.layouts) throw new Error("withNetcode: the second argument must come from defineNetcode.");
-  const settings = resolveSettings(options);
-  if (settings.interest) radiiOf(game, settings.interest);
+  const settle = (chosen: NetcodeOptions) => {
+    const settings = resolveSettings(chosen);
+    if (settings.interest) radiiOf(game, settings.interest);
+    return settings;
+  };
+  // A mistake shows at start-up, and not with the first room.
+  settle(options);
   return mixIn(Room, (port) => {
-    const host = new FilmedHost(port, game, settings);
+    const host = new FilmedHost(port, game, settle(optionsOf(port.room, options)));
     return { host, api: new Netcode(host) };
   }) as Base & RoomClass<NetcodeRoom<Game, Base>>;
 }

@@ -9,7 +9,6 @@ import type { ClientLike, RoomClass } from "./colyseus.js";
 import { type Host, mixIn, type RoomPort } from "./port.js";
 import { optionsOf, type TakesOptions } from "./room-options.js";
 
-export type { ClientStats as RollbackClientStats } from "../rollback/connection.js";
 export type {
   MatchStart,
   RollbackOptions,
@@ -17,6 +16,7 @@ export type {
   RollbackRoomEvents,
   StartOptions,
 } from "../rollback/server-api.js";
+export type { RollbackClientStats, RollbackRoomStats } from "../rollback/stats.js";
 
 /** What `withRollback` adds to a room. */
 export interface RollbackRoom<World, Input, Settings> {
@@ -91,10 +91,7 @@ function hostFor<World, Input, Settings>(
       match.receive(client.sessionId, sockets.get(client), reader);
       return 1;
     },
-    malformed(sessionId) {
-      const stats = match.statsOf(sessionId);
-      if (stats) stats.malformedMessages++;
-    },
+    malformed: (sessionId) => match.refuse(sessionId, "malformed"),
     dispose() {
       // The last keyframe is taken after the "stop" listeners have run, and before the world is freed.
       match.stop();
