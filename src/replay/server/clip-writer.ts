@@ -2,7 +2,7 @@ import { hasFilters } from "../../room/colyseus.js";
 import type { NetcodeHost } from "../../room/netcode-host.js";
 import { ByteWriter } from "../../shared/bytes.js";
 import type { Frame, Life } from "../../shared/history.js";
-import { viewAt } from "../../shared/picture.js";
+import { Picture, viewAt } from "../../shared/picture.js";
 import type { ClipHeader } from "../clip.js";
 import type { ReplayShot } from "../moments.js";
 import { FrameWriter } from "./frame-writer.js";
@@ -27,8 +27,9 @@ const MAX_CLIP_SHOTS = 256;
 /** Cuts one kill cam from history: what the killer saw, less what was hidden from the victim. */
 export class ClipWriter {
   private readonly hides: boolean;
-  /** Undefined for a bot, which sees all, and sees it on time. */
+  /** Undefined for a bot, which sees all, and as late as it did for its last shot. */
   private readonly killerGazes: (Gaze | undefined)[] | undefined;
+  private readonly lastShot: ReplayShot | undefined;
   private readonly victimGazes: (Gaze | undefined)[];
   private readonly frames: readonly Frame[];
 
@@ -41,6 +42,7 @@ export class ClipWriter {
     this.hides = hasFilters(host.port.room);
     const gazes = this.frames.map((frame) => witness.gazeAt(frame, request.killer));
     this.killerGazes = gazes.some(Boolean) ? gazes : undefined;
+    this.lastShot = witness.shotsOf(request.killer).at(-1);
     this.victimGazes = this.frames.map((frame) => witness.gazeAt(frame, request.victim));
   }
 
@@ -95,7 +97,13 @@ export class ClipWriter {
   private gaze(frame: Frame): Gaze {
     const { killer } = this.request;
     const recorded = this.killerGazes?.[frame.number - this.frames[0].number];
-    return recorded ?? { id: killer, view: viewAt(this.host.past.history, frame.timeMs), own: [], visible: undefined };
+    if (recorded) return recorded;
+    const { history } = this.host.past;
+    const shot = this.killerGazes ? undefined : this.lastShot;
+    const lagMs = shot ? Math.max(0, shot.timeMs - new Picture(history, shot.view).timeMs) : 0;
+    const own = (shot?.own ?? []).flatMap(([type, id]) => history.tables[type].lifeAt(id, frame.number) ?? []);
+    const view = viewAt(history, frame.timeMs - Math.min(lagMs, this.host.settings.maxRewindMs));
+    return { id: killer, view, own, visible: undefined };
   }
 
   private add(run: FrameWriter, frame: Frame): void {
