@@ -8,6 +8,9 @@ export interface PlaybackEvents {
   end: [];
 }
 
+/** Either kind of player, for code such as a timeline that serves both. */
+export type PlaybackControls = Pick<Playback<PlaybackEvents>, keyof Playback<PlaybackEvents>>;
+
 /** The controls that all players share. It has no timer: `update` moves it. */
 export abstract class Playback<Events extends PlaybackEvents & { [Name in keyof Events]: unknown[] }> {
   protected readonly events = new Emitter<Events>();
