@@ -30,6 +30,9 @@ export interface Overlay {
 /** A game that shoots on any click in the page must not shoot on one in the overlay. */
 const CLICKS = ["pointerdown", "mousedown", "click", "dblclick", "touchstart", "wheel"];
 
+/** What takes typing. A checkbox keeps the focus after a click, and must not keep the keys. */
+const FIELDS = "textarea, select, input:not([type=checkbox]):not([type=radio]):not([type=button])";
+
 /** Shows live graphs over the page, and for `connectNetcode` the latest shots. It needs no call each frame. */
 export function showOverlay<Game extends NetcodeDefinition, World, Input>(
   connection: Net<Game> | RollbackMatch<World, Input>,
@@ -89,7 +92,7 @@ export function showOverlay<Game extends NetcodeDefinition, World, Input>(
   const onKey = (event: KeyboardEvent) => {
     const { code, repeat, ctrlKey, metaKey, altKey } = event;
     const target = event.composedPath()[0] as Partial<HTMLElement>;
-    if (ctrlKey || metaKey || altKey || target.isContentEditable || target.matches?.("input, textarea, select")) return;
+    if (ctrlKey || metaKey || altKey || target.isContentEditable || target.matches?.(FIELDS)) return;
     if (code === toggle) overlay.visible = repeat ? overlay.visible : !overlay.visible;
     else if (shots && overlay.visible && (code === older || code === newer)) shots.step(code === older ? 1 : -1);
     else return;
