@@ -74,10 +74,12 @@ export class Sink {
     const { busy } = this;
     if (!busy || this.isSlow || this.nowMs() - busy.sinceMs < SLOW_MS) return;
     this.isSlow = true;
-    setRealTimeout(() => {
+    const judge = () => {
       this.isSlow = this.busy === busy && !this.hasFailed;
       if (this.isSlow) this.report("slow", `The recording's sink has taken nothing for ${SLOW_MS / 1000} s.`);
-    }, GRACE_MS).unref();
+    };
+    // The grace starts once the event loop turns again. A test in virtual time may hold it up for seconds.
+    setRealTimeout(() => setRealTimeout(judge, GRACE_MS).unref()).unref();
   }
 
   /** Writes what is waiting and ends the stream. It never rejects. */
