@@ -1,7 +1,9 @@
 import { MAX_DIFFERENCE_TEXT } from "../deterministic/difference.js";
 import { type ByteReader, ByteWriter } from "../shared/bytes.js";
 import type { InputCodec, InputWords } from "../shared/input-codec.js";
-import { type Desync, MAX_AHEAD_MS, PING, PONG, PONG_UNITS_PER_MS, REPORT, RESYNC, SKIP_TO } from "./wire.js";
+import { InputQueue } from "./input-queue.js";
+import type { ClientCounters } from "./stats.js";
+import { type Desync, PING, PONG, PONG_UNITS_PER_MS, REPORT, RESYNC, SKIP_TO } from "./wire.js";
 
 /** The server's end of one client's socket. */
 export interface Socket {
@@ -9,17 +11,6 @@ export interface Socket {
   open: boolean;
   /** Must copy the bytes. */
   send(bytes: Uint8Array): void;
-}
-
-/** Counts for one player or spectator, over all of their connections. */
-export interface ClientStats {
-  /** Inputs that came after their tick had been simulated. */
-  lateInputs: number;
-  /** Inputs that were too far ahead, or for a tick that already had one. */
-  refusedInputs: number;
-  malformedMessages: number;
-  desyncs: number;
-  snapshots: number;
 }
 
 /** What one client has sent and asked for. Nothing in here can reach another client. */
@@ -30,21 +21,19 @@ export class Connection {
   started = false;
   /** The repair for which one report will be believed. */
   awaitedReport: Desync | undefined;
-  readonly #queue = new Map<number, InputWords>();
-  readonly #maxAheadTicks: number;
+  readonly queue: InputQueue;
   readonly #writer = new ByteWriter();
   #previous: InputWords;
   #nextTick = 0;
-  #lastQueuedTick = 0;
 
   constructor(
     readonly socket: Socket,
     private readonly codec: InputCodec<unknown>,
     tickMs: number,
-    private readonly stats: ClientStats,
+    private readonly counters: ClientCounters,
   ) {
     this.#previous = codec.initial;
-    this.#maxAheadTicks = Math.ceil(MAX_AHEAD_MS / tickMs);
+    this.queue = new InputQueue(codec, tickMs);
   }
 
   /** Reads one message, which came after `tick` was simulated. Throws if it is malformed. */
@@ -64,22 +53,18 @@ export class Connection {
     return report;
   }
 
-  /** The input for a tick, if it came in time. Call it for every tick, so that the queue drains. */
-  take(tick: number): InputWords | undefined {
-    const words = this.#queue.get(tick);
-    this.#queue.delete(tick);
-    return words;
+  /** This client's input in a tick, given the one that it holds. Call it for every tick. */
+  inputFor(tick: number, held: InputWords): InputWords {
+    const { queue, socket, codec } = this;
+    return queue.take(tick, held) ?? (socket.open && !queue.isSilent(tick) ? held : codec.neutral(held));
   }
 
   #offer(words: InputWords, simulatedTick: number): void {
     const tick = this.#nextTick++;
     this.#previous = words;
-    if (tick <= simulatedTick) this.stats.lateInputs++;
-    else if (tick <= this.#lastQueuedTick || tick > simulatedTick + this.#maxAheadTicks) this.stats.refusedInputs++;
-    else {
-      this.#queue.set(tick, words);
-      this.#lastQueuedTick = tick;
-    }
+    const refusal = this.queue.offer(tick, words, simulatedTick);
+    if (refusal) this.counters.refuse(refusal);
+    else if (tick <= simulatedTick) this.counters.lateInputs++;
   }
 
   #readReport(reader: ByteReader): Desync | undefined {

@@ -1,5 +1,6 @@
 import type { InputCodec, InputWords } from "../shared/input-codec.js";
-import type { ClientStats, Connection } from "./connection.js";
+import type { Connection } from "./connection.js";
+import type { ClientCounters } from "./stats.js";
 import { followingTick, MAX_PLAYERS, type TickInputs } from "./tick.js";
 
 /** A client that has said hello. It outlasts a dropped connection. */
@@ -9,11 +10,11 @@ export interface Seat {
   watches: boolean;
   /** When it may next be sent a snapshot. */
   snapshotAllowedMs: number;
-  readonly stats: ClientStats;
+  readonly counters: ClientCounters;
 }
 
-/** Gives a bot's input from its last one, or nothing to repeat that. */
-export type BotSource = (held: InputWords) => InputWords | undefined;
+/** Gives a bot's input from its last one. */
+type BotSource = (held: InputWords) => InputWords;
 
 /** Who is in a match, and what each of them does in a tick. */
 export class Roster {
@@ -50,10 +51,10 @@ export class Roster {
     const { tick, players, inputs } = next;
     for (let i = 0; i < players.length; i++) {
       const connection = this.seats.get(players[i])?.connection;
-      if (!connection) inputs[i] = this.bots.get(players[i])?.(inputs[i]) ?? inputs[i];
-      else inputs[i] = connection.take(tick) ?? (connection.socket.open ? inputs[i] : this.codec.neutral(inputs[i]));
+      inputs[i] = connection?.inputFor(tick, inputs[i]) ?? this.bots.get(players[i])?.(inputs[i]) ?? inputs[i];
     }
-    for (const [id, { connection }] of this.seats) if (!this.players.has(id)) connection.take(tick);
+    for (const [id, { connection }] of this.seats)
+      if (!this.players.has(id)) connection.queue.take(tick, this.codec.initial);
     return next;
   }
 

@@ -1,5 +1,5 @@
 import type { Effect } from "../shared/effects.js";
-import type { ClientStats } from "./connection.js";
+import type { RollbackClientStats, RollbackRoomStats } from "./stats.js";
 import type { MatchSetup } from "./stepper.js";
 import type { TickInputs } from "./tick.js";
 import type { Desync } from "./wire.js";
@@ -24,7 +24,7 @@ export interface StartOptions<Settings> {
 
 /** With the ticks that follow it, this is enough to simulate a match again. */
 export interface MatchStart<Settings> extends MatchSetup<Settings> {
-  /** The world of tick 0, as `Stepper` loads it. */
+  /** The world of tick 0, as bytes. */
   readonly world: Uint8Array;
 }
 
@@ -67,8 +67,10 @@ export interface RollbackRoomApi<World, Input, Settings> {
   removeBot(id: string): void;
   /** Makes a client a spectator, or with `false` lets it play again. It may be called from `onJoin`. */
   spectate(sessionId: string, spectates?: boolean): void;
-  /** Undefined for a client that has not connected. */
-  statsOf(sessionId: string): Readonly<ClientStats> | undefined;
-  /** The world now, as bytes that `Stepper` loads. */
+  /** A copy of the room's figures. */
+  stats(): RollbackRoomStats;
+  /** A copy of one client's figures. Undefined until it has called `connectRollback`, and once it has left. */
+  clientStats(client: { readonly sessionId: string } | string): RollbackClientStats | undefined;
+  /** The world now, as bytes. */
   encodeWorld(): Uint8Array;
 }

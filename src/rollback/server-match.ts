@@ -1,11 +1,12 @@
 import { type ByteReader, ByteWriter } from "../shared/bytes.js";
 import type { Effect } from "../shared/effects.js";
 import { Emitter } from "../shared/emitter.js";
-import { type ClientStats, Connection, type Socket } from "./connection.js";
+import { Connection, type Socket } from "./connection.js";
 import { KEEP_WORLDS_MS, Repairs } from "./repairs.js";
 import { Roster } from "./roster.js";
 import type { RollbackOptions, RollbackRoomApi, RollbackRoomEvents, StartOptions } from "./server-api.js";
 import { resolveSettings, type SimulationDefinition } from "./simulation.js";
+import { ClientCounters, MatchCounters, type RollbackClientStats, type RollbackRoomStats } from "./stats.js";
 import { Stepper } from "./stepper.js";
 import { MAX_PLAYERS, TICK_ZERO, writeTick } from "./tick.js";
 import { TICK, TIMELINE, type Timeline } from "./wire.js";
@@ -32,6 +33,7 @@ const IDLE_WAKE_MS = 250;
 export class ServerMatch<World, Input, Settings> implements RollbackRoomApi<World, Input, Settings> {
   readonly #events: Emitter<RollbackRoomEvents<World, Settings>>;
   readonly #roster: Roster;
+  readonly #counters = new MatchCounters();
   readonly #timeline: Timeline = {};
   readonly #writer = new ByteWriter();
   readonly #effects: Effect[] = [];
@@ -125,8 +127,16 @@ export class ServerMatch<World, Input, Settings> implements RollbackRoomApi<Worl
     this.#roster.review(sessionId);
   }
 
-  statsOf(sessionId: string): ClientStats | undefined {
-    return this.#roster.seats.get(sessionId)?.stats;
+  stats(): RollbackRoomStats {
+    const clients = [...this.#roster.seats.keys()].map((id) => [id, this.clientStats(id)]);
+    return { ...structuredClone(this.#counters), clients: Object.fromEntries(clients) };
+  }
+
+  clientStats(client: { readonly sessionId: string } | string): RollbackClientStats | undefined {
+    const seat = this.#roster.seats.get(typeof client === "string" ? client : client.sessionId);
+    if (!seat) return undefined;
+    const { socket, queue } = seat.connection;
+    return { connected: socket.open, queuedInputs: queue.length, ...structuredClone(seat.counters) };
   }
 
   encodeWorld(): Uint8Array {
@@ -137,11 +147,9 @@ export class ServerMatch<World, Input, Settings> implements RollbackRoomApi<Worl
   connect(id: string, socket: Socket, watches: boolean, welcome: (timeline: Timeline) => void): void {
     const { seats } = this.#roster;
     const { codec, tickMs } = this.simulation;
-    const { stats, snapshotAllowedMs } = seats.get(id) ?? {
-      stats: { lateInputs: 0, refusedInputs: 0, malformedMessages: 0, desyncs: 0, snapshots: 0 },
-      snapshotAllowedMs: -Infinity,
-    };
-    seats.set(id, { connection: new Connection(socket, codec, tickMs, stats), watches, stats, snapshotAllowedMs });
+    const { counters = new ClientCounters(this.#counters), snapshotAllowedMs = -Infinity } = seats.get(id) ?? {};
+    const connection = new Connection(socket, codec, tickMs, counters);
+    seats.set(id, { connection, watches, counters, snapshotAllowedMs });
     welcome(this.#timeline);
     this.#roster.review(id);
     if (this.status === "waiting" && !this.options.holdStart) this.#orFail(() => this.start());
@@ -154,8 +162,13 @@ export class ServerMatch<World, Input, Settings> implements RollbackRoomApi<Worl
     if (!seat || seat.connection.socket !== socket) return;
     const report = seat.connection.receive(reader, this.tick, this.environment.nowMs());
     if (!report) return;
-    seat.stats.desyncs++;
+    seat.counters.desyncs++;
+    this.#counters.desyncs++;
     this.#events.emit("desync", { sessionId: id, ...report });
+  }
+
+  refuse(id: string, reason: string): void {
+    this.#roster.seats.get(id)?.counters.refuse(reason);
   }
 
   /** The client stays in the room without us. Its seat is kept, so that a new hello buys no more snapshots. */
@@ -203,6 +216,7 @@ export class ServerMatch<World, Input, Settings> implements RollbackRoomApi<Worl
 
   readonly #step = (): void => {
     const { hashEveryTicks = 1 } = this.options;
+    const startMs = this.environment.nowMs();
     const stepper = this.#current();
     const next = this.#roster.gather(this.#last);
     if (this.#timeline.stopped) return;
@@ -226,6 +240,7 @@ export class ServerMatch<World, Input, Settings> implements RollbackRoomApi<Worl
     this.#events.emit("tick", next, stepper.world);
     this.#announcingTick = false;
     for (const effect of this.#effects.splice(0)) this.#events.emit("effect", effect);
+    this.#counters.tickMs.add(this.environment.nowMs() - startMs);
     if (this.#timeline.stopped) this.#emitStop();
     if (thrown) this.environment.report(thrown.error);
   };
@@ -245,7 +260,7 @@ export class ServerMatch<World, Input, Settings> implements RollbackRoomApi<Worl
       if (connection.resyncFor === undefined || nowMs < snapshotAllowedMs || this.#timeline.error) continue;
       this.#orFail(() => {
         seat.snapshotAllowedMs = repairs.serve(connection, this.#last, nowMs, snapshotAllowedMs);
-        seat.stats.snapshots++;
+        seat.counters.snapshots++;
       });
     }
   }

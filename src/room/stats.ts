@@ -1,17 +1,5 @@
+import { type CommonStats, type Reasons, Summary } from "../shared/counts.js";
 import type { Tier } from "../shared/stamp.js";
-
-/** A running total. Divide the growth of `sum` by that of `count` for a recent mean. */
-export class Summary {
-  count = 0;
-  sum = 0;
-  max = 0;
-
-  add(value: number): void {
-    this.count++;
-    this.sum += value;
-    if (value > this.max) this.max = value;
-  }
-}
 
 /** A room's totals since its creation. */
 export class Counters {
@@ -20,8 +8,8 @@ export class Counters {
   /** How far back actions were granted. */
   readonly rewindMs = new Summary();
   /** By reason, with hits under "hit". */
-  readonly verdicts: Record<string, number> = {};
-  readonly refusals: Record<string, number> = {};
+  readonly verdicts: Reasons = {};
+  readonly refusals: Reasons = {};
 }
 
 export interface ClientStats {
@@ -36,19 +24,15 @@ export interface ClientStats {
   inputs: number;
   actions: number;
   /** By reason. */
-  refusals: Record<string, number>;
+  refusals: Reasons;
 }
 
-/** Plain data, safe to keep or to send. */
-export interface RoomStats {
-  tickMs: Omit<Summary, "add">;
+/** What `this.netcode.stats()` gives in a state-sync room. */
+export interface RoomStats extends CommonStats<ClientStats> {
   rewindMs: Omit<Summary, "add">;
-  verdicts: Record<string, number>;
-  refusals: Record<string, number>;
+  verdicts: Reasons;
   /** Tracked entities in the newest frame. */
   entities: number;
   /** How many connected clients are on each tier. */
   tiers: Record<Tier, number>;
-  /** By session id. */
-  clients: Record<string, ClientStats>;
 }

@@ -40,12 +40,12 @@ async function withCheat(game = duel()) {
   room.sim.advance(100);
   const send = (bytes) => cheat.player.room.sendBytes(MESSAGE_TYPE, bytes);
   const expectHonestUnharmed = () => {
-    const { lateInputs, ...others } = room.server.statsOf(honest.id);
-    expect(others).toEqual({ refusedInputs: 0, malformedMessages: 0, desyncs: 0, snapshots: 1 });
+    const { lateInputs, queuedInputs, ...others } = room.server.clientStats(honest.id);
+    expect(others).toEqual({ connected: true, refusals: {}, desyncs: 0, snapshots: 1 });
     room.finish();
     expect([lateInputs < 3, honest.match.world, room.errors]).toEqual([true, room.server.world, []]);
   };
-  return { ...room, cheat, send, stats: room.server.statsOf(cheat.id), expectHonestUnharmed };
+  return { ...room, cheat, send, stats: () => room.server.clientStats(cheat.id), expectHonestUnharmed };
 }
 
 describe("a dishonest client", () => {
@@ -54,7 +54,7 @@ describe("a dishonest client", () => {
     const tick = server.tick;
     send(Uint8Array.of(...message(SKIP_TO, tick + 1, 2), 254, ...new Array(999).fill(0)));
     sim.advance(1000);
-    expect(stats.refusedInputs).toBe(1000 - 120);
+    expect(stats().refusals).toEqual({ "future-input": 1000 - 120 });
     expect(server.world.players[cheat.id].x).toBeCloseTo((server.tick - tick) / 10);
     expectHonestUnharmed();
   });
@@ -62,9 +62,12 @@ describe("a dishonest client", () => {
   it("cannot change the past, or an input that it has sent", async () => {
     const { sim, server, cheat, send, stats } = await withCheat();
     const press = [4, 2];
-    send(message(SKIP_TO, server.tick + 10, 0, SKIP_TO, server.tick + 10, ...press, SKIP_TO, server.tick, 0));
+    send(
+      message(SKIP_TO, server.tick + 10, 0, SKIP_TO, server.tick + 10, ...press, SKIP_TO, server.tick - 15, ...press),
+    );
     sim.advance(1000);
-    expect([stats.refusedInputs, stats.lateInputs, server.world.players[cheat.id].attacks]).toEqual([1, 1, 0]);
+    expect(stats().refusals).toEqual({ "repeated-input": 1, "late-input": 1 });
+    expect(server.world.players[cheat.id].attacks).toBe(0);
   });
 
   it("gets few snapshots for false alarms, and one tidy report believed for each", async () => {
@@ -81,8 +84,8 @@ describe("a dishonest client", () => {
       );
       sim.advance(10);
     }
-    expect(stats.snapshots).toBeLessThan(15);
-    expect(desyncs.length).toBeOneOf([stats.snapshots - 2, stats.snapshots - 1]);
+    expect(stats().snapshots).toBeLessThan(15);
+    expect(desyncs.length).toBeOneOf([stats().snapshots - 2, stats().snapshots - 1]);
     const { tick } = desyncs[0];
     expect(desyncs[0]).toEqual({ sessionId: cheat.id, tick, comparedTick: tick, path: `a  ${"b".repeat(197)}` });
     expectHonestUnharmed();
@@ -96,7 +99,7 @@ describe("a dishonest client", () => {
       player.room.sendBytes(MESSAGE_TYPE, message(RESYNC, 0));
       sim.advance(100);
     }
-    expect(server.statsOf(id).snapshots).toBeOneOf([6, 7]);
+    expect(server.clientStats(id).snapshots).toBeOneOf([6, 7]);
   });
 
   it("harms nobody with mutated messages", async () => {
@@ -111,7 +114,7 @@ describe("a dishonest client", () => {
       );
       if (run % 10 === 0) sim.advance(10);
     }
-    expect(stats.malformedMessages).toBeGreaterThan(FUZZ_RUNS / 10);
+    expect(stats().refusals.malformed).toBeGreaterThan(FUZZ_RUNS / 10);
     expect(Object.values(server.world.players[cheat.id]).every(Number.isFinite)).toBe(true);
     expectHonestUnharmed();
   });

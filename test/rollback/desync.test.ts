@@ -33,7 +33,7 @@ describe("desyncs", () => {
     expect(reports).toMatchObject([report]);
     expect(desyncs).toEqual([{ ...reports[0], sessionId: broken.id }]);
     for (const { match } of [honest, broken]) expect(match.world).toEqual(server.world);
-    expect([honest.match.stats.desyncs, server.statsOf(honest.id).snapshots]).toEqual([0, 1]);
+    expect([honest.match.stats.desyncs, server.clientStats(honest.id).snapshots]).toEqual([0, 1]);
   });
 
   it("name the cause, though it lasted one tick and its result lasts", async () => {
@@ -68,7 +68,7 @@ describe("desyncs", () => {
     const { sim, server, join } = await arena();
     const { match, id } = await join({ input: { move: 1 }, simulation: duel({ extra: randomAt(() => true) }) });
     sim.advance(20_000);
-    expect(server.statsOf(id).snapshots).toBeOneOf([21, 22, 23]);
+    expect(server.clientStats(id).snapshots).toBeOneOf([21, 22, 23]);
     expect(warn.mock.calls).toEqual([[expect.stringMatching(/desync at tick 1: world.luck is/)]]);
     expect([match.tick >= server.tick, server.world.players[id].x > 119]).toEqual([true, true]);
     warn.mockRestore();

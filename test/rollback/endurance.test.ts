@@ -41,9 +41,10 @@ it.each(["clean", "broadband", "mobile", "lossy", "lopsided"])(
       expect(match.stats.rollbacks).toBeGreaterThan(5000);
       expect(match.stats.maxRollbackTicks).toBeLessThanOrEqual(8);
       // One snapshot, at the join: nothing was mended along the way.
-      expect(server.statsOf(id).snapshots).toBe(1);
+      expect(server.clientStats(id).snapshots).toBe(1);
+      expect(server.clientStats(id).refusals).toEqual({});
       // On lossy, the uplink is stalled for a fifteenth of the time.
-      expect(server.statsOf(id).lateInputs).toBeLessThan(link === "lossy" ? TICKS / 15 : TICKS / 1000);
+      expect(server.clientStats(id).lateInputs).toBeLessThan(link === "lossy" ? TICKS / 15 : TICKS / 1000);
     }
   },
   600_000,

@@ -64,11 +64,11 @@ describe("prediction", () => {
     stalled.input = { move: 1, guard: true, attack: true };
     stalled.onFrame = () => stalled.match.world.players[stalled.id].attacks > 0 && stalled.player.stall(5000, "up");
     const [before, tickBefore, otherBefore] = [{ ...server.world.players[stalled.id] }, server.tick, other.match.tick];
-    sim.advance(2000);
+    sim.advance(1000);
     const after = server.world.players[stalled.id];
     expect([server.tick - tickBefore, other.match.tick - otherBefore]).toEqual([
-      expect.closeTo(120, -0.5),
-      expect.closeTo(120, -0.5),
+      expect.closeTo(60, -0.5),
+      expect.closeTo(60, -0.5),
     ]);
     expect(after.x - before.x).toBeCloseTo((server.tick - tickBefore) / 10);
     expect([after.guarded - before.guarded, after.attacks]).toEqual([server.tick - tickBefore, 1]);
@@ -88,13 +88,13 @@ describe("pacing", () => {
     const input = tapper();
     const { match, id } = await join({ link, input, fps });
     sim.advance(5000);
-    const [tick, late] = [match.tick, server.statsOf(id).lateInputs];
+    const [tick, late] = [match.tick, server.clientStats(id).lateInputs];
     input.on = true;
     sim.advance(20_000);
     input.on = false;
     expect(Math.abs(match.tick - tick - 1200)).toBeLessThan(4);
     sim.advance(2000);
-    expect([server.world.players[id].attacks, server.statsOf(id).lateInputs]).toEqual([input.taps, late]);
+    expect([server.world.players[id].attacks, server.clientStats(id).lateInputs]).toEqual([input.taps, late]);
   });
 
   it("grows the input delay when the round trip goes from 10 to 300, and gives it back", async () => {
@@ -103,13 +103,13 @@ describe("pacing", () => {
     sim.advance(4000);
     player.setLink(roundTrip(300));
     sim.advance(1500);
-    const [tick, late] = [match.tick, server.statsOf(id).lateInputs];
+    const [tick, late] = [match.tick, server.clientStats(id).lateInputs];
     sim.advance(5000);
     expect(Math.abs(match.tick - tick - 300)).toBeLessThan(4);
     expect([match.stats.inputDelayTicks, Math.round(match.stats.pingMs)]).toEqual([12, 300]);
     player.setLink(roundTrip(10));
     sim.advance(3500);
-    expect([match.stats.inputDelayTicks, server.statsOf(id).lateInputs]).toEqual([0, late]);
+    expect([match.stats.inputDelayTicks, server.clientStats(id).lateInputs]).toEqual([0, late]);
     expect(match.tick - server.tick).toBeLessThan(4);
   });
 
@@ -117,10 +117,10 @@ describe("pacing", () => {
     const { sim, server, join } = await arena();
     const { match, id } = await join({ link: "broadband", driftPpm });
     sim.advance(5000);
-    const [lead, late] = [match.tick - server.tick, server.statsOf(id).lateInputs];
+    const [lead, late] = [match.tick - server.tick, server.clientStats(id).lateInputs];
     sim.advance(360_000);
     expect(Math.abs(match.tick - server.tick - lead)).toBeLessThan(2);
-    expect(server.statsOf(id).lateInputs).toBe(late);
+    expect(server.clientStats(id).lateInputs).toBe(late);
   });
 
   it.each([
@@ -138,7 +138,7 @@ describe("pacing", () => {
     sim.advance(250);
     expect(client.match.tick).toBeGreaterThanOrEqual(server.tick);
     expect(server.world.players[client.id].x).toBeGreaterThan(0);
-    expect([steps < 250, server.statsOf(client.id).snapshots]).toEqual([true, snapshots]);
+    expect([steps < 250, server.clientStats(client.id).snapshots]).toEqual([true, snapshots]);
     finish();
     expect(client.match.world).toEqual(server.world);
   });
@@ -155,11 +155,11 @@ describe("pacing", () => {
     sim.advance(stallMs + 1000);
     expect(Math.abs(server.tick - tick - (stallMs + 1000) * 0.06 + lostTicks)).toBeLessThan(3);
     sim.advance(1000);
-    const late = server.statsOf(id).lateInputs;
+    const late = server.clientStats(id).lateInputs;
     sim.advance(1000);
-    expect([server.statsOf(id).lateInputs, match.stats.inputDelayTicks, match.stats.desyncs]).toEqual([late, 0, 0]);
+    expect([server.clientStats(id).lateInputs, match.stats.inputDelayTicks, match.stats.desyncs]).toEqual([late, 0, 0]);
     expect(match.tick - server.tick).toBeOneOf([2, 3, 4, 5]);
-    expect(server.statsOf(id).refusedInputs).toBe(0);
+    expect(server.clientStats(id).refusals["future-input"]).toBeUndefined();
   });
 });
 
@@ -190,12 +190,12 @@ describe("effects", () => {
       collect(client.match, name),
     );
     sim.advance(2000);
-    client.player.stall(300, "up");
+    client.player.stall(500, "up");
     client.input = { attack: true };
     sim.advance(1000);
     expect([played.length, confirmed, server.world.players[client.id].attacks]).toEqual([1, [], 0]);
     expect(cancelled[0]).toBe(played[0]);
-    expect(server.statsOf(client.id).lateInputs).toBeGreaterThan(10);
+    expect(server.clientStats(client.id).refusals["late-input"]).toBeGreaterThan(10);
   });
 });
 

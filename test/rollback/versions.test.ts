@@ -10,7 +10,7 @@ describe.each(versions)("rollback on Colyseus $name", (colyseus) => {
     const served = await colyseus.serve({ duel: class extends withRollback(colyseus.Room, game) {} });
     onTestFinished(() => served.close());
     const broken = duel({
-      extra: (world) => world.tick % 30 === 0 && !server.statsOf(matches[1].playerId).desyncs && world.luck++,
+      extra: (world) => world.tick % 30 === 0 && !server.clientStats(matches[1].playerId).desyncs && world.luck++,
     });
     const matches = [
       connectRollback(await served.join("duel"), game),

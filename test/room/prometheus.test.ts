@@ -5,6 +5,7 @@ import { connectRollback } from "colyseus-netcode/client";
 import { withRollback } from "colyseus-netcode/server";
 import { transformSync } from "esbuild";
 import { expect, onTestFinished, test } from "vitest";
+import { MESSAGE_TYPE } from "../../src/shared/handshake.js";
 import { fireAtTarget, silenceWarnings, simulateRange } from "../support/range.js";
 import { version } from "../support/versions.js";
 
@@ -92,9 +93,9 @@ test("nothing that a client names becomes a label", async () => {
   for (const text of ["invented", player.id, room.roomId]) expect(Object.keys(samples).join()).not.toContain(text);
 });
 
-test("a rollback room's ticks and desyncs are counted", async () => {
+test("a rollback room's ticks, refusals, desyncs and clients are counted", async () => {
   silenceWarnings();
-  const { watchMatch, scrape } = loadRecipe();
+  const { watchRoom, scrape } = loadRecipe();
   const v = version("0.16");
   const define = (slipAt) => {
     const step = (world) => void (world.slips += ++world.ticks === slipAt ? 1 : 0);
@@ -102,13 +103,19 @@ test("a rollback room's ticks and desyncs are counted", async () => {
   };
   const sim = await v.simulate(class extends withRollback(v.Room, define(-1)) {});
   onTestFinished(() => sim.dispose());
-  watchMatch(sim.room);
-  const match = connectRollback((await sim.join()).room, define(30));
+  watchRoom(sim.room);
+  const player = await sim.join();
+  const match = connectRollback(player.room, define(30));
   sim.everyFrame((nowMs) => match.update(nowMs));
   sim.advance(2000);
-  const room = `{room="${sim.room.roomName}"}`;
+  player.room.sendBytes(MESSAGE_TYPE, Uint8Array.of(9));
+  sim.advance(100);
+  const room = `room="${sim.room.roomName}"`;
   expect(await scrape()).toEqual({
-    [`netcode_ticks_total${room}`]: sim.room.netcode.tick,
-    [`netcode_desyncs_total${room}`]: 1,
+    [`netcode_ticks_total{${room}}`]: sim.room.netcode.tick,
+    [`netcode_tick_seconds_total{${room}}`]: sim.room.netcode.stats().tickMs.sum / 1000,
+    [`netcode_refusals_total{${room},reason="malformed"}`]: 1,
+    [`netcode_desyncs_total{${room}}`]: 1,
+    [`netcode_clients{${room},tier="rollback"}`]: 1,
   });
 });
