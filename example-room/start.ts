@@ -1,3 +1,4 @@
+import { resolve } from "node:path";
 import { DemoArenaRoom } from "./arena/demo-room.js";
 import { DuelRoom } from "./duel/room.js";
 import { serve } from "./serve.js";
@@ -13,13 +14,24 @@ if (!Number.isInteger(port) || port < 0 || port > 65535) {
   fail(`PORT is "${process.env.PORT}". Give a whole number from 0 to 65535.`);
 }
 
-const server = await serve({ port, host }, (colyseus) => {
-  colyseus.define("arena", DemoArenaRoom);
-  colyseus.define("duel", DuelRoom);
+// The rooms record only here, so tests leave no files.
+const replays = resolve(process.env.REPLAYS || "replays");
+class RecordedArenaRoom extends DemoArenaRoom {
+  static netcodeOptions = { record: { directory: replays } };
+}
+class RecordedDuelRoom extends DuelRoom {
+  static netcodeOptions = { record: { directory: replays } };
+}
+
+const server = await serve({ port, host, replays }, (colyseus) => {
+  colyseus.define("arena", RecordedArenaRoom);
+  colyseus.define("duel", RecordedDuelRoom);
 }).catch((error: Error) => fail(`Cannot serve the game: ${error.message}. Try another HOST or PORT.`));
 
-for (const url of server.urls) console.log(`Arena          ${url}\nRollback duel  ${url}duel.html`);
-console.log("Press Ctrl-C to stop.");
+for (const url of server.urls) {
+  console.log(`Arena          ${url}\nRollback duel  ${url}duel.html\nReplays        ${url}replay.html`);
+}
+console.log(`Matches are recorded in ${replays}. Press Ctrl-C to stop.`);
 
 let closing: Promise<void> | undefined;
 for (const signal of ["SIGINT", "SIGTERM"]) {

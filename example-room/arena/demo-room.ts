@@ -1,13 +1,14 @@
-import type { Seen } from "colyseus-netcode/server";
+import type { NetcodeOptions, Seen } from "colyseus-netcode/server";
 import type { Game } from "./game.js";
 import { ArenaRoom } from "./room.js";
 import type { Weapon } from "./weapons.js";
 
 /**
- * The arena, plus the panel's lag compensation switch. A client can only give up the rewind of its own
- * shots, and never gain any. A real game serves `ArenaRoom` and deletes this file.
+ * The arena, plus the shot inspector's reports and the panel's lag compensation switch. A client can only give up
+ * the rewind of its own shots, and never gain any. A real game serves `ArenaRoom` and deletes this file.
  */
 export class DemoArenaRoom extends ArenaRoom {
+  static netcodeOptions: NetcodeOptions = { inspectShots: true };
   private readonly uncompensated = new WeakSet<object>();
 
   onCreate() {

@@ -11,9 +11,10 @@ import { Arena, Player } from "./state.js";
 import { endOf } from "./tracers.js";
 import { WEAPONS, type Weapon, weapons } from "./weapons.js";
 
-export const RESPAWN_MS = 2000;
+const KILL_CAM_MS = 2500;
+export const RESPAWN_MS = KILL_CAM_MS + 1000;
 
-export class ArenaRoom extends withNetcode(Room, game, { maxRewindMs: 500 }) {
+export class ArenaRoom extends withNetcode(Room, game, { maxRewindMs: 500, historyMs: KILL_CAM_MS + 500 }) {
   state = new Arena();
   maxClients = 8;
   bots = 3;
@@ -75,17 +76,19 @@ export class ArenaRoom extends withNetcode(Room, game, { maxRewindMs: 500 }) {
     const [shooter, victim] = [this.state.players.get(by), this.state.players.get(id)];
     if (!shooter || !victim?.alive) return;
     victim.hp = Math.max(0, victim.hp - damage);
-    if (victim.hp === 0) {
-      victim.alive = false;
-      victim.respawnAtMs = this.netcode.nowMs + RESPAWN_MS;
-      victim.deaths++;
-      shooter.kills++;
-    }
-    this.netcode.emit("hurt", {
+    const hurt: Hurt = {
       ...how,
       by: { id: by, name: shooter.name, hue: shooter.hue },
       victim: { id, name: victim.name, hue: victim.hue },
-      killed: !victim.alive,
-    } satisfies Hurt);
+      killed: victim.hp === 0,
+    };
+    this.netcode.emit("hurt", hurt);
+    if (!hurt.killed) return;
+    victim.alive = false;
+    victim.respawnAtMs = this.netcode.nowMs + RESPAWN_MS;
+    victim.deaths++;
+    shooter.kills++;
+    this.netcode.killCam(id, by, { durationMs: KILL_CAM_MS, data: hurt });
+    this.netcode.recording?.mark("kill", hurt);
   }
 }

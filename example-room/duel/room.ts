@@ -18,5 +18,6 @@ export class DuelRoom extends withRollback(Room, duel) {
     };
     netcode.on("join", seatBot);
     netcode.on("leave", seatBot);
+    netcode.on("effect", ({ name, data }) => name === "goal" && netcode.recording?.mark(name, data));
   }
 }

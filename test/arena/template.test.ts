@@ -4,9 +4,13 @@ import { readdirSync, readFileSync } from "node:fs";
 import { createServer } from "node:net";
 import { dirname, join, relative } from "node:path";
 import { Client } from "colyseus.js";
+import { connectRollback } from "colyseus-netcode/client";
+import { readReplay } from "colyseus-netcode/replay";
 import { links } from "colyseus-netcode/testing";
 import { expect, onTestFinished, test } from "vitest";
+import { duel } from "../../example-room/duel/game.js";
 import { LINKS } from "../../example-room/web/links.js";
+import { scratchDirectory } from "../replay/support.js";
 
 const START = ["--import", "tsx", "example-room/start.ts"];
 
@@ -34,10 +38,11 @@ test("the panel's links are the test kit's", () => {
   expect(LINKS).toEqual(Object.fromEntries(expected));
 });
 
-test("starting on a busy port takes another, serves both games on loopback, and stops on Ctrl-C", async () => {
+test("starting on a busy port takes another, serves and records both games on loopback, and stops on Ctrl-C", async () => {
   const busy = createServer();
   await once(busy.listen(0, "127.0.0.1"), "listening");
-  const env = { ...process.env, HOST: "", PORT: String(busy.address().port) };
+  const REPLAYS = scratchDirectory();
+  const env = { ...process.env, REPLAYS, HOST: "", PORT: String(busy.address().port) };
   const child = spawn(process.execPath, START, { env, stdio: ["pipe", "pipe", "inherit"] });
   onTestFinished(() => {
     child.kill("SIGKILL");
@@ -48,14 +53,25 @@ test("starting on a busy port takes another, serves both games on loopback, and 
   await expect.poll(() => output, { timeout: 100_000 }).toContain("Ctrl-C");
 
   const urls = output.match(/http:\/\/127\.0\.0\.1:\S+/g).map((url) => new URL(url));
-  expect(urls.map(({ pathname }) => pathname)).toEqual(["/", "/duel.html"]);
+  expect(urls.map(({ pathname }) => pathname)).toEqual(["/", "/duel.html", "/replay.html"]);
   expect(urls[0].port).not.toBe(env.PORT);
   for (const url of urls) expect(await (await fetch(url)).text()).toContain("<canvas");
   const room = await new Client(`${urls[0].origin}/colyseus`).joinOrCreate("arena");
   await expect.poll(() => room.state.players?.size, { timeout: 100_000 }).toBe(4);
+  const match = connectRollback(await new Client(`${urls[0].origin}/colyseus`).joinOrCreate("duel"), duel);
+  const status = () => {
+    match.update(performance.now(), {});
+    return match.status;
+  };
+  await expect.poll(status, { timeout: 100_000 }).toBe("running");
 
   child.kill("SIGINT");
   expect(await once(child, "exit")).toEqual([0, null]);
+  const recorded = readdirSync(REPLAYS).map((name) => readReplay(readFileSync(join(REPLAYS, name))).info);
+  expect(recorded.map(({ roomName, complete }) => [roomName, complete]).sort()).toEqual([
+    ["arena", true],
+    ["duel", true],
+  ]);
 });
 
 test("a PORT that is no port gets a plain message", () => {

@@ -140,3 +140,59 @@ test("a high ping shows a warning", async () => {
   await page.getByText(/High ping/).waitFor();
   expect(await page.isVisible("#warning")).toBe(true);
 });
+
+test("the dead see a labelled kill cam through the killer's eyes while the game goes on, and then respawn", async () => {
+  const { page, id, room, live } = await play();
+  const name = "<img src=x>";
+  room.addPlayer("killer", name);
+  const killer = Object.assign(room.state.players.get("killer"), { x: 15, z: 5 });
+  await expect.poll(() => room.netcode.nowMs).toBeGreaterThan(room.netcode.nowMs + 3000);
+  // The page notes what it shows in each render frame, so that no step here has to catch a moment.
+  await page.evaluate(() => {
+    window.shown = [];
+    requestAnimationFrame(function note() {
+      requestAnimationFrame(note);
+      const label = document.querySelector("#kill-cam");
+      const { x, z } = arena.view.firstPerson.camera.position;
+      if (label.checkVisibility())
+        shown.push({ text: label.textContent, x, z, kills: document.querySelector("#scores").textContent });
+    });
+  });
+  room.hurt("killer", id, 100, { weapon: "rifle", point: [0, 0, 0], head: true });
+  live.respawnAtMs = Infinity;
+  killer.kills = 77;
+
+  await page.waitForFunction(() => shown.length > 0 && !arena.killCam.current);
+  const last = await page.evaluate(() => shown.at(-1));
+  expect(last).toMatchObject({ x: 15, z: 5, kills: expect.stringContaining("77") });
+  expect(last.text).toMatch(/Kill cam\s*As <img src=x> saw it · rifle · head shot/);
+  expect([await page.isVisible("#kill-cam"), await page.locator("img").count()]).toEqual([false, 0]);
+  expect(await page.textContent("#banner")).toBe(`Eliminated by ${name}`);
+
+  live.respawnAtMs = 0;
+  await page.locator("#banner").waitFor({ state: "hidden" });
+  await page.waitForFunction((x) => arena.view.firstPerson.camera.position.x === x, live.x);
+  expect(await page.textContent("#hp")).toBe("100");
+});
+
+test("the panel's keys open the overlay, which lists a shot, and show the hitboxes", async () => {
+  const { page, room } = await play();
+  room.addPlayer("other", "Other");
+  const overlay = page.getByLabel("Netcode debug overlay");
+  expect(await overlay.isVisible()).toBe(false);
+  expect(await page.textContent("#panel")).toContain("Debug overlay F2");
+  await page.keyboard.press("F2");
+  await overlay.waitFor();
+  await page.mouse.down();
+  // Only the server's report can say how a shot ended.
+  await overlay.locator(".shot.miss, .shot.hit").filter({ hasText: "rifle" }).first().waitFor();
+  await page.mouse.up();
+  await page.keyboard.press("F2");
+  await overlay.waitFor({ state: "hidden" });
+
+  const segments = () => page.evaluate(() => (arena.view.wires.geometry.attributes.position?.count ?? 0) / 2);
+  expect(await segments()).toBe(0);
+  await page.keyboard.press("KeyH");
+  // The other player's box and three rings, and nothing of one's own.
+  await expect.poll(segments).toBe(12 + 3 * 24);
+});

@@ -47,11 +47,24 @@ test("a second page takes the bot's place, and after rollbacks both pages hold t
   }
 });
 
-test("each game links to the other", async () => {
+test("each game links to the other, and to the replay page", async () => {
   const page = await browser.open("/duel.html");
+  const replays = page.getByRole("link", { name: /replay/ });
+  expect(await replays.getAttribute("href")).toBe("./replay.html");
   await page.getByRole("link", { name: /arena/ }).click();
   await page.waitForFunction(() => window.arena);
+  expect(await replays.getAttribute("href")).toBe("./replay.html");
   await page.getByRole("link", { name: /rollback/ }).click();
   await page.waitForFunction(() => window.duel?.match.status === "running");
   expect(await page.title()).toBe("Rollback duel");
+});
+
+test("the panel opens the overlay by a click, and closes it by its key", async () => {
+  const { page } = await browser.join("/duel.html", "duel");
+  const overlay = page.getByLabel("Netcode debug overlay");
+  await page.getByRole("checkbox", { name: "Debug overlay F2" }).check();
+  await overlay.getByText("Rollback depth").waitFor();
+  await expect.poll(() => overlay.locator(".badge").textContent()).toMatch(/running/i);
+  await page.keyboard.press("F2");
+  await overlay.waitFor({ state: "hidden" });
 });

@@ -19,13 +19,13 @@ export function launchChromium(): Promise<Browser> {
  * Serves the example's pages with these room classes, in this process, and starts a browser, for one test file.
  * A page closes with its test, and fails that test if it logged an error or asked for anything from elsewhere.
  */
-export function setUpBrowser(roomClasses) {
+export function setUpBrowser(roomClasses, options = {}) {
   let server: Awaited<ReturnType<typeof serve>>;
   let browser: Browser;
   const rooms = new Map();
 
   beforeAll(async () => {
-    server = await serve({ port: 0, reload: false }, (colyseus) => {
+    server = await serve({ port: 0, reload: false, ...options }, (colyseus) => {
       for (const [name, RoomClass] of Object.entries(roomClasses)) {
         colyseus.define(name, RoomClass).on("create", (room) => rooms.set(room.roomId, room));
       }

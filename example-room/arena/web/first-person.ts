@@ -40,6 +40,12 @@ export class FirstPerson {
     this.gun.hands.add(arm);
   }
 
+  /** Puts the camera where it sees the whole arena. */
+  survey(): void {
+    this.camera.position.set(0, 21, 21);
+    this.camera.rotation.set(-0.95, 0, 0);
+  }
+
   draw(player: DrawnPlayer | undefined, look: Look | undefined, dt: number): void {
     const { position, rotation } = this.camera;
     this.gun.root.visible = player !== undefined;

@@ -1,5 +1,5 @@
 import type { Tier } from "colyseus-netcode";
-import { element, part, setText } from "../../web/dom.js";
+import { byId, element, part, setText } from "../../web/dom.js";
 import type { Hurt } from "../events.js";
 import { WEAPONS, type Weapon } from "../weapons.js";
 
@@ -42,13 +42,20 @@ export class Hud {
     part("weapons").append(...this.slots);
   }
 
-  draw(own: { hp: number; weapon: Weapon } | undefined, scores: Iterable<[id: string, score: Score]>): void {
+  draw(
+    own: { hp: number; weapon: Weapon } | undefined,
+    scores: Iterable<[id: string, score: Score]>,
+    clip?: { timeMs: number; durationMs: number },
+  ): void {
     const hp = own?.hp ?? 0;
     setText("hp", hp);
     part("hp-bar").style.width = `${hp}%`;
     part("hp-bar").classList.toggle("low", hp <= 35);
-    part("crosshair").hidden = !own;
-    part("banner").hidden = !!own || !part("banner").hasChildNodes();
+    part("crosshair").hidden = !own && !clip;
+    part("kill-cam").hidden = !clip;
+    if (clip)
+      Object.assign(byId("kill-cam-progress", HTMLProgressElement), { max: clip.durationMs, value: clip.timeMs });
+    part("banner").hidden = !!own || !!clip || !part("banner").hasChildNodes();
     for (const [k, slot] of this.slots.entries()) slot.classList.toggle("held", WEAPONS[k] === own?.weapon);
 
     const ranked = [...scores].sort(([, a], [, b]) => b.kills - a.kills || a.deaths - b.deaths);
@@ -63,6 +70,10 @@ export class Hud {
         element("span", "dim", `${score.deaths}`),
       ]),
     );
+  }
+
+  captionKillCam({ by, weapon, head }: Hurt): void {
+    part("kill-cam-caption").replaceChildren("As ", nameTag(by), ` saw it · ${weapon}${head ? " · head shot" : ""}`);
   }
 
   /** The instant marker, from the client's own query. */

@@ -1,4 +1,4 @@
-import { connectNetcode } from "colyseus-netcode/client";
+import { connectKillCam, connectNetcode } from "colyseus-netcode/client";
 import { byId } from "../../web/dom.js";
 import { join } from "../../web/join.js";
 import { Blast, Fired, Hurt } from "../events.js";
@@ -6,6 +6,7 @@ import { game } from "../game.js";
 import type { Arena } from "../state.js";
 import { createTrigger } from "../trigger.js";
 import { Controls } from "./controls.js";
+import { showShots } from "./footage.js";
 import { Hud } from "./hud.js";
 import { connectPanel } from "./panel.js";
 import { View } from "./view.js";
@@ -20,21 +21,28 @@ const net = connectNetcode(room, game);
 const pull = createTrigger(net);
 const ownId = room.sessionId;
 const hud = new Hud(ownId);
-connectPanel(net);
+connectPanel(net, view);
+
+const killCam = connectKillCam(net);
+killCam.on("start", (clip) => {
+  const hurt = Hurt.parse(clip.data);
+  hud.captionKillCam(hurt);
+  showShots(clip, view);
+  clip.on("end", () => view.hurt(hurt));
+});
 
 net.on("tier", (tier) => hud.warn(tier));
 net.on("event", (name, data) => {
+  if (name === "hurt") hud.hurt(Hurt.parse(data));
+  // The scores and the feed stay live during a kill cam, but the scene is the clip's.
+  if (killCam.current) return;
   if (name === "fired") {
     const fired = Fired.parse(data);
     // One's own were drawn at the click.
     if (fired.by !== ownId) view.fired(fired);
   }
   if (name === "blast") view.blast(Blast.parse(data));
-  if (name === "hurt") {
-    const hurt = Hurt.parse(data);
-    view.hurt(hurt);
-    hud.hurt(hurt);
-  }
+  if (name === "hurt") view.hurt(Hurt.parse(data));
 });
 
 let wasAlive = false;
@@ -54,11 +62,15 @@ function frame(nowMs: number) {
   // A new life starts facing the centre.
   if (own && !wasAlive) Object.assign(controls, { yaw: Math.atan2(own.x, own.z), pitch: 0 });
   wasAlive = own !== undefined;
+  // A kill cam that came late must not cover the next life.
+  if (room.state.players?.get(ownId)?.alive) killCam.skip();
+  const clip = killCam.current;
+  if (clip) view.draw(nowMs, clip.entities, clip.killer);
   // With prediction off, even turning waits for the server.
-  view.draw(nowMs, net.entities, ownId, net.prediction ? controls : own);
-  hud.draw(own, room.state.players ?? []);
+  else view.draw(nowMs, net.entities, ownId, net.prediction ? controls : own);
+  hud.draw(own, room.state.players ?? [], clip);
 }
 requestAnimationFrame(frame);
 
 // For the browser's console, and for tests.
-Object.assign(window, { arena: { room, net, controls, view } });
+Object.assign(window, { arena: { room, net, controls, view, killCam } });

@@ -1,20 +1,20 @@
 import type { Net } from "colyseus-netcode/client";
-import { byId, setText } from "../../web/dom.js";
+import { showOverlay } from "colyseus-netcode/debug";
+import { setText } from "../../web/dom.js";
+import { addSwitch } from "../../web/switch.js";
 import type { Game } from "../game.js";
+import type { View } from "./view.js";
 
-/** Wires the panel's switches, each with a key so that it works under pointer lock, and its figures. */
-export function connectPanel(net: Net<Game>): void {
-  function toggle(id: string, code: string, set: (isOn: boolean) => void) {
-    const checkbox = byId(id, HTMLInputElement);
-    checkbox.checked = true;
-    checkbox.onchange = () => set(checkbox.checked);
-    addEventListener("keydown", (event) => {
-      if (event.code === code && !(event.repeat || event.ctrlKey || event.metaKey)) checkbox.click();
-    });
-  }
-  toggle("prediction", "KeyP", (isOn) => (net.prediction = isOn));
-  toggle("interpolation", "KeyI", (isOn) => (net.interpolation = isOn));
-  toggle("compensation", "KeyL", (isOn) => net.send("compensation", isOn));
+/** Wires the panel's switches and its figures. */
+export function connectPanel(net: Net<Game>, view: View): void {
+  addSwitch("prediction", "KeyP", (isOn) => (net.prediction = isOn));
+  addSwitch("interpolation", "KeyI", (isOn) => (net.interpolation = isOn));
+  addSwitch("compensation", "KeyL", (isOn) => net.send("compensation", isOn));
+
+  // It records while hidden, so a shot can be looked into after it has missed.
+  const overlay = showOverlay(net, { visible: false, keys: { toggle: null } });
+  addSwitch("overlay", "F2", (isOn) => (overlay.visible = isOn));
+  addSwitch("hitboxes", "KeyH", (isOn) => (view.wires.visible = isOn));
 
   setInterval(() => {
     const { pingMs, delayMs, corrections } = net.stats;

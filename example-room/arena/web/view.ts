@@ -1,7 +1,8 @@
 import type { Entities } from "colyseus-netcode";
+import { hitboxLines } from "colyseus-netcode/debug";
 import * as three from "three";
 import type { Blast, Fired, Hurt } from "../events.js";
-import type { Game } from "../game.js";
+import { type Game, game } from "../game.js";
 import { type Look, weapons } from "../weapons.js";
 import { Effects } from "./effects.js";
 import { Figure } from "./figure.js";
@@ -21,6 +22,11 @@ interface Model<Entity> {
 export class View {
   readonly scene = new three.Scene();
   readonly firstPerson = new FirstPerson();
+  /** The hitboxes as lines. They show while this is `visible`. */
+  readonly wires = new three.LineSegments(
+    new three.BufferGeometry(),
+    new three.LineBasicMaterial({ color: "#3dff8a", depthTest: false, fog: false, transparent: true }),
+  );
   private readonly renderer: three.WebGLRenderer;
   private readonly effects = new Effects();
   private readonly figures = new Map<string, Figure>();
@@ -36,7 +42,8 @@ export class View {
     // Only the level casts shadows, so they are drawn once.
     Object.assign(renderer.shadowMap, { enabled: !cheap, autoUpdate: false, needsUpdate: true });
     addSky(this.scene);
-    this.scene.add(buildLevel(), this.effects.root, camera);
+    this.scene.add(buildLevel(), this.effects.root, this.wires, camera);
+    this.wires.visible = false;
 
     new ResizeObserver(() => {
       renderer.setPixelRatio(cheap ? 0.5 : Math.min(2, devicePixelRatio));
@@ -46,7 +53,7 @@ export class View {
     }).observe(canvas);
   }
 
-  /** Draws the world through one player's eyes. `look` replaces that player's own yaw and pitch. */
+  /** Draws the world through one player's eyes, or for "" from above. `look` replaces that player's own yaw and pitch. */
   draw(nowMs: number, entities: Entities<Game>, viewerId: string, look?: Look): void {
     const dt = three.MathUtils.clamp((nowMs - this.lastMs) / 1000, 0, 0.1);
     this.lastMs = nowMs;
@@ -55,6 +62,8 @@ export class View {
     this.show(entities.rockets, this.rockets, dt, () => new RocketModel(this.effects));
     for (const [id, { root }] of this.figures) root.visible = id !== viewerId;
     this.firstPerson.draw(entities.players.get(viewerId), look, dt);
+    if (viewerId === "") this.firstPerson.survey();
+    if (this.wires.visible) this.drawHitboxes(entities);
     this.effects.draw(dt);
     this.renderer.render(this.scene, this.firstPerson.camera);
   }
@@ -81,6 +90,12 @@ export class View {
     if (victim.id === this.viewerId) return;
     const burst = killed ? { count: 28, speed: 4, size: 0.22, seconds: 0.9 } : { size: 0.09 };
     this.effects.sparks(point, teamColor(victim.hue), burst);
+  }
+
+  private drawHitboxes(entities: Entities<Game>): void {
+    const lines = hitboxLines({ game, entities }, { filter: (_type, id) => id !== this.viewerId });
+    this.wires.geometry.dispose();
+    this.wires.geometry = new three.BufferGeometry().setAttribute("position", new three.BufferAttribute(lines, 3));
   }
 
   /** Keeps one model for each entity. */

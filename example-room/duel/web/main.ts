@@ -1,22 +1,20 @@
 import { connectRollback } from "colyseus-netcode/client";
-import * as z from "zod/mini";
+import { showOverlay } from "colyseus-netcode/debug";
 import { byId, setText, showNotice } from "../../web/dom.js";
 import { join } from "../../web/join.js";
 import { watchKeys } from "../../web/keys.js";
+import { addSwitch } from "../../web/switch.js";
 import { duel } from "../game.js";
-import { DuelView } from "./view.js";
-
-const Spot = z.object({ x: z.number(), y: z.number(), side: z.number() });
+import { blend } from "./blend.js";
+import { DuelView, Spot } from "./view.js";
 
 const view = new DuelView(byId("view", HTMLCanvasElement));
 const readKeys = watchKeys();
 const room = await join("duel");
 const match = connectRollback(room, duel);
-
-// Copies that are blended between ticks, and that glide over the jump of a rollback.
-const blend = { x: "linear", y: "linear" } as const;
-const strikers = match.smooth((world) => world.strikers, blend);
-const pucks = match.smooth((world) => [world.puck], blend, { snapDistance: 4 });
+const drawnWorld = blend(match);
+const overlay = showOverlay(match, { visible: false, keys: { toggle: null } });
+addSwitch("overlay", "F2", (isOn) => (overlay.visible = isOn));
 
 // A spark shows at once, on a guess. A goal waits until no rollback can take it back.
 match.on("effect", ({ name, data }) => name !== "goal" && view.effect(name, Spot.parse(data)));
@@ -31,8 +29,7 @@ function frame(nowMs: number) {
     y: key("KeyS", "ArrowDown") - key("KeyW", "ArrowUp"),
     dash: key("Space") > 0,
   });
-  const { world } = match;
-  view.draw(nowMs, { ...world, strikers: [...strikers.values()], puck: pucks.get("0") ?? world.puck }, match.playerId);
+  view.draw(nowMs, drawnWorld(), match.playerId);
 }
 requestAnimationFrame(frame);
 

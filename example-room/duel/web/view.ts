@@ -1,3 +1,4 @@
+import * as z from "zod/mini";
 import { BOT } from "../bot.js";
 import { DASH_TICKS, type Striker, WINNING_SCORE, type World } from "../game.js";
 import { PUCK_RADIUS, RINK, STRIKER_RADIUS } from "../rink.js";
@@ -17,7 +18,10 @@ interface Point {
   y: number;
 }
 
-const colorOf = (side: number) => (side < 0 ? "#5ff2dc" : side > 0 ? "#ff7ab8" : "#ffd166");
+/** The data of every effect. */
+export const Spot = z.object({ x: z.number(), y: z.number(), side: z.number() });
+
+export const colorOf = (side: number) => (side < 0 ? "#5ff2dc" : side > 0 ? "#ff7ab8" : "#ffd166");
 
 function circle({ x, y }: Point, radius: number, turns = 1): Path2D {
   const path = new Path2D();
