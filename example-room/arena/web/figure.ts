@@ -31,7 +31,6 @@ function nameplate(name: string): three.Sprite {
     pen.fillText(name, 160, 35, 310);
   });
   const sprite = new three.Sprite(new three.SpriteMaterial({ map, depthWrite: false }));
-  sprite.scale.set(1.8, 0.27, 1);
   return sprite;
 }
 
@@ -108,6 +107,12 @@ export class Figure {
     this.health.position.y = head.at[1] + 0.42;
     this.health.scale.x = 0.007 * hp;
     this.gun.draw(weapon, dt);
+  }
+
+  /** From far above, a name must be larger to be read. */
+  sizeName(scale: number): void {
+    this.plate.scale.set(1.8 * scale, 0.27 * scale, 1);
+    this.plate.center.y = 0.5 / scale;
   }
 
   dispose(): void {

@@ -8,7 +8,7 @@ import { Effects } from "./effects.js";
 import { Figure } from "./figure.js";
 import { FirstPerson } from "./first-person.js";
 import { buildLevel } from "./level.js";
-import { teamColor } from "./meshes.js";
+import { cuboid, teamColor } from "./meshes.js";
 import { RocketModel } from "./rocket-model.js";
 import { addSky } from "./sky.js";
 
@@ -25,12 +25,18 @@ export class View {
   /** The hitboxes as lines. They show while this is `visible`. */
   readonly wires = new three.LineSegments(
     new three.BufferGeometry(),
-    new three.LineBasicMaterial({ color: "#3dff8a", depthTest: false, fog: false, transparent: true }),
+    new three.LineBasicMaterial({ color: "#fff200", depthTest: false, fog: false, transparent: true }),
   );
   private readonly renderer: three.WebGLRenderer;
   private readonly effects = new Effects();
   private readonly figures = new Map<string, Figure>();
   private readonly rockets = new Map<string, RocketModel>();
+  /** Under the arena, where the overview would look into the haze. */
+  private readonly backdrop = cuboid(
+    new three.MeshBasicMaterial({ color: "#171b42", fog: false }),
+    [400, 1, 400],
+    [0, -2, 0],
+  );
   private viewerId = "";
   private lastMs = 0;
 
@@ -42,7 +48,7 @@ export class View {
     // Only the level casts shadows, so they are drawn once.
     Object.assign(renderer.shadowMap, { enabled: !cheap, autoUpdate: false, needsUpdate: true });
     addSky(this.scene);
-    this.scene.add(buildLevel(), this.effects.root, this.wires, camera);
+    this.scene.add(buildLevel(), this.effects.root, this.wires, this.backdrop, camera);
     this.wires.visible = false;
 
     new ResizeObserver(() => {
@@ -60,7 +66,11 @@ export class View {
     this.viewerId = viewerId;
     this.show(entities.players, this.figures, dt, (player) => new Figure(player));
     this.show(entities.rockets, this.rockets, dt, () => new RocketModel(this.effects));
-    for (const [id, { root }] of this.figures) root.visible = id !== viewerId;
+    for (const [id, figure] of this.figures) {
+      figure.root.visible = id !== viewerId;
+      figure.sizeName(viewerId === "" ? 5 : 1);
+    }
+    this.backdrop.visible = viewerId === "";
     this.firstPerson.draw(entities.players.get(viewerId), look, dt);
     if (viewerId === "") this.firstPerson.survey();
     if (this.wires.visible) this.drawHitboxes(entities);

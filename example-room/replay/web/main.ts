@@ -21,7 +21,7 @@ function show(screening?: Screening, info?: Replay["info"]) {
   part("duel").hidden = info?.kind !== "rollback";
   part("crosshair").hidden = part("notice").hidden = true;
   const caveat = info?.complete ? "" : "\nIt was cut short, or is still being recorded.";
-  setText("about", info ? `${info.roomName} · ${dateOf(info.recordedAt)}${caveat}` : "");
+  setText("about", info ? `${info.roomName}\n${dateOf(info.recordedAt)}${caveat}` : "");
 }
 
 function fail(error: unknown) {

@@ -46,9 +46,10 @@ export class Transport {
       return label ? [{ timeMs: marker.timeMs, ...label }] : [];
     });
 
-    const pins = new Map(this.moments.map((it) => [Math.round((MAX_PINS * it.timeMs) / player.durationMs), it]));
+    const placeOf = (k: number) => Math.round((MAX_PINS * this.moments[k].timeMs) / player.durationMs);
+    const pinned = this.moments.filter((_, k) => k === 0 || placeOf(k) !== placeOf(k - 1));
     part("markers").replaceChildren(
-      ...Array.from(pins.values(), (moment) => {
+      ...pinned.map((moment) => {
         const pin = element("button", "");
         pin.title = `${clock(moment.timeMs)} ${moment.text}`;
         Object.assign(pin.style, {
