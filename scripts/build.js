@@ -1,6 +1,6 @@
 // Emits the package twice, because many Colyseus servers are CommonJS.
 import { execFileSync } from "node:child_process";
-import { chmodSync, rmSync, writeFileSync } from "node:fs";
+import { chmodSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { createRequire } from "node:module";
 
 const tsc = createRequire(import.meta.url).resolve("typescript/bin/tsc");
@@ -17,3 +17,9 @@ compile("--module", "commonjs", "--moduleResolution", "node10", "--outDir", "dis
 rmSync("dist/cjs/src/cli", { recursive: true });
 // Bundlers read `sideEffects` from the nearest package.json.
 writeFileSync("dist/cjs/package.json", '{ "type": "commonjs", "sideEffects": false }\n');
+
+// tsc infers types such as Float64Array<ArrayBuffer>, which TypeScript before 5.7 cannot read.
+for (const path of readdirSync("dist", { recursive: true }).filter((name) => name.endsWith(".d.ts"))) {
+  const types = readFileSync(`dist/${path}`, "utf8");
+  writeFileSync(`dist/${path}`, types.replace(/(\dArray|ClampedArray|DataView)<ArrayBuffer(?:Like)?>/g, "$1"));
+}
