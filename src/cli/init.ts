@@ -14,7 +14,7 @@ If any of the files is there already, it writes nothing.
   --colyseus VERSION  0.18 with @colyseus/sdk, by default, or 0.16 with colyseus.js`;
 
 /** Vite reads these as parts of a URL or a pattern, npm's scripts split PATH at a colon, and Node refuses a backslash. */
-const UNUSABLE_IN_PATH = /[#?*:\\]/;
+const UNUSABLE_IN_PATH = /[#?%*:\\]/;
 const CONFLICTS_NAMED = 5;
 
 const quoted = (path: string) => `"${printable(path, 200)}"`;
