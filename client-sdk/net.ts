@@ -17,6 +17,9 @@ import { Stream } from "./stream.js";
 /** Corrections are called constant when this many come, each within half a second of the last. */
 const DIVERGING_CORRECTIONS = 20;
 const DIVERGING_GAP_MS = 500;
+/** No display draws this many frames in this time. */
+const STUCK_UPDATES = 300;
+const STUCK_MS = 100;
 
 /** A client's side of a room that extends `withNetcode`. */
 export class Net<Game extends NetcodeDefinition = NetcodeDefinition> {
@@ -39,6 +42,8 @@ export class Net<Game extends NetcodeDefinition = NetcodeDefinition> {
   private readonly counts = { pingMs: 0, tier: "full" as Tier, renderFrames: 0, starvedFrames: 0, corrections: 0 };
   private readonly dueEvents: [frame: number, name: string, data: unknown][] = [];
   private lastNowMs: number | undefined;
+  private firstNowMs = 0;
+  private updates = 0;
   private clockMs = 0;
   private diverging = { corrections: 0, lastMs: 0 };
   private error: Error | undefined;
@@ -122,6 +127,7 @@ export class Net<Game extends NetcodeDefinition = NetcodeDefinition> {
   update(nowMs: number, input: Partial<GameInput<Game>> = {}): void {
     if (!Number.isFinite(nowMs)) throw new Error(`update(${nowMs}): the first argument is the time in milliseconds.`);
     const elapsedMs = Math.max(0, nowMs - (this.lastNowMs ?? nowMs));
+    if (this.updates === 0) this.firstNowMs = nowMs;
     this.lastNowMs = nowMs;
     this.clockMs += elapsedMs;
     this.channel.elapse(elapsedMs);
@@ -129,7 +135,10 @@ export class Net<Game extends NetcodeDefinition = NetcodeDefinition> {
     this.error = undefined;
     if (error) throw error;
 
-    sampler?.observe(input);
+    if (++this.updates === STUCK_UPDATES && Math.abs(nowMs - this.firstNowMs) < STUCK_MS) {
+      console.warn("colyseus-netcode: update() takes the time in milliseconds, not seconds or a delta.");
+    }
+    sampler?.observe(input ?? {});
     const due = stream?.advance(this.clockMs, elapsedMs, counts.pingMs, this.interpolation) ?? 0;
     if (!stream?.picture) return;
     const { picture, playout, predictor, pacer } = stream;
@@ -238,7 +247,7 @@ export class Net<Game extends NetcodeDefinition = NetcodeDefinition> {
       const { type, field, predicted, actual } = correction;
       console.warn(
         `colyseus-netcode: ${type}.${field} keeps diverging (predicted ${predicted}, the server has ${actual}). ` +
-          "List every field that step changes in predict.fields, and change them nowhere else.",
+          "List every field that step changes in predict.fields, change them nowhere else, and read only those and the schema's.",
       );
     }
     this.events.emit("correction", correction);

@@ -15,11 +15,21 @@ export type Values = readonly unknown[];
 const JUMP = 6;
 const JUMP_RATIO = 8;
 
+type Decoded = Fields & Partial<Map<string, Decoded>> & { toJSON?(): object };
+
+/** So that nothing a `step` does can reach the room's state. */
+function plainCopy(value: Decoded | undefined): unknown {
+  if (!value?.toJSON) return value;
+  if (value.set) return new Map([...(value as Map<string, Decoded>)].map(([key, item]) => [key, plainCopy(item)]));
+  if (value.forEach) return Array.from((value as Map<string, Decoded>).values(), plainCopy);
+  return Object.fromEntries(Object.keys(value.toJSON()).map((key) => [key, plainCopy(value[key] as Decoded)]));
+}
+
 /** Gives a plain body the fields that `step` only reads, from the decoded entity. */
 function copyUnpredicted(body: Fields, entity: Fields & { toJSON?(): object }, predicted: readonly Keys[]): void {
   for (const key in { ...body, ...entity.toJSON?.() }) {
     const below = predicted.filter(([first]) => first === key).map((keys) => keys.slice(1));
-    if (below.length === 0) body[key] = entity[key];
+    if (below.length === 0) body[key] = plainCopy(entity[key] as Decoded);
     else if (below[0].length > 0) copyUnpredicted((body[key] ??= {}) as Fields, (entity[key] ?? {}) as Fields, below);
   }
 }
@@ -102,7 +112,7 @@ export class PredictedEntity implements Steppable {
     let squared = 0;
     for (let k = 0; k < dimensions; k++) squared += (to[k] - from[k]) ** 2;
     const move = Math.sqrt(squared);
-    if (move > (spec.teleportDistance ?? Math.max(JUMP, JUMP_RATIO * this.lastMove || Infinity))) {
+    if (move > (spec.teleportDistance ?? Math.max(JUMP, JUMP_RATIO * this.lastMove))) {
       this.before = this.states[this.states.length - 1];
     }
     this.lastMove = move;

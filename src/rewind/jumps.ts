@@ -6,7 +6,11 @@ const MIN_JUMP = 6;
 /** A jump is this many times the entity's reach, and this many times what its recent speed would cover. */
 const REACHES = 3;
 const SPEEDS = 8;
-/** With no hitboxes to give the scale, it comes from the longest move yet. Before any, it must suit pixels too. */
+/** A reach above this is taken for pixels, where a sprite starts from rest at many times its size a frame. */
+const PIXEL_REACH = 4;
+const PIXEL_REACHES = 10;
+const MAX_PIXEL_JUMP = 150;
+/** With no hitboxes to give the scale, it comes from the longest move yet, up to a limit that suits pixels. */
 const LONGEST_MOVES = 16;
 const UNSCALED_JUMP = 100;
 /** The limits above are for frames up to this far apart, and grow for longer gaps. */
@@ -33,27 +37,25 @@ export class JumpDetector {
     this.reach = hitboxReach(table.layout.hitboxes);
   }
 
-  /** Adds each life that jumped between two frames. */
-  scan(before: Frame, frame: Frame, jumped: Set<Life>): void {
+  /** Adds to `cuts` each life that jumped between two frames. Returns whether any other moved. */
+  scan(before: Frame, frame: Frame, cuts: Set<Life>): boolean {
     const { index, stride, dimensions } = this.table.layout;
     const from = before.rows[index];
     const to = frame.rows[index];
     const end = Math.min(from.length, to.length);
     const floor = this.floor() ** 2;
-    let longest = this.longestMove ** 2;
+    let longest = 0;
     for (let at = 0; at < end; at += stride) {
       // NaN for a slot that either frame lacks.
       const moved = distanceSquared(from, at, to, at, dimensions);
-      if (moved > floor) {
-        const life = this.table.lives[at / stride] as Life;
-        if (this.isJump(life, before, to, at, frame.timeMs)) {
-          jumped.add(life);
-          continue;
-        }
-      }
-      if (moved > longest) longest = moved;
+      if (!(moved > longest || moved > floor)) continue;
+      const life = this.table.lives[at / stride] as Life;
+      if (moved > floor && this.isJump(life, before, to, at, frame.timeMs)) cuts.add(life);
+      // A first move may only be a game putting a new entity in its place.
+      else if (life.born < before.number && !cuts.has(life)) longest = Math.max(longest, moved);
     }
-    this.longestMove = Math.sqrt(longest);
+    this.longestMove = Math.max(this.longestMove, Math.sqrt(longest));
+    return longest > 0;
   }
 
   /** Whether a life that is in `before` has jumped to the position at index `at` of `rows`. */
@@ -77,7 +79,9 @@ export class JumpDetector {
   }
 
   private floor(): number {
-    const scale = this.reach > 0 ? REACHES * this.reach : LONGEST_MOVES * this.longestMove || UNSCALED_JUMP;
+    const { reach, longestMove } = this;
+    let scale = reach > 0 ? REACHES * reach : Math.min(UNSCALED_JUMP, LONGEST_MOVES * longestMove || UNSCALED_JUMP);
+    if (reach >= PIXEL_REACH) scale = Math.max(scale, Math.min(PIXEL_REACHES * reach, MAX_PIXEL_JUMP));
     return this.table.layout.spec.teleportDistance ?? Math.max(MIN_JUMP, scale);
   }
 }

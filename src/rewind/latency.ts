@@ -19,6 +19,8 @@ export class Latency {
   private askedAtMs = Number.NEGATIVE_INFINITY;
   /** One ping at a time, so a stall of any length spoils one sample. */
   private waiting = false;
+  /** The last two pings that were answered, newest first. */
+  private answered: { askedMs: number; answeredMs: number }[] = [];
   private freshestViewMs = Number.POSITIVE_INFINITY;
 
   constructor(private readonly thresholds: TierThresholds) {}
@@ -43,9 +45,15 @@ export class Latency {
     this.freshestViewMs = Math.min(this.freshestViewMs, Math.max(0, ageMs));
   }
 
+  /** The client had all that was sent before the returned time, and had said so by `nowMs`. */
+  deliveredMs(nowMs: number): number {
+    return this.answered.find(({ answeredMs }) => answeredMs <= nowMs)?.askedMs ?? Number.NEGATIVE_INFINITY;
+  }
+
   pong(nowMs: number): void {
     if (!this.waiting) return;
     this.waiting = false;
+    this.answered = [{ askedMs: this.askedAtMs, answeredMs: nowMs }, ...this.answered.slice(0, 1)];
     const { samples } = this;
     if (samples.push(Math.min(nowMs - this.askedAtMs, this.freshestViewMs)) > SAMPLES) samples.shift();
     const sorted = samples.toSorted((a, b) => a - b);

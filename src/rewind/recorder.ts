@@ -1,4 +1,4 @@
-import type { RowReader } from "../shared/access.js";
+import type { Keys, RowReader } from "../shared/access.js";
 import { type Frame, forEachEntity, History, type Life, Table } from "../shared/history.js";
 import type { Layout } from "../shared/layout.js";
 import { JumpDetector } from "./jumps.js";
@@ -9,6 +9,8 @@ export interface LiveState {
   /** What a type's selector gives. */
   sourceOf(layout: Layout): unknown;
   idOf(entity: object): string;
+  /** Whether a field has changed since the last frame, even if it has changed back. */
+  hasChanged(entity: object, keys: Keys): boolean;
   /** Reads an entity as a client will decode it. */
   readerFor(layout: Layout, entity: object): RowReader;
 }
@@ -16,6 +18,8 @@ export interface LiveState {
 /** The server's history. It records the live state, and decides what is a cut. */
 export class Recorder {
   readonly history: History;
+  /** Whether anything moved into the newest frame, cuts aside. */
+  sawMovement = false;
   private readonly detectors: JumpDetector[];
   private readonly marked = new Set<object>();
   private readonly cuts = new Set<Life>();
@@ -42,14 +46,15 @@ export class Recorder {
   record(timeMs: number): Frame {
     const { history, cuts, marked } = this;
     const before = history.newest;
+    this.sawMovement = false;
     const frame = history.record(timeMs, this.fill);
     for (const table of before ? history.tables : []) {
-      this.detectors[table.layout.index].scan(before as Frame, frame, cuts);
       if (marked.size > 0 || table.layout.life >= 0) {
         for (const life of table.current) {
           if (marked.has(life.entity) || lifeField(life, before as Frame) !== lifeField(life, frame)) cuts.add(life);
         }
       }
+      if (this.detectors[table.layout.index].scan(before as Frame, frame, cuts)) this.sawMovement = true;
       if (cuts.size === 0) continue;
       table.cut(cuts);
       cuts.clear();
@@ -70,7 +75,7 @@ export class Recorder {
       life.last < newest.number ||
       entity !== life.entity ||
       this.marked.has(entity) ||
-      (layout.life >= 0 && held[layout.life] !== lifeField(life, newest)) ||
+      (layout.life >= 0 && this.live.hasChanged(entity, layout.held[layout.life])) ||
       this.detectors[layout.index].isJump(life, newest, this.scratch, 0, nowMs);
     return isCut ? "cut" : "current";
   }

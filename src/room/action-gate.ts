@@ -39,7 +39,7 @@ export interface ActionTime {
 export class ActionGate {
   /** How many of each name have run. */
   readonly ran = new Map<string, number>();
-  private readonly due = new Map<string, { clientMs: number; serverMs: number }>();
+  private readonly due = new Map<string, { clientMs: number; serverMs: number; arrivalMs: number }>();
   private clientMs = 0;
   private heardMs = Number.POSITIVE_INFINITY;
   private stall = { fromMs: 0, untilMs: Number.NEGATIVE_INFINITY };
@@ -91,12 +91,18 @@ export class ActionGate {
    * clock must leave room for the same spacing, so a client that lies about its timeline gains no rate.
    */
   private isDue(name: string, time: ActionTime, intervalMs: number): boolean {
-    const due = this.due.get(name) ?? { clientMs: time.clientMs, serverMs: time.earliestMs };
+    const due = this.due.get(name) ?? { clientMs: time.clientMs, serverMs: time.earliestMs, arrivalMs: 0 };
     const toleranceMs = Math.min(TOLERANCE_MS, intervalMs / 4);
     const serverMs = Math.max(due.serverMs, time.earliestMs);
-    if (time.clientMs + toleranceMs < due.clientMs || time.latestMs + toleranceMs < serverMs) return false;
+    // A client's timeline stands still while it draws nothing, so arriving far enough apart counts too.
+    const isSpaced = time.clientMs + toleranceMs >= due.clientMs || time.latestMs >= due.arrivalMs;
+    if (!isSpaced || time.latestMs + toleranceMs < serverMs) return false;
     const stepMs = intervalMs * CLOCK_RATE;
-    this.due.set(name, { clientMs: Math.max(due.clientMs, time.clientMs) + stepMs, serverMs: serverMs + stepMs });
+    this.due.set(name, {
+      clientMs: Math.min(Math.max(due.clientMs, time.clientMs), time.clientMs + toleranceMs) + stepMs,
+      serverMs: serverMs + stepMs,
+      arrivalMs: time.latestMs + stepMs,
+    });
     return true;
   }
 }

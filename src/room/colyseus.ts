@@ -192,10 +192,10 @@ export function reportException(
 /** The room's clock, which 0.18's own netcode stamps its patches with. */
 export const roomClockMs = (room: RoomLike): number => (room as Private).clock.elapsedTime;
 
-/** How long ago the game's own simulation interval last ran. 0 if it has none. */
-export function sinceGameStepMs(room: RoomLike): number {
+/** How long ago the game's own simulation interval last ran, if it has one. */
+export function sinceGameStepMs(room: RoomLike): number | undefined {
   const { _simulationInterval, clock } = room as Private;
-  return _simulationInterval ? Date.now() - clock.currentTime : 0;
+  return _simulationInterval ? Date.now() - clock.currentTime : undefined;
 }
 
 /**

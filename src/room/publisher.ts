@@ -111,6 +111,7 @@ export class Publisher {
     const { port, timeline, recorder, stepper, sessions } = this.room;
     const { history } = recorder;
     const frame = recorder.record(timeline.dateFrame(port.nowMs(), sinceGameStepMs(port.room)));
+    timeline.noteMovement(recorder.sawMovement);
     this.clockTimes.push(roomClockMs(port.room));
     while (this.clockTimes.length > history.frames.length) this.clockTimes.shift();
     stepper.forgetOwners();

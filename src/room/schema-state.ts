@@ -8,6 +8,7 @@ import {
   DEFAULT_TAG,
   describeField,
   fieldNames,
+  hasChanged,
   isViewed,
   type RoomLike,
   referenceId,
@@ -86,6 +87,7 @@ export function planFor(layout: Layout, entity: object): ClassPlan {
 /** The room's state, read through its Schema classes. */
 export class SchemaState implements LiveState {
   readonly idOf = referenceId;
+  readonly hasChanged = hasChanged;
   private readonly checked = new Set<Layout>();
 
   constructor(

@@ -34,6 +34,9 @@ export interface SessionRoom {
   tierChanged(session: Session, previous: Tier): void;
 }
 
+/** The longest that the lowest send rate holds an input. */
+const MAX_BATCH_MS = 100;
+
 interface Input {
   words: InputWords;
   claim: Claim;
@@ -105,14 +108,17 @@ export class Session implements QueueSink<Input, Action> {
     // Before the first stamp, every view is of the future.
     const records = this.packets.read(reader, Math.max(first, 0), last);
     this.gate.hear(clockMs);
-    for (const record of records) {
+    for (let index = 0; index < records.length; index++) {
+      const record = records[index];
       if (record.kind === "pong") {
         const { tier } = this.latency;
         this.latency.pong(clockMs);
         if (tier !== this.latency.tier) this.room.tierChanged(this, tier);
         continue;
       }
-      const claim = this.check(record.view, clockMs);
+      // An input that was sent in a batch waited on the client for those behind it.
+      const batchedMs = record.kind === "input" ? (records.length - 1 - index) * this.room.past.game.tickMs : 0;
+      const claim = this.check(record.view, clockMs - Math.min(batchedMs, MAX_BATCH_MS));
       if (record.kind === "action") {
         const { name, payload, sinceMs } = record;
         this.queue.pushAction({ name, payload, claim, time: this.gate.date(sinceMs, clockMs) });
@@ -170,7 +176,7 @@ export class Session implements QueueSink<Input, Action> {
       const { tier } = this.latency;
       const granted = this.room.past.grant(claim, this.id, tier !== "off" && tier !== "restricted");
       if (granted.adjusted === "latency") this.refuse("stale-view");
-      return handler.run(this.client, admitted.payload, { ...granted, seed, action: { name, number } });
+      return handler.run(this.client, admitted.payload, Object.assign(granted, { seed, action: { name, number } }));
     });
   }
 
@@ -202,7 +208,7 @@ export class Session implements QueueSink<Input, Action> {
     // An extrapolation never runs past the present, nor back towards its frame.
     const timeMs = shownMs + view.overMs;
     if (view.overMs > 0) {
-      if (timeMs > nowMs + timeline.frameGapMs || timeMs < this.lastOverMs) return FUTURE;
+      if (timeMs > nowMs + MAX_BATCH_MS + timeline.frameGapMs || timeMs < this.lastOverMs) return FUTURE;
       this.lastOverMs = timeMs;
     }
 

@@ -111,6 +111,20 @@ export function rowReader(columns: Columns, rounders: readonly Rounder[], scales
   return Object.assign(compile(), { forClassOf });
 }
 
+/** Returns a function that rounds an entity's numeric fields in place. It writes only those that change. */
+export function fieldRounder(fields: readonly Keys[], rounders: readonly Rounder[]): (entity: object) => void {
+  const body = fields.map(
+    (keys, k) => `if (typeof (n = ${member(keys, "?.")}) === "number" && (i = f${k}(n)) !== n) ${member(keys, "")} = i`,
+  );
+  const loop = (entity: object) => {
+    for (const [k, keys] of fields.entries()) {
+      const value = getField(entity, keys);
+      if (typeof value === "number" && rounders[k](value) !== value) setField(entity, keys, rounders[k](value));
+    }
+  };
+  return generate(body.join(";"), loop, rounders);
+}
+
 export function rowWriter({ numbers, held }: Columns): RowWriter {
   const assign = (keys: Keys, value: string) =>
     keys.map((_, depth) => member(keys.slice(0, depth + 1), "") + (depth + 1 < keys.length ? "??={}" : `=${value}`));

@@ -21,9 +21,18 @@ const KINDS = 4;
 /** Views count frames from the first that the client was sent. */
 const positionOf = (view: View) => (view.frame + view.fraction) * FRACTIONS;
 
+/** Engines keep vectors in typed arrays or behind getters, where JSON would lose them. */
+function plainVectors(_key: string, value: { x?: unknown; y?: unknown; z?: unknown; w?: unknown } | null): unknown {
+  if (ArrayBuffer.isView(value)) return Array.from(value as Float64Array);
+  if (typeof value?.x !== "number" || Object.keys(value).includes("x")) return value;
+  return { x: value.x, y: value.y, z: value.z, w: value.w };
+}
+
 /** The name and payload of an action, as sent. Throws past the limit. */
 export function encodeAction(name: string, payload: unknown): Uint8Array {
-  const bytes = new TextEncoder().encode(JSON.stringify(payload === undefined ? [name] : [name, payload]));
+  const bytes = new TextEncoder().encode(
+    JSON.stringify(payload === undefined ? [name] : [name, payload], plainVectors),
+  );
   if (bytes.length <= MAX_ACTION_BYTES) return bytes;
   throw new Error(`send("${name}"): ${bytes.length} bytes is over the limit of ${MAX_ACTION_BYTES}. Use room.send.`);
 }
@@ -76,6 +85,11 @@ export type PacketRecord =
   | { kind: "action"; name: string; payload: unknown; sinceMs: number; view: View | typeof FUTURE | undefined }
   | { kind: "pong" };
 
+const decoder = /* @__PURE__ */ new TextDecoder();
+
+/** Only an exponent of three digits, or a very long number, can. Looking at every value would be ten times as slow. */
+const MAY_OVERFLOW = /[eE]\+?\d{3}|(?:^|\D)\d{200}/;
+
 /** JSON has no NaN, but 1e999 parses as Infinity. */
 function finiteOnly(_key: string, value: unknown): unknown {
   if (typeof value === "number" && !Number.isFinite(value)) throw new RangeError("A number is not finite.");
@@ -117,7 +131,8 @@ export class PacketReader {
     const sinceMs = reader.varint();
     const bytes = reader.block();
     if (bytes.length > MAX_ACTION_BYTES) throw new RangeError("An action is too large.");
-    const action: unknown = JSON.parse(new TextDecoder().decode(bytes), finiteOnly);
+    const text = decoder.decode(bytes);
+    const action: unknown = JSON.parse(text, MAY_OVERFLOW.test(text) ? finiteOnly : undefined);
     if (!Array.isArray(action) || typeof action[0] !== "string") throw new TypeError("An action has no name.");
     return { kind: "action", name: action[0], payload: action[1], sinceMs, view };
   }

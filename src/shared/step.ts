@@ -1,8 +1,8 @@
-import { getField, setField } from "./access.js";
+import { fieldRounder } from "./access.js";
 import { hashText, mix, seededRandom } from "./hash.js";
 import type { Layout } from "./layout.js";
 import type { Picture } from "./picture.js";
-import { orZero, rounderFor } from "./precision.js";
+import { orZero, type Rounder, rounderFor } from "./precision.js";
 import type { Delivery } from "./stamp.js";
 import type { StepContext } from "./track-spec.js";
 
@@ -33,24 +33,33 @@ export interface Steppable {
 }
 
 /** Both sides step through here. Rounding to wire precision makes what the client decodes all there is to know. */
-export function stepBody(steppable: Steppable, input: unknown, setting: StepSetting): void {
-  const { layout, id, body } = steppable;
-  roundFields(steppable);
+export function stepBody({ layout, id, body, deliveries }: Steppable, input: unknown, setting: StepSetting): void {
+  const round = rounders.get(deliveries) ?? makeRounder(layout, deliveries);
+  round(body);
   try {
     layout.spec.predict?.step(body, input, stepContext(setting, layout.name, id));
   } finally {
-    roundFields(steppable);
+    round(body);
   }
 }
 
-function roundFields({ layout: { predicted }, body, deliveries }: Steppable): void {
-  for (let k = 0; k < predicted.length; k++) {
-    const value = getField(body, predicted[k]);
-    if (typeof value !== "number") continue;
-    const delivery = deliveries[k];
-    const rounded = (delivery === "stamp" || delivery === "body" ? orZero : rounderFor(delivery))(value);
-    if (rounded !== value) setField(body, predicted[k], rounded);
-  }
+const rounders = /* @__PURE__ */ new WeakMap<readonly Delivery[], (body: object) => void>();
+
+function makeRounder({ name, predicted }: Layout, deliveries: readonly Delivery[]): (body: object) => void {
+  let warned = false;
+  const checked = deliveries.map((delivery, k): Rounder => {
+    const round = delivery === "stamp" || delivery === "body" ? orZero : rounderFor(delivery);
+    return (value) => {
+      if (Number.isNaN(value) && !warned) {
+        warned = true;
+        console.warn(`colyseus-netcode: ${name}.${predicted[k].join(".")} became NaN, and was set to 0.`);
+      }
+      return round(value);
+    };
+  });
+  const rounder = fieldRounder(predicted, checked);
+  rounders.set(deliveries, rounder);
+  return rounder;
 }
 
 /** Its functions work when destructured. */

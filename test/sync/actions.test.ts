@@ -48,6 +48,22 @@ test("an action that is still queued when its player leaves runs first", async (
   expect(ran.map(({ payload }) => payload)).toEqual(["last words"]);
 });
 
+test("vectors in typed arrays or behind getters arrive as plain ones", async () => {
+  const { sim, net, ran } = await withAction();
+  class Vector {
+    _x = 1;
+    get x() {
+      return this._x;
+    }
+    get y() {
+      return 2;
+    }
+  }
+  net.send("act", { origin: Float32Array.of(1, 2, 3), direction: new Vector(), other: { x: 1, name: "kept" } });
+  sim.advance(500);
+  expect(ran[0].payload).toEqual({ origin: [1, 2, 3], direction: { x: 1, y: 2 }, other: { x: 1, name: "kept" } });
+});
+
 test("a schema refuses what does not fit, and hands over the parsed value", async () => {
   const { sim, net, ran, refusals } = await withAction({ schema: z.object({ power: z.coerce.number().max(10) }) });
   const actions = [{ power: "7", extra: 1 }, { power: 11 }, null, undefined].map((payload) => net.send("act", payload));
@@ -103,6 +119,21 @@ describe("a minimum interval", () => {
       expect(refusals()["too-soon"]).toBeUndefined();
     },
   );
+
+  test("accepts well-spaced actions from a client that draws nothing", async () => {
+    const { sim, player, net, ran } = await withAction({ minIntervalMs: 500 });
+    sim.advance(1000);
+    player.paused = true;
+    for (let count = 0; count < 4; count++) {
+      net.send("act");
+      sim.advance(600);
+    }
+    player.paused = false;
+    sim.advance(100);
+    net.send("act");
+    sim.advance(600);
+    expect(ran).toHaveLength(5);
+  });
 
   test("holds a client that fires every render frame to the rate", async () => {
     const { sim, player, net, ran } = await withAction({ minIntervalMs: 200 });

@@ -1,7 +1,7 @@
 import { axis, choice, defineNetcode, range, track } from "colyseus-netcode";
 import { connectNetcode } from "colyseus-netcode/client";
 import { withNetcode } from "colyseus-netcode/server";
-import { describe, expect, test, vi } from "vitest";
+import { describe, expect, onTestFinished, test, vi } from "vitest";
 import { seededRandom } from "../../src/shared/hash.js";
 import { isOurs, wrap } from "../support/forge.js";
 import {
@@ -129,6 +129,22 @@ test("a listener or a step that throws is reported by the next update, and play 
   expect([player.net.stats.corrections, player.net.predicted("players").x]).toEqual([1, 1]);
 });
 
+test("a time in seconds, and a step that gives NaN, are each warned of once", async () => {
+  // Schema logs each NaN that it is given.
+  const log = vi.spyOn(console, "log").mockImplementation(() => {});
+  onTestFinished(() => log.mockRestore());
+  const warnings = silenceWarnings();
+  const { sim, join } = await simulateRange({ game: defineRange({ step: (player) => (player.z += player.speed) }) });
+  const [player, slow] = [await join(), await join()];
+  slow.paused = true;
+  sim.everyFrame((nowMs) => slow.net.update(nowMs / 1000, null));
+  sim.advance(10_000);
+  const count = (text) => warnings.filter((warning) => warning.includes(text)).length;
+  // The room and both clients run the step.
+  expect([count("players.z became NaN"), count("milliseconds, not seconds"), warnings.length]).toEqual([3, 1, 4]);
+  expect(player.net.entities.players.get(player.id).z).toBe(0);
+});
+
 test("input values that make no sense are counted, and the state stays finite", async () => {
   const warnings = silenceWarnings();
   const { sim, room, join } = await simulateRange();
@@ -152,6 +168,7 @@ describe("malformed messages", () => {
     ["an action that is not JSON", action("{")],
     ["an action with no name", action("[1]")],
     ["an action with Infinity", action('["fire",1e999]')],
+    ["an action with an endless number", [2, 0, 0x99, 3, ...Buffer.from(`["fire",${"9".repeat(400)}]`)]],
     ["an action longer than its packet", [2, 0, 100]],
   ])("%s is dropped and counted, and its sender plays on", async (_, bytes) => {
     const { sim, room, join } = await simulateRange();

@@ -98,6 +98,13 @@ describe("honest clients", () => {
   );
 });
 
+test("an honest client with the lowest send rate is not flagged on lossy", async () => {
+  const { sim, room, join } = await simulateRange({ setup });
+  fireEvery(await join({ link: "lossy", options: { sendRate: 10 } }), 13);
+  sim.advance(30_000);
+  expect(room.netcode.stats().refusals["stale-view"]).toBeUndefined();
+});
+
 describe("dishonest clients", () => {
   test.each([1.1, 2, 10])("inputs at %f times the rate give normal speed and a bounded queue", async (factor) => {
     const game = defineRange();
@@ -153,7 +160,7 @@ describe("dishonest clients", () => {
     expect(room.netcode.clientStats(cheat.id).refusals["stale-view"]).toBeGreaterThanOrEqual(shots.length);
   });
 
-  test.each([0, 500, 1500])(
+  test.each([0, 500, 1500, 5000])(
     "one that freezes its view before each shot, with %i ms between, is too",
     async (restMs) => {
       const { sim, room, join } = await simulateRange({ setup });

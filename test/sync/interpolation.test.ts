@@ -68,6 +68,25 @@ describe("cuts", () => {
     expect(new Set(drawn.map(({ x }) => x))).toEqual(new Set([0, 1]));
   });
 
+  test.each([
+    ["sprints from rest", 6, (timeMs) => 0.4 * Math.max(0, timeMs - 1500)],
+    ["steps a tile at a time", 10, (timeMs) => 32 * Math.floor(timeMs / 1250)],
+  ])("a small sprite that %s is not cut", async (_, radius, place) => {
+    const hitboxes = { body: sphere({ radius }) };
+    const { sim, at } = await stage((thing, timeMs) => (thing.x = place(timeMs)), { hitboxes });
+    sim.advance(3000);
+    for (let timeMs = 100; timeMs < 2900; timeMs += 50)
+      expect(at(timeMs + 25).x).toBeCloseTo((place(timeMs) + place(timeMs + 50)) / 2);
+  });
+
+  test("a type that has moved far and fast before still has its teleports noticed", async () => {
+    const { sim, at } = await stage(
+      (thing, timeMs) => (thing.x = Math.min(timeMs, 1000) + (timeMs > 15_000 ? 500 : 0)),
+    );
+    sim.advance(15_100);
+    expect(at(15_025).x).toBe(1000);
+  });
+
   test("a bullet is not cut for being fast", async () => {
     const { sim, at } = await stage((thing, timeMs) => (thing.x = 0.9 * timeMs), {
       hitboxes: { body: sphere({ radius: 0.1 }) },
@@ -261,6 +280,33 @@ describe("playout", () => {
     sim.advance(1500);
     const lastKnown = player.connection.room.state.targets.get("target").x;
     expect(targetX(player.net.entities) - lastKnown).toBeCloseTo(SPEED * 0.25, 1);
+  });
+
+  test.each([
+    ["by messages, beside a 1 s timer", (room) => room.setSimulationInterval(() => {}, 1000), true],
+    ["by messages, beside a 200 ms timer", (room) => room.setSimulationInterval(() => {}, 200), true],
+    ["by a 10 Hz timer", (room, move) => room.setSimulationInterval(move, 100)],
+    [
+      "by a 10 Hz timer, beside an onTick",
+      (room, move) => room.netcode.onTick(() => {}) && room.setSimulationInterval(move, 100),
+    ],
+    [
+      "by a 60 Hz timer, beside an onTick",
+      (room, move) => room.netcode.onTick(() => {}) && room.setSimulationInterval(move),
+    ],
+  ])("entities that are moved %s are drawn evenly", async (_, start, byMessages) => {
+    const game = defineRange({ input: undefined, players: { predict: undefined } });
+    const { sim, room, join } = await simulateRange({ game });
+    const target = room.addTarget("target");
+    const move = () => (target.x = (SPEED * sim.nowMs) / 1000);
+    start(room, move);
+    room.onMessage("move", move);
+    const player = await join();
+    if (byMessages) sim.everyFrame(() => player.connection.room.send("move"), { fps: 500 });
+    sim.advance(5000);
+    const steps = watchSteps(player, targetX);
+    sim.advance(5000);
+    expect(shareOff(steps)).toBe(0);
   });
 
   test("a fixed delay is kept", async () => {

@@ -1,7 +1,7 @@
 import { axis, button, defineNetcode, track } from "colyseus-netcode";
 import { withNetcode } from "colyseus-netcode/server";
 import { describe, expect, test } from "vitest";
-import { defineRange, SPEED, silenceWarnings, simulate, simulateRange, walk } from "../support/range.js";
+import { defineRange, fireAtTarget, SPEED, silenceWarnings, simulate, simulateRange, walk } from "../support/range.js";
 import { version, versions } from "../support/versions.js";
 
 const own = (player) => player.net.entities.players.get(player.id);
@@ -331,4 +331,46 @@ test("a client predicts every entity that it owns, and a vehicle changes hands c
     expect(lead(other)).toBeLessThan(0);
   }
   expect(players.map(({ net }) => net.stats.corrections)).toEqual([0, 0]);
+});
+
+test.each(versions)("on $name, a step reads nested state, and cannot change the client's copy of it", async (v) => {
+  const Stat = v.defineSchema({ speed: "number" }, { speed: 2 });
+  const Hero = v.defineSchema({ x: "number", y: "number", items: ["string"], stats: { map: Stat } });
+  const State = v.defineSchema({ heroes: { map: Hero } });
+  function step(hero, _, { dt }) {
+    hero.x += hero.stats.get("legs").speed * dt;
+    if (hero.constructor === Object) hero.items.shift();
+  }
+  const heroes = track((state) => state.heroes, { position: ["x", "y"], predict: { fields: ["x"], step } });
+  const game = defineNetcode({ input: { move: axis() }, entities: { heroes } });
+  class Camp extends withNetcode(v.Room, game) {
+    onCreate() {
+      this.setState(new State());
+    }
+    onJoin({ sessionId }) {
+      const hero = this.state.heroes.set(sessionId, new Hero()).get(sessionId);
+      hero.items.push("rope", "lamp");
+      hero.stats.set("legs", new Stat());
+    }
+  }
+  const { sim, join } = await simulate(v, Camp, game);
+  const player = await join({ link: "broadband" });
+  sim.advance(2000);
+  expect(player.connection.room.state.heroes.get(player.id).items.toJSON()).toEqual(["rope", "lamp"]);
+  expect(player.net.predicted("heroes").x).toBeGreaterThan(3);
+  expect(player.net.stats.corrections).toBe(0);
+});
+
+test.each(versions)("on $name, a life field that flips and flips back stops a second kill in that tick", async (v) => {
+  const { sim, room, join } = await simulateRange({ v, game: defineRange({ targets: { life: "hp" } }) });
+  const target = room.addTarget("target");
+  room.netcode.hits.onVerdict(
+    ({ hit }) => hit && Object.assign(target, { hp: 0 }) && Object.assign(target, { hp: 100 }),
+  );
+  const player = await join();
+  sim.advance(1000);
+  fireAtTarget(player);
+  fireAtTarget(player);
+  sim.advance(100);
+  expect(room.shots.map(({ verdict }) => verdict.reason)).toEqual([undefined, "cut"]);
 });
