@@ -51,7 +51,7 @@ export interface StepContext {
   seen<Drawn>(type: string): ReadonlyMap<string, Readonly<Drawn>>;
 }
 
-export interface PredictSpec<Entity, Body, Input> {
+export interface PredictSpec<Body, Input> {
   /** Every field that `step` changes. One that the schema lacks goes to the owner alone. */
   fields: readonly NoInfer<FieldName<Body>>[];
   /** Advances the entity by one tick. Runs on both sides. */
@@ -90,5 +90,5 @@ export interface TrackSpec<
   extrapolateMs?: number;
   /** Moves an entity on by `dt` seconds in one go. It is then drawn in the player's present, not the past. */
   simulate?: (entity: NoInfer<Drawn>, dt: number) => void;
-  predict?: PredictSpec<Entity, Body, Input>;
+  predict?: PredictSpec<Body, Input>;
 }
