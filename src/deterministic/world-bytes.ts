@@ -1,3 +1,4 @@
+import { readDouble, readText, writeDouble, writeText } from "../shared/byte-values.js";
 import { type ByteReader, ByteWriter } from "../shared/bytes.js";
 import {
   MAX_BIGINT_DIGITS,
@@ -18,21 +19,6 @@ const ARRAY = 9;
 const OBJECT = 10;
 const TYPED = 11;
 const SHARED = 12;
-
-const float = /* @__PURE__ */ new DataView(/* @__PURE__ */ new ArrayBuffer(8));
-
-/** Writes text as UTF-16 code units, because UTF-8 would change a string that was cut inside a character. */
-export function writeText(writer: ByteWriter, text: string): void {
-  writer.varint(text.length);
-  for (let i = 0; i < text.length; i++) writer.varint(text.charCodeAt(i));
-}
-
-/** Reads what `writeText` wrote. */
-export function readText(reader: ByteReader): string {
-  let text = "";
-  for (let left = reader.varint(); left > 0; left--) text += String.fromCharCode(reader.varint());
-  return text;
-}
 
 /** Writes a world that has been saved without error, exactly: -0, the order of keys and shared objects are kept. */
 export function encodeWorld(world: unknown): Uint8Array {
@@ -80,8 +66,7 @@ export function encodeWorld(world: unknown): Uint8Array {
       writer.signed(value);
     } else if (typeof value === "number" && !Number.isNaN(value)) {
       writer.byte(FLOAT);
-      float.setFloat64(0, value, true);
-      for (let i = 0; i < 8; i++) writer.byte(float.getUint8(i));
+      writeDouble(writer, value);
     } else if (typeof value === "string" || typeof value === "bigint") {
       writer.byte(typeof value === "string" ? TEXT : BIGINT);
       text(String(value));
@@ -139,10 +124,7 @@ export function decodeWorld(reader: ByteReader): unknown {
       const digits = text();
       return digits.length <= MAX_BIGINT_DIGITS && /^-?\d+$/.test(digits) ? BigInt(digits) : damaged();
     }
-    if (tag === FLOAT) {
-      for (let i = 0; i < 8; i++) float.setUint8(i, reader.byte());
-      return float.getFloat64(0, true);
-    }
+    if (tag === FLOAT) return readDouble(reader);
     const before = valuesLeft;
     const made = object(tag, depth);
     objects.push({ made, values: before - valuesLeft });

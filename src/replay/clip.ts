@@ -10,10 +10,3 @@ export interface ClipHeader {
   readonly run: { readonly count: number; readonly from: number; readonly to: number };
   readonly shots: readonly ReplayShot[];
 }
-
-// A kill cam rides in stamps, so a client without the player ignores it, and no Colyseus handler ever sees it.
-declare module "../shared/stamp.js" {
-  interface StampExtras {
-    killCam?: [part: number, parts: number, base64: string][];
-  }
-}

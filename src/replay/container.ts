@@ -3,7 +3,7 @@
 import { damaged, ReplayError } from "./error.js";
 
 /** Raised only for a change that an older reader would misread. */
-export const FORMAT = 1;
+const FORMAT = 1;
 
 /** Like PNG's, it shows when a transfer has treated the file as text. */
 const MAGIC = [0x89, 0x43, 0x4e, 0x52, 0x0d, 0x0a, 0x1a, 0x0a];
@@ -37,7 +37,7 @@ export interface StoredChunk extends ChunkLabel {
 
 let crcTable: Int32Array | undefined;
 
-export function crc32(bytes: Uint8Array): number {
+function crc32(bytes: Uint8Array): number {
   const table = (crcTable ??= Int32Array.from({ length: 256 }, (_, byte) => {
     let bits = byte;
     for (let i = 0; i < 8; i++) bits = (bits >>> 1) ^ (bits & 1 ? 0xedb88320 : 0);

@@ -1,5 +1,5 @@
-import { readText } from "../deterministic/world-bytes.js";
 import type { RowReader } from "../shared/access.js";
+import { readDouble, readIds, readText } from "../shared/byte-values.js";
 import { ByteReader } from "../shared/bytes.js";
 import { type Frame, History, Table } from "../shared/history.js";
 import type { Layout } from "../shared/layout.js";
@@ -10,10 +10,9 @@ import {
   HAS_AHEAD,
   HAS_HIDDEN,
   HAS_OVER,
+  MAX_VIEWERS,
   OWN_UNIT,
-  readDouble,
   readHeld,
-  readIds,
   single,
   singleBits,
   UNITS_PER_FRAME,
@@ -139,7 +138,7 @@ export class Reel {
   private readViewers(reader: ByteReader, number: number, isKey: boolean): Sight | undefined {
     const { rosters } = this;
     if (reader.byte() !== 0) {
-      this.viewers = readIds(reader);
+      this.viewers = readIds(reader, MAX_VIEWERS);
       this.lags = this.viewers.map(() => 0);
     } else expect(!isKey);
     let sight: Sight | undefined;

@@ -1,10 +1,10 @@
 // A rollback match's inputs, as a file holds them. The wire has its own coding, which is free to change.
 
-import { MAX_PLAYERS, TICK_ZERO, type TickInputs } from "../rollback/tick.js";
+import { carryOver, type Lineup, MAX_PLAYERS, TICK_ZERO, type TickInputs } from "../rollback/tick.js";
+import { readIds, writeIds } from "../shared/byte-values.js";
 import { ByteReader, ByteWriter } from "../shared/bytes.js";
 import type { InputWords } from "../shared/input-codec.js";
 import { expect } from "./error.js";
-import { readIds, writeIds } from "./values.js";
 
 export const MAX_TICKS_PER_CHUNK = 1024;
 
@@ -14,19 +14,6 @@ const CHANGE_UNIT = 4;
 
 /** Half of a world's hash. It misses one difference in 65,536 for a tick, and halves the size of a typical file. */
 export const checksumOf = (hash: number): number => (hash ^ (hash >>> 16)) & 0xffff;
-
-type Roster = Pick<TickInputs, "players" | "inputs">;
-
-/** Those who stay keep their inputs, and those who join start from zeros. */
-function carryOver(before: Roster, joined: readonly string[], left: readonly string[], zeros: InputWords): Roster {
-  if (joined.length + left.length === 0) return before;
-  const leaving = new Set(left);
-  const stays = (_: unknown, i: number) => !leaving.has(before.players[i]);
-  return {
-    players: before.players.filter(stays).concat(joined),
-    inputs: [...before.inputs.filter(stays), ...joined.map(() => zeros)],
-  };
-}
 
 /** Writes ticks in runs that can each be read alone. */
 export class TickWriter {
@@ -46,7 +33,7 @@ export class TickWriter {
   write(tick: TickInputs): void {
     const { writer, changes, zeros } = this;
     const { joined, left, inputs, hash } = tick;
-    let before: Roster = this.last;
+    let before: Lineup = this.last;
     if (this.count++ === 0) {
       writeIds(writer, before.players);
       before = carryOver(TICK_ZERO, before.players, [], zeros);

@@ -1,6 +1,6 @@
 // What the writer and the reader of frames share.
 
-import { readText, writeText } from "../deterministic/world-bytes.js";
+import { readDouble, readText, writeDouble, writeText } from "../shared/byte-values.js";
 import type { ByteReader, ByteWriter } from "../shared/bytes.js";
 import { expect } from "./error.js";
 
@@ -9,6 +9,9 @@ export const UNITS_PER_MS = 16;
 export const UNITS_PER_FRAME = 4096;
 
 export const MAX_FRAMES_PER_CHUNK = 1024;
+
+/** Above the clients of any room. */
+export const MAX_VIEWERS = 16_384;
 
 /** The flags of a viewer in a frame. The count of its own entities follows in the higher bits. */
 export const HAS_HIDDEN = 1;
@@ -19,17 +22,6 @@ export const OWN_UNIT = 8;
 /** Two views of one number. */
 export const single = /* @__PURE__ */ new Float32Array(1);
 export const singleBits = /* @__PURE__ */ (() => new Int32Array(single.buffer))();
-const double = /* @__PURE__ */ new DataView(/* @__PURE__ */ new ArrayBuffer(8));
-
-export function writeDouble(writer: ByteWriter, value: number): void {
-  double.setFloat64(0, value, true);
-  for (let i = 0; i < 8; i++) writer.byte(double.getUint8(i));
-}
-
-export function readDouble(reader: ByteReader): number {
-  for (let i = 0; i < 8; i++) double.setUint8(i, reader.byte());
-  return double.getFloat64(0, true);
-}
 
 // A held value starts with a tag: undefined, false, true, or one of these.
 const INTEGER = 3;
@@ -58,18 +50,4 @@ export function readHeld(reader: ByteReader): unknown {
   if (tag === TEXT) return text;
   expect(tag === BIGINT && text.length <= 40);
   return BigInt(text);
-}
-
-export function writeIds(writer: ByteWriter, ids: readonly string[]): void {
-  writer.varint(ids.length);
-  for (const id of ids) writeText(writer, id);
-}
-
-/** Above the players of any match. */
-const MAX_IDS = 16_384;
-
-export function readIds(reader: ByteReader, maxCount = MAX_IDS): string[] {
-  const length = reader.varint();
-  expect(length <= maxCount);
-  return Array.from({ length }, () => readText(reader));
 }

@@ -22,15 +22,9 @@ export interface StartOptions<Settings> {
   readonly delayMs?: number;
 }
 
-/** With the ticks that follow it, this is enough to simulate a match again. */
-export interface MatchStart<Settings> extends MatchSetup<Settings> {
-  /** The world of tick 0, as bytes. */
-  readonly world: Uint8Array;
-}
-
 /** The events of `this.netcode.on`, with their arguments. */
 export interface RollbackRoomEvents<World, Settings> {
-  start: [start: MatchStart<Settings>];
+  start: [setup: MatchSetup<Settings>];
   /** A tick was simulated, and is final. */
   tick: [tick: TickInputs, world: World];
   /** A client or a bot plays from the next tick on. Fires while the start is held, too. */
@@ -71,6 +65,4 @@ export interface RollbackRoomApi<World, Input, Settings> {
   stats(): RollbackRoomStats;
   /** A copy of one client's figures. Undefined until it has called `connectRollback`, and once it has left. */
   clientStats(client: { readonly sessionId: string } | string): RollbackClientStats | undefined;
-  /** The world now, as bytes. */
-  encodeWorld(): Uint8Array;
 }

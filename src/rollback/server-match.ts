@@ -87,7 +87,7 @@ export class ServerMatch<World, Input, Settings> implements RollbackRoomApi<Worl
     this.#stepper = stepper;
     this.#repairs = new Repairs(stepper, simulation.codec, setup, KEEP_WORLDS_MS / simulation.tickMs);
     this.#announce({ startMs: this.environment.nowMs() + delayMs });
-    if (this.#events.has("start")) this.#events.emit("start", { ...setup, world: stepper.encode() });
+    this.#events.emit("start", setup);
     this.#serveSnapshots();
     this.#schedule();
   }
@@ -139,6 +139,7 @@ export class ServerMatch<World, Input, Settings> implements RollbackRoomApi<Worl
     return { connected: socket.open, queuedInputs: queue.length, ...structuredClone(seat.counters) };
   }
 
+  /** For keyframes. */
   encodeWorld(): Uint8Array {
     return this.#current().encode();
   }

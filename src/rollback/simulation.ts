@@ -1,4 +1,5 @@
 import type { RandomStream } from "../deterministic/random.js";
+import { checker } from "../shared/check.js";
 import type { Fingerprint } from "../shared/handshake.js";
 import { hashText } from "../shared/hash.js";
 import type { InputOf, InputSpec } from "../shared/input.js";
@@ -69,9 +70,7 @@ export function defineSimulation<World, Inputs extends InputSpec, Settings = Rec
   spec: SimulationSpec<World, Inputs, Settings, Saved>,
 ): SimulationDefinition<World, InputOf<Inputs>, Settings> {
   const { version, tickRate = 60, input, settings = {} as Settings } = spec;
-  const check = (holds: boolean, problem: string) => {
-    if (!holds) throw new Error(`defineSimulation: ${problem}.`);
-  };
+  const check = checker("defineSimulation");
   check(typeof version === "string" && version !== "", 'version must be a string, such as "1"');
   check(tickRate >= 1 && tickRate <= 240, "tickRate must be from 1 to 240");
   check(typeof input === "object" && input !== null, "input must be an object, such as { move: axis() }");

@@ -1,3 +1,5 @@
+import { difference } from "../shared/sampling.js";
+
 /** A map, array or record of entities. An array's entities are known by their `id`, or else by their index. */
 export type EntityCollection<Entity> =
   ReadonlyMap<string | number, Entity> | readonly Entity[] | Record<string, Entity>;
@@ -69,7 +71,8 @@ export class Smoother<World, Entity extends object> {
       if (track.drawn !== this.#drawn) return;
       const before = [...track.blended];
       this.#blend(track, values);
-      for (let i = 0; i < before.length; i++) track.error[i] += this.#gap(i, track.blended[i], before[i]);
+      for (let i = 0; i < before.length; i++)
+        track.error[i] += difference(track.blended[i], before[i], this.#periods[i]);
       if (!(this.#length((i) => track.error[i]) < this.#snapDistance)) track.error.fill(0);
     });
   }
@@ -104,16 +107,11 @@ export class Smoother<World, Entity extends object> {
 
   #blend(track: Track, values: Values): void {
     const names = this.#names;
-    const move = (i: number) => this.#gap(i, track.previous[i], values[names[i]]);
+    const move = (i: number) => difference(track.previous[i], values[names[i]], this.#periods[i]);
     const blends = track.remembered === this.#remembered && this.#length(move) < this.#snapDistance;
     for (let i = 0; i < names.length; i++) {
       track.blended[i] = blends ? values[names[i]] - move(i) * (1 - this.#alpha) : values[names[i]];
     }
-  }
-
-  #gap(field: number, from: number, to: number): number {
-    const period = this.#periods[field];
-    return period ? to - from - period * Math.round((to - from) / period) : to - from;
   }
 
   /** Over the linear fields. */

@@ -1,4 +1,4 @@
-import { readText, writeText } from "../deterministic/world-bytes.js";
+import { readIds, writeIds } from "../shared/byte-values.js";
 import type { ByteReader, ByteWriter } from "../shared/bytes.js";
 import type { InputCodec, InputWords } from "../shared/input-codec.js";
 
@@ -23,16 +23,29 @@ const NOBODY: readonly string[] = /* @__PURE__ */ Object.freeze([]);
 /** What comes before the first tick. */
 export const TICK_ZERO: TickInputs = { tick: 0, players: NOBODY, inputs: [], joined: NOBODY, left: NOBODY };
 
+/** Who plays, and with which inputs. */
+export type Lineup = Pick<TickInputs, "players" | "inputs">;
+
+/** Those who stay keep their inputs, and those who join go to the end with `fresh`. Stored replays depend on it. */
+export function carryOver(
+  before: Lineup,
+  joined: readonly string[],
+  left: readonly string[],
+  fresh: InputWords,
+): Lineup {
+  if (joined.length + left.length === 0) return before;
+  const leaving = new Set(left);
+  const stays = (_: unknown, index: number) => !leaving.has(before.players[index]);
+  return {
+    players: before.players.filter(stays).concat(joined),
+    inputs: [...before.inputs.filter(stays), ...joined.map(() => fresh)],
+  };
+}
+
 /** The tick after `previous` if no input comes: held controls repeat, and one-off presses do not. */
 export function followingTick(codec: InputCodec<unknown>, previous: TickInputs, joined = NOBODY, left = NOBODY) {
-  let { players } = previous;
-  let inputs = previous.inputs.map((words) => (hasPress(codec, words) ? codec.repeat(words) : words));
-  if (joined.length + left.length > 0) {
-    const leaving = new Set(left);
-    const stays = (_: unknown, index: number) => !leaving.has(previous.players[index]);
-    players = players.filter(stays).concat(joined);
-    inputs = [...inputs.filter(stays), ...joined.map(() => codec.initial)];
-  }
+  const { players, inputs: held } = carryOver(previous, joined, left, codec.initial);
+  const inputs = held.map((words) => (hasPress(codec, words) ? codec.repeat(words) : words));
   return { tick: previous.tick + 1, players, inputs, joined, left, hash: undefined as number | undefined };
 }
 
@@ -58,12 +71,7 @@ export function writeTick(writer: ByteWriter, codec: InputCodec<unknown>, tick: 
   const changed = changes.reduce((count, mask) => count + (mask ? 1 : 0), 0);
   const hasRoster = joined.length + left.length > 0;
   writer.varint(changed * 4 + (hasRoster ? HAS_ROSTER : 0) + (hash === undefined ? 0 : HAS_HASH));
-  if (hasRoster) {
-    for (const ids of [joined, left]) {
-      writer.varint(ids.length);
-      for (const id of ids) writeText(writer, id);
-    }
-  }
+  if (hasRoster) for (const ids of [joined, left]) writeIds(writer, ids);
   changes.forEach((mask, i) => {
     if (mask === 0) return;
     writer.varint(mask * inputs.length + i);
@@ -77,7 +85,7 @@ export function readTick(reader: ByteReader, codec: InputCodec<unknown>, previou
   const header = reader.varint();
   const tick =
     header & HAS_ROSTER
-      ? followingTick(codec, previous, readIds(reader), readIds(reader))
+      ? followingTick(codec, previous, readIds(reader, MAX_PLAYERS), readIds(reader, MAX_PLAYERS))
       : followingTick(codec, previous);
   const { inputs } = tick;
   const changed = Math.floor(header / 4);
@@ -103,10 +111,4 @@ export function writeKeyTick(writer: ByteWriter, codec: InputCodec<unknown>, tic
 export function readKeyTick(reader: ByteReader, codec: InputCodec<unknown>): TickInputs {
   const tick = reader.varint();
   return { ...readTick(reader, codec, TICK_ZERO), tick, joined: NOBODY };
-}
-
-function readIds(reader: ByteReader): readonly string[] {
-  const count = reader.varint();
-  if (count > MAX_PLAYERS) throw new RangeError("A tick has too many players.");
-  return Array.from({ length: count }, () => readText(reader));
 }

@@ -1,3 +1,4 @@
+import { checker } from "../shared/check.js";
 import type { NetcodeDefinition } from "../shared/definition.js";
 import type { Layout } from "../shared/layout.js";
 import type { ClientLike, StateViewLike } from "./colyseus.js";
@@ -17,23 +18,27 @@ export interface InterestOptions {
 /** Throws if the option is malformed. Gives the radius of each managed type. */
 export function radiiOf(game: NetcodeDefinition, options: InterestOptions): Map<Layout, number> {
   const { StateView, radius, hysteresis = 0, filter } = options;
-  const check = (holds: boolean, problem: string) => {
-    if (!holds) throw new Error(`withNetcode: interest${problem}.`);
-  };
+  const check = checker("withNetcode");
   check(
     typeof StateView?.prototype?.has === "function",
-    ".StateView must be the StateView class of @colyseus/schema, which needs Colyseus 0.16 or later",
+    "interest.StateView must be the StateView class of @colyseus/schema, which needs Colyseus 0.16 or later",
   );
-  check(hysteresis >= 0 && hysteresis <= 1, `.hysteresis is ${hysteresis}. Give a share of the radius, from 0 to 1`);
-  check(filter === undefined || typeof filter === "function", ".filter must be a function");
+  check(
+    hysteresis >= 0 && hysteresis <= 1,
+    `interest.hysteresis is ${hysteresis}. Give a share of the radius, from 0 to 1`,
+  );
+  check(filter === undefined || typeof filter === "function", "interest.filter must be a function");
   const names = game.layouts.map(({ name }) => name);
   const entries =
     radius && typeof radius === "object" ? Object.entries(radius) : names.map((name) => [name, radius] as const);
-  check(entries.length > 0, ".radius names no type. Give a distance, or one for each type");
+  check(entries.length > 0, "interest.radius names no type. Give a distance, or one for each type");
   return new Map(
     entries.map(([name, distance]) => {
-      check(names.includes(name), `.radius names "${name}", and the tracked types are ${names.join(", ")}`);
-      check(typeof distance === "number" && distance > 0, `.radius of ${name} is ${distance}. Give a distance above 0`);
+      check(names.includes(name), `interest.radius names "${name}", and the tracked types are ${names.join(", ")}`);
+      check(
+        typeof distance === "number" && distance > 0,
+        `interest.radius of ${name} is ${distance}. Give a distance above 0`,
+      );
       return [game.layouts[names.indexOf(name)], distance];
     }),
   );

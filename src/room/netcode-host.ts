@@ -1,6 +1,11 @@
+import { KillCams } from "../replay/server/kill-cams.js";
+import { recordState } from "../replay/server/record-state.js";
+import type { Recording } from "../replay/server/recording.js";
+import { Witness } from "../replay/server/witness.js";
 import { Past } from "../rewind/past.js";
 import { Recorder } from "../rewind/recorder.js";
 import type { ByteReader } from "../shared/bytes.js";
+import { countReason } from "../shared/counts.js";
 import type { NetcodeDefinition } from "../shared/definition.js";
 import { Emitter } from "../shared/emitter.js";
 import type { Fingerprint } from "../shared/handshake.js";
@@ -17,6 +22,7 @@ import { SchemaState } from "./schema-state.js";
 import { type ActionHandler, Session, type SessionRoom } from "./session.js";
 import type { Settings } from "./settings.js";
 import { ShotInspector } from "./shot-inspector.js";
+import { snapshotJson } from "./snapshot-json.js";
 import { Counters } from "./stats.js";
 import { Stepper } from "./stepper.js";
 import { TickLoop } from "./tick-loop.js";
@@ -55,9 +61,6 @@ interface HostEvents extends RoomEvents {
   start: [];
 }
 
-/** A copy that later changes cannot reach. It throws now, in the game's call, if JSON cannot hold the value. */
-export const snapshotJson = (value: unknown): unknown => JSON.parse(JSON.stringify(value) ?? "null");
-
 /** Joins the parts of a state-sync room. */
 export class NetcodeHost implements Host, SessionRoom {
   readonly model = "Netcode";
@@ -66,8 +69,6 @@ export class NetcodeHost implements Host, SessionRoom {
   readonly sessions = new Map<string, Session>();
   readonly actions = new Map<string, ActionHandler>();
   readonly counters = new Counters();
-  /** Awaited when the room is disposed of. */
-  readonly closers: (() => void | Promise<void>)[] = [];
   readonly timeline: Timeline;
   readonly state: SchemaState;
   readonly recorder: Recorder;
@@ -76,6 +77,9 @@ export class NetcodeHost implements Host, SessionRoom {
   readonly publisher = new Publisher(this);
   readonly interest: AreaOfInterest | undefined;
   readonly inspector: ShotInspector | undefined;
+  readonly witness: Witness;
+  readonly killCams: KillCams;
+  readonly recording: Recording | undefined;
   private readonly loop: TickLoop;
   private started = false;
   private gameDrivesTicks = false;
@@ -88,7 +92,7 @@ export class NetcodeHost implements Host, SessionRoom {
   ) {
     this.fingerprint = game.fingerprint;
     this.events = new Emitter((run) => port.guard(run));
-    this.timeline = new Timeline(game.tickMs);
+    this.timeline = new Timeline(game.tickMs, !!game.codec);
     this.loop = new TickLoop(port, this.timeline, game.tickMs, (owedTicks) => this.tick(owedTicks));
     this.state = new SchemaState(port.room, (error) => port.report(error));
     this.stepper = new Stepper(game.layouts, this.state, (run) => port.guard(run));
@@ -103,7 +107,7 @@ export class NetcodeHost implements Host, SessionRoom {
       nowMs: () => this.timeline.nowMs(port.nowMs()),
       ownerOf: (life) => this.stepper.ownerOf(life),
       refuse: (sessionId, reason) => this.refuse(sessionId, reason),
-      isClient: (id) => this.sessions.has(id),
+      clients: this.sessions,
       guard: (run) => port.guard(run),
       verdicts: this.counters.verdicts,
       visibleTo: (viewer) => {
@@ -114,6 +118,9 @@ export class NetcodeHost implements Host, SessionRoom {
     });
     this.interest = settings.interest ? new AreaOfInterest(this, settings.interest) : undefined;
     this.inspector = settings.inspectShots ? new ShotInspector(this) : undefined;
+    this.witness = new Witness(this);
+    this.killCams = new KillCams(this, this.witness);
+    this.recording = settings.record ? recordState(settings.record, this, this.witness) : undefined;
   }
 
   start(): void {
@@ -187,7 +194,7 @@ export class NetcodeHost implements Host, SessionRoom {
 
   async dispose(): Promise<void> {
     this.sessions.clear();
-    await Promise.all(this.closers.map((close) => close()));
+    await this.recording?.stop();
   }
 
   guard(run: () => unknown): void {
@@ -202,6 +209,7 @@ export class NetcodeHost implements Host, SessionRoom {
   step(session: Session, words: InputWords, number: number | undefined, picture: () => Picture): void {
     const input = this.game.codec?.decode(words);
     session.steps++;
+    if (number !== undefined) this.witness.stepped(session, picture);
     this.stepOwned(session.id, input, session.stepSeed(number), picture, ({ type, id, name, data }) => {
       if (number !== undefined) session.stamper?.add("effects", [number, sourceOf(type, id), name, snapshotJson(data)]);
     });
@@ -243,7 +251,7 @@ export class NetcodeHost implements Host, SessionRoom {
   private refuse(sessionId: string, reason: string): void {
     const session = this.sessions.get(sessionId);
     if (!session) return;
-    for (const counts of [session.refusals, this.counters.refusals]) counts[reason] = (counts[reason] ?? 0) + 1;
+    countReason(reason, session.refusals, this.counters.refusals);
     this.events.emit("refusal", session.client, reason);
   }
 }

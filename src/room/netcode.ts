@@ -1,14 +1,15 @@
-import type { FilmedHost } from "../replay/server/filmed-host.js";
 import type { KillCamOptions, Recording } from "../replay/server/index.js";
 import type { Hits } from "../rewind/hits.js";
 import { Seen } from "../rewind/seen.js";
+import { checker } from "../shared/check.js";
 import type { GameInput, GameTracks, NetcodeDefinition } from "../shared/definition.js";
 import { hashText, mix } from "../shared/hash.js";
 import { TIERS } from "../shared/stamp.js";
 import type { ActionOptions } from "./action-gate.js";
 import type { ClientLike } from "./colyseus.js";
 import type { Interest } from "./interest.js";
-import { type RoomEvents, snapshotJson, type TickContext } from "./netcode-host.js";
+import type { NetcodeHost, RoomEvents, TickContext } from "./netcode-host.js";
+import { snapshotJson } from "./snapshot-json.js";
 import type { ClientStats, RoomStats } from "./stats.js";
 import type { BodySource } from "./stepper.js";
 
@@ -29,7 +30,7 @@ export class Netcode<Game extends NetcodeDefinition = NetcodeDefinition, Client 
   private looks = 0;
 
   /** `host` is for the package's own add-ons. It may change in any release. */
-  constructor(readonly host: FilmedHost) {}
+  constructor(readonly host: NetcodeHost) {}
 
   /** The room's time, which history is dated by. */
   get nowMs(): number {
@@ -72,9 +73,7 @@ export class Netcode<Game extends NetcodeDefinition = NetcodeDefinition, Client 
   ): () => void {
     const { actions, counters } = this.host;
     const { schema, minIntervalMs = 0 } = options;
-    const check = (holds: boolean, problem: string) => {
-      if (!holds) throw new Error(`onAction("${name}"): ${problem}.`);
-    };
+    const check = checker(`onAction("${name}")`);
     check(typeof handler === "function", "the handler comes second, and the options third");
     check(!actions.has(name), "it already has a handler. Remove that one first");
     check(!schema || "~standard" in schema, "the schema must be a Standard Schema, such as zod's or valibot's");

@@ -1,5 +1,6 @@
 import { checkRecordOptions, type RecordOptions } from "../replay/server/recording.js";
 import type { TierThresholds } from "../rewind/latency.js";
+import { checker } from "../shared/check.js";
 import type { InterestOptions } from "./interest-options.js";
 
 /** The third argument of `withNetcode`. */
@@ -32,9 +33,7 @@ export const MAX_HISTORY_MS = 30_000;
 export function resolveSettings(options: NetcodeOptions): Settings {
   const { maxRewindMs = 350, historyMs = Math.min(MAX_HISTORY_MS, Math.max(1000, 2 * maxRewindMs)) } = options;
   const tiers = { reduced: 80, clamped: 150, off: 250, restricted: 400, ...options.tiers };
-  const check = (holds: boolean, problem: string) => {
-    if (!holds) throw new Error(`withNetcode: ${problem}.`);
-  };
+  const check = checker("withNetcode");
   check(maxRewindMs >= 0 && maxRewindMs <= MAX_HISTORY_MS, `maxRewindMs must be from 0 to ${MAX_HISTORY_MS}`);
   check(
     historyMs >= maxRewindMs && historyMs <= MAX_HISTORY_MS,

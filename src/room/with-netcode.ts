@@ -1,8 +1,8 @@
-import { FilmedHost } from "../replay/server/filmed-host.js";
 import type { NetcodeDefinition } from "../shared/definition.js";
 import type { RoomClass } from "./colyseus.js";
 import { radiiOf } from "./interest-options.js";
 import { Netcode } from "./netcode.js";
+import { NetcodeHost } from "./netcode-host.js";
 import { mixIn } from "./port.js";
 import { optionsOf, type TakesOptions } from "./room-options.js";
 import { type NetcodeOptions, resolveSettings } from "./settings.js";
@@ -27,7 +27,7 @@ export function withNetcode<Base extends RoomClass, Game extends NetcodeDefiniti
   // A mistake shows at start-up, and not with the first room.
   settle(options);
   return mixIn(Room, (port) => {
-    const host = new FilmedHost(port, game, settle(optionsOf(port.room, options)));
+    const host = new NetcodeHost(port, game, settle(optionsOf(port.room, options)));
     return { host, api: new Netcode(host) };
   }) as Base & RoomClass<NetcodeRoom<Game, Base>>;
 }

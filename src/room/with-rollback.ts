@@ -10,7 +10,6 @@ import { type Host, mixIn, type RoomPort } from "./port.js";
 import { optionsOf, type TakesOptions } from "./room-options.js";
 
 export type {
-  MatchStart,
   RollbackOptions,
   RollbackRoomApi,
   RollbackRoomEvents,

@@ -50,9 +50,3 @@ export interface ShotReport {
   /** Those that the verdicts name, and then the nearest to the ray. */
   readonly entities: readonly ReportedEntity[];
 }
-
-declare module "./stamp.js" {
-  interface StampExtras {
-    shots?: ShotReport[];
-  }
-}

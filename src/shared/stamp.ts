@@ -1,5 +1,6 @@
 import type { ByteReader, ByteWriter } from "./bytes.js";
 import type { Precision } from "./precision.js";
+import type { ShotReport } from "./shot-report.js";
 
 /** How a client's ping is treated, from best to worst. */
 export const TIERS = ["full", "reduced", "clamped", "off", "restricted"] as const;
@@ -35,6 +36,10 @@ export interface StampExtras {
   events?: [name: string, data: unknown][];
   refused?: [action: number, reason: ActionRefusal][];
   spawned?: [action: number, ...EntityKey][];
+  /** It rides in stamps, so that a client without the player ignores it, and no Colyseus handler sees it. */
+  killCam?: [part: number, parts: number, base64: string][];
+  /** From a room with `inspectShots`. */
+  shots?: ShotReport[];
 }
 
 /** Follows each patch, and makes the client's state a frame. */

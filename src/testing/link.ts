@@ -1,5 +1,7 @@
 // The link model that the virtual-time kit and the proxy share. It is pure, so it also runs in a browser.
 
+import { scramble } from "../shared/hash.js";
+
 /** One direction of a link. A figure that is left out is 0. */
 export interface LinkFigures {
   /** The mean one-way delay. */
@@ -75,20 +77,11 @@ function checkKeys(subject: string, given: object, known: string[]): void {
   if (unknown !== undefined) throw new Error(`${subject} has no "${unknown}"; it takes ${known.join(", ")}.`);
 }
 
-/** Returns a stream of numbers in [0, 1) that depends only on the seed and the stream's name. */
-export function seededRandom(seed: number | string, stream: string): () => number {
+/** Numbers from 0 up to 1 that depend only on the seed and the stream's name. */
+export function namedRandom(seed: number | string, stream: string): () => number {
   let state = 0;
   for (const character of `${seed}/${stream}`) state = scramble(state + character.charCodeAt(0));
-  return () => {
-    state = (state + 0x9e3779b9) | 0;
-    return scramble(state) / 2 ** 32;
-  };
-}
-
-function scramble(value: number): number {
-  const once = Math.imul(value ^ (value >>> 16), 0x85ebca6b);
-  const twice = Math.imul(once ^ (once >>> 13), 0xc2b2ae35);
-  return (twice ^ (twice >>> 16)) >>> 0;
+  return () => scramble((state = (state + 0x9e3779b9) | 0)) / 2 ** 32;
 }
 
 /** Says when each message of one client arrives. Order is kept, as in TCP. */
@@ -99,9 +92,9 @@ export class LinkModel {
   readonly #lanes: Record<Direction, { random: () => number; lastArrivalMs: number; stalledUntilMs: number }>;
 
   constructor(link: Link, seed: number | string) {
-    const lane = (name: Direction) => ({ random: seededRandom(seed, name), lastArrivalMs: 0, stalledUntilMs: 0 });
+    const lane = (name: Direction) => ({ random: namedRandom(seed, name), lastArrivalMs: 0, stalledUntilMs: 0 });
     this.#link = resolveLink(link);
-    this.#phase = seededRandom(seed, "phase")();
+    this.#phase = namedRandom(seed, "phase")();
     this.#lanes = { up: lane("up"), down: lane("down") };
   }
 

@@ -1,6 +1,6 @@
 import type { SdkModule } from "./colyseus-client.js";
 import { prepareMatchMaker, RoomHost, type ServerModule } from "./colyseus-server.js";
-import { seededRandom } from "./link.js";
+import { namedRandom } from "./link.js";
 import { type JoinOptions, Player, type SimulatedPlayer, type Stage } from "./player.js";
 import { checkDuration, Scheduler } from "./scheduler.js";
 import { VirtualGlobals } from "./virtual-globals.js";
@@ -77,7 +77,7 @@ export async function simulateRoom<Room extends object, ClientRoom>(
 }
 
 function seededId(seed = 1, name: string): string {
-  const random = seededRandom(seed, name);
+  const random = namedRandom(seed, name);
   return Array.from({ length: ID_LENGTH }, () => ID_LETTERS[Math.floor(random() * ID_LETTERS.length)]).join("");
 }
 
@@ -133,7 +133,7 @@ class RoomSimulation<Room extends object, ClientRoom> implements Simulation<Room
     const clockRate = 1 + driftPpm / 1e6;
     const periodMs = 1000 / fps / clockRate;
     const startMs = scheduler.nowMs;
-    const firstMs = startMs + periodMs * seededRandom(this.#seed, `loop ${this.#loops++}`)();
+    const firstMs = startMs + periodMs * namedRandom(this.#seed, `loop ${this.#loops++}`)();
     let frames = 0;
     const frame = () => {
       next = scheduler.schedule(firstMs + ++frames * periodMs, "client", frame);

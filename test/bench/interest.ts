@@ -3,7 +3,7 @@ import { pathToFileURL } from "node:url";
 import { defineNetcode, track } from "colyseus-netcode";
 import { connectNetcode } from "colyseus-netcode/client";
 import { withNetcode } from "colyseus-netcode/server";
-import { seededRandom } from "../../src/testing/link.js";
+import { namedRandom } from "../../src/testing/link.js";
 import { version } from "../support/versions.js";
 import { mean, median, microseconds } from "./measure.js";
 
@@ -23,7 +23,7 @@ async function play(v, count: number, way: "everything" | "interest" | "by hand"
   Encoder.BUFFER_SIZE = 4 << 20;
   const Unit = v.defineSchema({ x: "float32", y: "float32", yaw: "float32" });
   const State = v.defineSchema({ units: { map: Unit, view: way !== "everything" } });
-  const random = seededRandom(1, "interest");
+  const random = namedRandom(1, "interest");
   const side = SPACING * Math.sqrt(count);
   const place = () => new Unit({ x: side * random(), y: side * random(), yaw: 2 * Math.PI * random() });
   const options = way === "interest" ? { interest: { StateView, radius: RADIUS } } : {};

@@ -137,5 +137,5 @@ test("a rollback input may be 2 s ahead, and no more", async () => {
   const skipTo = (tick) => [1, 128 + (tick % 128), tick >> 7];
   packet([...skipTo(server.tick + 120), 0, 0])(client.player.room);
   sim.advance(0);
-  expect(server.statsOf(client.id).refusedInputs).toBe(1);
+  expect(server.clientStats(client.id).refusals).toEqual({ "future-input": 1 });
 });

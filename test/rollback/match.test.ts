@@ -115,12 +115,12 @@ describe("a match", () => {
     await leaver.player.leave();
     sim.advance(1000);
     await sim.dispose();
-    const again = new Stepper(game, starts[0], { tick: 0, world: starts[0].world });
+    const again = new Stepper(game, starts[0]);
     for (const tick of ticks) {
       again.step(tick);
       expect(again.hash()).toBe(tick.hash);
     }
-    expect([again.world, again.encode(), stops.length]).toEqual([server.world, server.encodeWorld(), 1]);
+    expect([again.world, stops.length]).toEqual([server.world, 1]);
     expect(sim.pendingTimers).toBe(0);
   });
 

@@ -1,7 +1,7 @@
 import { axis, defineNetcode, sphere, track } from "colyseus-netcode";
 import { withNetcode } from "colyseus-netcode/server";
 import { describe, expect, test } from "vitest";
-import { seededRandom } from "../../src/testing/link.js";
+import { namedRandom } from "../../src/testing/link.js";
 import { cycle, Looks } from "../fit/looks.js";
 import { silenceWarnings, simulate } from "../support/range.js";
 import { version, versions } from "../support/versions.js";
@@ -256,7 +256,7 @@ describe.each(versions.slice(1))("an area of interest on $name", (v) => {
     const warnings = silenceWarnings();
     const { sim, room, enter } = await start({}, { mobs });
     const looks = new Looks(room);
-    const random = seededRandom(7, mobs);
+    const random = namedRandom(7, mobs);
     const all = () => [...room.state.mobs.values()];
     let made = 0;
     const spawn = () => {

@@ -143,7 +143,7 @@ export function defineRooms(v, games, { fault, record = undefined }) {
     }
 
     exit(id) {
-      return this.netcode.statsOf(id)?.malformedMessages;
+      return this.netcode.clientStats(id)?.refusals.malformed;
     }
   }
 

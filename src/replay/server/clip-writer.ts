@@ -21,7 +21,7 @@ export interface ClipRequest {
 }
 
 /** A clip that would be larger starts later. */
-export const MAX_CLIP_BYTES = 1024 * 1024;
+const MAX_CLIP_BYTES = 1024 * 1024;
 const MAX_CLIP_SHOTS = 256;
 
 /** Cuts one kill cam from history: what the killer saw, less what was hidden from the victim. */
@@ -32,6 +32,8 @@ export class ClipWriter {
   private readonly lastShot: ReplayShot | undefined;
   private readonly victimGazes: (Gaze | undefined)[];
   private readonly frames: readonly Frame[];
+  /** For each type, the frames in which a life began or ended. In the others its roster need not be made again. */
+  private readonly turnovers: Set<number>[];
 
   constructor(
     private readonly host: NetcodeHost,
@@ -39,6 +41,11 @@ export class ClipWriter {
     private readonly request: ClipRequest,
   ) {
     this.frames = host.past.history.frames;
+    this.turnovers = host.past.history.tables.map(({ lives }) => {
+      const frames = new Set<number>();
+      for (const life of lives) if (life) frames.add(life.born).add(life.last + 1);
+      return frames;
+    });
     this.hides = hasFilters(host.port.room);
     const gazes = this.frames.map((frame) => witness.gazeAt(frame, request.killer));
     this.killerGazes = gazes.some(Boolean) ? gazes : undefined;
@@ -109,10 +116,14 @@ export class ClipWriter {
   private add(run: FrameWriter, frame: Frame): void {
     const { number } = frame;
     const { tables } = this.host.past.history;
-    const lives = tables.map((table) => table.lives.filter((life): life is Life => this.shows(life, number)));
+    const isFirst = run.count === 0;
+    const livesOf = (type: number) =>
+      !isFirst && !this.hides && !this.turnovers[type].has(number)
+        ? undefined
+        : tables[type].lives.filter((life): life is Life => this.shows(life, number));
     const gaze = this.gaze(frame);
     const own = gaze.own.filter((life) => this.shows(life, number));
-    run.write(frame, (type) => lives[type], [{ ...gaze, own, visible: undefined }]);
+    run.write(frame, livesOf, [{ ...gaze, own, visible: undefined }]);
   }
 
   private shows(life: Life | undefined, frame: number): boolean {

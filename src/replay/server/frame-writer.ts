@@ -1,4 +1,4 @@
-import { writeText } from "../../deterministic/world-bytes.js";
+import { writeDouble, writeIds, writeText } from "../../shared/byte-values.js";
 import { ByteWriter } from "../../shared/bytes.js";
 import type { Frame, Life } from "../../shared/history.js";
 import type { Layout } from "../../shared/layout.js";
@@ -11,9 +11,7 @@ import {
   singleBits,
   UNITS_PER_FRAME,
   UNITS_PER_MS,
-  writeDouble,
   writeHeld,
-  writeIds,
 } from "../values.js";
 import type { Gaze } from "./witness.js";
 

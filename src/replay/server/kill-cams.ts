@@ -1,6 +1,8 @@
-import { type NetcodeHost, snapshotJson } from "../../room/netcode-host.js";
+import type { NetcodeHost } from "../../room/netcode-host.js";
 import type { Session } from "../../room/session.js";
+import { snapshotJson } from "../../room/snapshot-json.js";
 import type { Stamper } from "../../room/stamper.js";
+import { checker } from "../../shared/check.js";
 import { quantiseTime } from "../../shared/stamp.js";
 import { type ClipRequest, ClipWriter, type Reveal } from "./clip-writer.js";
 import type { Witness } from "./witness.js";
@@ -48,9 +50,7 @@ export class KillCams {
     const { settings, sessions, game } = this.host;
     const { historyMs, maxRewindMs } = settings;
     const { durationMs = Math.min(3000, historyMs), reveal = false } = options;
-    const check = (holds: boolean, problem: string) => {
-      if (!holds) throw new Error(`killCam: ${problem}.`);
-    };
+    const check = checker("killCam");
     check(
       typeof victim === "string" && typeof killer === "string",
       "give the victim and the killer, as clients or ids",

@@ -1,4 +1,4 @@
-import type { RollbackRoomApi } from "../../rollback/server-api.js";
+import type { ServerMatch } from "../../rollback/server-match.js";
 import type { SimulationDefinition } from "../../rollback/simulation.js";
 import type { RoomPort } from "../../room/port.js";
 import { MAX_TICKS_PER_CHUNK, TickWriter } from "../ticks.js";
@@ -12,7 +12,7 @@ const MAX_RUN_BYTES = 1024 * 1024;
 export function recordRollback<World, Input, Settings>(
   options: RecordOptions,
   port: RoomPort,
-  match: Pick<RollbackRoomApi<World, Input, Settings>, "on" | "tick" | "encodeWorld">,
+  match: ServerMatch<World, Input, Settings>,
   { version, tickRate, tickMs, codec }: SimulationDefinition<World, Input, Settings>,
 ): Recording {
   const inputWords = codec.initial.length;
@@ -34,9 +34,9 @@ export function recordRollback<World, Input, Settings>(
     isLast && ticks.last.tick === match.tick && match.tick > keyframeTick ? addKeyframe() : flushTicks();
   const recording = new FileRecording(options, port, () => match.tick * tickMs, flush);
 
-  match.on("start", ({ seed, settings, world }) => {
+  match.on("start", ({ seed, settings }) => {
     recording.start({ kind: "rollback", tickRate, version, seed, settings, input: codec.description, inputWords });
-    recording.add("K", 1, 0, 0, world);
+    addKeyframe();
   });
   match.on("tick", (tick) => {
     if (!recording.isOpen) return;

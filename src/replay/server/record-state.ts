@@ -45,6 +45,5 @@ export function recordState(options: RecordOptions, host: NetcodeHost, witness: 
   witness.events.on("shot", (shot) => {
     if (!recording.note("S", shot)) recording.note("S", { ...shot, own: [] });
   });
-  host.closers.push(() => recording.stop());
   return recording;
 }
