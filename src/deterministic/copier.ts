@@ -1,7 +1,12 @@
+import { OTHER } from "./snapshot.js";
+
 /** Takes and gives an object's values, in the order of its keys. */
 export interface ValueStream {
   put(value: unknown): void;
   next(): unknown;
+  /** Makes room for `count` ordinary numbers in `cells`, and returns the place of the first. */
+  claim(count: number): number;
+  readonly cells: Float64Array;
 }
 
 /** Code for one list of keys. A line that sees one key is several times quicker than one that all keys share. */
@@ -14,6 +19,7 @@ export interface Copier {
 }
 
 const MAX_KEYS = 16_384;
+const MAX_FLAT_KEYS = 64;
 /** Bounds the cache, in characters of keys. */
 const MAX_CACHED_TEXT = 200_000;
 
@@ -39,9 +45,21 @@ export function copierFor(keys: readonly string[]): Copier | undefined {
   return copier;
 }
 
+/** An object of nothing but ordinary numbers, which most entities are, goes straight into the cells. */
+function saveCode(quoted: string[]): string {
+  const each = (code: (value: string, i: number) => string, separator = "") =>
+    quoted.map((key, i) => code(`o[${key}]`, i)).join(separator);
+  const oneByOne = each((value) => `s.put(${value});`);
+  if (quoted.length === 0 || quoted.length > MAX_FLAT_KEYS) return oneByOne;
+  // Neither NaN nor `OTHER` is above `OTHER`.
+  const areOrdinary = each((value) => `typeof ${value}==="number"&&${value}>${OTHER}`, "&&");
+  const flat = each((value, i) => `c[at+${i}]=${value};`);
+  return `if(${areOrdinary}){const at=s.claim(${quoted.length}),c=s.cells;${flat}}else{${oneByOne}}`;
+}
+
 function compile(quoted: string[]): Copier | undefined {
   try {
-    const save = new Function("o", "s", quoted.map((key) => `s.put(o[${key}]);`).join(""));
+    const save = new Function("o", "s", saveCode(quoted));
     const Plain = new Function("s", quoted.map((key) => `this[${key}]=s.next();`).join(""));
     Plain.prototype = Object.prototype;
     return { save, Plain } as Copier;

@@ -74,6 +74,32 @@ export class Unsaveable {
   }
 }
 
+/** Throws if two of a world's `objects` are views of the same bytes, which a restore would part. */
+export function refuseOverlaps(world: unknown, objects: readonly unknown[]): void {
+  const views = new Set(objects.filter(ArrayBuffer.isView));
+  const ends = new Map<ArrayBufferLike, number>();
+  for (const view of [...views].sort((a, b) => a.byteOffset - b.byteOffset)) {
+    if (view.byteLength === 0) continue;
+    if (view.byteOffset < (ends.get(view.buffer) ?? 0)) {
+      const error = new Unsaveable("overlaps another typed array. Keep one, and make the other view inside step");
+      error.values.push(...trail(world, view));
+      throw error;
+    }
+    ends.set(view.buffer, view.byteOffset + view.byteLength);
+  }
+}
+
+/** The values from `value` down to `target`, or none. */
+function trail(value: unknown, target: object): unknown[] {
+  if (value === target) return [value];
+  if (typeof value !== "object" || value === null || ArrayBuffer.isView(value)) return [];
+  for (const member of Object.values(value)) {
+    const rest = trail(member, target);
+    if (rest.length > 0) return [value, ...rest];
+  }
+  return [];
+}
+
 function keyOf(parent: object, value: unknown): string | number {
   if (Array.isArray(parent)) return parent.indexOf(value);
   return Object.entries(parent).find(([, member]) => member === value)?.[0] ?? "?";

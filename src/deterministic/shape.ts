@@ -71,11 +71,12 @@ export class Shape {
   }
 
   #child(key: string): Shape {
-    this.#children ??= new Map();
-    let child = this.#children.get(key);
+    // Keys that are ids make long chains of only children, and a map for each would double their memory.
+    if (this.#lastChild) this.#children ??= new Map([[this.#lastChild.key, this.#lastChild]]);
+    let child = this.#children?.get(key);
     if (!child) {
       child = new Shape(this, key, hashKey(this.hash, key));
-      this.#children.set(key, child);
+      this.#children?.set(key, child);
       sharedShapes++;
     }
     this.#lastChild = child;

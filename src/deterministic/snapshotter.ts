@@ -4,6 +4,7 @@ import {
   MAX_BIGINT_DIGITS,
   MAX_WORLD_BYTES,
   MAX_WORLD_DEPTH,
+  refuseOverlaps,
   TYPED_ARRAYS,
   type TypedArray,
   typedArrayKind,
@@ -40,15 +41,15 @@ export class Snapshotter implements ValueStream {
     if (snapshot.floats.length > 0) snapshot.floats = [];
     try {
       this.put(world);
+      if (!this.#sameObjects || this.#objects.length !== this.#object) {
+        this.#objects.length = this.#object;
+        this.#aliases = findAliases(this.#objects);
+        refuseOverlaps(world, this.#objects);
+      }
     } catch (error) {
       this.#objects.length = 0;
       throw error instanceof Unsaveable ? error.toError(root) : error;
     }
-    if (this.#objects.length !== this.#object) {
-      this.#objects.length = this.#object;
-      this.#sameObjects = false;
-    }
-    if (!this.#sameObjects) this.#aliases = findAliases(this.#objects);
     snapshot.aliases = this.#aliases;
     snapshot.cellCount = this.#cell;
     snapshot.otherCount = this.#other;
@@ -71,6 +72,15 @@ export class Snapshotter implements ValueStream {
       if (this.#cell === this.#cells.length) this.#grow(1);
       this.#cells[this.#cell++] = value;
     } else this.#writeOther(value);
+  }
+
+  claim(count: number): number {
+    this.#grow(count);
+    return (this.#cell += count) - count;
+  }
+
+  get cells(): Float64Array {
+    return this.#cells;
   }
 
   /** The next value of the snapshot being restored. Shapes call it. */
@@ -113,7 +123,12 @@ export class Snapshotter implements ValueStream {
     if (Array.isArray(value) && (type === Array || type.name === "Array")) {
       this.#others[this.#other++] = ARRAY;
       this.put(value.length);
-      for (let i = 0; i < value.length; i++) this.put(value[i]);
+      for (let i = 0; i < value.length; i++) {
+        const item = value[i];
+        // `forEach` and `map` skip a hole, but would visit it once it had been restored.
+        if (item === undefined && !(i in value)) throw new Unsaveable(`has a hole at index ${i}. Fill it with null`);
+        this.put(item);
+      }
     } else if (type === Object || (!ArrayBuffer.isView(value) && isPlainObject(value))) {
       const shape = this.#emptyShape.of(value);
       this.#others[this.#other++] = shape;

@@ -122,6 +122,13 @@ describe("snapshots", () => {
     }
   });
 
+  it("keep odd numbers in a shape that has been compiled, with the same hash as before it was", () => {
+    const odd = [Number.NaN, -0, -Infinity, Infinity, -1.234567890123456e300, -1.7e308, "7", 7n, null, [7]];
+    const world = odd.map((oddOne) => ({ ordinaryOne: 1.5, oddOne }));
+    const hash = hashWorld(world);
+    for (let i = 0; i < 50; i++) expect([viaSnapshot(world), hashWorld(world)]).toEqual([world, hash]);
+  });
+
   it("treat keys as text when they compile a shape", () => {
     const world = Array.from({ length: 300 }, (_, i) => ({ '":0}; throw 1; //': i, "\u2028\\": -0, 3: "three" }));
     expect(viaSnapshot(world)).toEqual(world);
@@ -203,6 +210,7 @@ describe("hashes", () => {
 
 describe("a world that cannot be saved", () => {
   class Sword {}
+  const floats = new Float32Array(2);
   const loop = { units: [{ name: "a" }] };
   loop.units[0].owner = loop;
   const nested = (depth) => (depth ? [nested(depth - 1)] : 0);
@@ -214,12 +222,19 @@ describe("a world that cannot be saved", () => {
     [{ list: new (class Path extends Array {})() }, "Cannot save world.list: it is an instance of Path."],
     [{ bare: Object.create(null) }, "Cannot save world.bare: it has no plain prototype."],
     [{ view: new DataView(new ArrayBuffer(1)) }, "Cannot save world.view: it is an instance of DataView."],
+    [{ slots: Object.assign([undefined], { 2: 1 }) }, "Cannot save world.slots: it has a hole at index 1."],
+    [{ floats, as: [new Uint8Array(floats.buffer, 4)] }, "Cannot save world.as[0]: it overlaps another typed array."],
     [{ kind: Symbol("x") }, "Cannot save world.kind: it is a symbol."],
     [{ big: 10n ** 10_000n }, "Cannot save world.big: it has more than"],
     [JSON.parse('{ "a": { "__proto__": 1 } }'), 'has the key "__proto__"'],
     [loop, "Cannot save world.units[0].owner: it is a cycle back to world."],
   ])("gives an error with its path: %#", (world, message) => {
     expect(() => hashWorld(world)).toThrow(message);
+  });
+
+  it("is not one whose typed arrays lie side by side in a buffer", () => {
+    const world = { right: floats.subarray(1), none: floats.subarray(1, 1), left: floats.subarray(0, 1) };
+    expect(viaSnapshot(world)).toEqual(world);
   });
 
   it("is refused just past the limits of depth and size, and not just under", () => {
