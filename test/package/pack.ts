@@ -1,4 +1,5 @@
-import { cpSync, existsSync, mkdtempSync, readdirSync, realpathSync, rmSync, symlinkSync } from "node:fs";
+import { cpSync, existsSync, mkdtempSync, readdirSync, realpathSync, symlinkSync } from "node:fs";
+import { rm } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { folderWith, root, run } from "./shell.js";
@@ -6,7 +7,7 @@ import { folderWith, root, run } from "./shell.js";
 /** Packs a copy of the working tree, and installs the tarball alone in a project of its own. */
 export default async function pack({ provide }) {
   const scratch = realpathSync(mkdtempSync(join(tmpdir(), "netcode-package-")));
-  const remove = () => rmSync(scratch, { recursive: true, force: true });
+  const remove = () => rm(scratch, { recursive: true, force: true });
   try {
     const checkout = join(scratch, "checkout");
     const listed = await run(root, "git", "ls-files", "-z", "--cached", "--others", "--exclude-standard");
@@ -26,7 +27,7 @@ export default async function pack({ provide }) {
     await run(bare, "npm", "install", tarball);
     provide("packed", { scratch, checkout, tarball, bare, bin: join(bare, "node_modules/.bin/colyseus-netcode") });
   } catch (error) {
-    remove();
+    await remove();
     throw error;
   }
   return remove;
