@@ -31,7 +31,8 @@ export interface Hits<Game extends NetcodeDefinition = NetcodeDefinition> {
 
 /** What `RoomHits` needs from the room. */
 export interface HitsRoom {
-  isClient(id: string): boolean;
+  /** By session id. */
+  readonly clients: ReadonlyMap<string, unknown>;
   /** Runs the game's own code, and reports what it throws. */
   guard(run: () => void): void;
   /** Counts by reason, with hits under "hit". */
@@ -46,6 +47,7 @@ export class RoomHits implements Hits {
   private readonly events: Emitter<{ verdict: [VerdictRecord] }>;
   /** The clients that have owned an entity. With none now, they are dead rather than spectators. */
   private readonly embodied = new Set<string>();
+  private anyEmbodied = false;
 
   /** `source` needs its `game` and `history` by now. */
   constructor(
@@ -88,17 +90,30 @@ export class RoomHits implements Hits {
 
   private readonly noteOwners = (): void => {
     const { source, room, embodied } = this;
-    for (const id of embodied) if (!room.isClient(id)) embodied.delete(id);
+    for (const id of embodied) if (!room.clients.has(id)) embodied.delete(id);
     for (const { newborn } of source.history.tables) {
       for (const life of newborn) {
         const owner = source.ownerOf(life);
-        if (owner !== undefined && room.isClient(owner)) embodied.add(owner);
+        if (owner !== undefined && room.clients.has(owner)) embodied.add(owner);
       }
     }
+    this.anyEmbodied ||= embodied.size > 0;
   };
 
   hasHadBody(shooter: string): boolean {
     return this.embodied.has(shooter);
+  }
+
+  /** Whether any client has owned an entity, which shows that those with none are spectators. */
+  givesBodies(): boolean {
+    const { source, room } = this;
+    // Births do not show an entity that was handed over later, or was made before its client finished joining.
+    this.anyEmbodied ||= source.history.tables.some((table) =>
+      table.layout.spec.owner
+        ? table.current.some((life) => room.clients.has(source.ownerOf(life) ?? ""))
+        : [...room.clients.keys()].some((id) => table.lifeAt(id, source.history.newest?.number ?? -1)),
+    );
+    return this.anyEmbodied;
   }
 
   announce(verdict: Verdict, { shooter, action }: Rewind, timeMs: number): void {
@@ -106,7 +121,9 @@ export class RoomHits implements Hits {
     const outcome = verdict.hit ? "hit" : verdict.reason;
     verdicts[outcome] = (verdicts[outcome] ?? 0) + 1;
     if (!this.events.has("verdict")) return;
-    const { entity: _, ...plain } = verdict as Verdict & { entity?: unknown };
-    this.events.emit("verdict", { ...plain, shooter, action, timeMs });
+    // Copied by hand, because a spread that leaves a field out takes several times as long.
+    const record: Record<string, unknown> = { shooter, action, timeMs };
+    for (const key in verdict) if (key !== "entity") record[key] = verdict[key as keyof Verdict];
+    this.events.emit("verdict", record as unknown as VerdictRecord);
   }
 }

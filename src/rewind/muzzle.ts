@@ -20,7 +20,10 @@ export function checkMuzzle(rewind: Rewind, origin: Vec3, rules: Rules): "bad-or
   const { source, shooter, picture } = rewind;
   if (shooter === undefined) return undefined;
   const bodies = bodiesOf(rewind, shooter);
-  if (bodies.length === 0) return source.hits.hasHadBody(shooter) ? "shooter-gone" : undefined;
+  if (bodies.length === 0) {
+    if (source.hits.hasHadBody(shooter)) return "shooter-gone";
+    return rewind.fromClient && rules.muzzle !== false && source.hits.givesBodies() ? "bad-origin" : undefined;
+  }
 
   let hasLiveBody = false;
   let nearestLive = Infinity;
@@ -54,6 +57,7 @@ function bodiesOf({ source, picture }: Rewind, shooter: string): Life[] {
   const { tables, newest } = source.history;
   const bodies: Life[] = [];
   for (const table of tables) {
+    if (table.layout.spec.owner) continue;
     const latest = table.lifeAt(shooter, newest?.number ?? -1) ?? table.lifeAt(shooter, picture.view.frame);
     for (let life = latest; life; life = life.earlier) bodies.push(life);
   }

@@ -63,7 +63,7 @@ export class Past implements RewindSource {
     this.present.refuse(sessionId, reason);
   }
 
-  /** Any recorded time from `earliestMs` on. */
+  /** Any recorded time from `earliestMs` on. Only a time that a client named has such a limit. */
   rewindTo(timeMs: number, earliestMs: number, shooter: string | undefined, seed: number): Rewind {
     const { nowMs } = this;
     const picture = this.pictureAt(Math.max(timeMs, earliestMs), shooter);
@@ -72,6 +72,7 @@ export class Past implements RewindSource {
       source: this,
       picture,
       shooter,
+      fromClient: earliestMs > -Infinity,
       askedMs: nowMs - timeMs,
       grantedMs: nowMs - picture.timeMs,
       adjusted: isCapped ? "cap" : undefined,
@@ -104,6 +105,7 @@ export class Past implements RewindSource {
       source: this,
       picture,
       shooter,
+      fromClient: true,
       askedMs: view ? nowMs - timeMs : 0,
       grantedMs: nowMs - picture.timeMs,
       adjusted,

@@ -37,6 +37,8 @@ export interface Rewind {
   readonly picture: Picture;
   /** The session id or bot name that is looking. */
   readonly shooter: string | undefined;
+  /** Whether the shooter is a client that named this view itself. False for `seenAt`. */
+  readonly fromClient: boolean;
   /** How far back the view lay, and how far back the picture lies. */
   readonly askedMs: number;
   readonly grantedMs: number;

@@ -133,6 +133,62 @@ test("a player who has been dead for longer than history is no spectator", async
   expect(refusals()).toEqual({});
 });
 
+describe("a client that has never had an entity", () => {
+  async function watch(spec = {}) {
+    const range = await openRange({ players: { hitboxes: humanoid, ...spec } });
+    const { sim, netcode, game, add } = range;
+    add("target");
+    let verdict = { hit: false, reason: "unsent" };
+    netcode.onAction("fire", (_, { shot, options }, seen) => (verdict = seen.confirmHitscan(shot, options)));
+    const join = async () => {
+      const { room } = await sim.join({ link: "clean" });
+      const net = connectNetcode(room, game);
+      sim.everyFrame((nowMs) => net.update(nowMs));
+      const fire = (shot = from10(0, 1), options = {}) => {
+        sim.advance(300);
+        net.send("fire", { shot, options });
+        sim.advance(100);
+        return verdict.hit ? "hit" : verdict.reason;
+      };
+      return { id: room.sessionId, room, fire };
+    };
+    return { ...range, spectator: await join(), player: await join() };
+  }
+
+  test("shoots from anywhere only until some client has had one", async () => {
+    const { sim, state, netcode, add, spectator, player } = await watch();
+    expect(spectator.fire()).toBe("hit");
+    add(player.id, { x: 50 });
+    sim.advance(100);
+    state.players.delete(player.id);
+    player.room.leave();
+    await sim.advanceAsync(3000);
+    expect(spectator.fire()).toBe("bad-origin");
+    expect(netcode.clientStats(spectator.id).refusals).toEqual({ "bad-origin": 1 });
+  });
+
+  test("is trusted with muzzle: false and by seenAt, as a bot is, but not at its own render time", async () => {
+    const { netcode, add, look, spectator, player } = await watch();
+    add(player.id, { x: 50 });
+    expect(spectator.fire(from10(0, 1), { muzzle: false })).toBe("hit");
+    expect(look(spectator.id).confirmHitscan(from10(0, 1)).hit).toBe(true);
+    expect(look("bot").confirmHitscan(from10(0, 1)).hit).toBe(true);
+    expect(netcode.seenAtRenderTime(0, spectator.id).confirmHitscan(from10(0, 1)).reason).toBe("bad-origin");
+  });
+
+  test("shoots from what an owner field hands it, with no prediction, and never hits that", async () => {
+    const { sim, add, spectator, player } = await watch({ owner: "owner" });
+    const turret = add("turret", { z: 9 });
+    add(spectator.id, { x: 1, z: 10 });
+    sim.advance(200);
+    turret.owner = player.id;
+    expect(spectator.fire()).toBe("bad-origin");
+    expect(player.fire({ origin: [0, 1, 30], direction: [0, 0, -1] })).toBe("bad-origin");
+    expect(player.fire()).toBe("hit");
+    expect(player.fire({ origin: [0, 1, 8], direction: [0, 0, 1] })).toBe("missed");
+  });
+});
+
 describe("a claimed projectile", () => {
   /** Looses an arrow that needs more than a second, and flies it on the client until it strikes or passes. */
   function loose({ sim, net, drawn }, x) {
