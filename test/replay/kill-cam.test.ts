@@ -111,6 +111,24 @@ test("shows a bot's kill, and that of a killer who has left; a new one replaces 
   expect([seen.ended.length, seen.killCam.current]).toEqual([2, undefined]);
 });
 
+test("shows an entity only from its birth to its removal", async () => {
+  const { sim, room, victim, killer } = await duel();
+  const seen = watch(victim);
+  sim.advance(3000);
+  room.addTarget("visitor");
+  sim.advance(1000);
+  room.state.targets.delete("visitor");
+  sim.advance(1000);
+  room.netcode.killCam(victim.id, killer.id);
+  sim.advance(400);
+  const clip = seen.killCam.current;
+  const shownAt = (timeMs) => {
+    clip.seek(timeMs);
+    return clip.entities.targets.has("visitor");
+  };
+  expect([900, 1400, 1900, 2400].map(shownAt)).toEqual([false, true, true, false]);
+});
+
 test.each([
   [16, 4096, 3000],
   [300, 61_000, 3000],
