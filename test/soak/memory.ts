@@ -1,5 +1,5 @@
 import { setImmediate } from "node:timers/promises";
-import { getHeapSpaceStatistics, setFlagsFromString } from "node:v8";
+import { getHeapCodeStatistics, getHeapStatistics, setFlagsFromString } from "node:v8";
 import { runInNewContext } from "node:vm";
 
 setFlagsFromString("--expose-gc");
@@ -14,8 +14,10 @@ export async function reachableBytes() {
     await setImmediate();
     gc();
   }
-  const spaces = getHeapSpaceStatistics().filter(({ space_name }) => !/code|trusted/.test(space_name));
-  return spaces.reduce((sum, space) => sum + space.space_used_size, process.memoryUsage().external);
+  const { used_heap_size, external_memory } = getHeapStatistics();
+  // Much of what the compiler keeps about code lies among ordinary objects, and not in the code space.
+  const { code_and_metadata_size, bytecode_and_metadata_size } = getHeapCodeStatistics();
+  return used_heap_size + external_memory - code_and_metadata_size - bytecode_and_metadata_size;
 }
 
 /** How far the lowest sample rose from the middle third to the last. The first third is warm-up, and no peak counts. */
