@@ -1,13 +1,10 @@
-/** Stirs 32 bits, so that each affects the whole result. */
-export const scramble = (bits: number): number => {
+/** Folds a 32-bit value into a hash, so that each bit of either affects the whole result. */
+export function mix(hash: number, value: number): number {
+  let bits = (Math.imul(hash, 0x9e3779b1) + value + 0x7f4a7c15) | 0;
   bits = Math.imul(bits ^ (bits >>> 16), 0x85ebca6b);
   bits = Math.imul(bits ^ (bits >>> 13), 0xc2b2ae35);
   return (bits ^ (bits >>> 16)) >>> 0;
-};
-
-/** Folds a 32-bit value into a hash. */
-export const mix = (hash: number, value: number): number =>
-  scramble((Math.imul(hash, 0x9e3779b1) + value + 0x7f4a7c15) | 0);
+}
 
 /** A 32-bit hash of text. Not for secrets. */
 export function hashText(text: string, seed = 0): number {

@@ -1,6 +1,6 @@
 // The link model that the virtual-time kit and the proxy share. It is pure, so it also runs in a browser.
 
-import { scramble } from "../shared/hash.js";
+import { mix } from "../shared/hash.js";
 
 /** One direction of a link. A figure that is left out is 0. */
 export interface LinkFigures {
@@ -76,6 +76,9 @@ function checkKeys(subject: string, given: object, known: string[]): void {
   const unknown = Object.keys(given).find((key) => !known.includes(key));
   if (unknown !== undefined) throw new Error(`${subject} has no "${unknown}"; it takes ${known.join(", ")}.`);
 }
+
+/** `mix` without the constant that it adds: SplitMix, which `namedRandom` is, steps its own state. */
+const scramble = (bits: number) => mix(0, bits - 0x7f4a7c15);
 
 /** Numbers from 0 up to 1 that depend only on the seed and the stream's name. */
 export function namedRandom(seed: number | string, stream: string): () => number {
