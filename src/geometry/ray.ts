@@ -36,11 +36,43 @@ export function castSolid(solids: Float64Array, at: number, ray: Ray): boolean {
   const bound = solids[at + BOUND] + ray.radius;
   const room = bound * bound - (ax * ax + ay * ay + az * az);
   if (!(room >= 0)) return false;
-  if (solids[at + RADIUS] + ray.radius === 0) return along + bound >= 0 && castSharp(solids, at, ray);
+  if (solids[at + RADIUS] + ray.radius === 0) {
+    return along + bound >= 0 && !passesBox(solids, at, ray) && castSharp(solids, at, ray);
+  }
   const half = Math.sqrt(room);
   if (along + half < 0) return false;
   ray.distance = Math.max(0, along - half);
   return castRounded(solids, at, ray);
+}
+
+/**
+ * True only if the ray's whole line, widened by its radius, is clear of a box. It looks along the three directions
+ * at right angles to both the line and an edge, which takes no division and no branch to mispredict.
+ */
+export function passesBox(solids: Float64Array, at: number, ray: Ray): boolean {
+  const { dx, dy, dz } = ray;
+  const x = ray.x - solids[at];
+  const y = ray.y - solids[at + 1];
+  const z = ray.z - solids[at + 2];
+  const cx = y * dz - z * dy;
+  const cy = z * dx - x * dz;
+  const cz = x * dy - y * dx;
+  const slack = ray.radius + 1e-9 * (solids[at + BOUND] + ray.radius + Math.abs(x) + Math.abs(y) + Math.abs(z));
+  const u = at + AXES;
+  const v = u + 4;
+  const w = u + 8;
+  const du = Math.abs(dx * solids[u] + dy * solids[u + 1] + dz * solids[u + 2]);
+  const dv = Math.abs(dx * solids[v] + dy * solids[v + 1] + dz * solids[v + 2]);
+  const dw = Math.abs(dx * solids[w] + dy * solids[w + 1] + dz * solids[w + 2]);
+  const cu = Math.abs(cx * solids[u] + cy * solids[u + 1] + cz * solids[u + 2]);
+  const cv = Math.abs(cx * solids[v] + cy * solids[v + 1] + cz * solids[v + 2]);
+  const cw = Math.abs(cx * solids[w] + cy * solids[w + 1] + cz * solids[w + 2]);
+  const hu = solids[u + 3];
+  const hv = solids[v + 3];
+  const hw = solids[w + 3];
+  return (
+    (+(cu > hv * dw + hw * dv + slack) | +(cv > hu * dw + hw * du + slack) | +(cw > hu * dv + hv * du + slack)) !== 0
+  );
 }
 
 function castSharp(solids: Float64Array, at: number, ray: Ray): boolean {

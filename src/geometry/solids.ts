@@ -40,27 +40,45 @@ export function packSolid(shape: Shape, solids: Float64Array, at: number): void 
 
 /** The reverse of `packSolid`. */
 export function unpackSolid(kind: Shape["kind"], solids: Float64Array, at: number): Shape {
-  const axis = (row: number, column: number) => solids[at + AXES + 4 * row + column];
-  const point = (along: number) => {
-    const [x, y, z] = [0, 1, 2].map((i) => solids[at + i] + along * axis(0, i));
-    return [x, y, z] as const;
-  };
+  const u = at + AXES;
   const radius = solids[at + RADIUS];
-  if (kind === "sphere") return { kind, at: point(0), radius };
-  if (kind === "capsule") return { kind, from: point(-axis(0, 3)), to: point(axis(0, 3)), radius };
-  // Each row is a multiple of the quaternion. The one with the largest diagonal entry is the most precise.
-  const [xx, yy, zz] = [axis(0, 0), axis(1, 1), axis(2, 2)];
-  const [xy, xz, yz] = [axis(0, 1) + axis(1, 0), axis(0, 2) + axis(2, 0), axis(1, 2) + axis(2, 1)];
-  const [xw, yw, zw] = [axis(1, 2) - axis(2, 1), axis(2, 0) - axis(0, 2), axis(0, 1) - axis(1, 0)];
-  const rows = [
-    [1 + xx - yy - zz, xy, xz, xw],
-    [xy, 1 - xx + yy - zz, yz, yw],
-    [xz, yz, 1 - xx - yy + zz, zw],
-    [xw, yw, zw, 1 + xx + yy + zz],
+  if (kind === "sphere") return { kind, at: pointOnCore(solids, at, 0), radius };
+  if (kind === "capsule") return { kind, from: pointOnCore(solids, at, -1), to: pointOnCore(solids, at, 1), radius };
+  const size = [2 * solids[u + 3], 2 * solids[u + 7], 2 * solids[u + 11]] as const;
+  return { kind, at: pointOnCore(solids, at, 0), size, rotation: rotationOf(solids, u) };
+}
+
+/** A point on the first axis, from -1 at one end of the core to 1 at the other. */
+function pointOnCore(solids: Float64Array, at: number, share: number): [number, number, number] {
+  const u = at + AXES;
+  const along = share * solids[u + 3];
+  return [
+    solids[at] + along * solids[u],
+    solids[at + 1] + along * solids[u + 1],
+    solids[at + 2] + along * solids[u + 2],
   ];
-  const best = rows.reduce((most, row, i) => (row[i] > rows[most][most] ? i : most), 0);
-  const [x, y, z, w] = rows[best].map((n) => n / (2 * Math.sqrt(rows[best][best])));
-  return { kind, at: point(0), size: [2 * axis(0, 3), 2 * axis(1, 3), 2 * axis(2, 3)], rotation: [x, y, z, w] };
+}
+
+/** The quaternion of the three axes that start at offset `u`. */
+function rotationOf(solids: Float64Array, u: number): [number, number, number, number] {
+  const v = u + 4;
+  const w = u + 8;
+  // Four times each product of two of its parts. Dividing by the largest part is the most precise.
+  const xx = 1 + solids[u] - solids[v + 1] - solids[w + 2];
+  const yy = 1 - solids[u] + solids[v + 1] - solids[w + 2];
+  const zz = 1 - solids[u] - solids[v + 1] + solids[w + 2];
+  const ww = 1 + solids[u] + solids[v + 1] + solids[w + 2];
+  const xy = solids[u + 1] + solids[v];
+  const xz = solids[u + 2] + solids[w];
+  const yz = solids[v + 2] + solids[w + 1];
+  const xw = solids[v + 2] - solids[w + 1];
+  const yw = solids[w] - solids[u + 2];
+  const zw = solids[u + 1] - solids[v];
+  const most = Math.max(xx, yy, zz, ww);
+  const by = 2 * Math.sqrt(most);
+  if (most === xx) return [xx / by, xy / by, xz / by, xw / by];
+  if (most === yy) return [xy / by, yy / by, yz / by, yw / by];
+  return most === zz ? [xz / by, yz / by, zz / by, zw / by] : [xw / by, yw / by, zw / by, ww / by];
 }
 
 /** Packs shapes one after another. */

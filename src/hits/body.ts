@@ -39,7 +39,10 @@ export class Body extends Placement {
     const at = this.at + dimensions;
     if (kind === "quaternion") {
       const sign = dot(from, at, to, at) < 0 ? -1 : 1;
-      for (let i = 0; i < 4; i++) rotation[i] = from[at + i] + (sign * to[at + i] - from[at + i]) * fraction;
+      rotation[0] = from[at] + (sign * to[at] - from[at]) * fraction;
+      rotation[1] = from[at + 1] + (sign * to[at + 1] - from[at + 1]) * fraction;
+      rotation[2] = from[at + 2] + (sign * to[at + 2] - from[at + 2]) * fraction;
+      rotation[3] = from[at + 3] + (sign * to[at + 3] - from[at + 3]) * fraction;
     } else {
       const period = periods[dimensions];
       const half =

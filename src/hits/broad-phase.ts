@@ -1,8 +1,8 @@
 import { BoxTree, Grouping, type Visitor } from "../geometry/box-tree.js";
 import type { Ray } from "../geometry/ray.js";
 import type { Frame, Table } from "../shared/history.js";
-import type { Layout } from "../shared/layout.js";
 import type { Picture } from "../shared/picture.js";
+import { type Figure, RaySieve } from "./ray-sieve.js";
 
 /** Up to this many entities, a scan beats a tree. */
 const FEW = 128;
@@ -20,65 +20,6 @@ interface Entry {
   readonly tree: BoxTree;
 }
 
-/** Passes on the slots that may be near a ray. It reads only rows, which is far cheaper than looking at a life. */
-class RaySieve implements Visitor {
-  constructor(
-    private readonly layout: Layout,
-    private readonly from: Float64Array,
-    private readonly to: Float64Array,
-    private readonly ray: Ray,
-    private readonly next: Visitor,
-  ) {}
-
-  /** Visits every slot, but first asks only how far to the ray's side it is. On level ground that rejects most. */
-  scan(count: number, up: number): void {
-    const { from, to, ray } = this;
-    const { stride, dimensions } = this.layout;
-    // The two level axes, and the direction at right angles to the ray between them.
-    const i = dimensions === 3 && up === 0 ? 2 : 0;
-    const j = dimensions === 3 && up === 1 ? 2 : 1;
-    const u = j === 1 ? ray.dy : ray.dz;
-    const v = i === 0 ? -ray.dx : -ray.dz;
-    const middle = 2 * (u * (i === 0 ? ray.x : ray.z) + v * (j === 1 ? ray.y : ray.z));
-    const width = 2 * ray.radius * Math.sqrt(u * u + v * v);
-    for (let first = 0; first < count; first += 32) {
-      // Gathered as bits, which leaves the loop with no call and no branch to mispredict.
-      let beside = 0;
-      for (let bit = 0, at = first * stride, bits = Math.min(32, count - first); bit < bits; bit++) {
-        const a = (at + i) | 0;
-        const b = (at + j) | 0;
-        const before = from[a] * u + from[b] * v;
-        const after = to[a] * u + to[b] * v;
-        beside |= (+(Math.abs(before + after - middle) > width + Math.abs(before - after)) ^ 1) << bit;
-        at = (at + stride) | 0;
-      }
-      for (; beside !== 0; beside &= beside - 1) this.visit(first + 31 - Math.clz32(beside & -beside));
-    }
-  }
-
-  visit(slot: number): void {
-    const { from, to, ray, layout } = this;
-    const at = slot * layout.stride;
-    const deep = layout.dimensions === 3;
-    const x = from[at];
-    if (Number.isNaN(x)) return;
-    const y = from[at + 1];
-    const z = deep ? from[at + 2] : 0;
-    const moved = Math.abs(to[at] - x) + Math.abs(to[at + 1] - y) + (deep ? Math.abs(to[at + 2] - z) : 0);
-    // `moved` is NaN where the life ends with this frame.
-    const near = Number.isNaN(moved) ? ray.radius : ray.radius + moved;
-    const px = x - ray.x;
-    const py = y - ray.y;
-    const pz = z - ray.z;
-    const along = px * ray.dx + py * ray.dy + pz * ray.dz;
-    const ax = px - along * ray.dx;
-    const ay = py - along * ray.dy;
-    const az = pz - along * ray.dz;
-    if (ax * ax + ay * ay + az * az <= near * near && along >= -near && along - near <= ray.length)
-      this.next.visit(slot);
-  }
-}
-
 /**
  * Finds the slots of one type whose positions may be near a query, anywhere between a picture's two frames.
  * It may yield slots that are empty or hidden, so check `picture.has`.
@@ -92,6 +33,12 @@ export class BroadPhase {
   private queries = 0;
   /** Whether the frame before had so many queries that trees are worth fitting without waiting. */
   private busy = false;
+  /** Taken out while it runs, so a filter may run queries of its own. */
+  private idleSieve: RaySieve | undefined;
+  /** The longest move into one frame from the frame before. */
+  private readonly longest = { frame: -1, move: 0.5 };
+  /** Where `simulate` has each entity in the picture that a ray last asked about. */
+  private simulated: { picture: Picture; rows: Float64Array } | undefined;
 
   /** `up` is the index of the axis along which entities are least spread out. */
   constructor(
@@ -99,31 +46,80 @@ export class BroadPhase {
     private readonly up: number,
   ) {}
 
-  /** Visits the slots whose position may come within the ray's radius of it. */
-  alongRay(picture: Picture, ray: Ray, visitor: Visitor): void {
-    if (this.visitStrays(picture, visitor)) return;
-    const tree = this.treeFor(picture);
+  /** Visits the slots whose position may come within the ray's radius of it. It may widen the ray. */
+  alongRay(picture: Picture, ray: Ray, visitor: Visitor, figure?: Figure): void {
+    if (picture.from === undefined) return;
     const { layout } = this.table;
-    const from = (picture.from as Frame).rows[layout.index];
-    const sieve = new RaySieve(layout, from, picture.to ? picture.to.rows[layout.index] : from, ray, visitor);
+    const isSimulated = layout.spec.simulate !== undefined;
+    const from = isSimulated ? this.simulatedRows(picture) : picture.from.rows[layout.index];
+    const to = picture.to && !isSimulated ? picture.to.rows[layout.index] : from;
+    const leavesFrames = picture.leavesFrames(this.table);
+    if (leavesFrames && !isSimulated) ray.radius += this.overshoot(picture);
+    const sieve = this.idleSieve ?? new RaySieve(layout, this.up);
+    this.idleSieve = undefined;
+    sieve.from = from;
+    sieve.to = to;
+    sieve.ray = ray;
+    // The rows do not say how a simulated or extrapolated entity leans.
+    sieve.figure = leavesFrames && layout.rotation === "quaternion" ? undefined : figure;
+    sieve.next = visitor;
+    const tree = isSimulated ? undefined : this.treeFor(picture);
     if (tree) tree.alongRay(ray, sieve);
-    else sieve.scan(this.slotsIn(from), this.up);
+    else sieve.scan(this.slotsIn(from));
+    this.idleSieve = sieve;
   }
 
   /** Visits the slots whose position may be in a box: the three least coordinates, then the three greatest. */
   within(picture: Picture, box: ArrayLike<number>, visitor: Visitor): void {
-    if (this.visitStrays(picture, visitor)) return;
+    if (picture.from === undefined) return;
+    if (this.table.layout.spec.simulate) {
+      // A projectile asks about a stretch of time, during which a simulated entity may be anywhere.
+      for (let slot = 0; slot < this.table.lives.length; slot++) visitor.visit(slot);
+      return;
+    }
+    const margin = picture.leavesFrames(this.table) ? this.overshoot(picture) : 0;
+    const wide = margin > 0 ? Array.from(box, (side, i) => (i < 3 ? side - margin : side + margin)) : box;
     const tree = this.treeFor(picture);
-    if (tree) tree.within(box, visitor);
-    else this.scanBox(picture, box, visitor);
+    if (tree) tree.within(wide, visitor);
+    else this.scanBox(picture, wide, visitor);
   }
 
-  /** Extrapolated and simulated entities may be anywhere, so each is visited. True if that was all there is to do. */
-  private visitStrays(picture: Picture, visitor: Visitor): boolean {
-    if (picture.from === undefined) return true;
-    if (!picture.leavesFrames(this.table)) return false;
-    for (let slot = 0; slot < this.table.lives.length; slot++) visitor.visit(slot);
-    return true;
+  /** The farthest that extrapolation takes any entity from its place in the picture's frame. */
+  private overshoot({ history, view }: Picture): number {
+    const { index, stride, dimensions, spec } = this.table.layout;
+    const { longest } = this;
+    const [before, frame] = [history.frame(view.frame - 1), history.frame(view.frame)] as Frame[];
+    if (longest.frame !== view.frame) {
+      const [from, to] = [before.rows[index], frame.rows[index]];
+      let most = 0;
+      for (let at = 0, end = Math.min(from.length, to.length); at < end; at += stride) {
+        // NaN for a slot that either frame lacks.
+        let move = 0;
+        for (let i = at; i < at + dimensions; i++) move += (to[i] - from[i]) ** 2;
+        if (move > most) most = move;
+      }
+      longest.frame = view.frame;
+      longest.move = Math.sqrt(most);
+    }
+    const spanMs = frame.timeMs - before.timeMs;
+    return spanMs > 0 ? (longest.move * Math.min(view.overMs, spec.extrapolateMs ?? 0)) / spanMs : 0;
+  }
+
+  /** Nothing bounds what `simulate` does, so it runs for every entity, but once for all the rays in a picture. */
+  private simulatedRows(picture: Picture): Float64Array {
+    if (this.simulated?.picture === picture) return this.simulated.rows;
+    const { lives, layout } = this.table;
+    const { stride, dimensions } = layout;
+    // A new array, because a filter may ask about another picture while the last one is being scanned.
+    const rows = new Float64Array(lives.length * stride).fill(Number.NaN);
+    const row = new Float64Array(stride);
+    for (const life of lives) {
+      if (life === undefined || !picture.has(life)) continue;
+      picture.sample(life, row);
+      for (let i = 0; i < dimensions; i++) rows[life.slot * stride + i] = row[i];
+    }
+    this.simulated = { picture, rows };
+    return rows;
   }
 
   private slotsIn(rows: Float64Array): number {

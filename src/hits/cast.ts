@@ -1,4 +1,4 @@
-import { castSolid, Ray } from "../geometry/ray.js";
+import { castSolid, passesBox, Ray } from "../geometry/ray.js";
 import { SOLID } from "../geometry/solids.js";
 import type { Life } from "../shared/history.js";
 import type { Vec3 } from "../shared/vector.js";
@@ -33,7 +33,7 @@ export class RaySearch extends Search {
 
   protected gather(): void {
     this.broad.radius = this.ray.radius + this.reach;
-    this.rig.broadPhase.alongRay(this.view.picture, this.broad, this);
+    this.rig.alongRay(this.view.picture, this.broad, this);
   }
 
   protected isNear(_life: Life): boolean {
@@ -64,7 +64,7 @@ export class RaySearch extends Search {
   protected contactWith(life: Life, { solids, hitboxes, names, hull }: Pose): Contact | undefined {
     const { local } = this;
     this.body.rayToLocal(this.ray, local);
-    if (hull !== undefined && !castSolid(hull, 0, local)) return undefined;
+    if (hull !== undefined && passesBox(hull, 0, local)) return undefined;
     let best = -1;
     let priority = -Infinity;
     let entry = Infinity;

@@ -56,7 +56,9 @@ export class FixedWalls {
     this.tree.alongRay(ray, this);
     let distance = ray.length;
     let normal: Vec3 | undefined = this.met ? [ray.nx + 0, ray.ny + 0, ray.nz + 0] : undefined;
-    const answer = this.ask?.({ ...line, range: distance });
+    const { origin, direction, radius } = line;
+    // Copies, which the game may keep or change.
+    const answer = this.ask?.({ origin: [...origin], direction: [...direction], range: distance, radius });
     const asked = typeof answer === "number" ? answer : answer?.distance;
     if (asked !== undefined && asked >= 0 && asked <= distance && asked < Infinity) {
       const given = typeof answer === "object" ? answer?.normal : undefined;

@@ -50,7 +50,7 @@ export class NearMissSearch extends Search {
 
   protected gather(): void {
     this.broad.radius = this.ray.radius + this.reach + this.limit;
-    this.rig.broadPhase.alongRay(this.view.picture, this.broad, this);
+    this.rig.alongRay(this.view.picture, this.broad, this);
   }
 
   protected isNear(): boolean {
@@ -84,6 +84,7 @@ export class NearMissSearch extends Search {
       region.limit = this.limit;
       measureGap(region, solids, best * SOLID);
       if (!(region.gap < this.limit)) continue;
+      this.broad.radius -= this.limit - region.gap;
       this.gap = region.gap;
       this.life = life;
     }

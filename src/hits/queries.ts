@@ -4,7 +4,7 @@ import type { Quaternion, Vec3, Vector } from "../shared/vector.js";
 import { castAll, castNearest, castWalls, upTo } from "./cast.js";
 import { checkCone, overlap } from "./overlap.js";
 import { posedHitboxes } from "./posed.js";
-import { readLine, readVector } from "./read.js";
+import { blankLine, readLine, readVector, type SpareLine } from "./read.js";
 import type { Viewpoint } from "./scene.js";
 import type { Contact, Selection } from "./search.js";
 import type { Aim, ConeOptions, Hit, HitType, Line, PosedHitbox, QueryOptions, RayOptions, WallHit } from "./types.js";
@@ -98,16 +98,20 @@ export abstract class Queries<Game extends NetcodeDefinition> {
     return posedHitboxes(scene, picture, scene.rig(type).table.lifeAt(id, picture.view.frame));
   }
 
-  private line(view: Viewpoint, aim: unknown, range?: number, radius?: number): Line | undefined {
-    const line = readLine(aim, view.source.hits.scene.flat, range, radius);
+  private line(view: Viewpoint, aim: unknown, range?: number, radius?: number, into?: SpareLine): Line | undefined {
+    const line = readLine(aim, view.source.hits.scene.flat, range, radius, into);
     if (!line) this.malformed();
     return line;
   }
 
   private nearest<Result>(aim: Aim, options: Selection & { range?: number }, radius: number): Result | undefined {
     const view = this.viewpoint();
-    const line = this.line(view, aim, options.range, radius);
+    const { scene } = view.source.hits;
+    const spare = scene.idleLine ?? blankLine();
+    scene.idleLine = undefined;
+    const line = this.line(view, aim, options.range, radius, spare);
     const contact = line && castNearest(view, upTo(line, castWalls(view, line, options)), options);
+    scene.idleLine = spare;
     return contact && toHit<Result>(view, contact);
   }
 

@@ -1,9 +1,12 @@
+import type { Visitor } from "../geometry/box-tree.js";
+import type { Ray } from "../geometry/ray.js";
 import { shapeReach } from "../geometry/shapes.js";
 import { BOUND, packSolid, SOLID, writeBounds } from "../geometry/solids.js";
 import type { Life, Table } from "../shared/history.js";
 import { type Hitbox, type HitboxSet, hitboxReach, type PoseFunction } from "../shared/hitboxes.js";
 import type { Picture } from "../shared/picture.js";
 import { BroadPhase } from "./broad-phase.js";
+import type { Figure } from "./ray-sieve.js";
 
 /** One entity's hitboxes in its own space, ready to be tested. */
 export class Pose {
@@ -42,6 +45,18 @@ export class Pose {
     if (this.solids.length < count * SOLID) this.solids = new Float64Array(count * SOLID);
   }
 
+  /** No part lies farther than this from the axis of index `up`. */
+  girth(up: number): number {
+    const bounds = new Float64Array(6);
+    const extent = (axis: number) => Math.max(-bounds[axis % 3], bounds[3 + (axis % 3)]);
+    let most = 0;
+    for (let i = 0; i < this.names.length; i++) {
+      writeBounds(this.solids, i * SOLID, bounds, 0);
+      most = Math.max(most, Math.hypot(extent(up + 1), extent(up + 2)));
+    }
+    return most;
+  }
+
   withHull(): this {
     if (this.names.length < 3) return this;
     const all = [Infinity, Infinity, Infinity, -Infinity, -Infinity, -Infinity];
@@ -76,6 +91,8 @@ export class Rig {
   readonly fixed = new Map<HitboxSet, Pose>();
   private readonly declared: HitboxSet | PoseFunction;
   private readonly only: Pose | undefined;
+  /** Undefined unless every pose is known, and is slimmer than it is tall. */
+  private readonly figure: Figure | undefined;
   private readonly row: Float64Array;
   private warned = false;
 
@@ -83,7 +100,7 @@ export class Rig {
     readonly table: Table,
     up: number,
   ) {
-    const { name, hitboxes, stride } = table.layout;
+    const { name, hitboxes, stride, dimensions } = table.layout;
     const declared = hitboxes as HitboxSet | PoseFunction;
     this.name = name;
     this.declared = declared;
@@ -93,6 +110,15 @@ export class Rig {
     const sets = typeof declared === "function" ? Object.values(declared.stances ?? {}) : [declared];
     for (const set of sets) this.fixed.set(set, new Pose().pack(set).withHull());
     this.only = typeof declared === "function" ? undefined : this.fixed.get(declared);
+    const girths = [...this.fixed.values()].map((pose) => pose.girth(up));
+    const girth = Math.max(...girths);
+    this.figure =
+      dimensions === 3 && girths.length > 0 && girth < this.reach ? { reach: this.reach, girth } : undefined;
+  }
+
+  /** Visits the slots that may come within a ray's radius, which must include the reach. */
+  alongRay(picture: Picture, ray: Ray, visitor: Visitor): void {
+    this.broadPhase.alongRay(picture, ray, visitor, this.animator ? undefined : this.figure);
   }
 
   /** The reach in a picture, with room for rounding. */

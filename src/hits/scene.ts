@@ -6,7 +6,7 @@ import { FixedWalls } from "./fixed-walls.js";
 import type { FlightSearch } from "./flight.js";
 import type { NearMissSearch } from "./near-miss.js";
 import type { OverlapSearch } from "./overlap.js";
-import { badOption } from "./read.js";
+import { badOption, type SpareLine } from "./read.js";
 import { Rig } from "./rig.js";
 import type { Walls } from "./types.js";
 
@@ -33,6 +33,7 @@ export class Scene {
   hasWalls = false;
   /** Searches that are not in use. One is taken out while it runs, so a filter may run queries of its own. */
   idleRay: RaySearch | undefined;
+  idleLine: SpareLine | undefined;
   idleOverlap: OverlapSearch | undefined;
   idleNearMiss: NearMissSearch | undefined;
   idleFlight: FlightSearch | undefined;

@@ -57,7 +57,10 @@ function judgeRay(trial: Trial, line: Line, claimed?: string): Verdict {
 
 function explainMiss(trial: Trial, line: Line, wall: WallHit | undefined, claimed?: string): MissVerdict {
   const { origin, direction, range, radius } = line;
-  const beyond = castNearest(trial, { origin, direction, range: Infinity, radius }, trial.weapon, claimed);
+  const wasWhole = range === Infinity && !wall && claimed === undefined;
+  const beyond = wasWhole
+    ? undefined
+    : castNearest(trial, { origin, direction, range: Infinity, radius }, trial.weapon, claimed);
   if (beyond && (beyond.entry <= range || !wall)) {
     return trial.miss(beyond.entry <= range ? "blocked" : "out-of-range", line, { life: beyond.life, wall });
   }

@@ -1,5 +1,6 @@
 import RAPIER from "@dimforge/rapier3d-deterministic-compat";
 import { box, capsule, sphere } from "colyseus-netcode";
+import { connectNetcode, drawnQueries } from "colyseus-netcode/client";
 import * as THREE from "three";
 import { describe, expect, test } from "vitest";
 import { measureGap, Region } from "../../src/geometry/convex.js";
@@ -7,6 +8,7 @@ import { castSolid } from "../../src/geometry/ray.js";
 import { packSolid, packSolids } from "../../src/geometry/solids.js";
 import { seededRandom } from "../../src/shared/hash.js";
 import { rayOf } from "../geometry/arbitraries.js";
+import { version } from "../support/versions.js";
 import { from10, humanoid, openRange } from "./range.js";
 
 const ids = (hits) => hits.map(({ id }) => id);
@@ -124,6 +126,58 @@ test("a raw hit on a life that has ended carries no entity to hurt", async () =>
     undefined,
     state.players.get("far"),
   ]);
+});
+
+test.each([
+  ["extrapolated", 20, { extrapolateMs: 200 }],
+  ["extrapolated", 140, { extrapolateMs: 200 }],
+  ["simulated", 140, { simulate: (entity, dt) => (entity.z += 40 * dt * Math.sin(entity.x)) }],
+])("during a stall, %s entities are found where they are drawn, among %i", async (_, count, spec) => {
+  const hitboxes = { ball: sphere({ radius: 0.3 }) };
+  version("0.16").schema.Encoder.BUFFER_SIZE = 64 * 1024;
+  const { sim, netcode, game, add } = await openRange({ balls: { hitboxes, ...spec } });
+  const random = seededRandom(count);
+  const balls = Array.from({ length: count }, (_, i) => add(`b${i}`, { x: 99 * random(), z: 99 * random() }));
+  netcode.onTick(() => {
+    for (const [i, ball] of balls.entries()) ball.x += 0.4 * Math.sin(i);
+  });
+  const net = connectNetcode((await sim.join({ link: "clean" })).room, game);
+  sim.everyFrame((nowMs) => net.update(nowMs));
+  const drawn = drawnQueries(net);
+  sim.advance(1000);
+  sim.stallServer(1000);
+  for (const ms of [120, 60, 200]) {
+    sim.advance(ms);
+    for (const [id, { x, z }] of net.entities.balls) {
+      expect(ids(drawn.raycastAll({ origin: [x, 5, z], direction: [0, -1, 0] }))).toContain(id);
+      expect(ids(drawn.raycastAll({ origin: [x, 0, z - 1], direction: [0, 0, 1] }, { range: 1 }))).toContain(id);
+      expect(ids(drawn.overlapSphere({ at: [x, 0, z], radius: 0.1 }))).toContain(id);
+    }
+  }
+  expect(net.entities.balls.size).toBe(count);
+  expect(net.picture.view[spec.simulate ? "aheadMs" : "overMs"]).toBeGreaterThan(200);
+});
+
+test.each(["x", "y", "z"])("a tall body is hit however it leans and turns, with %s up", async (up) => {
+  const along = (height) => ["x", "y", "z"].map((axis) => (axis === up ? height : 0.1));
+  const hitboxes = { head: sphere({ at: along(3), radius: 0.05 }) };
+  const rotation = { quaternion: ["qx", "qy", "qz", "qw"] };
+  const { netcode, add, frame } = await openRange({ poles: { hitboxes, rotation } }, { definition: { up } });
+  const pole = add("pole");
+  const random = seededRandom(3);
+  const signed = () => 2 * random() - 1;
+  frame();
+  for (let i = 0; i < 150; i++) {
+    const lean = [0, 0.02, 0.1, 0.3, 1][Math.floor(i / 30)];
+    const length = 0.5 + random();
+    for (const axis of "xyzw") pole[`q${axis}`] = length * signed() * (axis === up || axis === "w" ? 1 : lean);
+    const seen = netcode.seenAt(frame() - 50 * random());
+    const [{ at }] = seen.hitboxes("poles", "pole");
+    for (let ray = 0; ray < 8; ray++) {
+      const direction = [signed(), signed(), signed()];
+      expect(seen.raycast({ origin: at.map((n, k) => n - 5 * direction[k]), direction })?.id).toBe("pole");
+    }
+  }
 });
 
 test("an entity that is simulated forward is hit where it is drawn, outside its frames", async () => {
