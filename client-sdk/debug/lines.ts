@@ -6,6 +6,8 @@ import { basisAbout, cornersOf, type Point } from "./shape-points.js";
 
 /** Segments in a full circle. */
 const ROUND = 24;
+/** In 3D. An outline has fewer. */
+const SEGMENTS = { box: 12, sphere: 3 * ROUND, capsule: 4 * ROUND + 4 };
 
 /** The options of `hitboxLines`. */
 export interface HitboxLineOptions<Game extends NetcodeDefinition = NetcodeDefinition> {
@@ -21,41 +23,39 @@ export function hitboxLines<Game extends NetcodeDefinition>(
   if (!drawn?.game?.layouts) throw new Error("hitboxLines: pass what connectNetcode returns, or { game, entities }.");
   const { game, entities } = drawn as unknown as Drawn;
   const hitboxes = new DrawnHitboxes({ game, entities });
-  const lines = new Lines(isFlat(game));
+  const shapes: Shape[] = [];
   for (const { name } of game.layouts.filter((layout) => layout.hitboxes)) {
     for (const id of entities[name].keys()) {
-      if (filter?.(name as HitType<Game>, id) ?? true) for (const shape of hitboxes.of(name, id)) lines.add(shape);
+      if (filter?.(name as HitType<Game>, id) ?? true) shapes.push(...hitboxes.of(name, id));
     }
   }
-  return lines.done();
+  return shapeLines(shapes, { flat: isFlat(game) });
 }
 
 /** Any shapes, such as walls, in the form of `hitboxLines`. `flat` gives their outlines in a 2D game. */
 export function shapeLines(shapes: Iterable<Shape>, { flat = false }: { readonly flat?: boolean } = {}): Float32Array {
-  const lines = new Lines(flat);
-  for (const shape of shapes) lines.add(shape);
+  const all = [...shapes];
+  const segments = all.reduce((sum, { kind }) => sum + SEGMENTS[kind], 0);
+  const lines = new Lines(new Float32Array(6 * segments), flat);
+  for (const shape of all) lines.add(shape);
   return lines.done();
 }
 
 class Lines {
-  private numbers = new Float32Array(1024);
   private length = 0;
   private readonly cos = Array.from({ length: ROUND + 1 }, (_, i) => Math.cos((2 * Math.PI * i) / ROUND));
   private readonly sin = Array.from({ length: ROUND + 1 }, (_, i) => Math.sin((2 * Math.PI * i) / ROUND));
 
-  constructor(private readonly flat: boolean) {}
+  constructor(
+    private readonly numbers: Float32Array,
+    private readonly flat: boolean,
+  ) {}
 
   done(): Float32Array {
     return this.numbers.subarray(0, this.length);
   }
 
   add(shape: Shape): void {
-    // A capsule has the most: four rings' worth and four sides.
-    if (this.numbers.length < this.length + 6 * (4 * ROUND + 4)) {
-      const larger = new Float32Array(2 * this.numbers.length);
-      larger.set(this.numbers);
-      this.numbers = larger;
-    }
     if (shape.kind === "box") this.box(cornersOf(shape));
     else if (shape.kind === "capsule") this.capsule(shape.from, shape.to, shape.radius);
     else {
@@ -107,9 +107,10 @@ class Lines {
   }
 
   private point(at: Point, towards = at, amount = 0): void {
-    for (let axis = 0; axis < (this.flat ? 2 : 3); axis++) {
-      this.numbers[this.length + axis] = at[axis] + amount * towards[axis];
-    }
-    this.length += 3;
+    const { numbers, length } = this;
+    numbers[length] = at[0] + amount * towards[0];
+    numbers[length + 1] = at[1] + amount * towards[1];
+    if (!this.flat) numbers[length + 2] = at[2] + amount * towards[2];
+    this.length = length + 3;
   }
 }
