@@ -2,6 +2,8 @@ import { box, defineNetcode, posed, track } from "colyseus-netcode";
 import { withNetcode } from "colyseus-netcode/server";
 import { seededRandom } from "../../src/shared/hash.js";
 import { version } from "../support/versions.js";
+import { median } from "./measure.js";
+import { type Figures, report, row } from "./report.js";
 
 // Virtual time replaces `performance.now`, but not this.
 const realNs = process.hrtime.bigint;
@@ -123,8 +125,6 @@ function time({ netcode, frame, aim }, query, perFrame = 100) {
   return median(samples.slice(4));
 }
 
-const median = (samples) => Number(samples.sort((a, b) => a - b)[samples.length >> 1].toPrecision(2));
-
 async function table(title, worlds, queries) {
   const rows = {};
   for (const [column, ...shape] of worlds) {
@@ -132,9 +132,8 @@ async function table(title, worlds, queries) {
     for (const [name, query] of Object.entries(queries)) (rows[name] ??= {})[column] = time(world, query);
     await world.sim.dispose();
   }
-  if (!title) return;
-  console.log(`\n${title}`);
-  console.table(rows);
+  const lines = Object.entries(rows).map(([name, figures]) => row(name, "µs", figures as Figures));
+  if (title) report(title, lines);
 }
 
 /** Times every hit query through `seenAt`, on sparse and crowded worlds. */
@@ -142,7 +141,7 @@ export default async function benchQueries() {
   // The first table only warms the compiler.
   await table("", [["", 100, 5]], QUERIES);
   await table(
-    "Hit queries, µs each, by entities and the metres between them",
+    "Hit queries, by entities and the metres between them",
     [
       [16, 5],
       [100, 5],

@@ -13,6 +13,8 @@ const SECTIONS = {
   client: "./cost/client.js",
   wire: "./cost/wire.js",
   queries: "./queries.js",
+  calls: "./calls.js",
+  interest: "./interest.js",
   rollback: "./rollback.js",
   replay: "./replay.js",
   load: "./load/index.js",
