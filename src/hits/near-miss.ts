@@ -1,8 +1,7 @@
 import { measureGap, Region } from "../geometry/convex.js";
 import { Ray } from "../geometry/ray.js";
-import { AXES, packSolid, RADIUS, SOLID } from "../geometry/solids.js";
+import { AXES, BOUND, RADIUS, SOLID } from "../geometry/solids.js";
 import type { Life } from "../shared/history.js";
-import type { Vec3 } from "../shared/vector.js";
 import { aimRay } from "./fixed-walls.js";
 import type { Pose } from "./rig.js";
 import type { Viewpoint } from "./scene.js";
@@ -61,13 +60,7 @@ export class NearMissSearch extends Search {
     const { local, region } = this;
     this.body.rayToLocal(this.ray, local);
     if (hull && leastGap(local, hull, 0) >= this.limit) return;
-    // Only the stretch beside the entity matters, and the line may be endless.
-    const beside = -(local.x * local.dx + local.y * local.dy + local.z * local.dz);
-    const [from, to] = [beside - this.reach, beside + this.reach].map((along): Vec3 => {
-      const t = Math.max(0, Math.min(local.length, along));
-      return [local.x + t * local.dx, local.y + t * local.dy, local.z + t * local.dz];
-    });
-    packSolid({ kind: "capsule", from, to, radius: local.radius }, region.solid, 0);
+    this.takeStretch();
     if (this.floors.length < names.length) this.floors = new Float64Array(names.length);
     const { floors } = this;
     for (let i = 0; i < names.length; i++) floors[i] = leastGap(local, solids, i * SOLID);
@@ -88,6 +81,24 @@ export class NearMissSearch extends Search {
       this.gap = region.gap;
       this.life = life;
     }
+  }
+
+  /** Makes the region a capsule along `local`. Only the stretch beside the entity matters, and the line may be endless. */
+  private takeStretch(): void {
+    const { x, y, z, dx, dy, dz, length, radius } = this.local;
+    const { solid } = this.region;
+    const beside = -(x * dx + y * dy + z * dz);
+    const from = Math.max(0, Math.min(length, beside - this.reach));
+    const half = (Math.max(0, Math.min(length, beside + this.reach)) - from) / 2;
+    solid[0] = x + (from + half) * dx;
+    solid[1] = y + (from + half) * dy;
+    solid[2] = z + (from + half) * dz;
+    solid[BOUND] = half + radius;
+    solid[RADIUS] = radius;
+    solid[AXES] = dx;
+    solid[AXES + 1] = dy;
+    solid[AXES + 2] = dz;
+    solid[AXES + 3] = half;
   }
 }
 

@@ -82,7 +82,7 @@ function group(trial: Trial, verdicts: Verdict[], ray: Line | undefined): GroupV
     if (verdict.hit) hits.push(verdict);
     else if (!closest || gapOf(verdict) < gapOf(closest)) closest = verdict;
   }
-  if (closest && hits.length === 0) return { ...closest, ray, hits };
+  if (closest && hits.length === 0) return Object.assign({}, closest, { ray, hits });
   const { askedMs, grantedMs, exact, adjusted } = hits[0];
   return { hit: true, askedMs, grantedMs, exact, adjusted, ray, hits: hits.sort((a, b) => a.distance - b.distance) };
 }
