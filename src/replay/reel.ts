@@ -47,8 +47,8 @@ interface Entry {
 }
 
 /** Of all the frames held at once: 256 MB. A few bytes of a hostile file could otherwise ask for any amount. */
-const MAX_VALUES = 2 ** 25;
-const MAX_ENTITIES = 200_000;
+export const MAX_VALUES = 2 ** 25;
+export const MAX_ENTITIES = 200_000;
 
 const copyEntry: RowReader = (entity, row, at, heldRow, heldAt) => {
   const { numbers, held } = entity as Entry;

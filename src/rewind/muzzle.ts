@@ -14,6 +14,8 @@ const METRES = 5;
 const SMALLEST_IN_METRES = 0.05;
 /** How far a predicted entity may be drawn behind the live one: two ticks, and a correction that is fading. */
 const DRAWN_BEHIND_MS = 100;
+/** How far a client that sends its own pose may be ahead of the last one that it sent. */
+const POSE_AHEAD_MS = 150;
 
 /** Why a shot from `origin` cannot be this shooter's, if it cannot. */
 export function checkMuzzle(rewind: Rewind, origin: Vec3, rules: Rules): "bad-origin" | "shooter-gone" | undefined {
@@ -30,16 +32,20 @@ export function checkMuzzle(rewind: Rewind, origin: Vec3, rules: Rules): "bad-or
   let nearestEnded = Infinity;
   let isLate = false;
   for (const life of bodies) {
-    const live = source.fate(life) === "current" ? livePosition(life) : undefined;
+    const fate = source.fate(life);
+    const live = fate === "current" ? livePosition(life) : undefined;
     const position = live ?? recordedPosition(life, source.history.frame(life.last));
     if (!position) continue;
     const distance = lineBetween(position, origin).range;
     const allowed = rules.muzzle === false ? Infinity : (rules.muzzle ?? allowanceFor(source.hits.scene, life));
-    const fits = (from: Vec3) =>
-      rules.muzzle === false || (lineBetween(from, origin).range <= allowed && canReach(rewind, from, origin));
+    const fits = (from: Vec3, leeway = 0) =>
+      rules.muzzle === false || (lineBetween(from, origin).range <= allowed + leeway && canReach(rewind, from, origin));
+    // A shooter who has just teleported has no new life until the next frame.
+    const landed = fate === "cut" && life.last === source.history.newest?.number ? livePosition(life) : undefined;
+    if (landed && distance > allowed && fits(landed)) return undefined;
     if (live) {
       hasLiveBody = true;
-      if (fits(live) || trail(rewind, life, live, origin).some(fits)) nearestLive = Math.min(nearestLive, distance);
+      if (fits(live) || fitsTrail(rewind, life, live, origin, fits)) nearestLive = Math.min(nearestLive, distance);
     } else if (distance <= allowed) {
       isLate = true;
       if (!picture.has(life)) continue;
@@ -77,13 +83,23 @@ function allowanceFor({ rigs }: Scene, life: Life): number {
   return reach > 0 && reach < SMALLEST_IN_METRES ? REACHES * reach : Math.max(REACHES * reach, METRES);
 }
 
-/** Where the shooter may have been drawn: a moment ago, and on the way from there to where it is. */
-function trail({ source, askedMs }: Rewind, life: Life, live: Vec3, origin: Vec3): Vec3[] {
-  const behindMs = life.table.layout.spec.predict ? DRAWN_BEHIND_MS : Math.max(askedMs, DRAWN_BEHIND_MS);
+/** Tries where the shooter may have been drawn: a moment ago, on the way from there, or a little further on. */
+function fitsTrail(
+  { source, askedMs }: Rewind,
+  life: Life,
+  live: Vec3,
+  origin: Vec3,
+  fits: (from: Vec3, leeway?: number) => boolean,
+): boolean {
+  const { predict } = life.table.layout.spec;
+  const behindMs = predict ? DRAWN_BEHIND_MS : Math.max(askedMs, POSE_AHEAD_MS);
   const past = recordedPosition(life, frameOf(source, life, source.nowMs - behindMs));
-  if (!past) return [];
+  if (!past) return false;
   const { direction, range } = lineBetween(live, past);
-  return [offset(live, direction, Math.max(0, Math.min(range, dot(offset(origin, live, -1), direction)))), past];
+  const along = Math.max(0, Math.min(range, dot(offset(origin, live, -1), direction)));
+  return (
+    fits(offset(live, direction, along)) || fits(past) || (!predict && fits(live, (range * POSE_AHEAD_MS) / behindMs))
+  );
 }
 
 function frameOf({ history }: RewindSource, life: Life, timeMs: number): Frame | undefined {

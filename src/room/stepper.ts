@@ -10,6 +10,8 @@ import { planFor } from "./schema-state.js";
 /** Gives the object that `step` works on, where that is not the schema entity. */
 export type BodySource = (entity: object, id: string) => object | undefined;
 
+const SENDABLE = new Set(["number", "string", "boolean"]);
+
 /** Finds who owns each predicted entity, and runs `step` on it. */
 export class Stepper {
   private readonly layouts: Layout[];
@@ -49,10 +51,13 @@ export class Stepper {
           if (!body) continue;
           const { deliveries, undeclared } = planFor(layout, entity);
           for (const keys of external ? layout.predicted : undeclared) {
-            if (getField(body, keys) !== undefined) continue;
+            const value = getField(body, keys);
+            if (value === null || SENDABLE.has(typeof value)) continue;
+            const [owner, name] = [body.constructor.name, keys.join(".")];
+            layout.check(value !== undefined, `${owner} has no field "${name}" to predict. Give it a first value`);
             layout.check(
               false,
-              `${body.constructor.name} has no field "${keys.join(".")}" to predict. Give it a first value`,
+              `${owner}'s "${name}" must be a number, string or boolean. Name nested fields with dots`,
             );
           }
           owned.push({ layout, id, body, deliveries: external?.deliveries ?? deliveries });

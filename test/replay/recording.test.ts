@@ -3,6 +3,7 @@ import { basename, dirname, join as joinPath } from "node:path";
 import { PassThrough, Writable } from "node:stream";
 import { buffer } from "node:stream/consumers";
 import { setTimeout as sleep } from "node:timers/promises";
+import { defineNetcode, track } from "colyseus-netcode";
 import { readReplay } from "colyseus-netcode/replay";
 import { withNetcode } from "colyseus-netcode/server";
 import { expect, test } from "vitest";
@@ -182,4 +183,29 @@ test("a payload that JSON cannot hold costs only itself", async () => {
 
 test.each([true, "replays", {}, { directory: "" }, { stream: "file" }])("record: %j is refused", (record) => {
   expect(() => withNetcode(versions[1].Room, defineRange(), { record })).toThrow('{ directory: "replays" }');
+});
+
+test.each([
+  [256, "recording"],
+  [257, "failed"],
+])("a type with %i fields is %s, so that no file is written that cannot be opened", async (count, status) => {
+  const v = versions[1];
+  const Part = v.defineSchema(Object.fromEntries(Array.from({ length: 60 }, (_, k) => [`f${k}`, "number"])));
+  const Thing = v.defineSchema({ a: Part, b: Part, c: Part, d: Part, e: Part });
+  const State = v.defineSchema({ thing: Thing });
+  const [x, y, ...rest] = Array.from({ length: count }, (_, k) => `${"abcde"[Math.floor(k / 60)]}.f${k % 60}`);
+  const fields = Object.fromEntries(rest.map((name) => [name, "linear"]));
+  const game = defineNetcode({ entities: { thing: track((state) => state.thing, { position: [x, y], fields }) } });
+  const problems = [];
+  class Wide extends withNetcode(v.Room, game, { record: { directory: scratchDirectory() } }) {
+    state = new State();
+    onCreate() {
+      this.netcode.recording.on("problem", ({ message }) => problems.push(message));
+    }
+  }
+  const sim = await v.simulate(Wide);
+  sim.advance(200);
+  expect(sim.room.netcode.recording.status).toBe(status);
+  await sim.dispose();
+  expect(problems).toEqual(status === "failed" ? [expect.stringContaining("256 fields")] : []);
 });

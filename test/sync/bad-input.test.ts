@@ -60,6 +60,17 @@ describe("a mistake in the definition names its cause", () => {
   });
 });
 
+test("an owner-only field that the stamp cannot carry is reported by name, and patches go on", async () => {
+  const game = defineRange({ players: { predict: { fields: ["x", "coins"], step() {} } } });
+  const { sim, room, join } = await simulateRange({ game });
+  room.onUncaughtException = vi.fn();
+  const player = await join();
+  room.state.players.get(player.id).coins = 1n;
+  sim.advance(500);
+  expect(room.onUncaughtException.mock.lastCall[0].message).toMatch(/"coins" must be a number, string or boolean/);
+  expect(player.net.entities.players.size).toBe(1);
+});
+
 describe("a mistake in connecting names its cause", () => {
   test.each([
     [{ tickRate: 30 }, /differs from the server's in tickRate \(30 here, 60 on the server\)/],

@@ -6,7 +6,7 @@ import { Writable } from "node:stream";
 import type { RoomPort } from "../../room/port.js";
 import { Emitter } from "../../shared/emitter.js";
 import { type ChunkKind, MAX_INDEX_BYTES } from "../container.js";
-import type { RollbackHeader, StateHeader } from "../header.js";
+import { checkHeader, type RollbackHeader, type StateHeader } from "../header.js";
 import type { Viewpoint } from "../moments.js";
 import { type RecordingFault, Sink } from "./sink.js";
 
@@ -122,12 +122,19 @@ export class FileRecording implements Recording {
     if (this.stopping) return;
     const { roomId, roomName = "" } = this.port.room as { roomId: string; roomName?: string };
     const room = { roomId: String(roomId), roomName };
+    const header = { ...room, recordedAt: new Date(Date.now()).toISOString(), ...own };
+    try {
+      checkHeader(header);
+    } catch {
+      const limits = "Keep to 256 types and 256 fields in each, and to names that plain objects do not inherit.";
+      this.report("failed", `The match is not recorded, because no player could open it. ${limits}`);
+      return;
+    }
     this.sink = new Sink(
       () => this.openStream(room),
       () => this.port.nowMs(),
       (fault, message, cause) => this.report(fault, message, cause),
     );
-    const header = { ...room, recordedAt: new Date(Date.now()).toISOString(), ...own };
     this.add("H", 1, 0, 0, Buffer.from(JSON.stringify(header)));
     this.timer = setInterval(() => {
       this.port.guard(() => this.flush(false));
@@ -199,7 +206,7 @@ export class FileRecording implements Recording {
     return "getWriter" in stream ? Writable.fromWeb(stream) : (stream as Writable);
   }
 
-  private report(fault: RecordingFault, message: string, cause?: unknown): void {
+  report(fault: RecordingFault, message: string, cause?: unknown): void {
     if (fault === "failed" || fault === "overflow") {
       this.hasFailed = true;
       clearInterval(this.timer);
