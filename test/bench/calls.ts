@@ -253,7 +253,7 @@ async function table(title: string, measure: (count: number, directory: string) 
 export default async function benchCalls() {
   await table("Calls in a state-sync room of n entities", stateSync, [
     "Rows that time a frame include Colyseus's patch, the game's movement and both clients. Compare them with the first.",
-    "The replay is about 5 s long.",
+    "The replay is about 5 s long. Runs are few, so a rare call is timed before the compiler has optimised it.",
   ]);
   await table("Calls in a rollback match of n objects", rollback, [
     "The game's step is included. The replay is 2 s long.",

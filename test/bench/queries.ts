@@ -2,7 +2,7 @@ import { box, defineNetcode, posed, track } from "colyseus-netcode";
 import { withNetcode } from "colyseus-netcode/server";
 import { seededRandom } from "../../src/shared/hash.js";
 import { version } from "../support/versions.js";
-import { median } from "./measure.js";
+import { median, microseconds } from "./measure.js";
 import { type Figures, report, row } from "./report.js";
 
 // Virtual time replaces `performance.now`, but not this.
@@ -118,9 +118,10 @@ function time({ netcode, frame, aim }, query, perFrame = 100) {
     frame();
     const aims = Array.from({ length: perFrame }, aim);
     const { nowMs } = netcode;
-    const before = realNs();
-    for (const each of aims) query(netcode.seenAt(nowMs - each.agoMs), each);
-    samples.push(Number(realNs() - before) / 1000 / perFrame);
+    const total = microseconds(() => {
+      for (const each of aims) query(netcode.seenAt(nowMs - each.agoMs), each);
+    });
+    samples.push(total / perFrame);
   }
   return median(samples.slice(4));
 }
