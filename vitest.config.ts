@@ -1,3 +1,4 @@
+import { availableParallelism } from "node:os";
 import { fileURLToPath } from "node:url";
 import { defineConfig } from "vitest/config";
 import tsconfig from "./tsconfig.json" with { type: "json" };
@@ -21,6 +22,8 @@ export default defineConfig({
     exclude: ["**/node_modules/**", "test/browser/**", "test/package/**", "test/{longevity,scale}/**"],
     // Colyseus 0.17 and 0.18 need a global WebSocket to reconnect.
     execArgv: "WebSocket" in globalThis ? [] : ["--experimental-websocket"],
+    // The default leaves a core idle, which is half of a small machine.
+    maxWorkers: availableParallelism(),
     testTimeout: 120_000,
     hookTimeout: 120_000,
     projects: [

@@ -110,8 +110,13 @@ export class Net<Game extends NetcodeDefinition = NetcodeDefinition> {
   /** A copy of the current figures. */
   get stats(): NetStats {
     const { stream, channel } = this;
+    const { pingMs, tier, renderFrames, starvedFrames, corrections } = this.counts;
     return {
-      ...this.counts,
+      pingMs,
+      tier,
+      renderFrames,
+      starvedFrames,
+      corrections,
       jitterMs: stream?.playout.jitterMs ?? 0,
       delayMs: stream?.playout.delayMs ?? 0,
       inputs: stream?.predictor.sent ?? 0,

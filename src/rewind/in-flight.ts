@@ -28,6 +28,7 @@ export class InFlight {
 
   /** Flies each one while history still holds its part of the timeline, so a flight may outlast history. */
   advance(): void {
+    if (this.byShooter.size === 0) return;
     const { nowMs } = this.source;
     for (const [shooter, own] of this.byShooter) {
       for (const projectile of own) projectile.catchUp();

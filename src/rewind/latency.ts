@@ -20,7 +20,7 @@ export class Latency {
   /** One ping at a time, so a stall of any length spoils one sample. */
   private waiting = false;
   /** The last two pings that were answered, newest first. */
-  private answered: { askedMs: number; answeredMs: number }[] = [];
+  private readonly answered: { askedMs: number; answeredMs: number }[] = [];
   private freshestViewMs = Number.POSITIVE_INFINITY;
 
   constructor(private readonly thresholds: TierThresholds) {}
@@ -53,7 +53,7 @@ export class Latency {
   pong(nowMs: number): void {
     if (!this.waiting) return;
     this.waiting = false;
-    this.answered = [{ askedMs: this.askedAtMs, answeredMs: nowMs }, ...this.answered.slice(0, 1)];
+    if (this.answered.unshift({ askedMs: this.askedAtMs, answeredMs: nowMs }) > 2) this.answered.pop();
     const { samples } = this;
     if (samples.push(Math.min(nowMs - this.askedAtMs, this.freshestViewMs)) > SAMPLES) samples.shift();
     const sorted = samples.toSorted((a, b) => a - b);

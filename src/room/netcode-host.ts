@@ -104,7 +104,7 @@ export class NetcodeHost implements Host, SessionRoom {
       return steps * game.tickMs;
     });
     this.past = new Past(game, settings.maxRewindMs, this.recorder, {
-      nowMs: () => this.timeline.nowMs(port.nowMs()),
+      nowMs: () => this.timeline.tickedMs ?? port.nowMs(),
       ownerOf: (life) => this.stepper.ownerOf(life),
       refuse: (sessionId, reason) => this.refuse(sessionId, reason),
       clients: this.sessions,

@@ -99,18 +99,19 @@ export class Publisher {
     const news = (this.news ??= this.record());
     const { stamper, client, id, visibility } = session;
     if (!stamper || stamper.last === news.frame.number || !isJoined(client)) return;
-    const { recorder, stepper, port } = this.room;
+    const { recorder, stepper } = this.room;
     const owned = stepper.ownedBy(id).filter((entity) => {
       const life = recorder.history.tables[entity.layout.index].lifeAt(entity.id, news.frame.number);
       return life && (visibility?.has(life, news.frame.number) ?? true);
     });
-    session.stamp(news, owned, port.nowMs());
+    session.stamp(news, owned);
   }
 
   private record(): FrameNews {
     const { port, timeline, recorder, stepper, sessions } = this.room;
     const { history } = recorder;
-    const frame = recorder.record(timeline.dateFrame(port.nowMs(), sinceGameStepMs(port.room)));
+    const clockMs = port.nowMs();
+    const frame = recorder.record(timeline.dateFrame(clockMs, sinceGameStepMs(port.room)));
     timeline.noteMovement(recorder.sawMovement);
     this.clockTimes.push(roomClockMs(port.room));
     while (this.clockTimes.length > history.frames.length) this.clockTimes.shift();
@@ -123,7 +124,7 @@ export class Publisher {
       const visibility = (session.visibility ??= new Visibility(port.room, history));
       port.guard(() => visibility.record(client, frame, this.resend));
     }
-    port.guard(() => this.events?.flush());
+    if (this.events) port.guard(() => this.events?.flush());
 
     const cuts: Life[] = [];
     for (const { newborn } of history.tables) {
@@ -136,7 +137,7 @@ export class Publisher {
       }
     }
     if (this.spawns.size > 0) this.spawns.clear();
-    return { frame, cuts, keepsHidden: keepsHiddenEntities(port.room), roster: this.roster };
+    return { frame, clockMs, cuts, keepsHidden: keepsHiddenEntities(port.room), roster: this.roster };
   }
 
   private readonly roster = (visibility: Visibility | undefined): string[][] =>

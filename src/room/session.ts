@@ -130,9 +130,9 @@ export class Session implements QueueSink<Input, Action> {
     return records.length;
   }
 
-  stamp(news: FrameNews, owned: readonly Steppable[], clockMs: number): void {
+  stamp(news: FrameNews, owned: readonly Steppable[]): void {
     const { latency, queue, actions, visibility } = this;
-    const ping = latency.ask(clockMs) ? latency : undefined;
+    const ping = latency.ask(news.clockMs) ? latency : undefined;
     this.stamper?.send(news, {
       inputs: queue.dealtWith,
       actions,

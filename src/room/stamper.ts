@@ -11,6 +11,8 @@ const writer = new ByteWriter();
 /** What a stamp says of the room, as opposed to one session. */
 export interface FrameNews {
   readonly frame: Frame;
+  /** When it is being published. */
+  readonly clockMs: number;
   /** Lives that began in this frame, straight after another with the same id. */
   readonly cuts: readonly Life[];
   /** Hidden entities linger in clients' states, as on 0.15. */

@@ -58,12 +58,12 @@ export class Timeline {
     this.tickedAtMs = clockMs;
   }
 
-  /** The time that the state stands at. */
-  nowMs(clockMs: number): number {
-    return this.ticking ? quantiseTime(this.timeMs) : clockMs;
+  /** The time that the state stands at. Undefined without ticks, when that is the clock's. */
+  get tickedMs(): number | undefined {
+    return this.ticking ? quantiseTime(this.timeMs) : undefined;
   }
 
-  /** The same, but running on between ticks. */
+  /** The room's time, running on between ticks. */
   runningMs(clockMs: number): number {
     return this.ticking ? this.timeMs + clockMs - this.tickedAtMs : clockMs;
   }

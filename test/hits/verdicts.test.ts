@@ -203,7 +203,8 @@ describe("the muzzle", () => {
     netcode.onTick(() => (shooter.x += 8));
     sim.advance(500);
     const behind = (metres) => netcode.seenAt(netcode.nowMs, "me").confirmHitscan(from10(shooter.x - metres, 1)).reason;
-    expect([behind(16), behind(200), behind(-10)]).toEqual(["missed", "bad-origin", "bad-origin"]);
+    // Nothing predicts this vehicle, so its client may be sending its pose, and be up to 150 ms ahead: 72 m.
+    expect([16, 200, -60, -80].map(behind)).toEqual(["missed", "bad-origin", "missed", "bad-origin"]);
   });
 
   test("is trusted from a bot with no entity, and can be tightened or turned off", async () => {

@@ -40,6 +40,8 @@ interface Judgement extends Viewpoint {
 
 const toShot = ({ record, timeMs, view, own }: Judgement): ReplayShot => ({ ...record, timeMs, view, own });
 
+const withAhead = ({ frame, fraction, overMs }: View, aheadMs: number): View => ({ frame, fraction, overMs, aheadMs });
+
 /** Bounds memory when a game judges thousands of shots a second. */
 const MAX_SHOTS = 8192;
 
@@ -126,8 +128,8 @@ export class Witness {
     }
     this.gazes.set(frame, gazes);
     this.acting = undefined;
-    const kept = shots.findIndex(({ timeMs }) => timeMs >= host.past.history.frames[0].timeMs);
-    if (kept !== 0) shots.splice(0, kept < 0 ? shots.length : kept);
+    const oldestMs = host.past.history.frames[0].timeMs;
+    while (shots.length > 0 && shots[0].timeMs < oldestMs) shots.shift();
     this.events.emit("frame", frame, gazes);
   }
 
@@ -139,12 +141,12 @@ export class Witness {
     eyes.look = undefined;
     if (picture?.from) {
       this.learn(eyes, picture, eyes.lookedMs);
-      if (eyes.lookedMs === frame.timeMs) return game.simulates ? picture.view : { ...picture.view, aheadMs: 0 };
+      if (eyes.lookedMs === frame.timeMs) return game.simulates ? picture.view : withAhead(picture.view, 0);
     }
     const lagMs = eyes.lagMs ?? session.latency.pingMs + (game.interpolationDelayMs ?? timeline.frameGapMs);
     const view = viewAt(past.history, frame.timeMs - Math.min(lagMs, past.maxRewindMs));
     const frameMs = past.history.frame(view.frame)?.timeMs ?? 0;
-    return { ...view, aheadMs: game.simulates ? Math.max(0, frame.timeMs + eyes.leadMs - frameMs) : 0 };
+    return withAhead(view, game.simulates ? Math.max(0, frame.timeMs + eyes.leadMs - frameMs) : 0);
   }
 
   private learn(eyes: Eyes, { from, timeMs, view }: Picture, nowMs: number): void {
