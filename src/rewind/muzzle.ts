@@ -93,12 +93,15 @@ function fitsTrail(
 ): boolean {
   const { predict } = life.table.layout.spec;
   const behindMs = predict ? DRAWN_BEHIND_MS : Math.max(askedMs, POSE_AHEAD_MS);
-  const past = recordedPosition(life, frameOf(source, life, source.nowMs - behindMs));
-  if (!past) return false;
+  const frame = frameOf(source, life, source.nowMs - behindMs);
+  const past = recordedPosition(life, frame);
+  if (!frame || !past) return false;
   const { direction, range } = lineBetween(live, past);
   const along = Math.max(0, Math.min(range, dot(offset(origin, live, -1), direction)));
   return (
-    fits(offset(live, direction, along)) || fits(past) || (!predict && fits(live, (range * POSE_AHEAD_MS) / behindMs))
+    fits(offset(live, direction, along)) ||
+    fits(past) ||
+    (!predict && fits(live, (range * POSE_AHEAD_MS) / Math.max(behindMs, source.nowMs - frame.timeMs)))
   );
 }
 
