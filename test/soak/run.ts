@@ -53,7 +53,11 @@ async function open(name) {
   const v = version(name);
   const directory = join(scratch, name);
   const server = await startServer({ name, tickRate: TICK_RATE, directory }, (text) => fail(`on ${name}, ${text}`));
-  const site = { v, server, directory, residents: {}, samples: [], random: seededRandom(seed) };
+  // They last for the whole run, because Node's fetch keeps a pool for every port that it has ever called.
+  const proxies = await Promise.all(
+    [1, 2, 3].map((n) => startProxy({ target: server.port, link: "clean", seed: seed + n })),
+  );
+  const site = { v, server, proxies, directory, residents: {}, samples: [], random: seededRandom(seed) };
   sites.push(site);
   for (const kind of KINDS) site.residents[kind] = await crowd.join(clientAt(v, server.port), kind);
 }
@@ -65,14 +69,13 @@ async function dropAndReturn({ server }, player) {
 }
 
 /** A guest comes over a bad link, plays, is dropped with actions in flight, plays again and leaves. */
-async function visit(site, kind, link, roomId) {
-  const proxy = await startProxy({ target: site.server.port, link, seed: crowd.counts.joins });
+async function visit(site, proxy, kind, link, roomId) {
+  proxy.setLink(link);
   const player = await crowd.join(clientAt(site.v, proxy.port), kind, roomId);
   await crowd.play(player, 6);
   await dropAndReturn(site, player);
   await crowd.play(player, 6);
   await crowd.leave(player);
-  await proxy.close();
 }
 
 async function playRound(site, round) {
@@ -87,8 +90,8 @@ async function playRound(site, round) {
     await crowd.play(residents[kind], 5);
   };
   await Promise.all([
-    ...KINDS.map((each) => visit(site, each, link(), roomIdOf(each))),
-    visit(site, kind, "clean", undefined),
+    ...KINDS.map((each, index) => visit(site, site.proxies[index], each, link(), roomIdOf(each))),
+    visit(site, site.proxies[KINDS.length], kind, "clean", undefined),
     VANDALS[round % VANDALS.length]({
       v,
       games,

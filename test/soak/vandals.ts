@@ -60,21 +60,29 @@ async function flood(target) {
   });
 }
 
-/** Stops reading its socket, and stays until it is cut off. */
-async function goDeaf(target) {
+/** One for each server, for the whole run, like the guests' proxies. */
+const relays = new Map();
+
+async function relayTo(port) {
+  if (relays.has(port)) return relays.get(port);
   const sockets = [];
   const relay = createServer((client) => {
-    const server = connect(target.server.port, "127.0.0.1");
+    const server = connect(port, "127.0.0.1");
     for (const socket of [client, server]) sockets.push(socket.on("error", () => {}));
     client.pipe(server).pipe(client);
   });
   await once(relay.listen(0, "127.0.0.1"), "listening");
-  const { room } = await sneakIn(target, relay.address().port);
+  return relays.set(port, { port: relay.address().port, sockets }).get(port);
+}
+
+/** Stops reading its socket, and stays until it is cut off. */
+async function goDeaf(target) {
+  const { port, sockets } = await relayTo(target.server.port);
+  const { room } = await sneakIn(target, port);
   for (const socket of sockets) if (socket.remotePort === target.server.port) socket.unpipe().pause();
   room.send("deaf");
   await until("a client that never reads is cut off", () => isGone(target, room));
-  for (const socket of sockets) socket.destroy();
-  relay.close();
+  for (const socket of sockets.splice(0)) socket.destroy();
 }
 
 /** Each takes the soak's own server and a room in it, and resolves once the room is rid of it. */
