@@ -1,5 +1,9 @@
+import { globalAgent } from "node:http";
 import { setTimeout as sleep } from "node:timers/promises";
 import { PLAYERS } from "./players.js";
+
+// A matchmaking call on a kept connection fails if the server is just closing that for being idle.
+globalAgent.keepAlive = false;
 
 const POLL_MS = 50;
 /** Counted in polls, not in time, so that a machine that freezes is given its time back. */
