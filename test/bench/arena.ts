@@ -163,8 +163,8 @@ const ours = {
       });
     }
   },
-  connect(room) {
-    const net = connectNetcode(room, game);
+  connect(room, options = {}) {
+    const net = connectNetcode(room, game, options);
     return { net, frame: (nowMs, controls) => net.update(nowMs, controls), fire: (shot) => net.send("fire", shot) };
   },
 };

@@ -2,7 +2,8 @@ import { globalAgent } from "node:http";
 import { setTimeout as sleep } from "node:timers/promises";
 import { PLAYERS } from "./players.js";
 
-// A matchmaking call on a kept connection fails if the server is just closing that for being idle.
+// Node's default agent gives up on a matchmaking call after 5 s, and reuses connections that the server is closing.
+globalAgent.options.timeout = 0;
 globalAgent.keepAlive = false;
 
 const POLL_MS = 50;

@@ -65,7 +65,7 @@ export default async function benchLoad(options: { seconds?: string; rooms?: str
   if (!(seconds >= 1 && seconds <= 600)) throw new Error("--seconds must be from 1 to 600.");
   if (!(Number.isInteger(rooms) && rooms >= 1 && rooms <= 50)) throw new Error("--rooms must be from 1 to 50.");
 
-  const usual = await compare(SIDES, { rooms, players: 16, drones: 0 }, seconds, 3);
+  const usual = await compare([...SIDES, "batched"], { rooms, players: 16, drones: 0 }, seconds, 3);
   const keptUp = Object.values(usual.shots[0].figures).every((shots) => shots >= 0.9 * SHOTS_A_SECOND);
   const capacity = keptUp && { target: `≥ ${PLAYERS_A_CORE}`, met: usual.capacity.figures.ours >= PLAYERS_A_CORE };
   report(
@@ -73,6 +73,7 @@ export default async function benchLoad(options: { seconds?: string; rooms?: str
     [cheaper(keptUp ? 1 : undefined, usual.cpu), { ...usual.capacity, ...capacity }, ...usual.rest, ...usual.shots],
     [
       '"plain" has no netcode: inputs are ordinary messages, and shots are tested against the present.',
+      '"batched" is ours with sendRate: 30. The targets are judged at the default, a packet each tick.',
       "CPU is user and system time. Bytes include WebSocket framing. Bots aim at the newest state, not the drawn one.",
       ...(keptUp ? [] : ["The bots fell behind, so no target is judged. Use a quieter machine, or fewer --rooms."]),
     ],

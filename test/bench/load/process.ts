@@ -4,7 +4,8 @@ import { rollback } from "./duel.js";
 
 export const HOST = "127.0.0.1";
 export const SHOTS_A_SECOND = 5;
-export const games = { ...arenas, rollback };
+const batched = { ...arenas.ours, connect: (room) => arenas.ours.connect(room, { sendRate: 30 }) };
+export const games = { ...arenas, batched, rollback };
 
 /** In a child: runs the parent's calls, and ends with the parent. */
 export function answer(methods: Record<string, (argument) => unknown>): void {
