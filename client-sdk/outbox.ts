@@ -21,7 +21,7 @@ export interface Outgoing {
 }
 
 /** Actions that may wait for a connection or an answer. */
-export const MAX_PENDING_ACTIONS = 4096;
+const MAX_PENDING_ACTIONS = 4096;
 
 /** Keeps each action until the server has dealt with it, so that a reconnection loses none and repeats none. */
 export class Outbox {

@@ -133,7 +133,7 @@ export function livePosition({ table: { layout }, entity, read }: Life): Vec3 | 
 
 let scratch = /* @__PURE__ */ new Float64Array(16);
 
-export function recordedPosition({ table: { layout }, slot }: Life, frame: Frame | undefined): Vec3 | undefined {
+function recordedPosition({ table: { layout }, slot }: Life, frame: Frame | undefined): Vec3 | undefined {
   const rows = frame?.rows[layout.index];
   const at = slot * layout.stride;
   return rows && [rows[at], rows[at + 1], layout.dimensions === 3 ? rows[at + 2] : 0];

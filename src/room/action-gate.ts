@@ -17,7 +17,7 @@ export interface ActionOptions<Payload = unknown> {
 }
 
 /** Of all names together. A client may save up two seconds of them. */
-export const MAX_ACTIONS_PER_SECOND = 240;
+const MAX_ACTIONS_PER_SECOND = 240;
 
 /** A longer silence than this is taken for a stall. What follows it may have been sent at any time during it. */
 const JITTER_MS = 100;

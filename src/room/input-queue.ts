@@ -1,7 +1,7 @@
 /** A client earns one input a tick, and may save up this much for after a stall. */
-export const BANK_MS = 250;
+const BANK_MS = 250;
 /** The most inputs and actions that wait. Past it, the oldest inputs are skipped and the oldest actions run. */
-export const MAX_QUEUED = 1024;
+const MAX_QUEUED = 1024;
 
 /** What is left of a backlog that the bank could not clear. */
 const TRIMMED_INPUTS = 2;

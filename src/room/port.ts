@@ -57,7 +57,7 @@ export interface Host {
 }
 
 /** Far above what a minute's stall releases at once. A client that sends more is disconnected. */
-export const MAX_MESSAGES_PER_SECOND = 5000;
+const MAX_MESSAGES_PER_SECOND = 5000;
 /** A hello can cost a snapshot, so it counts as this many messages. */
 const HELLO_COST = 250;
 /** A long message counts once more for each of these. */

@@ -28,7 +28,7 @@ export interface Settings {
   readonly interest?: InterestOptions;
 }
 
-export const MAX_HISTORY_MS = 30_000;
+const MAX_HISTORY_MS = 30_000;
 
 export function resolveSettings(options: NetcodeOptions): Settings {
   const { maxRewindMs = 350, historyMs = Math.min(MAX_HISTORY_MS, Math.max(1000, 2 * maxRewindMs)) } = options;

@@ -10,11 +10,14 @@ import { planFor } from "./schema-state.js";
 /** Gives the object that `step` works on, where that is not the schema entity. */
 export type BodySource = (entity: object, id: string) => object | undefined;
 
+const IDLE_STEPS = 600;
 const SENDABLE = new Set(["number", "string", "boolean"]);
 
 /** Finds who owns each predicted entity, and runs `step` on it. */
 export class Stepper {
   private readonly layouts: Layout[];
+  /** Counted until the room's first step that has an entity to work on. */
+  private idleSteps = 0;
   private readonly bodies = new Map<Layout, { source: BodySource; deliveries: Delivery[] }>();
   /** For types with an `owner`: one scan serves every player until `forgetOwners`. */
   private readonly owners = new Map<Layout, Map<string | undefined, [entity: object, id: string][]>>();
@@ -68,7 +71,20 @@ export class Stepper {
   }
 
   step(owner: string, input: unknown, setting: StepSetting): void {
-    for (const owned of this.ownedBy(owner)) this.guard(() => stepBody(owned, input, setting));
+    const all = this.ownedBy(owner);
+    for (const owned of all) this.guard(() => stepBody(owned, input, setting));
+    if (all.length > 0) this.idleSteps = Number.NEGATIVE_INFINITY;
+    else if (++this.idleSteps === IDLE_STEPS) this.warnOfKeys();
+  }
+
+  private warnOfKeys(): void {
+    const layout = this.layouts.find(
+      (other) => other.spec.owner === undefined && (this.live.sourceOf(other) as Map<string, object> | undefined)?.size,
+    );
+    if (!layout) return;
+    console.warn(
+      `colyseus-netcode: track("${layout.name}"): inputs move nothing, because no key is a session id. Give it an owner.`,
+    );
   }
 
   /** An `owner` that throws for one entity must not cost other players their steps and shots. */

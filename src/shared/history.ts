@@ -181,11 +181,9 @@ export class History {
   readonly frames: Frame[] = [];
   private readonly spare: Frame[] = [];
 
-  /** `onEvict` is called before a frame is reused. */
   constructor(
     readonly tables: readonly Table[],
     readonly lengthMs: number,
-    private readonly onEvict?: (frame: Frame) => void,
   ) {}
 
   get newest(): Frame | undefined {
@@ -209,7 +207,6 @@ export class History {
     const number = (this.newest?.number ?? -1) + 1;
     while (frames.length > 2 && (frames[1].timeMs <= timeMs - this.lengthMs || frames.length >= MAX_FRAMES)) {
       const old = frames.shift() as Frame;
-      this.onEvict?.(old);
       old.number = -1;
       if (this.spare.length < 2) this.spare.push(old);
     }

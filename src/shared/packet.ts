@@ -10,7 +10,7 @@ import { TIME_UNITS_PER_MS } from "./stamp.js";
 export const FRACTIONS = 4096;
 
 /** As JSON, with its name. Two fit in Colyseus's default limit of 4 KB a message. */
-export const MAX_ACTION_BYTES = 2000;
+const MAX_ACTION_BYTES = 2000;
 
 const INPUT = 0;
 const ACTION = 1;

@@ -71,6 +71,16 @@ test("an owner-only field that the stamp cannot carry is reported by name, and p
   expect(player.net.entities.players.size).toBe(1);
 });
 
+test("players that are not keyed by session id, with no owner, are warned of once", async () => {
+  const warnings = silenceWarnings();
+  const { sim, room, join } = await simulateRange();
+  const { id } = await join();
+  room.state.players.set("user 7", room.state.players.get(id).clone());
+  room.state.players.delete(id);
+  sim.advance(30_000);
+  expect(warnings).toEqual([expect.stringContaining('track("players"): inputs move nothing')]);
+});
+
 describe("a mistake in connecting names its cause", () => {
   test.each([
     [{ tickRate: 30 }, /differs from the server's in tickRate \(30 here, 60 on the server\)/],
