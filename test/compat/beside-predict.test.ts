@@ -104,10 +104,11 @@ test("our own client is exact beside defineInput and plugins, over real sockets"
   const match = await live(v, Gallery, game);
   const player = await match.join();
   const input = player.room.input({ type: Input });
-  input.data.fire = true;
   player.onFrame = () => input.send();
   player.room.send("hello");
   await match.expectExact(player);
+  // Only now, because a shot before the first frame would find no target.
+  input.data.fire = true;
   await until(() => match.room.shots.length > 0);
   player.onFrame = () => {};
   await player.room.leave();
