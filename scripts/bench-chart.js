@@ -26,7 +26,7 @@ const bars = rows.map(({ measure, ratio, target, met }, index) => {
     text(
       Math.max(x(ratio), goal) + 6,
       top + 14,
-      `${Number(ratio.toPrecision(ratio < 100 ? 2 : 3))}×${met ? "" : ", missed"}`,
+      `${Number(ratio.toPrecision(3))}×${met ? "" : ", missed"}`,
     ),
   ];
 });
