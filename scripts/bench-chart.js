@@ -23,11 +23,7 @@ const bars = rows.map(({ measure, ratio, target, met }, index) => {
     text(LEFT - 10, top + 14, measure, "end"),
     `<rect x="${LEFT}" y="${top + 2}" width="${(x(ratio) - LEFT).toFixed(1)}" height="16" fill="${met ? "#2f81b7" : "#d9822b"}"/>`,
     `<path d="M${goal.toFixed(1)} ${top}v20" stroke="#1f2328" stroke-width="2"/>`,
-    text(
-      Math.max(x(ratio), goal) + 6,
-      top + 14,
-      `${Number(ratio.toPrecision(3))}×${met ? "" : ", missed"}`,
-    ),
+    text(Math.max(x(ratio), goal) + 6, top + 14, `${Number(ratio.toPrecision(3))}×${met ? "" : ", missed"}`),
   ];
 });
 
