@@ -38,6 +38,13 @@ export class Scheduler {
   #scheduled = 0;
   #isRunningEvent = false;
 
+  /** The time for the code that is running. Server code that stalls its server has taken that long. */
+  get clockMs(): number {
+    return this.#isRunningEvent && this.side === "server"
+      ? Math.max(this.nowMs, this.serverStalledUntilMs)
+      : this.nowMs;
+  }
+
   schedule(atMs: number, side: Side, run: () => void): ScheduledEvent {
     const event = { atMs, dueMs: atMs, order: this.#scheduled++, side, run };
     this.#push(event);

@@ -47,7 +47,10 @@ export interface Simulation<Room, ClientRoom> {
   advance(ms: number): void;
   /** Like `advance`, but lets promises settle after each event. */
   advanceAsync(ms: number): Promise<void>;
-  /** Makes the server's timers and incoming messages wait for the next `ms`. Clients go on. */
+  /**
+   * Makes the server's timers and incoming messages wait for the next `ms`. Clients go on. In the room's own code, such
+   * as `onTick`, it stands for work that takes that long.
+   */
   stallServer(ms: number): void;
   /** Disconnects everyone, runs `onDispose`, and restores the real clocks. */
   dispose(): Promise<void>;
@@ -161,7 +164,7 @@ class RoomSimulation<Room extends object, ClientRoom> implements Simulation<Room
   stallServer(ms: number): void {
     checkDuration("stallServer", ms);
     const { scheduler } = this;
-    scheduler.serverStalledUntilMs = Math.max(scheduler.serverStalledUntilMs, scheduler.nowMs + ms);
+    scheduler.serverStalledUntilMs = Math.max(scheduler.serverStalledUntilMs, scheduler.clockMs + ms);
   }
 
   dispose(): Promise<void> {

@@ -53,6 +53,7 @@ export class SocketPair {
   readonly server = Object.assign(new EventEmitter(), {
     readyState: OPEN,
     send: (payload: Payload) => this.#sendDown(payload),
+    ping: (payload: Payload = []) => this.#ping(Buffer.from(copy(payload))),
     close: (code = NO_STATUS, reason = "") => this.#close("down", code, reason),
     terminate: () => this.#carry("down", () => this.cut(ABNORMAL_CLOSURE)),
   });
@@ -112,6 +113,12 @@ export class SocketPair {
     });
   }
 
+  /** As in a browser, the answer comes from below the page, so `tamper` never sees it. */
+  #ping(bytes: Buffer): void {
+    if (this.server.readyState !== OPEN) return;
+    this.#carry("down", () => this.#carry("up", () => this.server.emit("pong", bytes)));
+  }
+
   /** The closing handshake: the far end closes when the frame arrives, and the near end when the echo does. */
   #close(direction: Direction, code: number, reason: string): void {
     const near = direction === "up" ? this.client : this.server;
@@ -140,7 +147,7 @@ export class SocketPair {
 
   #carry(direction: Direction, arrive: () => void): void {
     const { scheduler, link } = this.route;
-    scheduler.schedule(link.arrivalMs(direction, scheduler.nowMs), direction === "up" ? "server" : "client", () => {
+    scheduler.schedule(link.arrivalMs(direction, scheduler.clockMs), direction === "up" ? "server" : "client", () => {
       if (!this.#isCut) arrive();
     });
   }

@@ -74,8 +74,8 @@ export class VirtualGlobals {
     };
     this.#globals = {
       timers: timers as unknown as Globals["timers"],
-      dateNow: () => EPOCH_MS + Math.floor(scheduler.nowMs),
-      performanceNow: () => scheduler.nowMs,
+      dateNow: () => EPOCH_MS + Math.floor(scheduler.clockMs),
+      performanceNow: () => scheduler.clockMs,
     };
   }
 
@@ -105,7 +105,7 @@ export class VirtualGlobals {
       else timer.close();
       callback.apply(timer, args);
     };
-    const schedule = () => scheduler.schedule(Math.floor(scheduler.nowMs) + wholeMs, side, fire);
+    const schedule = () => scheduler.schedule(Math.floor(scheduler.clockMs) + wholeMs, side, fire);
     const timer = new VirtualTimer(this.pendingTimers, schedule);
     return timer.refresh();
   }
