@@ -1,24 +1,37 @@
 // The link model that the virtual-time kit and the proxy share. It is pure, so it also runs in a browser.
 
 import { mix } from "../shared/hash.js";
+import { Line } from "./line.js";
+import { type OnArrival, type RunAt, TcpEnd } from "./tcp.js";
 
 /** One direction of a link. A figure that is left out is 0. */
 export interface LinkFigures {
   /** The mean one-way delay. */
   readonly delayMs?: number;
-  /** Each message's delay is drawn evenly from `delayMs ± jitterMs`, and is never negative. */
+  /** Each packet's delay is drawn evenly from `delayMs ± jitterMs`, and is never negative. */
   readonly jitterMs?: number;
   /** How long each stall lasts. What is sent during one leaves when it ends. */
   readonly stallMs?: number;
   /** The time from the start of one stall to the start of the next. */
   readonly stallEveryMs?: number;
+  /** The share of packets that are lost. TCP sends each again, and all that follows it waits. */
+  readonly lossPercent?: number;
+  /** With this, a loss takes all that is sent for that long, and such outages fill `lossPercent` of the time. */
+  readonly outageMs?: number;
+  /** The most delay that a queue adds. It swells evenly from nothing to this, and drains again. */
+  readonly queueMs?: number;
+  /** The time in which the queue swells and drains once. */
+  readonly queueEveryMs?: number;
+  /** The line's speed in kilobits a second, or 0 for no limit. Messages queue for it by their size. */
+  readonly rateKbit?: number;
 }
 
 /** `up` runs from the client to the server, and `down` back. */
 export type Direction = "up" | "down";
 
 /** The name of a preset in `links`. */
-export type LinkName = "clean" | "broadband" | "mobile" | "lossy" | "lopsided";
+export type LinkName =
+  "clean" | "broadband" | "mobile" | "lossy" | "lopsided" | "wifi" | "congested" | "weak" | "poor" | "patchy";
 
 /** A preset's name, or figures for each direction. */
 export type Link = LinkName | { readonly up?: LinkFigures; readonly down?: LinkFigures };
@@ -26,20 +39,39 @@ export type Link = LinkName | { readonly up?: LinkFigures; readonly down?: LinkF
 /** A link with every figure filled in. */
 export type FullLink = Readonly<Record<Direction, Required<LinkFigures>>>;
 
-const INSTANT = { delayMs: 0, jitterMs: 0, stallMs: 0, stallEveryMs: 0 };
-const MAX_FIGURE_MS = 3_600_000;
+const INSTANT = {
+  delayMs: 0,
+  jitterMs: 0,
+  stallMs: 0,
+  stallEveryMs: 0,
+  lossPercent: 0,
+  outageMs: 0,
+  queueMs: 0,
+  queueEveryMs: 0,
+  rateKbit: 0,
+};
+const TIME_RANGE = { unit: "a number of milliseconds", most: 3_600_000 };
+const OTHER_RANGES: Partial<Record<keyof LinkFigures, typeof TIME_RANGE>> = {
+  lossPercent: { unit: "a percentage", most: 100 },
+  rateKbit: { unit: "a number of kilobits a second", most: 100_000_000 },
+};
 
 function preset(up: LinkFigures, down = up): FullLink {
   return { up: { ...INSTANT, ...up }, down: { ...INSTANT, ...down } };
 }
 
-/** The five presets. */
+/** The presets. */
 export const links: Readonly<Record<LinkName, FullLink>> = {
   clean: /* @__PURE__ */ preset({}),
   broadband: /* @__PURE__ */ preset({ delayMs: 40, jitterMs: 5 }),
   mobile: /* @__PURE__ */ preset({ delayMs: 75, jitterMs: 20 }),
   lossy: /* @__PURE__ */ preset({ delayMs: 75, stallMs: 200, stallEveryMs: 3000 }),
   lopsided: /* @__PURE__ */ preset({ delayMs: 20 }, { delayMs: 130 }),
+  wifi: /* @__PURE__ */ preset({ delayMs: 15, stallMs: 120, stallEveryMs: 1000 }),
+  congested: /* @__PURE__ */ preset({ delayMs: 40 }, { delayMs: 40, queueMs: 200, queueEveryMs: 4000 }),
+  weak: /* @__PURE__ */ preset({ delayMs: 40, lossPercent: 2 }),
+  poor: /* @__PURE__ */ preset({ delayMs: 75, lossPercent: 5 }),
+  patchy: /* @__PURE__ */ preset({ delayMs: 40, lossPercent: 3, outageMs: 80 }),
 };
 
 /** Checks a link and fills in its figures. */
@@ -60,14 +92,23 @@ function resolveFigures(direction: Direction, given: LinkFigures): Required<Link
   checkKeys(subject, given, names);
   for (const name of names) {
     const value = given[name] ?? 0;
-    if (typeof value !== "number" || !(value >= 0 && value <= MAX_FIGURE_MS)) {
+    const { unit, most } = OTHER_RANGES[name] ?? TIME_RANGE;
+    if (typeof value !== "number" || !(value >= 0 && value <= most)) {
       const shown = typeof value === "string" ? `"${value}"` : value;
-      throw new Error(`${subject}.${name} is ${shown}; give a number of milliseconds from 0 to ${MAX_FIGURE_MS}.`);
+      throw new Error(`${subject}.${name} is ${shown}; give ${unit} from 0 to ${most}.`);
     }
     figures[name] = value;
   }
   if (figures.stallMs > 0 && figures.stallEveryMs <= figures.stallMs) {
     throw new Error(`${subject} stall of ${figures.stallMs} ms would never end; make stallEveryMs longer than it.`);
+  }
+  if (figures.queueMs > 0 && figures.queueEveryMs < 2 * figures.queueMs) {
+    throw new Error(
+      `${subject} queue of ${figures.queueMs} ms has no time to swell and drain; make queueEveryMs at least twice it.`,
+    );
+  }
+  if (figures.outageMs > 0 && figures.lossPercent === 0) {
+    throw new Error(`${subject} outages would never come; give lossPercent, the share of the time that they fill.`);
   }
   return figures;
 }
@@ -87,48 +128,55 @@ export function namedRandom(seed: number | string, stream: string): () => number
   return () => scramble((state = (state + 0x9e3779b9) | 0)) / 2 ** 32;
 }
 
-/** Says when each message of one client arrives. Order is kept, as in TCP. */
+/** Says when each message of one client arrives. None goes missing and order is kept, as in TCP. */
 export class LinkModel {
-  #link: FullLink;
-  /** Both directions share one phase, so that stalls of the same period are one outage. */
-  readonly #phase: number;
-  readonly #lanes: Record<Direction, { random: () => number; lastArrivalMs: number; stalledUntilMs: number }>;
+  readonly #lines: Record<Direction, Line>;
+  readonly #runAt: RunAt;
+  /** Made when the link first loses packets. Until then a message's arrival is known as it is sent. */
+  #tcp: Record<Direction, TcpEnd> | undefined;
 
-  constructor(link: Link, seed: number | string) {
-    const lane = (name: Direction) => ({ random: namedRandom(seed, name), lastArrivalMs: 0, stalledUntilMs: 0 });
-    this.#link = resolveLink(link);
-    this.#phase = namedRandom(seed, "phase")();
-    this.#lanes = { up: lane("up"), down: lane("down") };
+  constructor(link: Link, seed: number | string, runAt: RunAt) {
+    // Both directions share one phase, so that stalls of the same period are one outage.
+    const phase = namedRandom(seed, "phase")();
+    this.#lines = { up: new Line(phase, namedRandom(seed, "up")), down: new Line(phase, namedRandom(seed, "down")) };
+    this.#runAt = runAt;
+    this.setLink(link);
   }
 
   /** Applies to what is sent from now on. */
   setLink(link: Link): void {
-    this.#link = resolveLink(link);
+    const { up, down } = resolveLink(link);
+    this.#lines.up.setFigures(up);
+    this.#lines.down.setFigures(down);
   }
 
   /** Holds back what is sent from now until `endMs`. */
   stallUntil(direction: Direction, endMs: number): void {
-    const lane = this.#lanes[direction];
-    lane.stalledUntilMs = Math.max(lane.stalledUntilMs, endMs);
+    this.#lines[direction].stallUntil(endMs);
   }
 
   /** Forgets a broken connection's messages and stalls, which hold up nothing on the next one. */
   reset(): void {
-    for (const lane of Object.values(this.#lanes)) lane.lastArrivalMs = lane.stalledUntilMs = 0;
+    for (const line of Object.values(this.#lines)) line.clear();
+    for (const end of Object.values(this.#tcp ?? {})) end.close();
+    this.#tcp = undefined;
   }
 
-  /** The arrival time of a message that is sent at `nowMs`. */
-  arrivalMs(direction: Direction, nowMs: number): number {
-    const { delayMs, jitterMs, stallMs, stallEveryMs } = this.#link[direction];
-    const lane = this.#lanes[direction];
-    let departureMs = Math.max(nowMs, lane.stalledUntilMs);
-    if (stallMs > 0) {
-      const offsetMs = Math.floor(this.#phase * stallEveryMs);
-      const latestStartMs = offsetMs + Math.floor((departureMs - offsetMs) / stallEveryMs) * stallEveryMs;
-      departureMs = Math.max(departureMs, latestStartMs + stallMs);
-    }
-    const travelMs = Math.max(0, delayMs + jitterMs * (2 * lane.random() - 1));
-    lane.lastArrivalMs = Math.max(lane.lastArrivalMs, departureMs + travelMs);
-    return lane.lastArrivalMs;
+  /** Sends a message of `bytes` at `nowMs`. */
+  send(direction: Direction, nowMs: number, bytes: number, onArrival: OnArrival): void {
+    const { up, down } = this.#lines;
+    if (up.isLossy || down.isLossy || this.#tcp?.[direction].isIdle === false) {
+      this.#tcp ??= this.#connect();
+      this.#tcp[direction].send(nowMs, bytes, onArrival);
+    } else onArrival(this.#lines[direction].arrivalMs(nowMs, bytes));
+  }
+
+  #connect(): Record<Direction, TcpEnd> {
+    const tripMs = this.#lines.up.delayMs + this.#lines.down.delayMs;
+    const up = new TcpEnd(this.#lines.up, this.#runAt, tripMs);
+    const down = new TcpEnd(this.#lines.down, this.#runAt, tripMs);
+    up.peer = down;
+    down.peer = up;
+    return { up, down };
   }
 }

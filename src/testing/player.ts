@@ -63,10 +63,12 @@ export class Player<ClientRoom> implements SimulatedPlayer<ClientRoom> {
 
   constructor(stage: Stage, seed: string, options: JoinOptions) {
     const { bytes, messages } = this;
-    const link = new LinkModel(options.link ?? "clean", seed);
+    const scheduler = stage.enter();
+    // TCP is the kernel's work, which goes on while the server is stalled.
+    const link = new LinkModel(options.link ?? "clean", seed, (atMs, run) => scheduler.schedule(atMs, "client", run));
     this.#stage = stage;
     this.#options = options;
-    this.#route = { scheduler: stage.enter(), link, maxPayloadBytes: stage.maxPayloadBytes, bytes, messages };
+    this.#route = { scheduler, link, maxPayloadBytes: stage.maxPayloadBytes, bytes, messages };
   }
 
   get room(): ClientRoom {
@@ -137,6 +139,7 @@ export class Player<ClientRoom> implements SimulatedPlayer<ClientRoom> {
     if (this.#room?.reconnection) this.#room.reconnection.enabled = false;
     this.#isOffline = true;
     this.#socket?.cut(CLOSE_CONSENTED);
+    this.#route.link.reset();
     return this.#left;
   }
 

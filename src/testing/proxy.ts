@@ -3,6 +3,7 @@ import { type AddressInfo, connect, createServer, type Socket } from "node:net";
 // These stay real while a simulation has the global timers.
 import { clearTimeout, setImmediate, setTimeout } from "node:timers";
 import { type Direction, type Link, LinkModel, resolveLink } from "./link.js";
+import type { OnArrival } from "./tcp.js";
 
 const LOOPBACK = "127.0.0.1";
 /** Past this much held in one direction of a connection, the proxy stops reading, and TCP slows the sender. */
@@ -17,7 +18,7 @@ export interface ProxyOptions {
   /** The port to listen on, at 127.0.0.1. A free one by default. */
   readonly port?: number;
   readonly link: Link;
-  /** Decides the jitter and the phase of stalls. 1 by default. */
+  /** Decides the jitter, the losses and the phase of stalls. 1 by default. */
   readonly seed?: number;
   /** Told when a connection to the target cannot be made. The client's connection is closed either way. */
   readonly onUnreachable?: (error: Error) => void;
@@ -48,17 +49,23 @@ export async function startProxy(options: ProxyOptions): Promise<LinkProxy> {
   const connections = new Set<{ model: LinkModel; lanes: Lane[] }>();
   const startMs = realNowMs();
   const nowMs = () => realNowMs() - startMs;
+  // The model works out its times from those that it asked for, so a timer that is a little off shifts nothing.
+  const runAt = (atMs: number, run: () => void) => setTimeout(run, Math.max(0, atMs - nowMs())).unref();
 
   const listener = createServer({ noDelay: true, allowHalfOpen: true }, (client) => {
     const server = connect({ host: target.host, port: target.port, noDelay: true, allowHalfOpen: true });
     if (onUnreachable) server.once("error", onUnreachable).once("connect", () => server.off("error", onUnreachable));
-    const model = new LinkModel(link, `${seed}/${accepted++}`);
+    const model = new LinkModel(link, `${seed}/${accepted++}`, runAt);
     const lane = (direction: Direction, from: Socket, to: Socket) =>
-      new Lane(from, to, nowMs, () => model.arrivalMs(direction, nowMs()));
+      new Lane(from, to, nowMs, (bytes, onArrival) => model.send(direction, nowMs(), bytes, onArrival));
     const connection = { model, lanes: [lane("up", client, server), lane("down", server, client)] };
     connections.add(connection);
     for (const socket of [client, server]) {
-      socket.once("close", () => client.closed && server.closed && connections.delete(connection));
+      socket.once("close", () => {
+        if (!client.closed || !server.closed) return;
+        connections.delete(connection);
+        model.reset();
+      });
     }
   });
   await once(listener.listen(port, LOOPBACK), "listening").catch((error: NodeJS.ErrnoException) => {
@@ -93,9 +100,9 @@ class Lane {
     private readonly from: Socket,
     private readonly to: Socket,
     private readonly nowMs: () => number,
-    private readonly arrivalMs: () => number,
+    private readonly send: (bytes: number, onArrival: OnArrival) => void,
   ) {
-    from.on("data", (chunk: Buffer) => this.#hold(chunk.length + CHUNK_OVERHEAD_BYTES, () => to.write(chunk)));
+    from.on("data", (chunk: Buffer) => this.#hold(chunk.length, () => to.write(chunk)));
     from.on("end", () => this.#hold(0, () => to.end()));
     // An error is followed by "close", which passes it on.
     from.on("error", () => {});
@@ -115,11 +122,14 @@ class Lane {
     this.#heldBytes = 0;
   }
 
-  #hold(bytes: number, deliver: () => void): void {
+  #hold(length: number, deliver: () => void): void {
     if (this.to.destroyed) return;
+    const bytes = length + CHUNK_OVERHEAD_BYTES;
     this.#heldBytes += bytes;
-    if (this.#queue.push({ atMs: this.arrivalMs(), bytes, deliver }) === 1) this.#release();
-    else this.#throttle();
+    this.send(length, (atMs) => {
+      if (!this.to.destroyed && this.#queue.push({ atMs, bytes, deliver }) === 1) this.#release();
+    });
+    this.#throttle();
   }
 
   readonly #release = (): void => {

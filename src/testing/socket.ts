@@ -7,6 +7,9 @@ const OPEN = 1;
 const CLOSING = 2;
 const CLOSED = 3;
 
+/** What a WebSocket adds to a short message. A client's frame also has a mask. */
+const FRAME_BYTES = { up: 6, down: 2 };
+
 const NO_STATUS = 1005;
 const MESSAGE_TOO_BIG = 1009;
 /** The close code of a connection that broke. */
@@ -55,7 +58,7 @@ export class SocketPair {
     send: (payload: Payload) => this.#sendDown(payload),
     ping: (payload: Payload = []) => this.#ping(Buffer.from(copy(payload))),
     close: (code = NO_STATUS, reason = "") => this.#close("down", code, reason),
-    terminate: () => this.#carry("down", () => this.cut(ABNORMAL_CLOSURE)),
+    terminate: () => this.#carry("down", 0, () => this.cut(ABNORMAL_CLOSURE)),
   });
 
   #isCut = false;
@@ -67,8 +70,8 @@ export class SocketPair {
 
   /** Starts the upgrade request. `accept` runs on the server when it arrives. */
   open(accept: () => void): void {
-    this.#carry("up", () => {
-      this.#carry("down", () => {
+    this.#carry("up", 0, () => {
+      this.#carry("down", 0, () => {
         if (this.client.readyState !== CONNECTING) return;
         this.client.readyState = OPEN;
         this.events.onopen?.({});
@@ -96,7 +99,7 @@ export class SocketPair {
   #carryUp(bytes: Uint8Array): void {
     this.route.bytes.up += bytes.length;
     this.route.messages.up++;
-    this.#carry("up", () => {
+    this.#carry("up", bytes.length, () => {
       if (this.server.readyState !== OPEN) return;
       if (bytes.length > this.route.maxPayloadBytes) this.server.close(MESSAGE_TOO_BIG);
       else this.server.emit("message", Buffer.from(bytes));
@@ -108,7 +111,7 @@ export class SocketPair {
     const bytes = copy(payload);
     this.route.bytes.down += bytes.length;
     this.route.messages.down++;
-    this.#carry("down", () => {
+    this.#carry("down", bytes.length, () => {
       if (this.client.readyState === OPEN) this.events.onmessage?.({ data: bytes.buffer });
     });
   }
@@ -116,7 +119,7 @@ export class SocketPair {
   /** As in a browser, the answer comes from below the page, so `tamper` never sees it. */
   #ping(bytes: Buffer): void {
     if (this.server.readyState !== OPEN) return;
-    this.#carry("down", () => this.#carry("up", () => this.server.emit("pong", bytes)));
+    this.#carry("down", bytes.length, () => this.#carry("up", bytes.length, () => this.server.emit("pong", bytes)));
   }
 
   /** The closing handshake: the far end closes when the frame arrives, and the near end when the echo does. */
@@ -127,8 +130,8 @@ export class SocketPair {
     const arrive = (way: Direction) =>
       way === "up" ? this.#serverClosed(code, reason) : this.#clientClosed(code, reason);
     const back = direction === "up" ? "down" : "up";
-    this.#carry(direction, () => {
-      this.#carry(back, () => arrive(back));
+    this.#carry(direction, 0, () => {
+      this.#carry(back, 0, () => arrive(back));
       arrive(direction);
     });
   }
@@ -145,10 +148,10 @@ export class SocketPair {
     this.client.onclose?.({ code, reason });
   }
 
-  #carry(direction: Direction, arrive: () => void): void {
+  #carry(direction: Direction, bytes: number, arrive: () => void): void {
     const { scheduler, link } = this.route;
-    scheduler.schedule(link.arrivalMs(direction, scheduler.clockMs), direction === "up" ? "server" : "client", () => {
-      if (!this.#isCut) arrive();
+    link.send(direction, scheduler.clockMs, bytes + FRAME_BYTES[direction], (arrivalMs) => {
+      scheduler.schedule(arrivalMs, direction === "up" ? "server" : "client", () => this.#isCut || arrive());
     });
   }
 }

@@ -31,6 +31,7 @@ describe("the colyseus-netcode command", () => {
     ["proxy --delay 1/2/3", '--delay takes a number, but got "2/3".'],
     ["proxy --delay=-5", "up.delayMs is -5"],
     ["proxy --stall 200", "would never end"],
+    ["proxy --loss 200%", "up.lossPercent is 200"],
     ["proxy nowhere", 'The target "nowhere" is not a port'],
     ["proxy 70000", "target port is 70000"],
     ["proxy 4000 --port 4000", "to itself"],
@@ -45,12 +46,16 @@ describe("the colyseus-netcode command", () => {
     const v = version("0.16");
     const server = await v.serve({ counter: counterRoom(v) });
     onTestFinished(server.close);
-    const flags = "--port 0 --link lossy --delay 5/15 --jitter 2ms".split(" ");
+    const flags =
+      "--port 0 --link lossy --delay 5/15 --jitter 2ms --loss 0/1% --queue 0/9 --queue-every 500 --rate 0/900".split(
+        " ",
+      );
     const child = spawn(process.execPath, [cli, "proxy", `ws://127.0.0.1:${server.port}`, ...flags]);
     onTestFinished(() => void child.kill());
     const banner = String((await once(child.stdout, "data"))[0]);
     expect(banner).toContain("up:   5 ± 2 ms, with a 200 ms stall every 3000 ms");
     expect(banner).toContain("down: 15 ± 2 ms");
+    expect(banner).toContain("and 1% loss and a queue of up to 9 ms every 500 ms and a 900 kbit/s line");
 
     const room = await new v.sdk.Client(banner.split(" ")[0]).joinOrCreate("counter");
     await vi.waitFor(() => expect(room.state.players.size).toBe(1), 20_000);

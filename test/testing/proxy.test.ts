@@ -31,9 +31,12 @@ async function roundTripMs(socket) {
 }
 
 describe("the proxy", () => {
-  it("keeps every byte in order under jitter, and ends the stream after the last", async () => {
-    const { dial } = await proxied(echo, "mobile");
-    const sent = randomBytes(12_000_000);
+  it.each([
+    ["mobile", 12_000_000],
+    ["weak", 1_000_000],
+  ])("keeps every byte in order over %s, and ends the stream after the last", async (link, bytes) => {
+    const { dial } = await proxied(echo, link);
+    const sent = randomBytes(bytes);
     const socket = dial();
     socket.end(sent);
     expect((await buffer(socket)).equals(sent)).toBe(true);

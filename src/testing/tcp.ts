@@ -1,0 +1,212 @@
+// How TCP mends loss, as Linux does it: selective acknowledgements, RACK and tail-loss probes (RFC 8985), and a
+// timeout that backs off (RFC 6298).
+
+import { type Line, PACKET_BYTES } from "./line.js";
+
+const MIN_TIMEOUT_MS = 200;
+const MAX_TIMEOUT_MS = 120_000;
+/** With this many packets known to have passed a gap, the sender stops allowing for reordering. */
+const PASSED_FOR_LOSS = 3;
+
+/** Runs `run` at a time that is not in the past. */
+export type RunAt = (atMs: number, run: () => void) => void;
+
+/** Told when a message arrives, at that time or before it, and in the order of sending. */
+export type OnArrival = (arrivalMs: number) => void;
+
+interface Segment {
+  bytes: number;
+  /** The messages that end in it. */
+  readonly messages: OnArrival[];
+  /** When its latest copy left, and that packet's number. */
+  sentMs: number;
+  packet: number;
+  isResent: boolean;
+  isAcknowledged: boolean;
+  /** Infinite while every copy has been lost. */
+  arrivalMs: number;
+}
+
+/** One end of a connection. It sends over `line`, and acknowledges what its peer sends. */
+export class TcpEnd {
+  peer!: TcpEnd;
+  /** What has been written at each instant that is still to come. */
+  readonly #unsent = new Map<number, Segment[]>();
+  #packets = 0;
+  /** From the oldest segment that is not acknowledged. */
+  readonly #sent: Segment[] = [];
+  /** How many at the start of `#sent` have been handed over, and when the last one was. */
+  #delivered = 0;
+  #deliveredMs = 0;
+  /** The newest packet that is acknowledged, and its round trip. */
+  readonly #newest = { packet: 0, tripMs: 0 };
+  #meanTripMs: number;
+  #tripSpreadMs = 0;
+  #leastTripMs: number;
+  /** Recovery lasts until this segment, and all before it, are acknowledged. */
+  #recoverUntil: Segment | undefined;
+  #hasProbed = false;
+  #timeouts = 0;
+  #timeoutFromMs = 0;
+  #timer = 0;
+  #isClosed = false;
+
+  constructor(
+    private readonly line: Line,
+    private readonly runAt: RunAt,
+    tripMs: number,
+  ) {
+    this.#meanTripMs = this.#leastTripMs = tripMs;
+  }
+
+  /** Whether every message has been told when it arrives. */
+  get isIdle(): boolean {
+    return this.#unsent.size === 0 && this.#delivered === this.#sent.length;
+  }
+
+  send(nowMs: number, bytes: number, onArrival: OnArrival): void {
+    const unsent = this.#unsent.get(nowMs) ?? [];
+    if (unsent.length === 0) {
+      unsent.push(emptySegment());
+      this.#unsent.set(nowMs, unsent);
+      this.#at(nowMs, () => this.#sendNew(nowMs, unsent));
+    }
+    let last = unsent[unsent.length - 1];
+    last.bytes += bytes;
+    while (last.bytes > PACKET_BYTES) {
+      const rest = { ...emptySegment(), bytes: last.bytes - PACKET_BYTES };
+      last.bytes = PACKET_BYTES;
+      unsent.push((last = rest));
+    }
+    last.messages.push(onArrival);
+  }
+
+  close(): void {
+    this.#isClosed = true;
+  }
+
+  #at(atMs: number, run: () => void): void {
+    this.runAt(atMs, () => this.#isClosed || run());
+  }
+
+  #sendNew(nowMs: number, segments: Segment[]): void {
+    this.#unsent.delete(nowMs);
+    if (this.#sent.length === 0) this.#timeoutFromMs = nowMs;
+    for (const segment of segments) {
+      this.#sent.push(segment);
+      this.#transmit(nowMs, [segment]);
+    }
+    this.#recover(nowMs);
+  }
+
+  /** Sends one packet. Each tells the peer what has arrived here, and with no segments that is all it does. */
+  #transmit(nowMs: number, segments: Segment[]): void {
+    this.#packets++;
+    const bytes = segments.reduce((sum, segment) => sum + segment.bytes, 0);
+    const arrivalMs = this.line.loses(nowMs) ? Infinity : this.line.arrivalMs(nowMs, bytes);
+    for (const segment of segments) {
+      segment.sentMs = nowMs;
+      segment.packet = this.#packets;
+      segment.arrivalMs = Math.min(segment.arrivalMs, arrivalMs);
+    }
+    if (arrivalMs === Infinity) return;
+    this.#at(arrivalMs, () => {
+      if (segments.length > 0) this.peer.#transmit(arrivalMs, []);
+      this.peer.#acknowledge(arrivalMs, nowMs);
+    });
+    while (this.#sent[this.#delivered]?.arrivalMs < Infinity) {
+      const segment = this.#sent[this.#delivered++];
+      this.#deliveredMs = Math.max(this.#deliveredMs, segment.arrivalMs);
+      for (const onArrival of segment.messages) onArrival(this.#deliveredMs);
+    }
+  }
+
+  /** Learns what had reached the peer by `asOfMs`. */
+  #acknowledge(nowMs: number, asOfMs: number): void {
+    const sent = this.#sent;
+    const news = sent.filter((segment) => !segment.isAcknowledged && segment.arrivalMs <= asOfMs);
+    if (news.length === 0) return;
+    for (const segment of news) {
+      segment.isAcknowledged = true;
+      // An answer that comes this soon after a second copy is to the first.
+      if (segment.arrivalMs < segment.sentMs || segment.packet < this.#newest.packet) continue;
+      this.#newest.packet = segment.packet;
+      this.#newest.tripMs = nowMs - segment.sentMs;
+    }
+    if (!news[0].isResent) this.#measure(nowMs - news[0].sentMs);
+    while (sent[0]?.isAcknowledged) {
+      if (sent.shift() === this.#recoverUntil) this.#recoverUntil = undefined;
+      this.#delivered--;
+      this.#timeouts = 0;
+      this.#timeoutFromMs = nowMs;
+      this.#hasProbed = false;
+    }
+    this.#recover(nowMs);
+  }
+
+  #measure(tripMs: number): void {
+    this.#tripSpreadMs += (Math.abs(tripMs - this.#meanTripMs) - this.#tripSpreadMs) / 4;
+    this.#meanTripMs += (tripMs - this.#meanTripMs) / 8;
+    this.#leastTripMs = Math.min(this.#leastTripMs, tripMs);
+  }
+
+  /** Sends again what later packets have overtaken, and sets the one timer. */
+  #recover(nowMs: number): void {
+    const timer = ++this.#timer;
+    const setTimer = (atMs: number, run: (nowMs: number) => void) => {
+      const dueMs = Math.max(atMs, nowMs);
+      this.#at(dueMs, () => {
+        if (timer !== this.#timer) return;
+        run(dueMs);
+        this.#recover(dueMs);
+      });
+    };
+    const waiting = this.#sent.filter((segment) => !segment.isAcknowledged);
+    if (waiting.length === 0) return;
+
+    const passed = this.#sent.length - waiting.length;
+    const graceMs = this.#recoverUntil || passed >= PASSED_FOR_LOSS ? 0 : this.#leastTripMs / 4;
+    const lostAtMs = (segment: Segment) => segment.sentMs + this.#newest.tripMs + graceMs;
+    const isOvertaken = (segment: Segment) => segment.packet < this.#newest.packet;
+    const lost = waiting.filter((segment) => isOvertaken(segment) && lostAtMs(segment) <= nowMs);
+    while (lost.length > 0) this.#resend(nowMs, lost);
+
+    const suspect = waiting.find(isOvertaken);
+    const timeoutMs = this.#meanTripMs + Math.max(MIN_TIMEOUT_MS, 4 * this.#tripSpreadMs);
+    const timeoutAtMs = this.#timeoutFromMs + Math.min(timeoutMs * 2 ** this.#timeouts, MAX_TIMEOUT_MS);
+    const last = waiting[waiting.length - 1];
+    if (suspect) setTimer(lostAtMs(suspect), () => {});
+    else if (passed === 0 && !this.#recoverUntil && !this.#hasProbed) {
+      // A lone packet's acknowledgement may be held back, so its probe waits longer.
+      const probeAtMs = last.sentMs + 2 * this.#meanTripMs + (waiting.length === 1 ? MIN_TIMEOUT_MS : 2);
+      setTimer(Math.min(probeAtMs, timeoutAtMs), (dueMs) => {
+        this.#hasProbed = last.isResent = true;
+        this.#timeoutFromMs = dueMs;
+        this.#transmit(dueMs, [last]);
+      });
+    } else {
+      setTimer(timeoutAtMs, (dueMs) => {
+        this.#timeouts++;
+        this.#resend(dueMs, waiting);
+      });
+    }
+  }
+
+  /** Takes from the start of `lost` as many neighbours as fit in one packet, and sends them again. */
+  #resend(nowMs: number, lost: Segment[]): void {
+    const start = this.#sent.indexOf(lost[0]);
+    let count = 0;
+    for (let bytes = 0; count < lost.length && lost[count] === this.#sent[start + count]; count++) {
+      bytes += lost[count].bytes;
+      if (bytes > PACKET_BYTES) break;
+      lost[count].isResent = true;
+    }
+    this.#recoverUntil ??= this.#sent[this.#sent.length - 1];
+    if (start === 0) this.#timeoutFromMs = nowMs;
+    this.#transmit(nowMs, lost.splice(0, count));
+  }
+}
+
+function emptySegment(): Segment {
+  return { bytes: 0, messages: [], sentMs: 0, packet: 0, isResent: false, isAcknowledged: false, arrivalMs: Infinity };
+}
