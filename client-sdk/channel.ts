@@ -2,10 +2,12 @@ import { ByteReader, ByteWriter } from "../src/shared/bytes.js";
 import {
   type Fingerprint,
   type Hello,
+  type LinkStatus,
   MESSAGE_TYPE,
   PROTOCOL,
   REPLY,
   type Reply,
+  SILENT_MS,
   type SyncModel,
 } from "../src/shared/handshake.js";
 import { type ClientRoom, isOpen, listen, sendHello } from "./colyseus.js";
@@ -25,11 +27,20 @@ export interface Guest {
 
 const ANSWER_WITHIN_MS = 4000;
 
+/** A page that was busy or hidden has had no chance to hear, so a gap between updates counts as this at most. */
+const MAX_GAP_MS = 500;
+
+/** `closed` is for good. A connection that may come back is `connecting`. */
+export type ChannelStatus = "connecting" | LinkStatus | "closed";
+
 let lastHelloId = 0;
 
 /** The edge of a client: the handshake, and then bytes in both directions. */
 export class Channel {
   readonly bytes = { sent: 0, received: 0 };
+  /** How long nothing has come. */
+  unheardMs = 0;
+  private closed = false;
   private welcomed = false;
   private helloId = 0;
   /** Undefined unless a hello awaits its answer. */
@@ -42,7 +53,10 @@ export class Channel {
   ) {
     this.stop = listen(room, {
       message: (bytes) => this.receive(bytes),
-      dropped: () => this.suspend(),
+      dropped: (forGood) => {
+        this.closed = forGood;
+        this.suspend();
+      },
       reconnected: () => this.greet(),
     });
     this.greet();
@@ -53,16 +67,23 @@ export class Channel {
     return this.welcomed && isOpen(this.room);
   }
 
+  get status(): ChannelStatus {
+    if (this.closed) return "closed";
+    if (!this.ready) return "connecting";
+    return this.unheardMs > SILENT_MS ? "silent" : "connected";
+  }
+
   send(bytes: Uint8Array): void {
     if (!this.ready) return;
     this.bytes.sent += bytes.length;
     this.room.sendBytes(MESSAGE_TYPE, bytes as never);
   }
 
-  /** Call at each update. A page that was busy or hidden has had no chance to hear, so long gaps count little. */
+  /** Call at each update. */
   elapse(elapsedMs: number): void {
+    this.unheardMs += Math.min(elapsedMs, MAX_GAP_MS);
     if (this.waitedMs === undefined) return;
-    this.waitedMs += Math.min(elapsedMs, 100);
+    this.waitedMs += Math.min(elapsedMs, MAX_GAP_MS);
     if (this.waitedMs < ANSWER_WITHIN_MS) return;
     this.waitedMs = undefined;
     this.guest.fail(new Error(`The room does not answer. Its class must extend with${this.guest.model}(Room, ...).`));
@@ -71,6 +92,7 @@ export class Channel {
   close(): void {
     if (this.helloId > 0) this.greet(true);
     this.helloId = 0;
+    this.closed = true;
     this.suspend();
     this.stop();
   }
@@ -101,9 +123,14 @@ export class Channel {
 
   private receive(bytes: Uint8Array): void {
     this.bytes.received += bytes.length;
+    this.unheardMs = 0;
     try {
       if (bytes[0] !== REPLY) {
         if (this.welcomed) this.guest.message(new ByteReader(bytes));
+        return;
+      }
+      if (bytes.length === 1) {
+        if (this.ready) sendHello(this.room, []);
         return;
       }
       const { id, error, welcome } = new ByteReader(bytes, 1).json() as Reply;

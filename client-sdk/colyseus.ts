@@ -17,7 +17,7 @@ type Private = any;
 export interface RoomListener {
   message(bytes: Uint8Array): void;
   /** The connection is gone. From 0.17 on it may come back, on the same room. */
-  dropped(): void;
+  dropped(forGood: boolean): void;
   reconnected(): void;
 }
 
@@ -35,8 +35,8 @@ export function listen(publicRoom: ClientRoom, listener: RoomListener): () => vo
   if (!listeners.has(room)) {
     listeners.set(room, slot);
     room.onMessage(MESSAGE_TYPE, (bytes: Uint8Array) => slot.current?.message(bytes));
-    room.onLeave(() => slot.current?.dropped());
-    room.onDrop?.(() => slot.current?.dropped());
+    room.onLeave(() => slot.current?.dropped(true));
+    room.onDrop?.(() => slot.current?.dropped(false));
     room.onReconnect?.(() => slot.current?.reconnected());
   }
   slot.current = listener;
@@ -48,7 +48,7 @@ export function listen(publicRoom: ClientRoom, listener: RoomListener): () => vo
 export const isOpen = (room: ClientRoom): boolean => !!(room as Private).connection?.isOpen;
 
 /** 0.15 sends an array or an ArrayBuffer and ignores all else, and later versions want a typed array. */
-export function sendHello(room: ClientRoom, bytes: Uint8Array): void {
+export function sendHello(room: ClientRoom, bytes: Iterable<number>): void {
   const data = [HELLO_OPCODE, ...bytes];
   (room as Private).connection.send((room as Private).packr ? Uint8Array.from(data) : data);
 }

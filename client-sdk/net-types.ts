@@ -2,8 +2,12 @@ import type { GameTracks, NetcodeDefinition } from "../src/shared/definition.js"
 import type { EffectEvents } from "../src/shared/effects.js";
 import type { Frame } from "../src/shared/history.js";
 import type { Stamp, Tier } from "../src/shared/stamp.js";
+import type { ChannelStatus } from "./channel.js";
 import type { SentAction } from "./outbox.js";
 import type { Correction } from "./predictor.js";
+
+/** `silent` is a connection that is open, and has brought nothing for a few seconds. `closed` is for good. */
+export type NetStatus = ChannelStatus;
 
 /** The third argument of `connectNetcode`. */
 export interface NetOptions<Game extends NetcodeDefinition = NetcodeDefinition> {
@@ -18,7 +22,7 @@ export interface NetOptions<Game extends NetcodeDefinition = NetcodeDefinition> 
 
 /** Counts are totals since `connectNetcode`. */
 export interface NetStats {
-  /** As the server measures it. */
+  /** As the server measures it. While the connection is silent, how long it has been. */
   pingMs: number;
   tier: Tier;
   /** How much later than usual frames come, stalls aside. */
@@ -46,6 +50,8 @@ export interface NetEvents extends EffectEvents {
   /** From `this.netcode.emit`, as the picture reaches its moment. */
   event: [name: string, data: unknown];
   tier: [tier: Tier, previous: Tier];
+  /** `net.status` has changed. It fires in `update`. */
+  status: [status: NetStatus, previous: NetStatus];
   correction: [correction: Correction];
   /** The server would not run an action. Its `status` says why. */
   refused: [action: SentAction];

@@ -9,7 +9,7 @@ import { Channel } from "./channel.js";
 import type { ClientRoom } from "./colyseus.js";
 import { Drawing } from "./drawing.js";
 import { InputSampler } from "./input-sampler.js";
-import type { NetEvents, NetOptions, NetStats } from "./net-types.js";
+import type { NetEvents, NetOptions, NetStats, NetStatus } from "./net-types.js";
 import { Outbox, type Outgoing, type SentAction } from "./outbox.js";
 import type { Correction, PredictorSetting } from "./predictor.js";
 import { Stream } from "./stream.js";
@@ -48,6 +48,7 @@ export class Net<Game extends NetcodeDefinition = NetcodeDefinition> {
   private diverging = { corrections: 0, lastMs: 0 };
   private error: Error | undefined;
   private disposed = false;
+  private toldStatus: NetStatus = "connecting";
 
   constructor(
     readonly room: ClientRoom,
@@ -97,9 +98,13 @@ export class Net<Game extends NetcodeDefinition = NetcodeDefinition> {
     });
   }
 
-  /** False before the server's welcome, and while the connection is down. */
+  get status(): NetStatus {
+    return this.channel.status;
+  }
+
+  /** False before the server's welcome, and while the connection is down or silent. */
   get connected(): boolean {
-    return this.channel.ready;
+    return this.status === "connected";
   }
 
   /** The view of history that `entities` shows, for the package's own add-ons. */
@@ -112,7 +117,7 @@ export class Net<Game extends NetcodeDefinition = NetcodeDefinition> {
     const { stream, channel } = this;
     const { pingMs, tier, renderFrames, starvedFrames, corrections } = this.counts;
     return {
-      pingMs,
+      pingMs: this.status === "silent" ? channel.unheardMs : pingMs,
       tier,
       renderFrames,
       starvedFrames,
@@ -136,6 +141,8 @@ export class Net<Game extends NetcodeDefinition = NetcodeDefinition> {
     this.lastNowMs = nowMs;
     this.clockMs += elapsedMs;
     this.channel.elapse(elapsedMs);
+    const { status, toldStatus } = this;
+    if (status !== toldStatus) this.events.emit("status", (this.toldStatus = status), toldStatus);
     const { error, stream, counts, sampler } = this;
     this.error = undefined;
     if (error) throw error;
@@ -144,7 +151,7 @@ export class Net<Game extends NetcodeDefinition = NetcodeDefinition> {
       console.warn("colyseus-netcode: update() takes the time in milliseconds, not seconds or a delta.");
     }
     sampler?.observe(input ?? {});
-    const due = stream?.advance(this.clockMs, elapsedMs, counts.pingMs, this.interpolation) ?? 0;
+    const due = stream?.advance(elapsedMs, counts.pingMs, this.interpolation) ?? 0;
     if (!stream?.picture) return;
     const { picture, playout, predictor, pacer } = stream;
     counts.renderFrames++;
@@ -164,7 +171,7 @@ export class Net<Game extends NetcodeDefinition = NetcodeDefinition> {
   send(name: string, payload?: unknown): SentAction {
     if (this.disposed) throw new Error(`send("${name}"): this connection has been disposed of.`);
     const outgoing = this.outbox.add(name, payload, this.clockMs);
-    if (this.connected) this.transmit(outgoing);
+    if (this.channel.ready) this.transmit(outgoing);
     return outgoing.action;
   }
 

@@ -1,5 +1,5 @@
 import { encodeAction } from "../src/shared/packet.js";
-import type { ActionRefusal, Stamp, Welcome } from "../src/shared/stamp.js";
+import { type ActionRefusal, MAX_PENDING_ACTIONS, type Stamp, type Welcome } from "../src/shared/stamp.js";
 import { actionSeed } from "../src/shared/step.js";
 
 /** What `net.send` returns. Its fields change as the server answers. */
@@ -20,17 +20,15 @@ export interface Outgoing {
   readonly sinceMs: number;
 }
 
-/** Actions that may wait for a connection or an answer. */
-const MAX_PENDING_ACTIONS = 4096;
-
 /** Keeps each action until the server has dealt with it, so that a reconnection loses none and repeats none. */
 export class Outbox {
   private pending: Outgoing[] = [];
   private numbered = 0;
   private dealtWith = 0;
   private lastMs = 0;
-  /** How many of each name the server will have run, if it refuses none. */
-  private ran = new Map<string, number>();
+  /** By name: how many seeds the server has used, and how many it will have if each pending action uses one. */
+  private used = new Map<string, number>();
+  private expected = new Map<string, number>();
 
   constructor(private readonly seed: number) {}
 
@@ -59,8 +57,9 @@ export class Outbox {
   /** Returns the actions that the server never got. */
   resume(welcome: Welcome): Outgoing[] {
     this.numbered = this.dealtWith = welcome.actions;
-    this.ran = new Map(welcome.ran);
+    this.used = new Map(welcome.seeds);
     this.settle();
+    this.expected = new Map(this.used);
     for (const { action } of this.pending) action.seed = this.nextSeed(action.name);
     return this.pending;
   }
@@ -71,11 +70,15 @@ export class Outbox {
       const action = this.pending.find((other) => other.action.number === number)?.action;
       if (!action) return [];
       action.status = reason;
-      this.ran.set(action.name, (this.ran.get(action.name) as number) - 1);
       return action;
     });
     this.dealtWith += actions;
-    if (actions > 0) this.settle();
+    for (const [name, count] of extras?.seeds ?? []) this.used.set(name, count);
+    if (actions > 0 || extras?.seeds) {
+      this.settle();
+      this.expected = new Map(this.used);
+      for (const { action } of this.pending) this.nextSeed(action.name);
+    }
     return refused;
   }
 
@@ -88,8 +91,8 @@ export class Outbox {
   }
 
   private nextSeed(name: string): number {
-    const count = this.ran.get(name) ?? 0;
-    this.ran.set(name, count + 1);
+    const count = this.expected.get(name) ?? 0;
+    this.expected.set(name, count + 1);
     return actionSeed(this.seed, name, count);
   }
 }

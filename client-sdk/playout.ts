@@ -21,9 +21,16 @@ const GENTLE_RATE = 0.02;
 const FAST_RATE = 0.2;
 const SMALL_MS = 25;
 const JUMP_MS = 400;
+/**
+ * The server's limit on the delay holds for the frames of this long. It forgives a moment over it, so the picture has
+ * this long to catch up smoothly, and this share of the time. Past that it skips.
+ */
+const LIMIT_MS = 400;
+const OVER_LIMIT_SHARE = 0.1;
 
 interface Arrival {
   atMs: number;
+  frameMs: number;
   /** The local clock minus the frame's time. */
   lateMs: number;
   /** The same for the frame before, at the last moment that it was the newest. The picture must lag this much. */
@@ -54,20 +61,32 @@ export class Playout {
   private offsetMs = 0;
   private targetMs = 0;
   private drawnMs = 0;
+  /** The least by which a recent frame was behind the local clock, and how long the delay has been too long for it. */
+  private earliestMs = Infinity;
+  private overLimitMs = 0;
 
   constructor(
     private readonly history: History,
     private readonly game: NetcodeDefinition,
   ) {}
 
-  /** History must hold a frame. `maxDelayMs` is what leaves a shot within the server's rewind cap. */
-  advance(clockMs: number, elapsedMs: number, maxDelayMs: number): void {
+  /**
+   * History must hold a frame. `elapsedMs` is `realMs` at the room's pace. `fitDelayMs` is what leaves a shot within the server's rewind cap, and `maxDelayMs` is
+   * the most that the server lets a view trail the newest frame.
+   */
+  advance(clockMs: number, elapsedMs: number, realMs: number, fitDelayMs: number, maxDelayMs: number): void {
     const newest = this.history.newest as Frame;
-    if (newest.number !== this.newest.number) this.measure(newest, clockMs, elapsedMs, maxDelayMs);
-    const sizeMs = Math.abs(this.targetMs - this.offsetMs);
-    const isStarting = this.arrivals.length < 3;
-    const stepMs = isStarting || sizeMs > JUMP_MS ? sizeMs : elapsedMs * (sizeMs > SMALL_MS ? FAST_RATE : GENTLE_RATE);
-    this.offsetMs = approach(this.offsetMs, this.targetMs, stepMs);
+    if (newest.number !== this.newest.number) this.measure(newest, clockMs, elapsedMs, fitDelayMs);
+    const limitMs = this.earliestMs + maxDelayMs;
+    const targetMs = Math.min(this.targetMs, limitMs);
+    const sizeMs = Math.abs(targetMs - this.offsetMs);
+    const isOver = this.offsetMs > limitMs;
+    const overMs = this.overLimitMs + (isOver ? realMs : -realMs * OVER_LIMIT_SHARE);
+    this.overLimitMs = Math.max(0, Math.min(2 * LIMIT_MS, overMs));
+    const jumps = this.arrivals.length < 3 || sizeMs > JUMP_MS;
+    const rate = sizeMs > SMALL_MS || isOver ? FAST_RATE : GENTLE_RATE;
+    this.offsetMs = approach(this.offsetMs, targetMs, jumps ? sizeMs : elapsedMs * rate);
+    if (this.overLimitMs > LIMIT_MS) this.offsetMs = Math.min(this.offsetMs, limitMs);
     this.timeMs = clockMs - this.offsetMs;
     this.delayMs = this.offsetMs - this.lateMs;
     this.starved = this.timeMs > newest.timeMs;
@@ -86,7 +105,7 @@ export class Playout {
     return { frame, fraction: Math.min(FRACTIONS - 1, Math.round(fraction * FRACTIONS)) / FRACTIONS, overMs };
   }
 
-  private measure(newest: Frame, clockMs: number, elapsedMs: number, maxDelayMs: number): void {
+  private measure(newest: Frame, clockMs: number, elapsedMs: number, fitDelayMs: number): void {
     const { arrivals } = this;
     const lateMs = clockMs - Math.min(elapsedMs / 2, MARGIN_MS) - newest.timeMs;
     const before = this.newest;
@@ -96,9 +115,12 @@ export class Playout {
       this.targetMs = lateMs + (this.game.interpolationDelayMs ?? FIRST_DELAY_MS);
       return;
     }
-    arrivals.push({ atMs: clockMs, lateMs, neededMs: clockMs - elapsedMs - before.timeMs });
+    arrivals.push({ atMs: clockMs, frameMs: newest.timeMs, lateMs, neededMs: clockMs - elapsedMs - before.timeMs });
     while (arrivals.length > MIN_SAMPLES && arrivals[0].atMs < clockMs - WINDOW_MS) arrivals.shift();
 
+    this.earliestMs = Math.min(
+      ...arrivals.map(({ atMs, frameMs }) => (atMs < clockMs - LIMIT_MS ? Infinity : atMs - frameMs)),
+    );
     const needed = arrivals.map((arrival) => arrival.neededMs);
     const usualMs = nthLargest(needed, 0.5);
     const recentMs = nthLargest(needed, STALL_SHARE);
@@ -113,7 +135,7 @@ export class Playout {
     const fixedMs = this.game.interpolationDelayMs;
     this.targetMs =
       fixedMs === undefined
-        ? Math.max(usualMs, Math.min(safeMs, this.lateMs + maxDelayMs - MARGIN_MS)) + MARGIN_MS
+        ? Math.max(usualMs, Math.min(safeMs, this.lateMs + fitDelayMs - MARGIN_MS)) + MARGIN_MS
         : this.lateMs + fixedMs;
   }
 }

@@ -2,7 +2,7 @@ import { ByteWriter } from "../src/shared/bytes.js";
 import type { NetcodeDefinition } from "../src/shared/definition.js";
 import type { Frame } from "../src/shared/history.js";
 import type { InputWords } from "../src/shared/input-codec.js";
-import { PacketWriter } from "../src/shared/packet.js";
+import { MAX_LEAD_MS, PacketWriter } from "../src/shared/packet.js";
 import { Picture, type View } from "../src/shared/picture.js";
 import { quantiseTime, type Stamp, type Welcome } from "../src/shared/stamp.js";
 import type { Channel } from "./channel.js";
@@ -22,6 +22,8 @@ const PRESENT_RATE = 0.05;
 const PRESENT_JUMP_MS = 100;
 /** An input that misses its tick makes one measure too large, so the least of a few is used. */
 const LEADS = 5;
+/** Each render frame at 60 a second, and no more often on a faster display. */
+const REPORT_EVERY_MS = 15;
 
 /** Everything that lasts for one connection: its frames, clocks and inputs. A reconnection starts a new one. */
 export class Stream {
@@ -38,6 +40,12 @@ export class Stream {
   private readonly writer = new ByteWriter();
   private readonly packets: PacketWriter;
   private unsentInputs = 0;
+  /** The client's clock, slowed as the server's is. */
+  private clockMs = 0;
+  private rate = 1;
+  private maxDelayMs = Infinity;
+  /** When a view was last reported. Undefined unless the server asks for reports. */
+  private reportedMs: number | undefined;
   /** The server's time minus that of the input stream: as lately measured, and as used. */
   private readonly leads: number[] = [];
   private leadMs = Infinity;
@@ -61,10 +69,13 @@ export class Stream {
   receive(stamp: Stamp): Frame {
     const { predictor, pacer } = this;
     // First, because the server is timing it.
-    if (stamp.ping) {
-      this.packets.pong();
+    if (stamp.nonce !== undefined) {
+      this.packets.pong(stamp.nonce);
       this.flush();
     }
+    this.rate = stamp.rate ?? 1;
+    this.maxDelayMs = stamp.maxDelayMs ?? this.maxDelayMs;
+    this.reportedMs = stamp.wantsViews ? (this.reportedMs ?? 0) : undefined;
     const frame = this.receiver.record(stamp);
     const { slackMs, inputs, elapsedMs } = stamp;
     if (slackMs !== undefined) {
@@ -78,19 +89,23 @@ export class Stream {
   }
 
   /** Moves the clocks on and chooses the picture. Returns the number of inputs that are due. */
-  advance(clockMs: number, elapsedMs: number, pingMs: number, interpolate: boolean): number {
+  advance(realMs: number, pingMs: number, interpolate: boolean): number {
     const { game, playout, predictor, pacer } = this;
     const { history } = this.receiver;
+    const elapsedMs = realMs * this.rate;
+    const clockMs = (this.clockMs += elapsedMs);
     if (!history.newest) return 0;
-    playout.advance(clockMs, elapsedMs, this.welcome.maxRewindMs - pingMs - SHOT_MARGIN_MS);
+    playout.advance(clockMs, elapsedMs, realMs, this.welcome.maxRewindMs - pingMs - SHOT_MARGIN_MS, this.maxDelayMs);
 
     const mayGive = game.codec && this.channel.ready && predictor.pending.length * game.tickMs < MAX_PENDING_MS;
     const due = mayGive ? pacer.advance(elapsedMs, predictor.sent) : 0;
     const streamMs = game.codec ? (predictor.sent + due - 1 + pacer.progress) * game.tickMs : clockMs;
-    const targetMs =
-      this.leads.length > 0 ? Math.min(...this.leads) : playout.timeMs + playout.delayMs + pingMs - streamMs;
+    const arrivalMs = playout.timeMs + playout.delayMs + pingMs - streamMs;
+    const targetMs = this.leads.length > 0 ? Math.min(...this.leads) : arrivalMs;
     const isFar = Math.abs(targetMs - this.leadMs) > PRESENT_JUMP_MS;
     this.leadMs = isFar ? targetMs : approach(this.leadMs, targetMs, elapsedMs * PRESENT_RATE);
+    // After a stall the measure may be stale, and the server honours no more than this.
+    this.leadMs = Math.min(this.leadMs, arrivalMs + MAX_LEAD_MS - SHOT_MARGIN_MS);
     this.presentMs = streamMs + this.leadMs;
     this.picture = new Picture(history, this.withPresent(playout.view(interpolate), this.presentMs));
     return due;
@@ -106,7 +121,11 @@ export class Stream {
   }
 
   flushInputs(): void {
-    if (this.unsentInputs >= this.inputsPerPacket) this.flush();
+    if (this.clockMs - (this.reportedMs ?? Infinity) >= REPORT_EVERY_MS) {
+      this.reportedMs = this.clockMs;
+      this.packets.report((this.picture as Picture).view);
+      this.flush();
+    } else if (this.unsentInputs >= this.inputsPerPacket) this.flush();
   }
 
   /** Goes at once, behind the inputs that came before it. */

@@ -38,7 +38,7 @@ export function netDashboard(net: Net): Dashboard<NetStats> {
   return {
     title: "Netcode",
     stats: () => net.stats,
-    badge: () => (net.connected ? [`tier: ${net.stats.tier}`, tones[net.stats.tier]] : ["not connected", "idle"]),
+    badge: () => (net.connected ? [`tier: ${net.stats.tier}`, tones[net.stats.tier]] : [net.status, "idle"]),
     gauges: [
       PING,
       { label: "Jitter", unit: "ms", least: 20, warnAt: 50, read: (now) => now.jitterMs },

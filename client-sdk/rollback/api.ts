@@ -30,10 +30,17 @@ export interface MatchStats {
   bytesReceived: number;
 }
 
+/**
+ * `"connecting"` covers a dropped connection that may come back. `"waiting"` lasts until the first tick. `"silent"` is
+ * a connection that is open, and has brought nothing for a few seconds.
+ */
+export type MatchStatus = "connecting" | "waiting" | "running" | "silent" | "stopped";
+
 /** The events of `match.on`, with their arguments. */
 export interface MatchEvents extends EffectEvents {
   /** This client's world differed from the server's, and has been repaired. */
   desync: [report: Desync];
+  status: [status: MatchStatus, previous: MatchStatus];
   /** The server refused this client, the match failed, or `step` threw. With no listener, `update` throws it. */
   error: [error: Error];
 }
@@ -46,8 +53,7 @@ export interface RollbackMatch<World, Input> {
   readonly tick: number;
   /** Ticks up to this one are final. */
   readonly confirmedTick: number;
-  /** `"connecting"` covers a dropped connection too. `"waiting"` lasts until the first tick. */
-  readonly status: "connecting" | "waiting" | "running" | "stopped";
+  readonly status: MatchStatus;
   /** The time left of a countdown, once it is known; then 0. */
   readonly startsInMs: number | undefined;
   /** This client's key in `inputs`: its session id. */

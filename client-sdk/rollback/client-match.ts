@@ -4,8 +4,9 @@ import { type Desync, MAX_AHEAD_MS, type Timeline } from "../../src/rollback/wir
 import type { ByteReader } from "../../src/shared/bytes.js";
 import { EffectLog } from "../../src/shared/effects.js";
 import { Emitter } from "../../src/shared/emitter.js";
+import type { ChannelStatus } from "../channel.js";
 import { InputSampler } from "../input-sampler.js";
-import type { MatchEvents, MatchOptions, MatchStats, RollbackMatch } from "./api.js";
+import type { MatchEvents, MatchOptions, MatchStats, MatchStatus, RollbackMatch } from "./api.js";
 import { Downlink } from "./downlink.js";
 import { Pacer } from "./pacer.js";
 import { Predictor } from "./predictor.js";
@@ -14,6 +15,7 @@ import { Uplink } from "./uplink.js";
 /** What a match needs of its connection. */
 export interface MatchLink {
   readonly ready: boolean;
+  readonly status: ChannelStatus;
   readonly bytes: { readonly sent: number; readonly received: number };
   send(bytes: Uint8Array): void;
   elapse(elapsedMs: number): void;
@@ -48,6 +50,7 @@ export class ClientMatch<World, Input, Settings> implements RollbackMatch<World,
   #disposed = false;
   #updating = false;
   #failure: Error | undefined;
+  #toldStatus: MatchStatus = "connecting";
 
   constructor(
     private readonly simulation: SimulationDefinition<World, Input, Settings>,
@@ -88,8 +91,9 @@ export class ClientMatch<World, Input, Settings> implements RollbackMatch<World,
     return this.#predictor.players;
   }
 
-  get status(): RollbackMatch<World, Input>["status"] {
+  get status(): MatchStatus {
     if (this.#stopped) return "stopped";
+    if (this.#link.status === "silent") return "silent";
     const down = this.#wire?.down;
     if (!down || !this.#link.ready) return "connecting";
     if (down.timeline.startMs !== undefined && (!down.unbroken || this.#predictor.confirmedTick < 0))
@@ -116,6 +120,10 @@ export class ClientMatch<World, Input, Settings> implements RollbackMatch<World,
     this.#updating = true;
     try {
       if (this.#wire && !this.#stopped && !this.#failure) this.#run(this.#wire, nowMs, elapsedMs);
+      if (this.#link.status === "closed" && !this.#stopped && !this.#failure) {
+        this.#predictor.finish();
+        this.#stopped = true;
+      }
     } catch (error) {
       this.fail(error as Error);
     }
@@ -126,6 +134,8 @@ export class ClientMatch<World, Input, Settings> implements RollbackMatch<World,
     this.stats.predictedTicks = this.tick - this.confirmedTick;
     this.stats.bytesSent = this.#link.bytes.sent;
     this.stats.bytesReceived = this.#link.bytes.received;
+    const [status, previous] = [this.status, this.#toldStatus];
+    if (status !== previous) this.#events.emit("status", (this.#toldStatus = status), previous);
     this.#updating = false;
     if (this.#disposed) this.#predictor.dispose();
     if (this.#thrown.length > 0) throw this.#thrown.splice(0)[0];

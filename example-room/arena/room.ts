@@ -14,7 +14,7 @@ import { WEAPONS, type Weapon, weapons } from "./weapons.js";
 const KILL_CAM_MS = 2500;
 export const RESPAWN_MS = KILL_CAM_MS + 1000;
 
-export class ArenaRoom extends withNetcode(Room, game, { maxRewindMs: 500, historyMs: KILL_CAM_MS + 500 }) {
+export class ArenaRoom extends withNetcode(Room, game, { historyMs: KILL_CAM_MS + 500 }) {
   state = new Arena();
   maxClients = 8;
   bots = 3;

@@ -21,8 +21,14 @@ export function setText(id: string, text: string | number): void {
   if (target.textContent !== String(text)) target.textContent = String(text);
 }
 
-/** Shows a message over the whole game, such as a lost connection. */
+/** Shows a message over the whole game, such as a lost connection. With no text, it goes. */
 export function showNotice(text: string): void {
   setText("notice", text);
-  part("notice").hidden = false;
+  part("notice").hidden = !text;
+}
+
+/** Listens to either sync model's `status` event, and says so while the server is silent. */
+export function showSilence(status: string, previous: string): void {
+  if (status === "silent") showNotice("The server is not answering. Waiting for it…");
+  else if (previous === "silent" && status !== "closed" && status !== "stopped") showNotice("");
 }

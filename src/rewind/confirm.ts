@@ -41,7 +41,7 @@ export function confirmShotgun(trial: Trial, shot: unknown, options: Beam & Spre
   const line = trial.admit(shot, options.range, options.radius);
   if ("hit" in line) return { ...group(trial, [line], line.ray), targets: [], pellets: [] };
   const { origin, range, radius } = line;
-  const directions = spreadAbout(line.direction, trial.rewind.seed, options, trial.source.hits.scene.flat);
+  const directions = spreadAbout(line.direction, trial.rewind.seed(), options, trial.source.hits.scene.flat);
   const pellets = directions.map((direction) => judgeRay(trial, { origin, direction, range, radius }));
   const verdict = group(trial, pellets, line);
   return Object.assign(verdict, { targets: totalPellets(verdict.hits), pellets });

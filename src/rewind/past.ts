@@ -8,16 +8,17 @@ import type { Adjustment, Fate, Rewind, RewindSource } from "./rewind.js";
 /** A view as a client sent it, with what the check on its arrival found. */
 export interface Claim {
   readonly view: View | undefined;
-  /** The moment that the view shows. */
+  /** The moment that the view shows, and that of the types which were not extrapolated so far. */
   readonly timeMs: number;
-  /** The earliest moment that the client's latency explains. */
+  readonly oldestMs: number;
+  /** How old it was on arrival, as far as that is believed. */
+  readonly ageMs: number;
+  /** The earliest moment that the client's link explains, and the latest that its present can have reached. */
   readonly earliestMs: number;
+  readonly latestMs: number;
 }
 
-export const NO_CLAIM: Claim = { view: undefined, timeMs: 0, earliestMs: 0 };
-
-/** A client that runs ahead of the server by more than its whole input queue is not telling the truth. */
-const MAX_LEAD_MS = 250;
+export const NO_CLAIM: Claim = { view: undefined, timeMs: 0, oldestMs: 0, ageMs: 0, earliestMs: 0, latestMs: 0 };
 
 /** What the past needs to know of the room. */
 export interface Present extends HitsRoom {
@@ -76,7 +77,7 @@ export class Past implements RewindSource {
       askedMs: nowMs - timeMs,
       grantedMs: nowMs - picture.timeMs,
       adjusted: isCapped ? "cap" : undefined,
-      seed,
+      seed: () => seed,
       action: undefined,
     };
   }
@@ -84,7 +85,7 @@ export class Past implements RewindSource {
   /** The picture that a claim earns. Without `compensate`, that is the newest frame. */
   grant(claim: Claim, shooter: string, compensate: boolean): Omit<Rewind, "seed" | "action"> {
     const { nowMs } = this;
-    const { view, timeMs, earliestMs } = claim;
+    const { view, timeMs, oldestMs, earliestMs, latestMs } = claim;
     const capMs = nowMs - this.maxRewindMs;
     const from = view && this.history.frame(view.frame - (view.overMs > 0 ? 1 : 0));
     let adjusted: Adjustment | undefined;
@@ -92,12 +93,12 @@ export class Past implements RewindSource {
     if (!view || !compensate) {
       adjusted = view ? "tier" : "no-view";
       picture = this.pictureAt(nowMs, shooter);
-    } else if (!from || timeMs < Math.max(earliestMs, capMs)) {
-      adjusted = earliestMs > Math.max(timeMs, capMs) ? "latency" : "cap";
+    } else if (!from || oldestMs < Math.max(earliestMs, capMs)) {
+      adjusted = earliestMs > Math.max(oldestMs, capMs) ? "latency" : "cap";
       picture = this.pictureAt(Math.max(timeMs, earliestMs, capMs), shooter);
     } else {
       const frameMs = this.history.frame(view.frame)?.timeMs ?? timeMs;
-      const aheadMs = Math.min(view.aheadMs, nowMs + MAX_LEAD_MS - frameMs);
+      const aheadMs = Math.min(view.aheadMs, latestMs - frameMs);
       if (aheadMs < view.aheadMs) adjusted = "latency";
       picture = this.picture(adjusted ? { ...view, aheadMs } : view, shooter);
     }
@@ -106,7 +107,7 @@ export class Past implements RewindSource {
       picture,
       shooter,
       fromClient: true,
-      askedMs: view ? nowMs - timeMs : 0,
+      askedMs: view ? nowMs - (adjusted ? oldestMs : timeMs) : 0,
       grantedMs: nowMs - picture.timeMs,
       adjusted,
     };

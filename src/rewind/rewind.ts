@@ -6,7 +6,7 @@ import type { RoomHits } from "./hits.js";
 /**
  * Why a picture is not the one that was asked for:
  * - `cap`: it was older than `maxRewindMs`, or than history.
- * - `latency`: it was older than this client's measured latency explains.
+ * - `latency`: the client's page keeps holding back what its socket has received.
  * - `tier`: the client's ping is so high that it is tested against the present.
  * - `no-view`: the action was sent before the first frame, or before a reconnection.
  */
@@ -44,8 +44,8 @@ export interface Rewind {
   readonly grantedMs: number;
   /** Undefined if the picture is exactly the one asked for. */
   readonly adjusted: Adjustment | undefined;
-  /** For a spread. `net.send` gives the client the same one. */
-  readonly seed: number;
+  /** For a spread. `net.send` gives the client the same one. The first call uses it up. */
+  seed(): number;
   /** Absent for `seenAt`. `number` counts the client's actions from 1. */
   readonly action: { readonly name: string; readonly number: number } | undefined;
 }

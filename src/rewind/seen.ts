@@ -23,9 +23,9 @@ export class Seen<Game extends NetcodeDefinition = NetcodeDefinition> extends Qu
     return this.rewind.picture.entities as unknown as Entities<Game>;
   }
 
-  /** For a spread of the game's own. The client gets the same from `net.send`, and cannot choose it. */
+  /** For a spread of the game's own. The client gets the same from `net.send`, and cannot choose it. Reading it uses it up. */
   get seed(): number {
-    return this.rewind.seed;
+    return this.rewind.seed();
   }
 
   /** The same player's world `ms` later, as far as it has been recorded. */

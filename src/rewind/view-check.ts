@@ -1,54 +1,103 @@
 import type { Latency } from "./latency.js";
 
-/** What a client adds to its ping and its interpolation delay: a margin, and the age of the picture at a click. */
-const TYPICAL_MARGIN_MS = 25;
-const HONEST_MARGIN_MS = 65;
-/** Jitter widens the limit, but it can be faked, so only so far. */
-const JITTERS = 3;
-const MAX_JITTER_MARGIN_MS = 100;
+/** What a client's delay needs beyond the gap between frames and the jitter. */
+const DELAY_MARGIN_MS = 20;
+/** Stands in for the jitter until that has been measured. */
+const UNKNOWN_JITTER_MS = 100;
+/** The limit is told in steps, so that it is seldom told. */
+const DELAY_STEP_MS = 10;
+/** A client has until this many pings later to meet a limit that has fallen. */
+const TOLD_LIMITS = 3;
+/** A page may draw once more before it reads what its socket has. */
+const TIME_TO_READ_MS = 25;
 
-/** Enough for two short stalls in a row. It refills about as fast as a stall every three seconds drains it. */
-const ALLOWANCE_MS = 750;
-const REFILL = 0.15;
-/** Views that are further than this over the limit cost more, in proportion. Honest stalls seldom get there. */
-const CHEAP_EXCESS_MS = 150;
+/** A busy page is late for a moment. One is held back if it was late for this many of the last few receipts. */
+const CHECKS = 5;
+const LATE_TO_HOLD = 4;
+const LATE_TO_RELEASE = 1;
 
-/** A client that has had a frame for this long, and still draws the same moment, is not stalled. */
-const TIME_TO_DRAW_MS = 100;
-const SAME_MOMENT_MS = 20;
+/** How long a client with no inputs reports its views: at first, and after an old one. */
+const REPORT_MS = 2000;
 
-/** Decides whether the age of a client's views fits its latency. */
+/** The client had a frame by `atMs`, when it was allowed `maxDelayMs`. */
+interface Receipt {
+  readonly atMs: number;
+  readonly frameMs: number;
+  readonly maxDelayMs: number;
+}
+
+/**
+ * Tells a page that holds back what arrives from a slow link, a slow display or a slow server, by the order of the
+ * stream and not by a view's age. Whatever an honest client draws after it has had a frame trails that frame by at
+ * most `maxDelayMs`, which it has been told. No stall in either direction can change that order.
+ */
 export class ViewCheck {
-  private allowanceMs = ALLOWANCE_MS;
-  private lastShownMs = Number.NEGATIVE_INFINITY;
-  private lastMs = Number.NEGATIVE_INFINITY;
+  /** The longest interpolation delay that this client may choose. */
+  maxDelayMs = 0;
+  private isHeld = false;
+  /** Whether each of the last checks found the page late. */
+  private readonly checks: boolean[] = [];
+  /** The newest receipt, and the one that the next render frame must honour. */
+  private latest: Receipt | undefined;
+  private due: Receipt | undefined;
+  private readonly toldMs: number[] = [];
+  private reportUntilMs: number | undefined;
 
-  constructor(
-    private readonly latency: Latency,
-    private readonly maxRewindMs: number,
-  ) {}
+  constructor(private readonly latency: Latency) {}
+
+  get inDoubt(): boolean {
+    return this.checks.includes(true);
+  }
+
+  /** Call for each stamp. `baseMs` is the delay that the room's frames call for on a steady link. */
+  allow(baseMs: number): void {
+    const { isKnown, spreadMs } = this.latency;
+    const delayMs = baseMs + DELAY_MARGIN_MS + (isKnown ? spreadMs : UNKNOWN_JITTER_MS);
+    // It is kept until it is a whole step too long, so that it does not waver between two.
+    if (delayMs > this.maxDelayMs || delayMs < this.maxDelayMs - 1.5 * DELAY_STEP_MS) {
+      this.maxDelayMs = Math.ceil(delayMs / DELAY_STEP_MS) * DELAY_STEP_MS;
+    }
+  }
+
+  /** Whether a client that sends no inputs should report its views, since its actions may be too few to judge by. */
+  wantsViews(nowMs: number): boolean {
+    return this.inDoubt || nowMs < (this.reportUntilMs ??= nowMs + REPORT_MS);
+  }
+
+  /** A new connection has none of the old one's frames. What is known of the client stays. */
+  restart(): void {
+    this.latest = this.due = this.reportUntilMs = undefined;
+  }
+
+  /** Call as each ping goes out. */
+  asked(): void {
+    if (this.toldMs.push(this.maxDelayMs) > TOLD_LIMITS) this.toldMs.shift();
+  }
+
+  received(frameMs: number, nowMs: number): void {
+    this.latest = { atMs: nowMs, frameMs, maxDelayMs: Math.max(this.maxDelayMs, ...this.toldMs) };
+  }
 
   /**
-   * The age that a view is granted, when it arrives `ageMs` old. `delayMs` is the interpolation delay that the
-   * room's frames call for.
+   * Call with the last view of each packet that has one. `isFresh` says that it was drawn after the packet before was
+   * sent. An action alone does not show that, because it may come long after the render frame that it was aimed in.
    */
-  grant(nowMs: number, ageMs: number, delayMs: number): number {
-    const { pingMs, jitterMs } = this.latency;
-    const expectedMs = pingMs + delayMs + Math.min(MAX_JITTER_MARGIN_MS, JITTERS * jitterMs);
-    const excessMs = Math.min(ageMs, this.maxRewindMs) - expectedMs - HONEST_MARGIN_MS;
-    const elapsedMs = Math.max(0, nowMs - this.lastMs);
-    const shownMs = nowMs - ageMs;
-    const isFrozen = shownMs - this.lastShownMs < SAME_MOMENT_MS;
-    this.lastMs = nowMs;
-    this.lastShownMs = shownMs;
-    if (excessMs <= 0) {
-      this.allowanceMs = Math.min(ALLOWANCE_MS, this.allowanceMs + REFILL * elapsedMs);
-      return ageMs;
+  drawn(shownMs: number, isFresh: boolean, nowMs: number): void {
+    const { due, checks } = this;
+    if (due && isFresh && nowMs - due.atMs >= TIME_TO_READ_MS) {
+      this.due = undefined;
+      if (checks.push(shownMs < due.frameMs - Math.max(due.maxDelayMs, this.maxDelayMs)) > CHECKS) checks.shift();
+      this.isHeld = checks.filter(Boolean).length >= (this.isHeld ? LATE_TO_RELEASE + 1 : LATE_TO_HOLD);
     }
-    const costMs = Math.min(elapsedMs, excessMs) * Math.max(1, excessMs / CHEAP_EXCESS_MS);
-    this.allowanceMs = Math.max(0, this.allowanceMs - costMs);
-    const couldShowMs = this.latency.deliveredMs(nowMs - TIME_TO_DRAW_MS) - (expectedMs - pingMs) - HONEST_MARGIN_MS;
-    const mayBeStall = this.allowanceMs > 0 && !(isFrozen && shownMs < couldShowMs);
-    return mayBeStall ? ageMs : expectedMs + TYPICAL_MARGIN_MS;
+    if (this.due) return;
+    this.due = this.latest;
+    this.latest = undefined;
+  }
+
+  /** The age that a view is granted, when it arrives `ageMs` old. */
+  grant(ageMs: number, nowMs: number): number {
+    const explainedMs = this.latency.pingMs + this.maxDelayMs;
+    if (ageMs > explainedMs + TIME_TO_READ_MS) this.reportUntilMs = nowMs + REPORT_MS;
+    return this.isHeld ? Math.min(ageMs, explainedMs) : ageMs;
   }
 }

@@ -9,6 +9,7 @@ import { type Desync, PING, PONG, PONG_UNITS_PER_MS, REPORT, RESYNC, SKIP_TO } f
 export interface Socket {
   /** False once the connection has dropped. */
   open: boolean;
+  silent: boolean;
   /** Must copy the bytes. */
   send(bytes: Uint8Array): void;
 }

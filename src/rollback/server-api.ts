@@ -1,4 +1,5 @@
 import type { Effect } from "../shared/effects.js";
+import type { LinkStatus } from "../shared/handshake.js";
 import type { RollbackClientStats, RollbackRoomStats } from "./stats.js";
 import type { MatchSetup } from "./stepper.js";
 import type { TickInputs } from "./tick.js";
@@ -30,6 +31,8 @@ export interface RollbackRoomEvents<World, Settings> {
   /** A client or a bot plays from the next tick on. Fires while the start is held, too. */
   join: [id: string];
   leave: [id: string];
+  /** A client's connection has gone silent without closing, or has come back. */
+  status: [id: string, status: LinkStatus];
   /** `step` raised an effect. On the server it is always final. */
   effect: [effect: Effect];
   /** A client was repaired. The report is that client's claim. */

@@ -1,6 +1,7 @@
 import { type ByteReader, ByteWriter } from "../shared/bytes.js";
 import type { Effect } from "../shared/effects.js";
 import { Emitter } from "../shared/emitter.js";
+import type { LinkStatus } from "../shared/handshake.js";
 import { Connection, type Socket } from "./connection.js";
 import { KEEP_WORLDS_MS, Repairs } from "./repairs.js";
 import { Roster } from "./roster.js";
@@ -73,7 +74,8 @@ export class ServerMatch<World, Input, Settings> implements RollbackRoomApi<Worl
 
   start({ settings, seed = this.environment.newSeed(), delayMs = 0 }: StartOptions<Settings> = {}): void {
     if (this.status !== "waiting") {
-      throw new Error(`netcode.start: the match is already ${this.status}. Give withRollback { holdStart: true }.`);
+      const mend = this.status === "stopped" ? "A room has one match" : "Give withRollback { holdStart: true }";
+      throw new Error(`netcode.start: the match is already ${this.status}. ${mend}.`);
     }
     if (seed !== seed >>> 0) throw new Error(`netcode.start: seed is ${seed}. Give a whole number below 2^32.`);
     if (!(Number.isFinite(delayMs) && delayMs >= 0)) {
@@ -136,7 +138,8 @@ export class ServerMatch<World, Input, Settings> implements RollbackRoomApi<Worl
     const seat = this.#roster.seats.get(typeof client === "string" ? client : client.sessionId);
     if (!seat) return undefined;
     const { socket, queue } = seat.connection;
-    return { connected: socket.open, queuedInputs: queue.length, ...structuredClone(seat.counters) };
+    const { open, silent } = socket;
+    return { connected: open, silent: open && silent, queuedInputs: queue.length, ...structuredClone(seat.counters) };
   }
 
   /** For keyframes. */
@@ -166,6 +169,12 @@ export class ServerMatch<World, Input, Settings> implements RollbackRoomApi<Worl
     seat.counters.desyncs++;
     this.#counters.desyncs++;
     this.#events.emit("desync", { sessionId: id, ...report });
+  }
+
+  statusChanged(id: string, status: LinkStatus): void {
+    const seat = this.#roster.seats.get(id);
+    if (seat) seat.connection.socket.silent = status === "silent";
+    this.#events.emit("status", id, status);
   }
 
   refuse(id: string, reason: string): void {

@@ -28,6 +28,8 @@ export class ClientCounters {
 export interface RollbackClientStats {
   /** False while the client is away, and once it has disposed of its match. */
   connected: boolean;
+  /** True while its connection is open, and has brought nothing for a few seconds. */
+  silent: boolean;
   /** Inputs waiting for their tick. */
   queuedInputs: number;
   /** Inputs that missed their tick, but were in time to act in a later one. */

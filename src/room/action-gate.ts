@@ -37,8 +37,6 @@ export interface ActionTime {
 
 /** Decides which of one session's actions may run. */
 export class ActionGate {
-  /** How many of each name have run. */
-  readonly ran = new Map<string, number>();
   private readonly due = new Map<string, { clientMs: number; serverMs: number; arrivalMs: number }>();
   private clientMs = 0;
   private heardMs = Number.POSITIVE_INFINITY;
@@ -54,10 +52,11 @@ export class ActionGate {
     this.heardMs = nowMs;
   }
 
-  /** Call as each action arrives. */
-  date(sinceMs: number, nowMs: number): ActionTime {
+  /** Call as each action arrives. It may be as old as its view, which shows how long it waited in any queue. */
+  date(sinceMs: number, nowMs: number, viewAgeMs: number): ActionTime {
     this.clientMs += Math.min(sinceMs, 2 ** 31);
-    const earliestMs = (nowMs - this.stall.untilMs < BURST_MS ? this.stall.fromMs : nowMs) - JITTER_MS;
+    const silentMs = (nowMs - this.stall.untilMs < BURST_MS ? this.stall.fromMs : nowMs) - JITTER_MS;
+    const earliestMs = Math.min(silentMs, nowMs - Math.min(viewAgeMs, MAX_STALL_MS));
     return { clientMs: this.clientMs, earliestMs, latestMs: nowMs };
   }
 
@@ -82,7 +81,6 @@ export class ActionGate {
     }
     if (result.issues) return "invalid-action";
     if (options.minIntervalMs && !this.isDue(name, time, options.minIntervalMs)) return "too-soon";
-    this.ran.set(name, (this.ran.get(name) ?? 0) + 1);
     return { payload: result.value };
   }
 

@@ -28,6 +28,7 @@ const JOINING = 0;
 const JOINED = 1;
 const PATCH_OPCODE = 15;
 const KICKED = 4002;
+const SOCKET_OPEN = 1;
 
 /** What the mixins hear from a room. */
 export interface RoomHooks {
@@ -41,8 +42,15 @@ export interface RoomHooks {
   /** Colyseus never sees a message that is claimed, nor counts it against the game's limit. */
   claims(data: Uint8Array): boolean;
   received(client: ClientLike, data: Uint8Array): void;
+  /** Colyseus has had a message from a client that was still joining. It may have been the acknowledgement. */
+  joining(client: ClientLike): void;
   patch(broadcast: () => boolean): boolean;
 }
+
+const INHERITED_HANDLER = Symbol();
+
+/** `simulateLatency` wraps Colyseus's handler of messages in a nameless function that delays them. */
+const isLatencySimulated = (room: RoomLike): boolean => (room as Private)[INHERITED_HANDLER]().name !== "_onMessage";
 
 /** Derives a class that calls `hooks`, whether or not a game's own methods call `super`. */
 export function hookRoom<Base extends RoomClass>(Room: Base, attach: (room: RoomLike) => RoomHooks): Base {
@@ -85,16 +93,26 @@ export function hookRoom<Base extends RoomClass>(Room: Base, attach: (room: Room
     }
 
     _onMessage(client: ClientLike, data: Uint8Array): void {
-      if (!data || !this.#hooks.claims(data)) super._onMessage(client, data);
-      else if (super._onMessage.name === "_onMessage") this.#receive(client, data);
-      else {
-        // `simulateLatency` has wrapped Colyseus's method in a delay, which our messages must share.
+      const isDelayed = isLatencySimulated(this as Private);
+      if (!data || !this.#hooks.claims(data)) {
+        const wasJoined = isJoined(client);
+        super._onMessage(client, data);
+        if (wasJoined) return;
+        if (isDelayed) this.#delay(client, () => this.#hooks.joining(client));
+        else this.#hooks.joining(client);
+      } else if (isDelayed) {
         const copy = Uint8Array.from(data);
-        super._onMessage(
-          decoyClient(client, () => this.#receive(client, copy)),
-          Uint8Array.of(HELLO_OPCODE),
-        );
-      }
+        this.#delay(client, () => this.#receive(client, copy));
+      } else this.#receive(client, data);
+    }
+
+    /** Shares the delay that `simulateLatency` gives Colyseus's own messages. */
+    #delay(client: ClientLike, arrived: () => void): void {
+      super._onMessage(decoyClient(client, arrived), Uint8Array.of(HELLO_OPCODE));
+    }
+
+    [INHERITED_HANDLER](): { name: string } {
+      return super._onMessage;
     }
 
     #receive(client: Private, data: Uint8Array): void {
@@ -130,6 +148,20 @@ export const isJoined = (client: ClientLike): boolean => (client as Private).sta
 
 export const sendBytes = (client: ClientLike, type: string, bytes: Uint8Array): void =>
   (client as Private).sendBytes(type, bytes);
+
+/** Only the `ws` transport lets a room hear pongs. `simulateLatency` does not delay them, so they would mislead. */
+export const canPingSocket = (room: RoomLike, client: ClientLike): boolean =>
+  typeof (client as Private).ref.ping === "function" && !isLatencySimulated(room);
+
+export const onSocketPong = (client: ClientLike, listener: (bytes: Uint8Array) => void): void =>
+  (client as Private).ref.on("pong", listener);
+
+/** False if the socket has closed. */
+export function pingSocket(client: ClientLike, bytes: Uint8Array): boolean {
+  const { ref } = client as Private;
+  if (ref.readyState === SOCKET_OPEN) ref.ping(bytes);
+  return ref.readyState === SOCKET_OPEN;
+}
 
 /** About what Node keeps beside the bytes of each write that waits. A message is two writes. */
 const BYTES_PER_WRITE = 256;

@@ -3,6 +3,8 @@ const BANK_MS = 250;
 /** The most inputs and actions that wait. Past it, the oldest inputs are skipped and the oldest actions run. */
 const MAX_QUEUED = 1024;
 
+/** Inputs for this long may also wait in an overloaded room, since they were sent before the client heard of that. */
+const OVERLOAD_MS = 1000;
 /** What is left of a backlog that the bank could not clear. */
 const TRIMMED_INPUTS = 2;
 /** Credit that goes unused for this long, while inputs flow, is a route change or a hitch. It lapses. */
@@ -55,7 +57,7 @@ export class InputQueue<Input, Action> {
   }
 
   /** `owedTicks` is how many more ticks the room is about to run, as it catches up. */
-  tick(nowMs: number, owedTicks: number): void {
+  tick(nowMs: number, owedTicks: number, isOverloaded: boolean): void {
     const { window, sink } = this;
     // A new stream keeps only the credit that it needs now, and leaves one input waiting as a cushion against jitter.
     if (this.isNewStream) this.credit = Math.min(this.credit, this.length - 2);
@@ -76,7 +78,7 @@ export class InputQueue<Input, Action> {
       this.credit--;
       sink.applyNeutral();
     }
-    if (this.length > this.bank + owedTicks) this.skipTo(TRIMMED_INPUTS);
+    if (this.length > this.bank + (isOverloaded ? OVERLOAD_MS / this.tickMs : owedTicks)) this.skipTo(TRIMMED_INPUTS);
 
     window.leastCredit = Math.min(window.leastCredit, this.credit);
     if (++window.ticks * this.tickMs < LAPSE_MS) return;

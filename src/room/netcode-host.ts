@@ -8,7 +8,7 @@ import type { ByteReader } from "../shared/bytes.js";
 import { countReason } from "../shared/counts.js";
 import type { NetcodeDefinition } from "../shared/definition.js";
 import { Emitter } from "../shared/emitter.js";
-import type { Fingerprint } from "../shared/handshake.js";
+import type { Fingerprint, LinkStatus } from "../shared/handshake.js";
 import type { Frame } from "../shared/history.js";
 import type { InputWords } from "../shared/input-codec.js";
 import type { Picture } from "../shared/picture.js";
@@ -49,6 +49,8 @@ export interface ServerEffect {
 /** The events of `this.netcode.on`. */
 export interface RoomEvents<Client = ClientLike> {
   tier: [client: Client, tier: Tier, previous: Tier];
+  /** A client's connection has gone silent without closing, or has come back. */
+  status: [client: Client, status: LinkStatus];
   /** Something that a client sent was not accepted. */
   refusal: [client: Client, reason: string];
   effect: [effect: ServerEffect];
@@ -96,7 +98,9 @@ export class NetcodeHost implements Host, SessionRoom {
     this.loop = new TickLoop(port, this.timeline, game.tickMs, (owedTicks) => this.tick(owedTicks));
     this.state = new SchemaState(port.room, (error) => port.report(error));
     this.stepper = new Stepper(game.layouts, this.state, (run) => port.guard(run));
-    this.recorder = new Recorder(game.layouts, settings.historyMs, this.state, (life) => {
+    // A view within the cap may have been extrapolated from frames that lie beyond it.
+    const historyMs = settings.historyMs + game.leastExtrapolateMs;
+    this.recorder = new Recorder(game.layouts, historyMs, this.state, (life) => {
       let steps = 0;
       port.guard(() => {
         steps = this.sessions.get(this.stepper.ownerOf(life) ?? "")?.steps ?? 0;
@@ -202,8 +206,16 @@ export class NetcodeHost implements Host, SessionRoom {
     this.stepper.forgetOwners();
   }
 
-  tierChanged({ client, latency }: Session, previous: Tier): void {
-    this.events.emit("tier", client, latency.tier, previous);
+  clockMs(): number {
+    return this.port.nowMs();
+  }
+
+  tierChanged({ client, views }: Session, previous: Tier): void {
+    this.events.emit("tier", client, views.tier, previous);
+  }
+
+  statusChanged({ client, line }: Peer): void {
+    this.events.emit("status", client, line.status);
   }
 
   step(session: Session, words: InputWords, number: number | undefined, picture: () => Picture): void {
@@ -242,7 +254,7 @@ export class NetcodeHost implements Host, SessionRoom {
     this.ticking = true;
     timeline.tick(clockMs);
     this.stepper.forgetOwners();
-    if (game.codec) for (const { queue } of this.sessions.values()) queue.tick(clockMs, owedTicks);
+    if (game.codec) for (const { queue } of this.sessions.values()) queue.tick(clockMs, owedTicks, timeline.rate < 1);
     this.events.emit("tick", { dt: game.tickMs / 1000, tick: timeline.ticks });
     this.ticking = false;
     this.counters.tickMs.add(port.nowMs() - clockMs);

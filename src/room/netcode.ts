@@ -173,10 +173,11 @@ export class Netcode<Game extends NetcodeDefinition = NetcodeDefinition, Client 
   clientStats(client: Viewer): ClientStats | undefined {
     const session = this.host.sessions.get(idOf(client));
     if (!session) return undefined;
-    const { stamper, latency, queue, actions, refusals } = session;
-    const { pingMs, jitterMs, tier } = latency;
+    const { stamper, latency, views, queue, actions, refusals } = session;
+    const { pingMs, jitterMs } = latency;
+    const silent = stamper?.peer.line.status === "silent";
     const counts = { queuedInputs: queue.length, inputs: queue.dealtWith, actions, refusals: { ...refusals } };
-    return { connected: !!stamper, pingMs, jitterMs, tier, ...counts };
+    return { connected: !!stamper, silent, pingMs, jitterMs, tier: views.tier, ...counts };
   }
 
   stats(): RoomStats {

@@ -1,31 +1,31 @@
+import type { PingLine } from "../rewind/pinger.js";
 import { ByteReader, ByteWriter } from "../shared/bytes.js";
 import {
   type Fingerprint,
   HELLO_OPCODE,
   type Hello,
+  type LinkStatus,
   MESSAGE_TYPE,
   PROTOCOL,
   REPLY,
   type Reply,
   type SyncModel,
 } from "../shared/handshake.js";
-import { Backlog } from "./backlog.js";
 import {
   type ClientLike,
-  cutOff,
   hookRoom,
-  kick,
+  isJoined,
   type RoomClass,
   type RoomHooks,
   type RoomLike,
   reportException,
-  sendBytes,
-  unreadBytes,
 } from "./colyseus.js";
+import { BEAT_MS, Connection } from "./connection.js";
 
 /** A connection whose hello was accepted. A reconnection or a second hello makes a new one. */
 export interface Peer {
   readonly client: ClientLike;
+  readonly line: PingLine & { readonly status: LinkStatus };
   /** The first message. `data` is JSON. */
   welcome(data: unknown): void;
   /** The first byte must not be 0. The bytes are copied. */
@@ -48,6 +48,8 @@ export interface Host {
   hello(peer: Peer, data: unknown): void;
   /** The client has disposed of its side, and stays in the room. */
   goodbye(peer: Peer): void;
+  /** The connection has gone silent, or has come back. */
+  statusChanged(peer: Peer): void;
   /** Returns how many messages it counts as, or throws if it is malformed. Run the game's code through `port.guard`. */
   message(peer: Peer, reader: ByteReader): number;
   malformed(sessionId: string): void;
@@ -56,8 +58,6 @@ export interface Host {
   dispose(): void | Promise<void>;
 }
 
-/** Far above what a minute's stall releases at once. A client that sends more is disconnected. */
-const MAX_MESSAGES_PER_SECOND = 5000;
 /** A hello can cost a snapshot, so it counts as this many messages. */
 const HELLO_COST = 250;
 /** A long message counts once more for each of these. */
@@ -77,17 +77,20 @@ function hasEnvelope(data: Uint8Array): boolean {
   return data[0] === BYTES_OPCODE || data[0] === DATA_OPCODE;
 }
 
-interface Connection {
+interface Caller {
+  readonly connection: Connection;
   peer: Peer | undefined;
-  messages: number;
-  countedSinceMs: number;
-  readonly backlog: Backlog;
+  /** A hello that came before the client had acknowledged its join. Colyseus would queue the answers without limit. */
+  earlyHello: Hello | undefined;
 }
 
 /** The edge of the server: it owns the clock, the timer and the handshake, so that a host needs none. */
 export class RoomPort implements RoomHooks {
   private readonly host: Host;
-  private readonly connections = new WeakMap<ClientLike, Connection>();
+  private readonly callers = new WeakMap<ClientLike, Caller>();
+  /** Those that have a peer, and an open socket. */
+  private readonly greeted = new Set<Caller>();
+  private heartbeat: ReturnType<typeof setInterval> | undefined;
   private readonly startMs = performance.now();
   private timer: ReturnType<typeof setTimeout> | undefined;
   private closed = false;
@@ -139,6 +142,8 @@ export class RoomPort implements RoomHooks {
   }
 
   leaving(client: ClientLike): void {
+    const caller = this.callers.get(client);
+    if (caller) this.forget(caller);
     this.host.leaving?.(client);
   }
 
@@ -149,6 +154,7 @@ export class RoomPort implements RoomHooks {
   disposed(): void | Promise<void> {
     this.closed = true;
     clearTimeout(this.timer);
+    for (const caller of this.greeted) this.forget(caller);
     return this.host.dispose();
   }
 
@@ -162,49 +168,64 @@ export class RoomPort implements RoomHooks {
 
   received(client: ClientLike, data: Uint8Array): void {
     const isHello = data[0] === HELLO_OPCODE;
+    const isKeepAlive = isHello && data.length === 1;
     const lengthCost = Math.floor(data.length / BYTES_PER_MESSAGE);
-    const connection = this.admit(client, (isHello ? HELLO_COST : 1) + lengthCost);
-    if (!connection || this.closed) return;
+    const nowMs = this.nowMs();
+    let caller = this.callers.get(client);
+    if (!caller) {
+      caller = { connection: new Connection(this.room, client, nowMs), peer: undefined, earlyHello: undefined };
+      this.callers.set(client, caller);
+    }
+    const { connection, peer } = caller;
+    const cost = (isHello && !isKeepAlive ? HELLO_COST : 1) + lengthCost;
+    if (!connection.admit(cost, nowMs) || this.closed || isKeepAlive) return;
     // 0.15 hands over a plain array.
     const reader = new ByteReader(
       Array.isArray(data) ? Uint8Array.from(data) : data,
       isHello ? 1 : 1 + ENVELOPE.length,
     );
     try {
-      if (isHello) this.greet(client, connection, reader.json() as Hello);
-      else if (connection.peer && data[0] === BYTES_OPCODE) {
-        const count = this.host.message(connection.peer, reader);
-        if (count > 1) this.admit(client, count - 1);
+      if (isHello) {
+        const hello = reader.json() as Hello;
+        if (typeof hello.id !== "number") throw new TypeError("A hello needs an id.");
+        caller.earlyHello = hello;
+        this.joining(client);
+      } else if (peer && data[0] === BYTES_OPCODE) {
+        const count = this.host.message(peer, reader);
+        if (count > 1) connection.admit(count - 1, nowMs);
       } else this.host.malformed(client.sessionId);
     } catch {
       this.host.malformed(client.sessionId);
-      this.admit(client, (MALFORMED_FACTOR - 1) * lengthCost);
+      connection.admit((MALFORMED_FACTOR - 1) * lengthCost, nowMs);
     }
   }
 
-  private admit(client: ClientLike, cost: number): Connection | undefined {
-    const nowMs = this.nowMs();
-    let connection = this.connections.get(client);
-    if (!connection) {
-      connection = { peer: undefined, messages: 0, countedSinceMs: nowMs, backlog: new Backlog() };
-      this.connections.set(client, connection);
-    }
-    if (connection.messages > MAX_MESSAGES_PER_SECOND) return undefined;
-    if (nowMs - connection.countedSinceMs >= 1000) Object.assign(connection, { messages: 0, countedSinceMs: nowMs });
-    connection.messages += cost;
-    if (connection.messages <= MAX_MESSAGES_PER_SECOND) return connection;
-    kick(client, `More than ${MAX_MESSAGES_PER_SECOND} netcode messages in a second.`);
-    return undefined;
+  joining(client: ClientLike): void {
+    const caller = this.callers.get(client);
+    const hello = caller?.earlyHello;
+    if (!hello || !isJoined(client) || this.closed) return;
+    caller.earlyHello = undefined;
+    this.greet(caller, hello);
   }
 
-  private greet(client: ClientLike, connection: Connection, hello: Hello): void {
-    if (typeof hello.id !== "number") throw new TypeError("A hello needs an id.");
-    if (connection.peer) this.host.goodbye(connection.peer);
-    connection.peer = undefined;
+  private forget(caller: Caller): void {
+    caller.connection.close();
+    if (!this.greeted.delete(caller) || this.greeted.size > 0) return;
+    clearInterval(this.heartbeat);
+    this.heartbeat = undefined;
+  }
+
+  private readonly beat = (): void => {
+    for (const { connection, peer } of this.greeted) if (connection.beat()) this.host.statusChanged(peer as Peer);
+  };
+
+  private greet(caller: Caller, hello: Hello): void {
+    const { client, send } = caller.connection;
+    if (caller.peer) this.host.goodbye(caller.peer);
+    caller.peer = undefined;
+    this.forget(caller);
     if (hello.goodbye) return;
 
-    const send = (bytes: Uint8Array) =>
-      connection.backlog.isTooLong(unreadBytes(client)) ? cutOff(client) : sendBytes(client, MESSAGE_TYPE, bytes);
     const reply = (content: Omit<Reply, "id">) => {
       const writer = new ByteWriter();
       writer.byte(REPLY);
@@ -213,9 +234,11 @@ export class RoomPort implements RoomHooks {
     };
     try {
       checkHello(hello, this.host);
-      const peer = { client, send, welcome: (welcome: unknown) => reply({ welcome }) };
+      const peer = { client, line: caller.connection, send, welcome: (welcome: unknown) => reply({ welcome }) };
       this.host.hello(peer, hello.data);
-      connection.peer = peer;
+      caller.peer = peer;
+      this.greeted.add(caller);
+      this.heartbeat ??= setInterval(this.beat, BEAT_MS);
     } catch (error) {
       reply({ error: (error as Error).message });
     }

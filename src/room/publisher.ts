@@ -137,7 +137,14 @@ export class Publisher {
       }
     }
     if (this.spawns.size > 0) this.spawns.clear();
-    return { frame, clockMs, cuts, keepsHidden: keepsHiddenEntities(port.room), roster: this.roster };
+    return {
+      frame,
+      clockMs,
+      rate: timeline.rate,
+      cuts,
+      keepsHidden: keepsHiddenEntities(port.room),
+      roster: this.roster,
+    };
   }
 
   private readonly roster = (visibility: Visibility | undefined): string[][] =>

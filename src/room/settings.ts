@@ -1,16 +1,18 @@
 import { checkRecordOptions, type RecordOptions } from "../replay/server/recording.js";
-import type { TierThresholds } from "../rewind/latency.js";
+import { resolveTiers, type TierThresholds } from "../rewind/tiers.js";
 import { checker } from "../shared/check.js";
 import type { InterestOptions } from "./interest-options.js";
 
 /** The third argument of `withNetcode`. */
 export interface NetcodeOptions {
-  /** The furthest back that a client's shot is tested. It bounds how far behind cover a victim is hit. 350 by default. */
+  /** The furthest back that a client's shot is tested. It bounds how far behind cover a victim is hit. 500 by default. */
   maxRewindMs?: number;
   /** How much history is kept. By default a second, or twice `maxRewindMs` if that is more. */
   historyMs?: number;
-  /** The pings above which the tiers start. By default 80, 150, 250 and 400. */
+  /** The pings above which the tiers start. By default 0.3, 0.7, 1 and 1.5 times `maxRewindMs`. */
   tiers?: Partial<TierThresholds>;
+  /** Set to false behind a distant proxy that answers WebSocket pings itself. One beside the server is noticed. */
+  socketPings?: boolean;
   /** Writes a replay of each match. */
   record?: RecordOptions;
   /** Tells each shooter how their shots were judged, for the debug overlay. Off by default. */
@@ -23,6 +25,9 @@ export interface Settings {
   readonly maxRewindMs: number;
   readonly historyMs: number;
   readonly tiers: TierThresholds;
+  /** Whether the game chose where rewind ends. If not, a view within the cap is honoured on every tier. */
+  readonly hasStrictTiers: boolean;
+  readonly socketPings: boolean;
   readonly record?: RecordOptions;
   readonly inspectShots: boolean;
   readonly interest?: InterestOptions;
@@ -31,8 +36,8 @@ export interface Settings {
 const MAX_HISTORY_MS = 30_000;
 
 export function resolveSettings(options: NetcodeOptions): Settings {
-  const { maxRewindMs = 350, historyMs = Math.min(MAX_HISTORY_MS, Math.max(1000, 2 * maxRewindMs)) } = options;
-  const tiers = { reduced: 80, clamped: 150, off: 250, restricted: 400, ...options.tiers };
+  const { maxRewindMs = 500, historyMs = Math.min(MAX_HISTORY_MS, Math.max(1000, 2 * maxRewindMs)) } = options;
+  const tiers = resolveTiers(options.tiers ?? {}, maxRewindMs);
   const check = checker("withNetcode");
   check(maxRewindMs >= 0 && maxRewindMs <= MAX_HISTORY_MS, `maxRewindMs must be from 0 to ${MAX_HISTORY_MS}`);
   check(
@@ -44,7 +49,9 @@ export function resolveSettings(options: NetcodeOptions): Settings {
     `tiers must rise from reduced to clamped, off and restricted, and they are ${Object.values(tiers).join(", ")}`,
   );
   checkRecordOptions("withNetcode", options.record);
-  const { inspectShots = false, interest } = options;
+  const { inspectShots = false, socketPings = true, interest } = options;
   check(typeof inspectShots === "boolean", "inspectShots must be true or false");
-  return { maxRewindMs, historyMs, tiers, record: options.record, inspectShots, interest };
+  check(typeof socketPings === "boolean", "socketPings must be true or false");
+  const hasStrictTiers = options.tiers?.off !== undefined || tiers.off < maxRewindMs;
+  return { maxRewindMs, historyMs, tiers, hasStrictTiers, socketPings, record: options.record, inspectShots, interest };
 }

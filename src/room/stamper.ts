@@ -1,9 +1,11 @@
 import { getField } from "../shared/access.js";
 import { ByteWriter } from "../shared/bytes.js";
 import type { Frame, Life } from "../shared/history.js";
-import { type Stamp, type StampExtras, writeStamp } from "../shared/stamp.js";
+import { MAX_PENDING_ACTIONS, type Stamp, type StampExtras, writeStamp } from "../shared/stamp.js";
 import type { Steppable } from "../shared/step.js";
+import { kick } from "./colyseus.js";
 import type { Peer } from "./port.js";
+import type { LinkNews } from "./view-judge.js";
 import { keyOf, type Visibility } from "./visibility.js";
 
 const writer = new ByteWriter();
@@ -13,6 +15,8 @@ export interface FrameNews {
   readonly frame: Frame;
   /** When it is being published. */
   readonly clockMs: number;
+  /** How fast the room's time runs. */
+  readonly rate: number;
   /** Lives that began in this frame, straight after another with the same id. */
   readonly cuts: readonly Life[];
   /** Hidden entities linger in clients' states, as on 0.15. */
@@ -22,7 +26,8 @@ export interface FrameNews {
 }
 
 /** What a stamp says of one session. Counts are totals. */
-export interface SessionNews extends Pick<Stamp, "inputs" | "actions" | "slackMs" | "ping"> {
+export interface SessionNews extends Pick<Stamp, "inputs" | "actions" | "slackMs"> {
+  readonly link: LinkNews;
   readonly owned: readonly Steppable[];
   readonly visibility: Visibility | undefined;
 }
@@ -33,6 +38,7 @@ export class Stamper {
   first = -1;
   last = -1;
   private timeMs = 0;
+  private maxDelayMs = -1;
   private extras: StampExtras | undefined;
   private owned: readonly Steppable[] = [];
   private exact: unknown[][] = [];
@@ -48,11 +54,16 @@ export class Stamper {
   /** Adds to a list in the next stamp. */
   add<Key extends keyof StampExtras>(key: Key, item: NonNullable<StampExtras[Key]>[number]): void {
     this.extras ??= {};
-    ((this.extras[key] ??= []) as unknown[]).push(item);
+    const count = ((this.extras[key] ??= []) as unknown[]).push(item);
+    // A room that patches by hand may go long without a stamp, and these two grow at the client's word.
+    if (count === MAX_PENDING_ACTIONS + 1 && (key === "refused" || key === "seeds")) {
+      kick(this.peer.client, `More than ${MAX_PENDING_ACTIONS} actions await an answer.`);
+    }
   }
 
   send(news: FrameNews, session: SessionNews): void {
-    const { frame } = news;
+    const { frame, rate } = news;
+    const { ping, nonce, maxDelayMs, wantsViews } = session.link;
     if (this.first < 0) this.first = frame.number;
     this.last = frame.number;
     this.addEntities(news, session.visibility);
@@ -62,10 +73,15 @@ export class Stamper {
       inputs: session.inputs - this.inputs,
       actions: session.actions - this.actions,
       slackMs: session.slackMs,
-      ping: session.ping,
+      ping,
+      nonce,
+      maxDelayMs: maxDelayMs === this.maxDelayMs ? undefined : maxDelayMs,
+      wantsViews,
+      rate: rate < 1 ? rate : undefined,
       extras: this.extras,
     });
     this.timeMs = frame.timeMs;
+    this.maxDelayMs = maxDelayMs;
     this.inputs = session.inputs;
     this.actions = session.actions;
     this.extras = undefined;

@@ -15,6 +15,8 @@ export class Counters {
 export interface ClientStats {
   /** False for a plain Colyseus client, and while a client is away. */
   connected: boolean;
+  /** True while its connection is open, and has brought nothing for a few seconds. */
+  silent: boolean;
   pingMs: number;
   jitterMs: number;
   tier: Tier;

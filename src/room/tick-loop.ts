@@ -1,15 +1,14 @@
 import { patchRateMs, takePatchTimer } from "./colyseus.js";
+import { PAUSE_MS } from "./pace.js";
 import type { RoomPort } from "./port.js";
 import type { Timeline } from "./timeline.js";
 
-/** A room that is behind runs this many ticks, then lets sockets and other rooms have their turn. */
+/** A room that is behind runs this many ticks, or as many as fit in the time of one, then lets sockets and other rooms have their turn. */
 const TICKS_AT_ONCE = 8;
 
 /** A game's own loop is judged over this long, and only if it is off by more than this share. */
 const JUDGED_MS = 5000;
 const RATE_TOLERANCE = 0.2;
-/** A longer gap is a pause, which says nothing of the rate. */
-const PAUSE_MS = 250;
 
 /** Runs ticks at a fixed rate, and patches on their boundaries. */
 export class TickLoop {
@@ -66,11 +65,13 @@ export class TickLoop {
 
   private readonly wake = (): void => {
     const { port, timeline, tickMs } = this;
+    const untilMs = port.nowMs() + tickMs;
     for (let ran = 0; ran < TICKS_AT_ONCE && this.running; ran++) {
-      const lateMs = port.nowMs() - timeline.nextTickMs;
+      const clockMs = port.nowMs();
+      const lateMs = clockMs - timeline.nextTickMs;
       // Timers come in whole milliseconds and may be a little early. Waiting again would cost a second wake-up.
-      if (lateMs < -1) break;
-      this.tick(Math.max(0, Math.floor(lateMs / tickMs)));
+      if (lateMs < -1 || (ran > 0 && clockMs > untilMs)) break;
+      this.tick(timeline.rate < 1 ? 0 : Math.max(0, Math.floor(lateMs / tickMs)));
       const rateMs = patchRateMs(port.room);
       if (rateMs > 0 && ++this.sincePatchTicks >= Math.round(rateMs / tickMs)) {
         this.sincePatchTicks = 0;

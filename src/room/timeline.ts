@@ -1,4 +1,5 @@
 import { quantiseTime } from "../shared/stamp.js";
+import { Pace } from "./pace.js";
 
 /** A loop that falls further behind than this skips time instead of catching up. */
 const MAX_LAG_MS = 1000;
@@ -13,7 +14,13 @@ const MAX_OWED_TICKS = 2;
 /** How quickly the longest gap between frames is forgotten: by half in about a second. */
 const GAP_MEMORY_MS = 1500;
 
-/** The room's time. With ticks it advances by whole ticks, close to the clock, and without it is the clock. */
+/** For this long after the room was slow, a client's clock may still be ahead of it. */
+const SETTLE_MS = 5000;
+
+/**
+ * The room's time. With ticks it advances by whole ticks, close to the clock, and without it is the clock. A room
+ * that cannot keep up gives up the time that it loses, so its time runs slow and its clients' does too.
+ */
 export class Timeline {
   /** Ticks run so far. */
   ticks = 0;
@@ -26,12 +33,23 @@ export class Timeline {
   private frameMs: number | undefined;
   private isStepless = false;
   private strayMoves = 0;
+  private readonly pace: Pace;
+  /** How far the room's clock has fallen behind the real one. All times above are on the room's. */
+  private lostMs = 0;
+  private slowAtMs = Number.NEGATIVE_INFINITY;
 
   /** Without inputs, a game's own interval is likelier than our ticks to be what moves its entities. */
   constructor(
     private readonly tickMs: number,
     private readonly hasInputs: boolean,
-  ) {}
+  ) {
+    this.pace = new Pace(tickMs);
+  }
+
+  /** How fast the room's time runs: 1, or less while it is overloaded. */
+  get rate(): number {
+    return this.pace.rate;
+  }
 
   /** From now on, time is counted in ticks. */
   startTicking(clockMs: number): void {
@@ -46,16 +64,31 @@ export class Timeline {
     this.followsGame = true;
   }
 
+  /** When the next tick is due, on the real clock. */
   get nextTickMs(): number {
-    return this.timeMs + this.tickMs;
+    return this.timeMs + this.tickMs + this.lostMs;
   }
 
-  tick(clockMs: number): void {
+  tick(realMs: number): void {
+    const nextMs = this.timeMs + this.tickMs;
     this.ticks++;
-    this.timeMs = this.followsGame
-      ? Math.max(this.timeMs, Math.min(this.nextTickMs, clockMs))
-      : Math.max(this.nextTickMs, clockMs - MAX_LAG_MS);
+    this.pace.tick(realMs);
+    if (this.rate < 1) {
+      // One tick may be owed, or a timer that is a little late would lose time too.
+      this.lostMs = Math.max(this.lostMs, realMs - nextMs - this.tickMs);
+      this.slowAtMs = realMs;
+    }
+    const clockMs = realMs - this.lostMs;
+    this.timeMs =
+      this.followsGame && this.rate === 1
+        ? Math.max(this.timeMs, Math.min(nextMs, clockMs))
+        : Math.max(nextMs, clockMs - MAX_LAG_MS);
     this.tickedAtMs = clockMs;
+  }
+
+  /** The latest time that a client's clock can have reached. It runs on while the room stalls. */
+  latestMs(realMs: number): number {
+    return realMs - this.lostMs + (realMs - this.slowAtMs < SETTLE_MS ? MAX_LAG_MS : 0);
   }
 
   /** The time that the state stands at. Undefined without ticks, when that is the clock's. */
@@ -64,12 +97,14 @@ export class Timeline {
   }
 
   /** The room's time, running on between ticks. */
-  runningMs(clockMs: number): number {
-    return this.ticking ? this.timeMs + clockMs - this.tickedAtMs : clockMs;
+  runningMs(realMs: number): number {
+    return this.ticking ? this.timeMs + realMs - this.lostMs - this.tickedAtMs : realMs;
   }
 
   /** The time for a frame that is published now: that of the last simulation step. */
-  dateFrame(clockMs: number, sinceGameStepMs = Number.POSITIVE_INFINITY): number {
+  dateFrame(realMs: number, sinceGameStepMs = Number.POSITIVE_INFINITY): number {
+    const clockMs = realMs - this.lostMs;
+    this.pace.notePause(realMs);
     const followsInterval =
       !this.followsGame && !this.hasInputs && sinceGameStepMs <= MAX_STEP_AGE_MS && this.strayMoves < STRAY_MOVES;
     if (this.ticking) this.skipLostTime(clockMs);
@@ -77,7 +112,7 @@ export class Timeline {
     const frameMs = quantiseTime(Math.max(stepMs, this.frameMs ?? 0));
     this.isStepless = followsInterval && this.frameMs !== undefined && frameMs - this.frameMs < SAME_STEP_MS;
     if (this.frameMs !== undefined) {
-      const gapMs = Math.min(MAX_LAG_MS, this.runningMs(clockMs) - this.frameMs);
+      const gapMs = Math.min(MAX_LAG_MS, this.runningMs(realMs) - this.frameMs);
       this.frameGapMs = Math.max(gapMs, this.frameGapMs * (1 - gapMs / GAP_MEMORY_MS));
     }
     this.frameMs = frameMs;

@@ -77,11 +77,12 @@ function hostFor<World, Input, Settings>(
     join() {},
     leave: (sessionId) => match.remove(sessionId),
     hello({ client, send, welcome }, data) {
-      const socket: Socket = { open: true, send: (bytes) => socket.open && send(bytes) };
+      const socket: Socket = { open: true, silent: false, send: (bytes) => socket.open && send(bytes) };
       sockets.set(client, socket);
       match.connect(client.sessionId, socket, (data as { spectate?: unknown })?.spectate === true, welcome);
     },
     leaving: close,
+    statusChanged: ({ client, line }) => match.statusChanged(client.sessionId, line.status),
     goodbye({ client }) {
       close(client);
       match.disconnect(client.sessionId, sockets.get(client));

@@ -13,6 +13,12 @@ export class ByteWriter {
     this.buffer[this.length++] = value;
   }
 
+  /** Low byte first. */
+  uint16(value: number): void {
+    this.byte(value);
+    this.byte(value >> 8);
+  }
+
   /** A whole number from 0 to 2^53, seven bits a byte, so no counter ever wraps. */
   varint(value: number): void {
     for (; value > 127; value = Math.floor(value / 128)) this.byte((value % 128) + 128);
@@ -62,6 +68,10 @@ export class ByteReader {
   byte(): number {
     this.need(1);
     return this.buffer[this.offset++];
+  }
+
+  uint16(): number {
+    return this.byte() + 256 * this.byte();
   }
 
   varint(): number {

@@ -3,7 +3,7 @@ import { hashText } from "./hash.js";
 import { describeHitboxes } from "./hitboxes.js";
 import type { InputOf, InputSpec } from "./input.js";
 import { InputCodec } from "./input-codec.js";
-import { Layout, type LooseSpec } from "./layout.js";
+import { Layout, type LooseSpec, MAX_EXTRAPOLATE_MS } from "./layout.js";
 import type { EntityIn, FieldName, Picked, TrackSpec } from "./track-spec.js";
 
 /** What is known of one tracked type at compile time. */
@@ -44,6 +44,8 @@ export interface NetcodeDefinition<
   /** Whether any type is extrapolated, or simulated forward. Views say more if so. */
   readonly extrapolates: boolean;
   readonly simulates: boolean;
+  /** How far past its frame every type is extrapolated. */
+  readonly leastExtrapolateMs: number;
   readonly fingerprint: Fingerprint;
   /** For the compiler only. */
   readonly types?: { input: Input; tracks: Types };
@@ -141,6 +143,7 @@ export function defineNetcode<Tracks, Inputs extends InputSpec = Record<never, n
     layouts,
     extrapolates: layouts.some((layout) => layout.spec.extrapolateMs),
     simulates: layouts.some((layout) => layout.spec.simulate),
+    leastExtrapolateMs: Math.min(MAX_EXTRAPOLATE_MS, ...layouts.map(({ spec }) => spec.extrapolateMs ?? 0)),
     fingerprint,
   };
 }

@@ -1,5 +1,5 @@
 /** Raised whenever the wire format changes. */
-export const PROTOCOL = 1;
+export const PROTOCOL = 2;
 
 /** The Colyseus message type of everything after the hello, in both directions. */
 export const MESSAGE_TYPE = "__n";
@@ -12,6 +12,15 @@ export const HELLO_OPCODE = 30;
 
 /** A server message that starts with this byte is a `Reply`. The sync models use the other values. */
 export const REPLY = 0;
+
+/**
+ * A server that has lately said or heard nothing sends `REPLY` alone, and the client answers with `HELLO_OPCODE` alone.
+ * So either side knows that a silence of this length is a fault.
+ */
+export const SILENT_MS = 2500;
+
+/** `silent` is a connection that is open, and has brought nothing for a few seconds. */
+export type LinkStatus = "connected" | "silent";
 
 /** The parts of a definition that both sides must share, by name, so that an error can say which differs. */
 export type Fingerprint = Record<string, string | number>;

@@ -9,6 +9,9 @@ import { TIME_UNITS_PER_MS } from "./stamp.js";
 /** Fine enough that a 144 Hz display shows no steps. */
 export const FRACTIONS = 4096;
 
+/** How far past its arrival a view's present may lie: about the longest that an input waits in the server's queue. */
+export const MAX_LEAD_MS = 250;
+
 /** As JSON, with its name. Two fit in Colyseus's default limit of 4 KB a message. */
 const MAX_ACTION_BYTES = 2000;
 
@@ -17,6 +20,7 @@ const ACTION = 1;
 const ACTION_WITHOUT_VIEW = 2;
 const PONG = 3;
 const KINDS = 4;
+const VIEW = PONG + KINDS;
 
 /** Views count frames from the first that the client was sent. */
 const positionOf = (view: View) => (view.frame + view.fraction) * FRACTIONS;
@@ -64,8 +68,15 @@ export class PacketWriter {
     this.writer.block(bytes);
   }
 
-  pong(): void {
+  pong(nonce: number): void {
     this.writer.byte(PONG);
+    this.writer.uint16(nonce);
+  }
+
+  /** What has just been drawn, for a server that asks. */
+  report(view: View): void {
+    this.writer.byte(VIEW);
+    this.view(view);
   }
 
   /** The step from the last view is unsigned, so a view that goes backwards cannot even be said. */
@@ -83,7 +94,8 @@ export const FUTURE = "future";
 export type PacketRecord =
   | { kind: "input"; words: InputWords; view: View | typeof FUTURE }
   | { kind: "action"; name: string; payload: unknown; sinceMs: number; view: View | typeof FUTURE | undefined }
-  | { kind: "pong" };
+  | { kind: "report"; view: View | typeof FUTURE }
+  | { kind: "pong"; nonce: number };
 
 const decoder = /* @__PURE__ */ new TextDecoder();
 
@@ -125,7 +137,8 @@ export class PacketReader {
       this.words = codec.read(reader, this.words ?? codec.initial, header / KINDS);
       return { kind: "input", words: this.words, view };
     }
-    if (header === PONG) return { kind: "pong" };
+    if (header === PONG) return { kind: "pong", nonce: reader.uint16() };
+    if (header === VIEW) return { kind: "report", view: this.view(reader, first, last) };
     if (header !== ACTION && header !== ACTION_WITHOUT_VIEW) throw new RangeError("A record is of no known kind.");
     const view = header === ACTION ? this.view(reader, first, last) : undefined;
     const sinceMs = reader.varint();

@@ -17,6 +17,9 @@ export type EntityKey = [type: number, id: string];
 /** How the owner learns a predicted field: from the schema at a precision, or from the stamp. A body's has no scale. */
 export type Delivery = Precision | "stamp" | "body";
 
+/** A client has at most this many actions that await a connection or an answer. */
+export const MAX_PENDING_ACTIONS = 4096;
+
 /** Why the server did not run an action. */
 export type ActionRefusal = "unknown-action" | "invalid-action" | "too-soon" | "too-many-actions" | "future-view";
 
@@ -36,6 +39,8 @@ export interface StampExtras {
   events?: [name: string, data: unknown][];
   refused?: [action: number, reason: ActionRefusal][];
   spawned?: [action: number, ...EntityKey][];
+  /** How many seeds the actions of a name have used, whenever that changes. */
+  seeds?: [name: string, count: number][];
   /** It rides in stamps, so that a client without the player ignores it, and no Colyseus handler sees it. */
   killCam?: [part: number, parts: number, base64: string][];
   /** From a room with `inspectShots`. */
@@ -51,35 +56,61 @@ export interface Stamp {
   actions: number;
   /** The least time that an input waited for its tick. Negative if one was late. */
   slackMs?: number;
-  /** Asks for a pong, and gives the server's measure so far. */
+  /** The server's measure so far. */
   ping?: { pingMs: number; tier: Tier };
+  /** Asks for a pong with these two bytes. */
+  nonce?: number;
+  /** How far a view may trail the newest frame, whenever that changes. */
+  maxDelayMs?: number;
+  /** Asks a client that has no inputs to report what it draws. */
+  wantsViews?: boolean;
+  /** How fast the room's time runs, if it is overloaded. */
+  rate?: number;
   extras?: StampExtras;
 }
 
 /** The reply to a hello. */
 export interface Welcome {
   maxRewindMs: number;
-  /** How many inputs and actions the server has had from this session, and how many of each name it ran. */
+  /** How many inputs and actions the server has had from this session, and the seeds that each name has used. */
   inputs: number;
   actions: number;
-  ran: [name: string, count: number][];
+  seeds: [name: string, count: number][];
 }
 
 const IS_STAMP = 1;
 const HAS_ACTIONS = 2;
 const HAS_SLACK = 4;
 const HAS_PING = 8;
+const HAS_NONCE = 16;
+const HAS_MAX_DELAY = 32;
+const WANTS_VIEWS = 64;
+const HAS_RATE = 128;
 
 /** One byte covers the slack that matters: a quarter of a second either way. */
 const SLACK_UNIT_MS = 2;
 
-export function writeStamp(writer: ByteWriter, { elapsedMs, inputs, actions, slackMs, ping, extras }: Stamp): void {
-  writer.byte(IS_STAMP | (actions ? HAS_ACTIONS : 0) | (slackMs === undefined ? 0 : HAS_SLACK) | (ping ? HAS_PING : 0));
+export function writeStamp(writer: ByteWriter, stamp: Stamp): void {
+  const { elapsedMs, inputs, actions, slackMs, ping, nonce, maxDelayMs, wantsViews, rate, extras } = stamp;
+  const flagFor = (value: unknown, flag: number) => (value === undefined ? 0 : flag);
+  writer.byte(
+    IS_STAMP |
+      (actions ? HAS_ACTIONS : 0) |
+      flagFor(slackMs, HAS_SLACK) |
+      flagFor(ping, HAS_PING) |
+      flagFor(nonce, HAS_NONCE) |
+      flagFor(maxDelayMs, HAS_MAX_DELAY) |
+      (wantsViews ? WANTS_VIEWS : 0) |
+      flagFor(rate, HAS_RATE),
+  );
   writer.varint(elapsedMs * TIME_UNITS_PER_MS);
   writer.varint(inputs);
   if (actions) writer.varint(actions);
   if (slackMs !== undefined) writer.byte(Math.max(0, Math.min(255, Math.floor(slackMs / SLACK_UNIT_MS) + 128)));
   if (ping) writer.varint(Math.round(ping.pingMs) * TIERS.length + TIERS.indexOf(ping.tier));
+  if (nonce !== undefined) writer.uint16(nonce);
+  if (maxDelayMs !== undefined) writer.varint(maxDelayMs);
+  if (rate !== undefined) writer.byte(Math.min(255, Math.round(rate * 256)));
   if (extras) writer.json(extras);
 }
 
@@ -95,6 +126,10 @@ export function readStamp(reader: ByteReader): Stamp {
     const packed = reader.varint();
     stamp.ping = { pingMs: Math.floor(packed / TIERS.length), tier: TIERS[packed % TIERS.length] };
   }
+  if (flags & HAS_NONCE) stamp.nonce = reader.uint16();
+  if (flags & HAS_MAX_DELAY) stamp.maxDelayMs = reader.varint();
+  if (flags & WANTS_VIEWS) stamp.wantsViews = true;
+  if (flags & HAS_RATE) stamp.rate = reader.byte() / 256;
   if (reader.remaining > 0) stamp.extras = reader.json() as StampExtras;
   return stamp;
 }

@@ -3,7 +3,7 @@ import { MESSAGE_TYPE } from "../../src/shared/handshake.js";
 import { arena } from "../rollback/fixtures.js";
 import { defineRange, simulateRange } from "../support/range.js";
 
-const PONG = 3;
+const PONG = [3, 0, 0];
 const INPUT = [0, 0];
 const repeat = (count, run) => Array.from({ length: count }, (_, index) => run(index));
 const actionRecord = (text) => [2, 0, 128 + (text.length % 128), text.length >> 7, ...Buffer.from(text)];
@@ -46,12 +46,12 @@ const packet = (bytes) => (room) => room.sendBytes(MESSAGE_TYPE, Uint8Array.from
 const hello = (room) => room.connection.send(Uint8Array.of(30, 8, ...Buffer.from('{"id":0}')));
 
 test.each([
-  ["state-sync", 5000, "messages", packet([PONG])],
+  ["state-sync", 5000, "messages", packet(PONG)],
   ["rollback", 5000, "messages", packet([0])],
   ["state-sync", 20, "hellos", hello],
   ["rollback", 20, "hellos", hello],
   ["rollback", 500, "messages of 1,200 bytes", packet(Array(1200).fill(0))],
-  ["state-sync", 100, "messages of 50 records", packet(Array(50).fill(PONG))],
+  ["state-sync", 200, "messages of 25 records", packet(Array(25).fill(PONG).flat())],
   ["state-sync", 34, "malformed messages of 1,200 bytes", packet(Array(1200).fill(255))],
 ])("a %s room takes %i %s in a second, and disconnects a client that sends more", async (kind, most, _, send) => {
   for (const extra of [0, 1]) {

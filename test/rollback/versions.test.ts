@@ -43,7 +43,8 @@ describe.each(versions)("rollback on Colyseus $name", (colyseus) => {
     await sim.advanceAsync(200);
     const { x } = me();
     await sim.advanceAsync(10_000);
-    expect([me().x, client.match.status]).toEqual([x, "connecting"]);
+    // Up to 0.16, a reconnection makes a new room and a new match.
+    expect([me().x, client.match.status]).toEqual([x, client.player.room.reconnection ? "connecting" : "stopped"]);
     client.input = { move: -1 };
     await client.reconnect();
     await sim.advanceAsync(600);

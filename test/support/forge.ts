@@ -16,7 +16,8 @@ export function forge(player, game, rewrite) {
   player.connection.tamper((message) => {
     if (!isOurs(message)) return [message];
     for (const record of reader.read(new ByteReader(message, ENVELOPE.length), 0, Infinity).flatMap(rewrite)) {
-      if (record.kind === "pong") writer.pong();
+      if (record.kind === "pong") writer.pong(record.nonce);
+      else if (record.kind === "report") writer.report(record.view);
       else if (record.kind === "input") writer.input(record.words, record.view);
       else writer.action(encodeAction(record.name, record.payload), record.sinceMs, record.view);
     }
@@ -38,3 +39,21 @@ export const aged = (record, frames) =>
         },
       }
     : record;
+
+/** As a script in the page would: all that arrives reaches the game `ms()` late. The socket still answers pings. */
+export function delayArrivals(player, ms) {
+  const { events } = player.connection.room.connection.transport;
+  const { onmessage } = events;
+  let lastMs = 0;
+  events.onmessage = (event) => {
+    lastMs = Math.max(lastMs, Math.ceil(performance.now() + ms()));
+    setTimeout(() => onmessage(event), lastMs - Math.floor(performance.now()));
+  };
+}
+
+/** Makes the server's end of a socket act as behind a proxy that answers pings itself, or with `null` as one with none. */
+export function answerPings(room, player, afterMs) {
+  const { ref } = room.clients.getById(player.id);
+  const answer = (bytes) => ref.emit("pong", Buffer.from(bytes));
+  ref.ping = afterMs === null ? undefined : (bytes) => setTimeout(() => answer(bytes), afterMs);
+}

@@ -42,7 +42,7 @@ export function defineRange({ players = {}, targets = {}, step = walk, ...rest }
 }
 
 /** The room for a range. `setup(room)` runs in `onCreate`. Every "fire" is kept in `room.shots`. */
-export function rangeRoom(v, game, { options = { maxRewindMs: 500 }, setup = (_room) => {} } = {}) {
+export function rangeRoom(v, game, { options = {}, setup = (_room) => {} } = {}) {
   const Body = v.defineSchema({
     x: "number",
     y: "number",
@@ -168,3 +168,18 @@ export function silenceWarnings() {
   onTestFinished(() => warn.mockRestore());
   return warnings;
 }
+
+/** A link with this round trip. `figures` add to both directions. */
+export const ping = (pingMs, figures = {}) => ({
+  up: { delayMs: pingMs / 2, ...figures },
+  down: { delayMs: pingMs / 2, ...figures },
+});
+
+export function fireEvery(player, frames) {
+  let frame = 0;
+  player.onFrame = () => ++frame % frames === 0 && fireAtTarget(player);
+}
+
+export const withTarget = (room) => strafe(room, room.addTarget("target"));
+
+export const NO_INPUTS = { input: undefined, players: { predict: undefined } };

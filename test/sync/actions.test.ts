@@ -153,20 +153,23 @@ describe("a minimum interval", () => {
   });
 });
 
-test("both sides know each action's seed, and no refused or other action moves it", async () => {
+test("both sides know each action's seed, and no action that fires nothing moves it", async () => {
   const seeds = [];
   for (const noise of [false, true]) {
-    const { sim, room, net, ran } = await withAction({ schema: z.string() });
+    const { sim, room, net } = await withAction();
+    const ran = [];
+    room.netcode.onAction("shoot", (_, ready, seen) => ready === "ok" && ran.push(seen.seed), { schema: z.string() });
     room.netcode.onAction("other", () => {});
     net.on("refused", () => {});
     const predicted = [];
     for (let shot = 0; shot < 5; shot++) {
       sim.advance(noise ? 700 : 500);
-      predicted.push(net.send("act", "ok").seed);
-      if (noise) for (const name of ["other", "act", "unknown"]) net.send(name, 0);
+      predicted.push(net.send("shoot", "ok").seed);
+      if (noise) for (const name of ["other", "shoot", "unknown"]) net.send(name, 0);
+      if (noise) net.send("shoot", "while the handler's own cooldown lasts");
     }
     sim.advance(500);
-    expect(ran.map(({ seen }) => seen.rewind.seed)).toEqual(predicted);
+    expect(ran).toEqual(predicted);
     seeds.push(predicted);
     await sim.dispose();
   }

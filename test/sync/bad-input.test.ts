@@ -38,7 +38,7 @@ describe("a mistake in the definition names its cause", () => {
       () => withNetcode(v.Room, defineRange(), { maxRewindMs: 500, historyMs: 100 }),
       /historyMs must be from maxRewindMs \(500\)/,
     ],
-    [() => withNetcode(v.Room, defineRange(), { tiers: { off: 100 } }), /tiers must rise/],
+    [() => withNetcode(v.Room, defineRange(), { tiers: { clamped: 150, off: 100 } }), /tiers must rise/],
     [() => withNetcode(defineRange(), v.Room), /must come from defineNetcode/],
     [() => connectNetcode(Promise.resolve(), defineRange()), /pass the room that `await client.join/],
   ])("%#: $1", (make, message) => expect(make).toThrow(message));

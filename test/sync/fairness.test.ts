@@ -1,109 +1,24 @@
 import { describe, expect, test } from "vitest";
-import { aged, forge } from "../support/forge.js";
-import { defineRange, fireAtTarget, LINKS, SPEED, silenceWarnings, simulateRange, strafe } from "../support/range.js";
+import { ByteWriter } from "../../src/shared/bytes.js";
+import { HELLO_OPCODE, PROTOCOL } from "../../src/shared/handshake.js";
+import { aged, answerPings, delayArrivals, forge, wrap } from "../support/forge.js";
+import {
+  defineRange,
+  fireAtTarget,
+  fireEvery,
+  NO_INPUTS,
+  ping,
+  SPEED,
+  withTarget as setup,
+  silenceWarnings,
+  simulateRange,
+} from "../support/range.js";
 
-const setup = (room) => strafe(room, room.addTarget("target"));
-const ping = (pingMs, jitterMs = 0) => ({
-  up: { delayMs: pingMs / 2, jitterMs },
-  down: { delayMs: pingMs / 2, jitterMs },
-});
 const granted = (shots) => shots.map(({ verdict }) => verdict.grantedMs);
-
-function fireEvery(player, frames) {
-  let frame = 0;
-  player.onFrame = () => ++frame % frames === 0 && fireAtTarget(player);
-}
-
-describe("tiers", () => {
-  test.each([
-    [20, "full", true],
-    [120, "reduced", true],
-    [200, "clamped", true],
-    [300, "off", false],
-    [450, "restricted", false],
-  ])("a ping of %i is measured, and gives the tier %s on both sides", async (pingMs, tier, exact) => {
-    const { sim, room, join } = await simulateRange({ setup, options: {} });
-    const player = await join({ link: ping(pingMs) });
-    const told = { server: [], client: [] };
-    room.netcode.on("tier", (client, now, before) => told.server.push([client.sessionId, now, before]));
-    player.net.on("tier", (now, before) => told.client.push([player.id, now, before]));
-    sim.advance(4000);
-    fireEvery(player, 10);
-    sim.advance(2000);
-
-    expect(room.netcode.clientStats(player.id)).toMatchObject({ pingMs: expect.closeTo(pingMs), tier, refusals: {} });
-    expect(player.net.stats).toMatchObject({ pingMs, tier });
-    const events = tier === "full" ? [] : [[player.id, tier, "full"]];
-    expect(told).toEqual({ server: events, client: events });
-    expect(new Set(room.shots.map(({ verdict }) => verdict.adjusted))).toEqual(new Set([exact ? undefined : "tier"]));
-    if (!exact) expect(Math.max(...granted(room.shots))).toBeLessThanOrEqual(50);
-    expect(room.netcode.stats().tiers[tier]).toBe(1);
-  });
-
-  test("a ping on a threshold does not flap, and a long stall changes no tier", async () => {
-    const { sim, room, join } = await simulateRange();
-    const player = await join({ link: ping(80, 10) });
-    const tiers = [];
-    room.netcode.on("tier", (_, tier) => tiers.push(tier));
-    sim.advance(60_000);
-    player.connection.stall(5000, "both");
-    sim.advance(10_000);
-    expect(tiers).toEqual(["reduced"]);
-    expect(room.netcode.clientStats(player.id).jitterMs).toBeGreaterThan(1);
-    player.connection.setLink(ping(40));
-    sim.advance(3000);
-    expect(tiers).toEqual(["reduced", "full"]);
-  });
-
-  test("a game can move the thresholds", async () => {
-    const { sim, room, join } = await simulateRange({
-      setup,
-      options: { maxRewindMs: 600, tiers: { off: 400, restricted: Infinity } },
-    });
-    const player = await join({ link: ping(300) });
-    fireEvery(player, 10);
-    sim.advance(4000);
-    expect(player.net.stats.tier).toBe("clamped");
-    expect(room.shots.at(-1).verdict).toMatchObject({ hit: true, exact: true });
-  });
-
-  test("on a slow, jittery link the client's buffer shrinks to fit the cap", async () => {
-    const delays = [];
-    for (const maxRewindMs of [1000, 250]) {
-      const { sim, join } = await simulateRange({ options: { maxRewindMs } });
-      const player = await join({ link: { up: { delayMs: 50 }, down: { delayMs: 70, jitterMs: 65 } } });
-      sim.advance(10_000);
-      delays.push(player.net.stats.delayMs);
-      await sim.dispose();
-    }
-    expect(delays[0]).toBeGreaterThan(100);
-    expect(delays[1]).toBeLessThan(85);
-  });
-});
-
-describe("honest clients", () => {
-  test.each(LINKS.flatMap((link) => [30, 60, 144].map((fps) => [link, fps])))(
-    "on %s at %i Hz are never flagged, and clamped only by maxRewindMs",
-    async (link, fps) => {
-      const { sim, room, join } = await simulateRange({ setup, options: {}, seed: fps });
-      const player = await join({ link, fps });
-      for (let click = 0; click < 500; click++) {
-        sim.advance(61);
-        fireAtTarget(player);
-      }
-      expect(room.netcode.stats().refusals).toEqual({});
-      for (const { verdict } of room.shots) expect(verdict.adjusted).toBe(verdict.askedMs > 350 ? "cap" : undefined);
-      expect(Math.max(...granted(room.shots))).toBeLessThanOrEqual(350.001);
-    },
-  );
-});
-
-test("an honest client with the lowest send rate is not flagged on lossy", async () => {
-  const { sim, room, join } = await simulateRange({ setup });
-  fireEvery(await join({ link: "lossy", options: { sendRate: 10 } }), 13);
-  sim.advance(30_000);
-  expect(room.netcode.stats().refusals["stale-view"]).toBeUndefined();
-});
+const KINDS_OF_GAME = [
+  ["with inputs", {}],
+  ["with no inputs", NO_INPUTS],
+];
 
 describe("dishonest clients", () => {
   test.each([1.1, 2, 10])("inputs at %f times the rate give normal speed and a bounded queue", async (factor) => {
@@ -143,53 +58,146 @@ describe("dishonest clients", () => {
     expect(room.state.players.get(cheat.id).z).toSatisfy((z) => z > 0 && z <= SPEED * 20);
   });
 
-  test.each([
-    ["with inputs", {}],
-    ["with no inputs", { input: undefined, players: { predict: undefined } }],
-  ])("a 20 ms client that always claims views 450 ms old is rewound 150 at most, %s", async (_, spec) => {
-    const game = defineRange(spec);
-    const { sim, room, join } = await simulateRange({ game, setup });
-    const cheat = await join({ link: ping(20) });
-    forge(cheat, game, (record) => [aged(record, 7)]);
-    fireEvery(cheat, 12);
-    sim.advance(20_000);
-    const shots = room.shots.slice(6);
-    expect(Math.min(...shots.map(({ verdict }) => verdict.askedMs))).toBeGreaterThan(410);
-    expect(Math.max(...granted(shots))).toBeLessThanOrEqual(150);
-    expect(shots.every(({ verdict }) => verdict.adjusted === "latency" && !verdict.exact)).toBe(true);
-    expect(room.netcode.clientStats(cheat.id).refusals["stale-view"]).toBeGreaterThanOrEqual(shots.length);
-  });
-
-  test.each([0, 500, 1500, 5000])(
-    "one that freezes its view before each shot, with %i ms between, is too",
-    async (restMs) => {
-      const { sim, room, join } = await simulateRange({ setup });
+  test.each(KINDS_OF_GAME)(
+    "a 20 ms client that always claims views 450 ms old is rewound 150 at most, %s",
+    async (_, spec) => {
+      const game = defineRange(spec);
+      const { sim, room, join } = await simulateRange({ game, setup });
       const cheat = await join({ link: ping(20) });
-      sim.advance(2000);
-      for (let shot = 0; shot < 20; shot++) {
-        cheat.paused = true;
-        sim.advance(370);
-        fireAtTarget(cheat);
-        cheat.paused = false;
-        sim.advance(restMs + 17);
-      }
-      sim.advance(100);
-      expect(Math.max(...granted(room.shots.slice(5)))).toBeLessThanOrEqual(150);
+      forge(cheat, game, (record) => [aged(record, 7)]);
+      fireEvery(cheat, 12);
+      sim.advance(20_000);
+      const shots = room.shots.slice(6);
+      expect(Math.min(...shots.map(({ verdict }) => verdict.askedMs))).toBeGreaterThan(410);
+      expect(Math.max(...granted(shots))).toBeLessThanOrEqual(150);
+      expect(shots.every(({ verdict }) => verdict.adjusted === "latency" && !verdict.exact)).toBe(true);
+      expect(room.netcode.clientStats(cheat.id).refusals["stale-view"]).toBeGreaterThanOrEqual(shots.length);
     },
   );
 
-  test("holding back pongs while playing on fresh views raises no ping", async () => {
-    const game = defineRange();
-    const { sim, room, join } = await simulateRange({ game });
-    const cheat = await join({ link: ping(20) });
-    const due = [];
-    forge(cheat, game, (record) => {
-      if (record.kind === "pong") due.push(sim.nowMs + 220);
-      const late = due[0] <= sim.nowMs && due.shift() ? [{ kind: "pong" }] : [];
-      return record.kind === "pong" ? [] : [record, ...late];
+  describe.each(KINDS_OF_GAME)("a 20 ms client, %s,", (_, spec) => {
+    async function cheatWith(trick) {
+      const game = defineRange(spec);
+      const { sim, room, join } = await simulateRange({ game, setup });
+      const cheat = await join({ link: ping(20) });
+      trick(cheat, game, sim);
+      sim.advance(2000);
+      fireEvery(cheat, 41);
+      sim.advance(15_000);
+      expect(room.shots.length).toBeGreaterThan(20);
+      return { sim, room, cheat };
+    }
+
+    test.each([20, 40, 60, 80, 120, 220, 400])(
+      "whose page delays all that arrives by %i gets 170 at most",
+      async (ms) => {
+        const { room, cheat } = await cheatWith((cheat) => delayArrivals(cheat, () => ms));
+        expect(Math.max(...granted(room.shots))).toBeLessThanOrEqual(170);
+        expect(room.netcode.clientStats(cheat.id).pingMs).toBeCloseTo(20);
+      },
+    );
+
+    test.each([1, 2, 3, 5])(
+      "that delays its pongs and reports views %i frames old gets 170 at most",
+      async (frames) => {
+        const { room } = await cheatWith((cheat, game, sim) => {
+          const pongs = [];
+          forge(cheat, game, (record) => {
+            if (record.kind === "pong") return pongs.push({ record, atMs: sim.nowMs + 220 }) && [];
+            return [aged(record, frames), ...(pongs[0]?.atMs <= sim.nowMs ? [pongs.shift().record] : [])];
+          });
+        });
+        expect(Math.max(...granted(room.shots))).toBeLessThanOrEqual(170);
+      },
+    );
+
+    test("that stops delaying is exact again", async () => {
+      let delayMs = 220;
+      const { sim, room } = await cheatWith((cheat) => delayArrivals(cheat, () => delayMs));
+      expect(room.shots.at(-1).verdict.adjusted).toBe("latency");
+      delayMs = 0;
+      sim.advance(3000);
+      expect(room.shots.at(-1).verdict).toMatchObject({ exact: true, hit: true });
     });
-    sim.advance(10_000);
-    expect(room.netcode.clientStats(cheat.id).pingMs).toSatisfy((pingMs) => pingMs > 0 && pingMs < 90);
+  });
+
+  test("where sockets cannot be pinged, old views are still held to the page's own pongs", async () => {
+    const game = defineRange();
+    const { sim, room, join } = await simulateRange({ game, setup });
+    const cheat = await join({ link: ping(20) });
+    answerPings(room, cheat, null);
+    forge(cheat, game, (record) => [aged(record, 5)]);
+    sim.advance(2000);
+    fireEvery(cheat, 12);
+    sim.advance(5000);
+    expect(Math.max(...granted(room.shots))).toBeLessThanOrEqual(170);
+  });
+
+  describe.each([
+    ["answers its socket's pings", false],
+    ["is on a transport without them", true],
+  ])("a 600 ms client that %s", (_, lacksPings) => {
+    test.each([
+      ["sends pongs unasked", (record, nonce) => [record, { kind: "pong", nonce }]],
+      ["sends no pongs", (record) => (record.kind === "pong" ? [] : [record])],
+    ])("and %s reads as 600 or more", async (_, rewrite) => {
+      const game = defineRange();
+      const { sim, room, join } = await simulateRange({ game });
+      const cheat = await join({ link: ping(600) });
+      if (lacksPings) answerPings(room, cheat, null);
+      let nonce = 0;
+      forge(cheat, game, (record) => rewrite(record, nonce++));
+      sim.advance(15_000);
+      const { pingMs, tier } = room.netcode.clientStats(cheat.id);
+      expect([pingMs, tier]).toEqual([expect.toSatisfy((ms) => ms > 599 && ms < 700), "off"]);
+    });
+  });
+
+  test("a client that never acknowledges its join is answered nothing, and nothing is kept for it", async () => {
+    const { sim, room } = await simulateRange();
+    const connection = await sim.join({ link: ping(20) });
+    const client = room.clients.getById(connection.room.sessionId);
+    // Colyseus's acknowledgement, which is still on its way, is lost.
+    client.ref.removeAllListeners("message");
+    sim.advance(100);
+    const { fingerprint } = defineRange();
+    const hello = new ByteWriter();
+    hello.json({ protocol: PROTOCOL, id: 1, model: "Netcode", fingerprint });
+    const unknownAction = wrap([2, 0, 5, ...Buffer.from('["x"]')]);
+    for (let second = 0; second < 5; second++) {
+      room._onMessage(client, Buffer.from([HELLO_OPCODE, ...hello.bytes()]));
+      for (let count = 0; count < 4000; count++) room._onMessage(client, unknownAction);
+      room.netcode.emit("news");
+      sim.advance(1000);
+    }
+    expect(client._enqueuedMessages).toEqual([]);
+    expect(room.netcode.clientStats(client)).toMatchObject({ connected: false, actions: 0 });
+  });
+
+  test("in a room that has stopped patching, a flood of unknown actions ends in a disconnection", async () => {
+    const { sim, room, join } = await simulateRange({ game: defineRange(NO_INPUTS) });
+    const cheat = await join();
+    sim.advance(500);
+    room.patchRate = 0;
+    cheat.connection.tamper((bytes) => (bytes.length > 12 ? Array(2000).fill(bytes) : [bytes]));
+    for (let second = 0; second < 3; second++) {
+      expect(cheat.net.status).toBe("connected");
+      cheat.net.send("unknown");
+      await sim.advanceAsync(1100);
+    }
+    expect(cheat.net.status).toBe("closed");
+  });
+
+  test("calling an old view extrapolated takes no other type past the cap", async () => {
+    const game = defineRange({ ...NO_INPUTS, players: { predict: undefined, extrapolateMs: 1000 } });
+    const { sim, room, join } = await simulateRange({ game, setup });
+    const cheat = await join({ link: ping(20) });
+    const lie = (record) => aged({ ...record, view: { ...record.view, fraction: 0, overMs: 700 } }, 14);
+    forge(cheat, game, (record) => (record.kind === "report" ? [] : [record.view ? lie(record) : record]));
+    sim.advance(2000);
+    fireAtTarget(cheat);
+    sim.advance(100);
+    expect(room.shots[0].verdict).toMatchObject({ adjusted: "cap", askedMs: expect.toSatisfy((ms) => ms > 700) });
   });
 
   /** Fires an honest shot, and at once another whose view is some frames older. */

@@ -1,5 +1,5 @@
 import { connectKillCam, connectNetcode } from "colyseus-netcode/client";
-import { byId } from "../../web/dom.js";
+import { byId, showSilence } from "../../web/dom.js";
 import { join } from "../../web/join.js";
 import { Blast, Fired, Hurt } from "../events.js";
 import { game } from "../game.js";
@@ -31,6 +31,7 @@ killCam.on("start", (clip) => {
   clip.on("end", () => view.hurt(hurt));
 });
 
+net.on("status", showSilence);
 net.on("tier", (tier) => hud.warn(tier));
 net.on("event", (name, data) => {
   if (name === "hurt") hud.hurt(Hurt.parse(data));

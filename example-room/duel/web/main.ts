@@ -1,6 +1,6 @@
 import { connectRollback } from "colyseus-netcode/client";
 import { showOverlay } from "colyseus-netcode/debug";
-import { byId, setText, showNotice } from "../../web/dom.js";
+import { byId, setText, showNotice, showSilence } from "../../web/dom.js";
 import { join } from "../../web/join.js";
 import { watchKeys } from "../../web/keys.js";
 import { addSwitch } from "../../web/switch.js";
@@ -19,6 +19,7 @@ addSwitch("overlay", "F2", (isOn) => (overlay.visible = isOn));
 // A spark shows at once, on a guess. A goal waits until no rollback can take it back.
 match.on("effect", ({ name, data }) => name !== "goal" && view.effect(name, Spot.parse(data)));
 match.on("effectConfirmed", ({ name, data }) => name === "goal" && view.effect(name, Spot.parse(data)));
+match.on("status", showSilence);
 match.on("error", (error) => showNotice(error.message));
 
 function frame(nowMs: number) {

@@ -1,0 +1,95 @@
+import { mix } from "../shared/hash.js";
+import type { Frame } from "../shared/history.js";
+
+/** Pings are this far apart, and up to the spread more, so that they cannot keep missing a regular stall. */
+const PING_EVERY_MS = 135;
+const PING_SPREAD_MS = 100;
+/** After this many pings that did not cross a network, the socket is tried only now and then. */
+const NEAR_PINGS = 5;
+const RETRY_EVERY = 25;
+/** After this many that did, that is checked only while the client is in doubt. */
+const FAR_PINGS = 3;
+
+/** The ways to ping one connection. */
+export interface PingLine {
+  /** Two bytes that the client cannot foresee. */
+  newNonce(): number;
+  /**
+   * Sends a WebSocket ping behind all that has been sent. With `verify`, an answer is `far` only if it cannot have
+   * come from a proxy beside the server. Undefined if the transport has no such pings.
+   */
+  readonly socket: { ping(nonce: number, verify: boolean, answered: (far: boolean) => void): void } | undefined;
+}
+
+/** A ping that follows a frame. Its answer is a receipt for that frame. */
+export interface Ping {
+  readonly frame: number;
+  readonly frameMs: number;
+  readonly askedMs: number;
+  readonly nonce: number;
+  /** Whether the stamp asks the page for a pong, and whether the socket is asked. */
+  readonly byPage: boolean;
+  readonly bySocket: boolean;
+}
+
+/**
+ * Pings one connection. A browser answers its socket's pings below the page, where no script can delay them, so they
+ * are preferred. The page is asked where the socket cannot be, or where something nearby answers for it.
+ */
+export class Pinger {
+  /** One at a time, so a stall of any length spoils one sample. */
+  private open: Ping | undefined;
+  private dueMs = Number.NEGATIVE_INFINITY;
+  private count = 0;
+  /** How many of the socket's latest answers in a row came from afar or, if negative, did not. */
+  private run = 0;
+
+  constructor(
+    private readonly line: PingLine,
+    private readonly answered: (ping: Ping) => void,
+  ) {}
+
+  /** The ping that goes with this frame's stamp, if one is due. Call `sent` once the stamp has gone. */
+  next(frame: Frame, nowMs: number): Ping | undefined {
+    if (this.open || nowMs < this.dueMs) return undefined;
+    const { line, run } = this;
+    this.dueMs = nowMs + PING_EVERY_MS + (mix(0, ++this.count) % PING_SPREAD_MS);
+    this.open = {
+      frame: frame.number,
+      frameMs: frame.timeMs,
+      askedMs: nowMs,
+      nonce: line.newNonce(),
+      byPage: run <= 0,
+      bySocket: !!line.socket && (run > -NEAR_PINGS || this.count % RETRY_EVERY === 0),
+    };
+    return this.open;
+  }
+
+  sent(ping: Ping, inDoubt: boolean): void {
+    if (!ping.bySocket) return;
+    this.line.socket?.ping(ping.nonce, inDoubt || this.run < FAR_PINGS, (far) => {
+      if (ping !== this.open) return;
+      if (far) this.close(ping, true);
+      else if (!ping.byPage) {
+        this.open = undefined;
+        this.run = 0;
+      }
+    });
+  }
+
+  /** The page's answer. One that was not asked for is ignored. */
+  pong(nonce: number): void {
+    if (this.open?.byPage && nonce === this.open.nonce) this.close(this.open, false);
+  }
+
+  /** A view of the frame is a receipt too, so a client gains nothing by never answering. */
+  drew(frame: number): void {
+    if (this.open && frame >= this.open.frame) this.close(this.open, false);
+  }
+
+  private close(ping: Ping, far: boolean): void {
+    this.open = undefined;
+    if (ping.bySocket) this.run = far ? Math.max(0, this.run) + 1 : Math.min(0, this.run) - 1;
+    this.answered(ping);
+  }
+}
