@@ -1,6 +1,6 @@
 export { ReplayError, type ReplayFault } from "./error.js";
 export type { RollbackHeader, StateHeader, StoredType } from "./header.js";
-export type { ReplayAction, ReplayMarker, ReplayShot, Viewpoint } from "./moments.js";
+export type { ReplayAction, ReplayLoss, ReplayMarker, ReplayShot, Viewpoint } from "./moments.js";
 export { openReplay, type StateReplayPlayer } from "./open.js";
 export type { PlaybackControls, PlaybackEvents } from "./playback.js";
 export { type Replay, type ReplayBytes, type ReplayInfo, readReplay } from "./replay.js";

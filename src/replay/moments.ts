@@ -8,6 +8,16 @@ export interface ReplayMarker {
   readonly data?: unknown;
 }
 
+/** Something that the recording left out to stay within its limits, from `timeMs` on and for at most a few seconds. */
+export interface ReplayLoss {
+  readonly timeMs: number;
+  /** `players`, `markers` and `everything` are left out from then on, to the end of the match. */
+  readonly what: "actions" | "shots" | "players" | "markers" | "everything";
+  /** For actions and shots: whose they were, and how many. */
+  readonly shooter?: string;
+  readonly count?: number;
+}
+
 /** A type's index, an id, and the blended fields. */
 export type OwnPose = readonly [type: number, id: string, numbers: readonly number[]];
 

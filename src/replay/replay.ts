@@ -7,6 +7,7 @@ import {
   between,
   firstWhere,
   type ReplayAction,
+  type ReplayLoss,
   type ReplayMarker,
   type ReplayShot,
   type Viewpoint,
@@ -26,7 +27,7 @@ export type ReplayInfo = ReplayHeader & {
   readonly bytes: number;
   /** Everyone who took part, in order of arrival. */
   readonly players: readonly string[];
-  readonly counts: Readonly<Record<"frames" | "ticks" | "markers" | "actions" | "shots", number>>;
+  readonly counts: Readonly<Record<"frames" | "ticks" | "markers" | "actions" | "shots" | "losses", number>>;
 };
 
 /** Ten years, well within what a float counts exactly. */
@@ -40,6 +41,8 @@ export class Replay {
   /** A state-sync replay's actions and verdicts, all or between two times. */
   readonly actions: Between<ReplayAction>;
   readonly shots: Between<ReplayShot>;
+  /** What the recording left out. There are none if `info.counts.losses` is 0. */
+  readonly losses: Between<ReplayLoss>;
   readonly #chunks = new Map<ChunkKind, StoredChunk[]>();
 
   constructor(bytes: ReplayBytes) {
@@ -54,7 +57,7 @@ export class Replay {
     if (!first) throw new ReplayError("damaged", "The replay was cut short before the end of its header.");
     if (first.kind !== "H") throw damaged(first.offset);
     const header = decoding(first, () => checkHeader(inflateJson(first)));
-    for (const chunk of chunks) if ("PMASFKT".includes(chunk.kind)) decoding(chunk, () => this.#add(chunk));
+    for (const chunk of chunks) if ("PMASLFKT".includes(chunk.kind)) decoding(chunk, () => this.#add(chunk));
 
     if ([...this.chunks("P"), ...this.chunks("M")].reduce((sum, { rawBytes }) => sum + rawBytes, 0) > MAX_INDEX_BYTES) {
       throw new ReplayError(
@@ -66,6 +69,7 @@ export class Replay {
     this.markers = this.chunks("M").flatMap((chunk) => readList<ReplayMarker>(chunk, ({ name }) => isText(name)));
     this.actions = lazily(this.chunks("A"), isAction);
     this.shots = lazily(this.chunks("S"), isShot);
+    this.losses = lazily(this.chunks("L"), isLoss);
 
     const count = (kind: ChunkKind) => this.chunks(kind).reduce((sum, chunk) => sum + chunk.count, 0);
     const lastMs = (kind: ChunkKind) => this.chunks(kind).at(-1)?.to ?? 0;
@@ -80,7 +84,14 @@ export class Replay {
           : Math.max(lastMs("F"), lastMs("M"), lastMs("A"), lastMs("S")),
       bytes: file.length,
       players: [...new Set(players.map(({ id }) => id))],
-      counts: { frames: count("F"), ticks, markers: this.markers.length, actions: count("A"), shots: count("S") },
+      counts: {
+        frames: count("F"),
+        ticks,
+        markers: this.markers.length,
+        actions: count("A"),
+        shots: count("S"),
+        losses: count("L"),
+      },
     };
   }
 
@@ -120,7 +131,7 @@ function readList<Entry extends { readonly timeMs: number }>(
 }
 
 /** Only the chunk that was last read stays in memory. */
-function lazily<Entry extends Viewpoint>(
+function lazily<Entry extends { readonly timeMs: number }>(
   chunks: readonly StoredChunk[],
   isSound: (entry: Entry) => boolean,
 ): Between<Entry> {
@@ -135,6 +146,8 @@ function lazily<Entry extends Viewpoint>(
 
 const isPlayer = ({ id }: { id: string }) => isText(id);
 const isTextIfGiven = (value: unknown) => value === undefined || isText(value);
+const isLoss = ({ what, shooter, count = 0 }: ReplayLoss) =>
+  isText(what) && isTextIfGiven(shooter) && Number.isFinite(count);
 
 function isViewpoint({ shooter, view: { frame, fraction, overMs, aheadMs }, own }: Viewpoint): boolean {
   return (

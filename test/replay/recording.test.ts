@@ -156,18 +156,20 @@ test("a slow sink is reported, and loses nothing once it catches up", async () =
 
 test("memory is bounded behind a stuck sink, and the file opens up to where it stopped", async () => {
   const { stream, parts, release } = stuckSink();
-  const range = await recordingTo({ stream }, (room) => room.netcode.onAction("chat", () => {}));
-  const text = "x".repeat(1900);
-  range.player.onFrame = () => [0, 1, 2].map(() => range.player.net.send("chat", text));
+  const range = await recordingTo({ stream });
+  // Only the room itself can record this much. A client has a budget.
+  const { netcode } = range.sim.room;
+  const bot = "x".repeat(20_000);
+  const stop = netcode.onTick(() => netcode.seenAt(netcode.nowMs, bot).confirmHitscan(null));
   while (range.problems.length === 0) range.sim.advance(5000);
-  range.player.onFrame = () => {};
+  stop();
   expectMatchToGoOn(range);
   expect(range.problems[0].fault).toBe("overflow");
   expect(range.recording.stats.waitingBytes).toBeLessThan(65 * 2 ** 20);
   release();
   await range.recording.stop();
   const { info } = readReplay(Buffer.concat(parts));
-  expect([info.complete, info.counts.actions > 10_000]).toEqual([false, true]);
+  expect([info.complete, info.counts.shots > 3000]).toEqual([false, true]);
 });
 
 test("a payload that JSON cannot hold costs only itself", async () => {

@@ -1,8 +1,10 @@
 import type { NetcodeHost } from "../../room/netcode-host.js";
+import type { Session } from "../../room/session.js";
 import type { Table } from "../../shared/history.js";
 import { describeType } from "../header.js";
 import { MAX_ENTITIES, MAX_VALUES } from "../reel.js";
 import { MAX_FRAMES_PER_CHUNK } from "../values.js";
+import { ENTRY_BYTES, RecordingBudget } from "./budget.js";
 import { FrameWriter } from "./frame-writer.js";
 import { FileRecording, type Recording, type RecordOptions } from "./recording.js";
 import type { Witness } from "./witness.js";
@@ -19,6 +21,15 @@ function isPlayable(tables: readonly Table[]): boolean {
   return entities <= MAX_ENTITIES && values <= MAX_VALUES;
 }
 
+/** An action's schema may parse its payload into something that JSON cannot hold. */
+function jsonBytes(payload: unknown): number | undefined {
+  try {
+    return Buffer.byteLength(JSON.stringify(payload) ?? "");
+  } catch {
+    return undefined;
+  }
+}
+
 /** Records a state-sync room, from the end of its `onCreate` until it is disposed of. */
 export function recordState(options: RecordOptions, host: NetcodeHost, witness: Witness): Recording {
   const { game, settings, port } = host;
@@ -29,6 +40,18 @@ export function recordState(options: RecordOptions, host: NetcodeHost, witness: 
     if (count > 0) recording.add("F", count, fromMs, toMs, frames.take());
   };
   const recording = new FileRecording(options, port, () => witness.nowMs, flush);
+  const budget = new RecordingBudget<Session>(({ id }) => {
+    const advice =
+      "Some of its actions and verdicts are left out. Send fewer or smaller actions, or set minIntervalMs.";
+    recording.report("budget", `Client ${id} has gone over its share of the recording. ${advice}`);
+  });
+  /** Bots and the room itself have no budget. */
+  const admit = (what: "actions" | "shots", shooter: string | undefined, isHit: boolean, measure: () => number) => {
+    const session = shooter === undefined ? undefined : host.sessions.get(shooter);
+    if (!session || !recording.isOpen || budget.spend(session, witness.nowMs, isHit, measure)) return true;
+    recording.countLoss(what, session.id);
+    return false;
+  };
 
   host.events.on("start", () => {
     const { tickRate, up, layouts } = game;
@@ -43,26 +66,22 @@ export function recordState(options: RecordOptions, host: NetcodeHost, witness: 
   witness.events.on("frame", (frame, gazes) => {
     if (!recording.isOpen) return;
     if (!isPlayable(tables)) {
-      flush();
-      recording.report(
-        "overflow",
-        "The recording has stopped, because the room has more entities than a replay can play.",
-      );
+      recording.overflow("the room has more entities than a replay can play");
       return;
     }
     for (const { id } of gazes) recording.notePlayer(id);
+    for (const session of host.sessions.values()) budget.open(session, frame.timeMs);
     frames.write(frame, (type) => (tables[type].changedAt === frame.number ? tables[type].current : undefined), gazes);
     if (frames.count >= MAX_FRAMES_PER_CHUNK || frames.writer.length > MAX_RUN_BYTES) flush();
   });
   witness.events.on("action", (action) => {
-    try {
-      if (recording.note("A", action)) return;
-    } catch {
-      // An action's schema may parse its payload into something that JSON cannot hold.
-    }
-    recording.note("A", { ...action, payload: undefined });
+    let bytes: number | undefined;
+    if (!admit("actions", action.shooter, false, () => ENTRY_BYTES + ((bytes = jsonBytes(action.payload)) ?? 0)))
+      return;
+    if (bytes === undefined || !recording.note("A", action)) recording.note("A", { ...action, payload: undefined });
   });
   witness.events.on("shot", (shot) => {
+    if (!admit("shots", shot.shooter, shot.hit, () => ENTRY_BYTES)) return;
     if (!recording.note("S", shot)) recording.note("S", { ...shot, own: [] });
   });
   return recording;

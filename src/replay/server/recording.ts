@@ -7,7 +7,7 @@ import type { RoomPort } from "../../room/port.js";
 import { Emitter } from "../../shared/emitter.js";
 import { type ChunkKind, MAX_INDEX_BYTES } from "../container.js";
 import { checkHeader, type RollbackHeader, type StateHeader } from "../header.js";
-import type { Viewpoint } from "../moments.js";
+import type { ReplayLoss, Viewpoint } from "../moments.js";
 import { type RecordingFault, Sink } from "./sink.js";
 
 /** A Node stream or a web stream. The recording ends it. */
@@ -46,8 +46,12 @@ export interface Recording {
 const FLUSH_EVERY_MS = 3000;
 const MAX_LIST_LENGTH = 256 * 1024;
 const MAX_ENTRY_LENGTH = 64 * 1024;
+/** Of the room that players share with markers, so that joining again and again cannot take it all. */
+const MAX_PLAYER_BYTES = 4 * 1024 * 1024;
+/** The commands, like `readFile`, open up to 2 GiB. The rest is for what is on its way when this is reached. */
+const MAX_FILE_BYTES = 1920 * 1024 * 1024;
 
-type ListKind = "P" | "M" | "A" | "S";
+type ListKind = "P" | "M" | "A" | "S" | "L";
 type OwnHeader<Header> = Omit<Header, "roomId" | "roomName" | "recordedAt">;
 
 export function checkRecordOptions(mixin: string, record: RecordOptions | undefined): void {
@@ -66,12 +70,16 @@ export class FileRecording implements Recording {
   private readonly events: Emitter<{ problem: [RecordingProblem] }>;
   private readonly lists = new Map<ListKind, { entries: string[]; length: number; from: number; to: number }>();
   private readonly players = new Set<string>();
+  /** Since the last flush, by what was lost and whose it was. */
+  private readonly losses = new Map<string, ReplayLoss>();
   private sink: Sink | undefined;
   private timer: ReturnType<typeof setInterval> | undefined;
   private stopping: Promise<void> | undefined;
   private hasFailed = false;
   private indexBytes = 0;
+  private playerBytes = 0;
   private lastMs = 0;
+  private lastLossMs = 0;
 
   /** `timeMs` gives the replay's time. `flushBody` adds the frames or ticks that are waiting. */
   constructor(
@@ -96,7 +104,7 @@ export class FileRecording implements Recording {
   }
 
   get isOpen(): boolean {
-    return this.sink?.isOpen ?? false;
+    return !this.hasFailed && (this.sink?.isOpen ?? false);
   }
 
   mark(name: string, data?: unknown): void {
@@ -139,6 +147,7 @@ export class FileRecording implements Recording {
     this.timer = setInterval(() => {
       this.port.guard(() => this.flush(false));
       this.sink?.checkPace();
+      this.checkSize();
     }, FLUSH_EVERY_MS);
     this.timer.unref();
   }
@@ -148,9 +157,33 @@ export class FileRecording implements Recording {
   }
 
   notePlayer(id: string): void {
-    if (this.players.has(id) || this.indexBytes > MAX_INDEX_BYTES) return;
+    if (this.players.has(id) || this.playerBytes > MAX_PLAYER_BYTES) return;
+    const before = this.indexBytes;
+    if (before > MAX_INDEX_BYTES) return;
     this.players.add(id);
     this.note("P", { id });
+    this.playerBytes += this.indexBytes - before;
+    if (this.playerBytes <= MAX_PLAYER_BYTES) return;
+    this.noteLoss("players");
+    this.report(
+      "budget",
+      `The recording lists ${this.players.size} players, and lists no more. It still records them.`,
+    );
+  }
+
+  /** Counts an action or a verdict that is left out. */
+  countLoss(what: "actions" | "shots", shooter: string): void {
+    const key = `${what} ${shooter}`;
+    const { timeMs = this.timeMs(), count = 0 } = this.losses.get(key) ?? {};
+    this.losses.set(key, { timeMs, what, shooter, count: count + 1 });
+  }
+
+  /** Stops for good, and says so in the file. */
+  overflow(cause: string): void {
+    if (!this.isOpen) return;
+    this.noteLoss("everything");
+    this.port.guard(() => this.flush(false));
+    this.report("overflow", `The recording has stopped, because ${cause}.`);
   }
 
   /** Adds an entry to a list, dated now unless it has a time. False if it is too large. */
@@ -163,24 +196,43 @@ export class FileRecording implements Recording {
       const hadRoom = this.indexBytes <= MAX_INDEX_BYTES;
       this.indexBytes += Buffer.byteLength(text) + 3;
       if (this.indexBytes > MAX_INDEX_BYTES) {
-        if (hadRoom)
-          this.report("markers", `The recording has ${MAX_INDEX_BYTES >> 20} MiB of markers, and takes no more.`);
+        if (!hadRoom) return true;
+        this.noteLoss("markers");
+        this.report("markers", `The recording has ${MAX_INDEX_BYTES >> 20} MiB of markers, and takes no more.`);
         return true;
       }
     }
+    this.append(kind, dateMs, text);
+    return true;
+  }
+
+  private append(kind: ListKind, dateMs: number, text: string): void {
     const list = this.lists.get(kind) ?? { entries: [], length: 0, from: dateMs, to: dateMs };
     this.lists.set(kind, list);
     list.entries.push(text);
     list.length += text.length;
     list.to = dateMs;
     if (list.length > MAX_LIST_LENGTH && this.sink) this.flushLists();
-    return true;
+  }
+
+  private noteLoss(what: ReplayLoss["what"]): void {
+    this.losses.set(what, { timeMs: this.timeMs(), what });
+  }
+
+  private checkSize(): void {
+    const { writtenBytes, waitingBytes } = this.stats;
+    if (writtenBytes + waitingBytes > MAX_FILE_BYTES) this.overflow(`the file has ${MAX_FILE_BYTES >> 20} MiB`);
   }
 
   /** Frames go first, so that a file that is cut short has the frames of all its shots. */
   private flush(isLast: boolean): void {
     if (!this.isOpen) return;
     this.flushBody(isLast);
+    for (const loss of this.losses.values()) {
+      const timeMs = (this.lastLossMs = Math.max(this.lastLossMs, loss.timeMs));
+      this.append("L", timeMs, JSON.stringify({ ...loss, timeMs }));
+    }
+    this.losses.clear();
     this.flushLists();
   }
 

@@ -8,11 +8,12 @@ import { type ChunkLabel, maxChunkBytes, packChunk, preamble } from "../containe
 /**
  * What went wrong with a recording:
  * - `slow`: the sink has not taken a chunk for 5 s. Recording goes on, into memory.
- * - `overflow`: too much is waiting, or one chunk is too large. The recording has stopped.
+ * - `overflow`: too much is waiting, or one chunk or the file is too large. The recording has stopped.
  * - `failed`: the sink gave an error, such as a full disk, or never finished. The recording has stopped.
  * - `markers`: the file has all the markers that it can hold. Recording goes on without more.
+ * - `budget`: a client has sent more than its share, or too many have joined. Recording goes on without the excess.
  */
-export type RecordingFault = "slow" | "overflow" | "failed" | "markers";
+export type RecordingFault = "slow" | "overflow" | "failed" | "markers" | "budget";
 
 const MAX_WAITING_BYTES = 64 * 1024 * 1024;
 const SLOW_MS = 5000;

@@ -42,14 +42,15 @@ const toShot = ({ record, timeMs, view, own }: Judgement): ReplayShot => ({ ...r
 
 const withAhead = ({ frame, fraction, overMs }: View, aheadMs: number): View => ({ frame, fraction, overMs, aheadMs });
 
-/** Bounds memory when a game judges thousands of shots a second. */
-const MAX_SHOTS = 8192;
+/** Of each shooter, so that one who floods the room pushes out nobody else's. A kill cam shows half as many. */
+const MAX_SHOTS = 512;
 
 /** Keeps what each client was looking at, and every verdict, for as long as history keeps the frames. */
 export class Witness {
   readonly events: Emitter<WitnessEvents>;
-  /** Oldest first. */
-  private readonly shots: Judgement[] = [];
+  /** By shooter, oldest first. */
+  private readonly shots = new Map<string, Judgement[]>();
+  private lastShotMs = 0;
   private readonly gazes = new WeakMap<Frame, Gaze[]>();
   private readonly eyes = new WeakMap<Session, Eyes>();
   private readonly predicted: readonly Table[];
@@ -76,7 +77,7 @@ export class Witness {
 
   /** Oldest first. */
   shotsOf(shooter: string): ReplayShot[] {
-    return this.shots.filter((shot) => shot.shooter === shooter).map(toShot);
+    return this.shots.get(shooter)?.map(toShot) ?? [];
   }
 
   /** A client's input is being applied. Only the last one before a frame has its picture made. */
@@ -110,9 +111,13 @@ export class Witness {
     const { shooter, action } = record;
     const isActing = acting && acting.rewind.action === action && acting.rewind.picture.timeMs === record.timeMs;
     const view = isActing ? acting.rewind.picture.view : viewAt(this.host.past.history, record.timeMs);
-    const timeMs = Math.max(isActing ? acting.timeMs : this.nowMs, shots.at(-1)?.timeMs ?? 0);
+    const timeMs = (this.lastShotMs = Math.max(isActing ? acting.timeMs : this.nowMs, this.lastShotMs));
     const shot = { record, shooter, timeMs, view, own: shooter === undefined ? [] : this.poses(shooter) };
-    if (shots.push(shot) > MAX_SHOTS) shots.splice(0, MAX_SHOTS / 4);
+    if (shooter !== undefined) {
+      const own = shots.get(shooter);
+      if (!own) shots.set(shooter, [shot]);
+      else if (own.push(shot) > MAX_SHOTS) own.splice(0, MAX_SHOTS / 4);
+    }
     if (this.events.has("shot")) this.events.emit("shot", toShot(shot));
   }
 
@@ -129,7 +134,10 @@ export class Witness {
     this.gazes.set(frame, gazes);
     this.acting = undefined;
     const oldestMs = host.past.history.frames[0].timeMs;
-    while (shots.length > 0 && shots[0].timeMs < oldestMs) shots.shift();
+    for (const [shooter, own] of shots) {
+      while (own.length > 0 && own[0].timeMs < oldestMs) own.shift();
+      if (own.length === 0) shots.delete(shooter);
+    }
     this.events.emit("frame", frame, gazes);
   }
 
