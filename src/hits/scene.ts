@@ -1,5 +1,6 @@
+import type { Visitor } from "../geometry/box-tree.js";
 import type { NetcodeDefinition, UpAxis } from "../shared/definition.js";
-import type { History, Life } from "../shared/history.js";
+import type { History, Life, Table } from "../shared/history.js";
 import type { Picture } from "../shared/picture.js";
 import type { RaySearch } from "./cast.js";
 import { FixedWalls } from "./fixed-walls.js";
@@ -10,6 +11,11 @@ import { badOption, type SpareLine } from "./read.js";
 import { Rig } from "./rig.js";
 import type { Walls } from "./types.js";
 
+/** Finds the entities of a type with `simulate` that may pass through a box between a picture's two frames. */
+export interface PathIndex {
+  within(table: Table, picture: Picture, box: ArrayLike<number>, visitor: Visitor): void;
+}
+
 /** A picture, and who is looking at it. */
 export interface Viewpoint {
   readonly source: {
@@ -19,6 +25,8 @@ export interface Viewpoint {
   };
   readonly picture: Picture;
   readonly shooter: string | undefined;
+  /** Only a projectile has one. */
+  readonly paths?: PathIndex;
 }
 
 /** What queries on one history share: each type's hitboxes and index, and the walls. */

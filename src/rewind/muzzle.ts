@@ -1,8 +1,8 @@
-import { inSight } from "../hits/cast.js";
 import { dot, lineBetween, offset } from "../hits/read.js";
-import type { Scene } from "../hits/scene.js";
+import type { Scene, Viewpoint } from "../hits/scene.js";
 import type { Frame, Life } from "../shared/history.js";
 import type { Vec3 } from "../shared/vector.js";
+import { LineOfFire } from "./line-of-fire.js";
 import type { Rewind, RewindSource } from "./rewind.js";
 import type { Rules } from "./verdict.js";
 
@@ -17,44 +17,64 @@ const DRAWN_BEHIND_MS = 100;
 /** How far a client that sends its own pose may be ahead of the last one that it sent. */
 const POSE_AHEAD_MS = 150;
 
-/** Why a shot from `origin` cannot be this shooter's, if it cannot. */
-export function checkMuzzle(rewind: Rewind, origin: Vec3, rules: Rules): "bad-origin" | "shooter-gone" | undefined {
+/** The origin to fire from, if a shooter at this position could have fired the shot. */
+type Fit = (position: Vec3, leeway?: number) => Vec3 | undefined;
+
+/**
+ * Where a shot from `origin` starts, or why it cannot be this shooter's. That is `origin` itself, unless it is on a
+ * wall. `tested` has the picture that the shot is tested against, and so its walls.
+ */
+export function checkMuzzle(
+  rewind: Rewind,
+  tested: Viewpoint,
+  origin: Vec3,
+  { muzzle, trades }: Rules,
+): Vec3 | "bad-origin" | "shooter-gone" {
   const { source, shooter, picture } = rewind;
-  if (shooter === undefined) return undefined;
+  const { history, hits } = source;
+  if (shooter === undefined) return origin;
   const bodies = bodiesOf(rewind, shooter);
   if (bodies.length === 0) {
-    if (source.hits.hasHadBody(shooter)) return "shooter-gone";
-    return rewind.fromClient && rules.muzzle !== false && source.hits.givesBodies() ? "bad-origin" : undefined;
+    if (hits.hasHadBody(shooter)) return "shooter-gone";
+    return rewind.fromClient && muzzle !== false && hits.givesBodies() ? "bad-origin" : origin;
   }
 
   let hasLiveBody = false;
+  let accepted: Vec3 | undefined;
   let nearestLive = Infinity;
   let nearestEnded = Infinity;
   let isLate = false;
   for (const life of bodies) {
     const fate = source.fate(life);
     const live = fate === "current" ? livePosition(life) : undefined;
-    const position = live ?? recordedPosition(life, source.history.frame(life.last));
+    const position = live ?? recordedPosition(life, history.frame(life.last));
     if (!position) continue;
     const distance = lineBetween(position, origin).range;
-    const allowed = rules.muzzle === false ? Infinity : (rules.muzzle ?? allowanceFor(source.hits.scene, life));
-    const fits = (from: Vec3, leeway = 0) =>
-      rules.muzzle === false || (lineBetween(from, origin).range <= allowed + leeway && canReach(rewind, from, origin));
+    const reach = reachOf(hits.scene, life);
+    const allowed = muzzle === false ? Infinity : (muzzle ?? allowanceFor(reach));
+    const walls = muzzle !== false && hits.scene.hasWalls ? new LineOfFire(tested, history, life, reach) : undefined;
+    const fit: Fit = (from, leeway = 0) => {
+      if (lineBetween(from, origin).range > allowed + leeway) return undefined;
+      return walls ? walls.from(from, origin) : origin;
+    };
     // A shooter who has just teleported has no new life until the next frame.
-    const landed = fate === "cut" && life.last === source.history.newest?.number ? livePosition(life) : undefined;
-    if (landed && distance > allowed && fits(landed)) return undefined;
+    const landed = fate === "cut" && life.last === history.newest?.number ? livePosition(life) : undefined;
+    const afterLanding = landed && distance > allowed ? fit(landed) : undefined;
+    if (afterLanding) return afterLanding;
     if (live) {
       hasLiveBody = true;
-      if (fits(live) || fitsTrail(rewind, life, live, origin, fits)) nearestLive = Math.min(nearestLive, distance);
+      const found = distance < nearestLive && (fit(live) ?? fitTrail(rewind, life, live, origin, fit, walls));
+      if (found) [accepted, nearestLive] = [found, distance];
     } else if (distance <= allowed) {
       isLate = true;
       if (!picture.has(life)) continue;
-      if (rules.trades && fits(position)) return undefined;
+      const traded = trades && fit(position);
+      if (traded) return traded;
       nearestEnded = Math.min(nearestEnded, distance);
     }
   }
   // A client hears of its own respawn before its picture shows it, so the muzzle tells which life fired.
-  if (nearestLive < Infinity && nearestLive <= nearestEnded) return undefined;
+  if (accepted && nearestLive <= nearestEnded) return accepted;
   return isLate || !hasLiveBody ? "shooter-gone" : "bad-origin";
 }
 
@@ -75,52 +95,44 @@ function bodiesOf({ source, picture }: Rewind, shooter: string): Life[] {
   return bodies;
 }
 
-function allowanceFor({ rigs }: Scene, life: Life): number {
-  // A shooter with no hitboxes is taken to be as large as its largest target.
-  const reach =
-    rigs.find((rig) => rig.table === life.table)?.reach ??
-    Math.max(0, ...rigs.map((rig) => (rig.isWall ? 0 : rig.reach)));
+/** A shooter with no hitboxes is taken to be as large as its largest target, or as a person if that is more. */
+function reachOf({ rigs }: Scene, life: Life): number {
+  const own = rigs.find((rig) => rig.table === life.table)?.reach;
+  return own || allowanceFor(Math.max(0, ...rigs.map((rig) => (rig.isWall ? 0 : rig.reach)))) / REACHES;
+}
+
+function allowanceFor(reach: number): number {
   return reach > 0 && reach < SMALLEST_IN_METRES ? REACHES * reach : Math.max(REACHES * reach, METRES);
 }
 
 /** Tries where the shooter may have been drawn: a moment ago, on the way from there, or a little further on. */
-function fitsTrail(
+function fitTrail(
   { source, askedMs }: Rewind,
   life: Life,
   live: Vec3,
   origin: Vec3,
-  fits: (from: Vec3, leeway?: number) => boolean,
-): boolean {
+  fit: Fit,
+  walls: LineOfFire | undefined,
+): Vec3 | undefined {
   const { predict } = life.table.layout.spec;
   const behindMs = predict ? DRAWN_BEHIND_MS : Math.max(askedMs, POSE_AHEAD_MS);
   const frame = frameOf(source, life, source.nowMs - behindMs);
   const past = recordedPosition(life, frame);
-  if (!frame || !past) return false;
+  if (!frame || !past) return undefined;
   const { direction, range } = lineBetween(live, past);
-  const along = Math.max(0, Math.min(range, dot(offset(origin, live, -1), direction)));
+  if (range === 0) return undefined;
+  const between = offset(live, direction, Math.max(0, Math.min(range, dot(offset(origin, live, -1), direction))));
+  // The straight line may cut through a room that the shooter ran round.
+  const wasOnTheWay = !walls || walls.canMove(live, between) || walls.canMove(past, between);
   return (
-    fits(offset(live, direction, along)) ||
-    fits(past) ||
-    (!predict && fits(live, (range * POSE_AHEAD_MS) / Math.max(behindMs, source.nowMs - frame.timeMs)))
+    (wasOnTheWay ? fit(between) : undefined) ??
+    fit(past) ??
+    (predict ? undefined : fit(live, (range * POSE_AHEAD_MS) / Math.max(behindMs, source.nowMs - frame.timeMs)))
   );
 }
 
 function frameOf({ history }: RewindSource, life: Life, timeMs: number): Frame | undefined {
   return history.frame(Math.max(life.born, history.frameAt(timeMs)?.number ?? 0));
-}
-
-/** Whether an arm could get from a position to the muzzle: straight there, or up and then over low cover. */
-function canReach(rewind: Rewind, position: Vec3, origin: Vec3): boolean {
-  if (inSight(rewind, position, origin)) return true;
-  const { flat, up } = rewind.source.hits.scene;
-  if (flat) return false;
-  const raised = (share: number) => {
-    const point: Vec3 = [...position];
-    point[up] += share * (origin[up] - position[up]);
-    return point;
-  };
-  // It starts a little way up, because physics engines let feet sink into the floor.
-  return inSight(rewind, raised(0.1), raised(1)) && inSight(rewind, raised(1), origin);
 }
 
 /** Undefined if the entity has no position now, or its `life` field is false. */

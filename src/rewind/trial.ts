@@ -1,4 +1,5 @@
 import { badOption, readLine } from "../hits/read.js";
+import type { PathIndex } from "../hits/scene.js";
 import type { Contact, Selection } from "../hits/search.js";
 import type { Line, WallHit } from "../hits/types.js";
 import type { Life } from "../shared/history.js";
@@ -26,6 +27,8 @@ export class Trial {
   readonly shooter: string | undefined;
   /** A projectile moves this on as it flies. */
   picture: Picture;
+  /** Set by a projectile, whose pictures all lie between two frames. */
+  paths: PathIndex | undefined;
   readonly grantedMs: number;
   readonly adjusted: Judged["adjusted"];
 
@@ -51,9 +54,10 @@ export class Trial {
   admit(shot: unknown, range?: number, radius?: number): Line | MissVerdict {
     const line = readLine(shot, this.source.hits.scene.flat, range, radius);
     if (!line) return this.refuse("bad-shot", undefined);
-    const fault = checkMuzzle(this.rewind, line.origin, this.weapon);
-    if (fault === "bad-origin") return this.refuse(fault, line);
-    return fault ? this.miss(fault, line) : line;
+    const origin = checkMuzzle(this.rewind, this, line.origin, this.weapon);
+    if (origin === "bad-origin") return this.refuse(origin, line);
+    if (origin === "shooter-gone") return this.miss(origin, line);
+    return origin === line.origin ? line : { ...line, origin };
   }
 
   /** A miss that an honest client never causes, and so is counted against the shooter. */
