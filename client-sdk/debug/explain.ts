@@ -52,7 +52,11 @@ function describe({ outcome, id, hitbox, missedBy, wall }: ReportedVerdict, flow
       if (wall && id === undefined) return ["Stopped by a wall"];
       return [`Blocked on the way to ${target}`, `${wall ? "A wall" : "A wall or another entity"} was in the way.`];
     case "out-of-range":
-      if (flown) return ["Ran out of time", "The projectile's lifetime ended before it met anything."];
+      if (flown)
+        return [
+          "Ran out of time",
+          "The projectile met nothing before its lifetime ended, or before too many newer ones were in flight.",
+        ];
       return [`Fell short of ${target}`, "The aim was good, and a longer range would have hit."];
     case "cut":
       return [

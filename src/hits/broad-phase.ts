@@ -73,7 +73,7 @@ export class BroadPhase {
   within(picture: Picture, box: ArrayLike<number>, visitor: Visitor): void {
     if (picture.from === undefined) return;
     if (this.table.layout.spec.simulate) {
-      // A projectile asks about a stretch of time, during which a simulated entity may be anywhere.
+      // Nothing bounds what `simulate` does.
       for (let slot = 0; slot < this.table.lives.length; slot++) visitor.visit(slot);
       return;
     }

@@ -17,6 +17,7 @@ export class RaySearch extends Search {
   /** Widened by the reach, and cut short at the nearest entity so far. */
   protected readonly broad = new Ray();
   protected readonly local = new Ray();
+  private readonly box = new Float64Array(6);
   private nearest: Contact | undefined;
   private all: Contact[] | undefined;
 
@@ -33,7 +34,21 @@ export class RaySearch extends Search {
 
   protected gather(): void {
     this.broad.radius = this.ray.radius + this.reach;
-    this.rig.alongRay(this.view.picture, this.broad, this);
+    if (this.view.paths && this.rig.table.layout.spec.simulate) this.gatherAround(this.line);
+    else this.rig.alongRay(this.view.picture, this.broad, this);
+  }
+
+  /** Visits what may be near one step of a projectile, at any time between the picture's two frames. */
+  protected gatherAround({ origin, direction, range, radius }: Line): void {
+    const { box, rig, reach } = this;
+    const { picture, paths } = this.view;
+    for (let i = 0; i < 3; i++) {
+      const end = origin[i] + range * direction[i];
+      box[i] = Math.min(origin[i], end) - radius - reach;
+      box[3 + i] = Math.max(origin[i], end) + radius + reach;
+    }
+    if (paths && rig.table.layout.spec.simulate) paths.within(rig.table, picture, box, this);
+    else rig.broadPhase.within(picture, box, this);
   }
 
   protected isNear(_life: Life): boolean {

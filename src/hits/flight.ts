@@ -22,7 +22,6 @@ export interface Step {
 /** Sweeps a step against each entity's own motion, so that neither a fast bullet nor a fast target tunnels. */
 export class FlightSearch extends RaySearch {
   private readonly atStart = new Body();
-  private readonly box = new Float64Array(6);
   private step!: Step;
   /** How far the entity in hand moves in half the step. */
   private drift: Vec3 = [0, 0, 0];
@@ -35,13 +34,7 @@ export class FlightSearch extends RaySearch {
   }
 
   protected override gather(): void {
-    const { origin, direction, range, radius } = this.step.line;
-    for (let i = 0; i < 3; i++) {
-      const end = origin[i] + range * direction[i];
-      this.box[i] = Math.min(origin[i], end) - radius - this.reach;
-      this.box[3 + i] = Math.max(origin[i], end) + radius + this.reach;
-    }
-    this.rig.broadPhase.within(this.view.picture, this.box, this);
+    this.gatherAround(this.step.line);
   }
 
   protected override isNear(life: Life): boolean {

@@ -56,7 +56,7 @@ export class RoomHits implements Hits {
   ) {
     this.events = new Emitter((run) => room.guard(run));
     this.scene = new Scene(source.history, source.game.up);
-    this.inFlight = new InFlight(source);
+    this.inFlight = new InFlight(source, (id) => room.clients.has(id));
   }
 
   setWalls(walls: Walls): void {

@@ -1,40 +1,78 @@
 import { badOption } from "../hits/read.js";
 import type { FlyingProjectile } from "./projectile.js";
-import type { RewindSource } from "./rewind.js";
+import type { Rewind, RewindSource } from "./rewind.js";
+import { SimulatedPaths } from "./simulated-paths.js";
 import { claimedTarget, type Trial } from "./trial.js";
 import type { Verdict } from "./verdict.js";
 
-/** Bounds what one shooter can make the server fly. Past it, their oldest can no longer be claimed. */
-const MAX_PER_SHOOTER = 1024;
+/** Bound what one client can make the server fly. Twenty shots a second, for the default lifetime, are 200. */
+const MAX_VOLLEYS = 256;
+const MAX_PROJECTILES = 1024;
 /** A client flies by its own clock, which may run a little ahead of its pictures. */
 const EARLY_CLAIM_MS = 100;
 /** How long after an impact its claim may arrive: enough for a stall, too little to save a hit for later. */
 const LATE_CLAIM_MS = 1000;
 
-/** The projectiles that are flying, or ended so lately that a claim may yet come. */
-export class InFlight {
-  private readonly byShooter = new Map<string | undefined, FlyingProjectile[]>();
+/** One shooter's projectiles, oldest first. */
+interface Salvo {
+  /** Those that fly, grouped by the action that launched them. */
+  volleys: FlyingProjectile[][];
+  flying: number;
+  /** Those, and the ones that ended so lately that a claim may yet come. */
+  claimable: FlyingProjectile[];
+}
 
-  constructor(private readonly source: RewindSource) {}
+const launchOf = ({ trial: { rewind } }: FlyingProjectile) => rewind.action ?? rewind;
+
+/** Flies all of a room's projectiles, and judges claims on them. */
+export class InFlight {
+  readonly paths: SimulatedPaths;
+  private readonly byShooter = new Map<string | undefined, Salvo>();
+
+  constructor(
+    private readonly source: RewindSource,
+    private readonly isClient: (shooter: string) => boolean,
+  ) {
+    this.paths = new SimulatedPaths(source.history, source.game.tickMs);
+  }
 
   add(projectile: FlyingProjectile): void {
     const { shooter } = projectile.trial;
-    const own = this.byShooter.get(shooter) ?? [];
+    const own = this.byShooter.get(shooter) ?? { volleys: [], flying: 0, claimable: [] };
     this.byShooter.set(shooter, own);
-    const previous = own.at(-1);
-    if (previous?.trial.rewind === projectile.trial.rewind) projectile.index = previous.index + 1;
-    if (own.push(projectile) > MAX_PER_SHOOTER) own.shift();
+    const { volleys, claimable } = own;
+    const previous = claimable.at(-1);
+    if (previous && launchOf(previous) === launchOf(projectile)) projectile.index = previous.index + 1;
+    if (claimable.push(projectile) > MAX_PROJECTILES) claimable.shift();
+    if (!projectile.isFlying) return;
+    const latest = volleys.at(-1);
+    if (latest && launchOf(latest[0]) === launchOf(projectile)) latest.push(projectile);
+    else volleys.push([projectile]);
+    own.flying++;
+    // The room's own and its bots' are as many as the game chooses.
+    if (shooter === undefined || !this.isClient(shooter)) return;
+    while (volleys.length > MAX_VOLLEYS || own.flying > MAX_PROJECTILES) {
+      const oldest = volleys[0].shift() as FlyingProjectile;
+      if (volleys[0].length === 0) volleys.shift();
+      own.flying--;
+      oldest.expire();
+    }
   }
 
   /** Flies each one while history still holds its part of the timeline, so a flight may outlast history. */
   advance(): void {
-    if (this.byShooter.size === 0) return;
+    this.paths.forgetIdle();
     const { nowMs } = this.source;
     for (const [shooter, own] of this.byShooter) {
-      for (const projectile of own) projectile.catchUp();
-      const kept = own.filter(({ launchedMs, flightMs }) => nowMs - launchedMs - flightMs <= LATE_CLAIM_MS);
-      if (kept.length > 0) this.byShooter.set(shooter, kept);
-      else this.byShooter.delete(shooter);
+      for (const volley of own.volleys) for (const projectile of volley) projectile.catchUp();
+      own.volleys = own.volleys
+        .map((volley) => volley.filter(({ isFlying }) => isFlying))
+        .filter(({ length }) => length > 0);
+      own.flying = own.volleys.reduce((sum, { length }) => sum + length, 0);
+      own.claimable = own.claimable.filter(
+        ({ launchedMs, flightMs }) => nowMs - launchedMs - flightMs <= LATE_CLAIM_MS,
+      );
+      if (own.flying + own.claimable.length === 0) this.byShooter.delete(shooter);
     }
   }
 
@@ -43,9 +81,9 @@ export class InFlight {
     if (typeof launchedBy !== "string") {
       throw badOption("confirmProjectile's second argument", launchedBy, "the name of the action that launches it");
     }
-    const { picture, grantedMs, action, shooter } = trial.rewind;
+    const { action, shooter } = trial.rewind;
     const { projectile: number, index = 0 } = (claim ?? {}) as { projectile?: unknown; index?: unknown };
-    const projectile = this.byShooter.get(shooter)?.find((other) => {
+    const projectile = this.byShooter.get(shooter)?.claimable.find((other) => {
       const launch = other.trial.rewind.action;
       return launch?.name === launchedBy && launch.number === number && other.index === index;
     });
@@ -55,9 +93,19 @@ export class InFlight {
       const mayBeHonest = projectile ? projectile.refused !== undefined : isPast;
       return trial.announce(mayBeHonest ? trial.miss("bad-claim", undefined) : trial.refuse("bad-claim", undefined));
     }
-    const cappedByMs = Math.max(0, grantedMs - (projectile.trial.weapon.maxRewindMs ?? Infinity));
     projectile.catchUp();
-    const verdict = projectile.claim(claimedTarget(claim), picture.timeMs + cappedByMs + EARLY_CLAIM_MS);
+    const verdict = projectile.claim(claimedTarget(claim), reachedMs(trial.rewind, projectile) + EARLY_CLAIM_MS);
     return projectile.trial.announce(verdict);
   }
+}
+
+/**
+ * How far a claim shows its shooter to have got on a projectile's timeline. Only a picture that they drew can show
+ * that more time has passed for them than for the room, as it has when a stall held up the launch.
+ */
+function reachedMs({ source, picture, grantedMs, adjusted }: Rewind, projectile: FlyingProjectile): number {
+  if (adjusted) return projectile.presentMs;
+  const cappedByMs = Math.max(0, grantedMs - (projectile.trial.weapon.maxRewindMs ?? Infinity));
+  // An extrapolated picture may name a time that has not come.
+  return Math.min(picture.timeMs + cappedByMs, source.nowMs);
 }

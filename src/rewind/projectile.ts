@@ -76,6 +76,11 @@ export class FlyingProjectile implements Projectile {
     this.flight = { speed, gravity, radius, lifetimeMs };
     this.launchedMs = trial.source.nowMs;
     this.startMs = trial.picture.timeMs;
+    trial.paths = trial.source.hits.inFlight.paths;
+  }
+
+  get isFlying(): boolean {
+    return !this.done && !this.ending;
   }
 
   get velocity(): Vec3 {
@@ -103,7 +108,18 @@ export class FlyingProjectile implements Projectile {
     this.flyTo(this.trial.source.nowMs - this.launchedMs);
   }
 
-  /** Judges the shooter's claim that it has hit by the time of a picture. */
+  /** Ends its lifetime now. */
+  expire(): void {
+    this.catchUp();
+    this.ending ??= { line: this.lastStep };
+  }
+
+  /** Where the room's present lies on its timeline. */
+  get presentMs(): number {
+    return this.startMs + this.trial.source.nowMs - this.launchedMs;
+  }
+
+  /** Judges the shooter's claim that it has hit by a time on its timeline. */
   claim(target: string | undefined, timeMs: number): Verdict {
     const { trial } = this;
     const untilMs = Math.max(timeMs - this.startMs, this.flightMs);
@@ -138,7 +154,7 @@ export class FlyingProjectile implements Projectile {
   private flyTo(flightMs: number): void {
     const { history, game } = this.trial.source;
     const endMs = Math.min(flightMs, this.flight.lifetimeMs);
-    while (!this.done && !this.ending && this.flightMs < endMs - INSTANT_MS) {
+    while (this.isFlying && this.flightMs < endMs - INSTANT_MS) {
       // Entities move in straight lines only between two frames, so no step crosses one.
       const next = history.frame((history.frameAt(this.startMs + this.flightMs + INSTANT_MS)?.number ?? -1) + 1);
       const frameMs = next ? next.timeMs - this.startMs : Infinity;
@@ -150,9 +166,10 @@ export class FlyingProjectile implements Projectile {
   private takeStep(toMs: number): void {
     const { trial, flightMs, flown } = this;
     const line = this.lineOf(flightMs, toMs);
-    this.moveView(flightMs);
-    const start = trial.picture;
     this.moveView((flightMs + toMs) / 2);
+    // Rounding must not put the start in the frame before, from which `simulate` may give another place.
+    const startMs = Math.max(this.startMs + flightMs, trial.picture.from?.timeMs ?? 0);
+    const start = trial.source.pictureAt(startMs, trial.shooter);
     const wall = castWalls(trial, line, trial.weapon);
     const open = wall ? wall.distance / line.range || 0 : 1;
     const contact = flyStep(trial, { line, start, open }, trial.weapon);

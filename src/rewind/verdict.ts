@@ -7,7 +7,7 @@ import type { Adjustment } from "./rewind.js";
  * Why a shot hurt nobody:
  * - `missed`: it met no hitbox.
  * - `blocked`: a wall, or an entity other than the claimed one, was in the way.
- * - `out-of-range`: it would have hit with a longer range, or a projectile's lifetime ran out.
+ * - `out-of-range`: it would have hit with a longer range, or a projectile ran out of time or made way for newer ones.
  * - `cut`, `gone`: it hit, but that life has since been cut, or has left.
  * - `absent`: the claimed target was not in the shooter's picture.
  * - `covered`: it hit, but `coverCheck` finds the victim behind a wall by now.
