@@ -18,7 +18,7 @@ const DRAWN_BEHIND_MS = 100;
 const POSE_AHEAD_MS = 150;
 
 /** The origin to fire from, if a shooter at this position could have fired the shot. */
-type Fit = (position: Vec3, leeway?: number) => Vec3 | undefined;
+type FireFrom = (position: Vec3, leeway?: number) => Vec3 | undefined;
 
 /**
  * Where a shot from `origin` starts, or why it cannot be this shooter's. That is `origin` itself, unless it is on a
@@ -53,22 +53,23 @@ export function checkMuzzle(
     const reach = reachOf(hits.scene, life);
     const allowed = muzzle === false ? Infinity : (muzzle ?? allowanceFor(reach));
     const walls = muzzle !== false && hits.scene.hasWalls ? new LineOfFire(tested, history, life, reach) : undefined;
-    const fit: Fit = (from, leeway = 0) => {
+    const fireFrom: FireFrom = (from, leeway = 0) => {
       if (lineBetween(from, origin).range > allowed + leeway) return undefined;
       return walls ? walls.from(from, origin) : origin;
     };
     // A shooter who has just teleported has no new life until the next frame.
     const landed = fate === "cut" && life.last === history.newest?.number ? livePosition(life) : undefined;
-    const afterLanding = landed && distance > allowed ? fit(landed) : undefined;
+    const afterLanding = landed && distance > allowed ? fireFrom(landed) : undefined;
     if (afterLanding) return afterLanding;
     if (live) {
       hasLiveBody = true;
-      const found = distance < nearestLive && (fit(live) ?? fitTrail(rewind, life, live, origin, fit, walls));
+      const found =
+        distance < nearestLive && (fireFrom(live) ?? fireFromTrail(rewind, life, live, origin, fireFrom, walls));
       if (found) [accepted, nearestLive] = [found, distance];
     } else if (distance <= allowed) {
       isLate = true;
       if (!picture.has(life)) continue;
-      const traded = trades && fit(position);
+      const traded = trades && fireFrom(position);
       if (traded) return traded;
       nearestEnded = Math.min(nearestEnded, distance);
     }
@@ -106,12 +107,12 @@ function allowanceFor(reach: number): number {
 }
 
 /** Tries where the shooter may have been drawn: a moment ago, on the way from there, or a little further on. */
-function fitTrail(
+function fireFromTrail(
   { source, askedMs }: Rewind,
   life: Life,
   live: Vec3,
   origin: Vec3,
-  fit: Fit,
+  fireFrom: FireFrom,
   walls: LineOfFire | undefined,
 ): Vec3 | undefined {
   const { predict } = life.table.layout.spec;
@@ -125,9 +126,9 @@ function fitTrail(
   // The straight line may cut through a room that the shooter ran round.
   const wasOnTheWay = !walls || walls.canMove(live, between) || walls.canMove(past, between);
   return (
-    (wasOnTheWay ? fit(between) : undefined) ??
-    fit(past) ??
-    (predict ? undefined : fit(live, (range * POSE_AHEAD_MS) / Math.max(behindMs, source.nowMs - frame.timeMs)))
+    (wasOnTheWay ? fireFrom(between) : undefined) ??
+    fireFrom(past) ??
+    (predict ? undefined : fireFrom(live, (range * POSE_AHEAD_MS) / Math.max(behindMs, source.nowMs - frame.timeMs)))
   );
 }
 

@@ -40,7 +40,11 @@ describe("a claim", () => {
 
   test.each([
     ["with no view", "no-view", { rewrite: (record) => ({ ...record, view: undefined }) }],
-    ["with a view past the cap", "cap", { options: { maxRewindMs: 100 } }],
+    [
+      "with a view past the cap",
+      "cap",
+      { options: { maxRewindMs: 100, tiers: { reduced: 80, clamped: 150, off: 250, restricted: 400 } } },
+    ],
     ["on a tier that is off", "tier", { options: { tiers: { reduced: 10, clamped: 20, off: 30, restricted: 400 } } }],
   ])("%s is confirmed from 100 ms before the impact, and no sooner", async (_, adjusted, setting) => {
     const claims = await archer(setting);

@@ -12,7 +12,10 @@ const vector = (numbers) => new THREE.Vector3(...numbers);
 /** Walls as a renderer has them: surfaces with nothing inside. */
 function hollow(shapes) {
   const meshes = shapes.map(({ at, size, rotation }) => {
-    const mesh = new THREE.Mesh(new THREE.BoxGeometry(...size), new THREE.MeshBasicMaterial({ side: THREE.DoubleSide }));
+    const mesh = new THREE.Mesh(
+      new THREE.BoxGeometry(...size),
+      new THREE.MeshBasicMaterial({ side: THREE.DoubleSide }),
+    );
     mesh.position.set(...at);
     mesh.quaternion.set(...rotation);
     mesh.updateMatrixWorld();
@@ -94,11 +97,14 @@ describe.each(["shapes", "cast", "types"])("with walls from %s", (kind) => {
         return new OBB(vector(at), vector(size).multiplyScalar(0.5), new THREE.Matrix3().setFromMatrix4(turn));
       };
       while (shapes.length < 6) {
-        const turn = new THREE.Quaternion().setFromEuler(new THREE.Euler(random() < 0.3 ? within(0, 3) : 0, within(0, 6), 0));
+        const turn = new THREE.Quaternion().setFromEuler(
+          new THREE.Euler(random() < 0.3 ? within(0, 3) : 0, within(0, 6), 0),
+        );
         const size = [within(0.5, 12), within(1, 12), thickness()];
         const shape = box({ at: [within(-3, 3), 0, within(-3, 3)], size, rotation: turn.toArray() });
         // It may cut through the shoulders, but not the spine.
-        if (!solidOf(shape).intersectsBox3(new THREE.Box3(at(-0.05, 0, -0.05), at(0.05, 1.85, 0.05)))) shapes.push(shape);
+        if (!solidOf(shape).intersectsBox3(new THREE.Box3(at(-0.05, 0, -0.05), at(0.05, 1.85, 0.05))))
+          shapes.push(shape);
       }
       build(...shapes);
 
@@ -194,13 +200,20 @@ describe("a shooter on the move", () => {
     const types = { players: { hitboxes: humanoid, teleportDistance: 99, ...spec } };
     const { sim, netcode, add } = await openRange(types, { definition });
     const shooter = add("me");
-    netcode.hits.setWalls({ shapes: [slab(0, 0.3), wall(-0.5, 6)].map((shape) => ({ ...shape, size: [999, shape.size[1], shape.size[2]] })) });
+    netcode.hits.setWalls({
+      shapes: [slab(0, 0.3), wall(-0.5, 6)].map((shape) => ({ ...shape, size: [999, shape.size[1], shape.size[2]] })),
+    });
     netcode.onTick(() => (shooter.x += 2));
     sim.advance(500);
     const seen = netcode.seenAt(netcode.nowMs - 100, "me");
-    const reason = (ahead, y, z) => seen.confirmHitscan({ origin: [shooter.x + ahead, y, z], direction: [0, 1, 0] }).reason;
+    const reason = (ahead, y, z) =>
+      seen.confirmHitscan({ origin: [shooter.x + ahead, y, z], direction: [0, 1, 0] }).reason;
     for (const ahead of spec.predict ? [0, -8, -14] : [0, -8, -14, 10]) {
-      expect([reason(ahead, 1.6, 0), reason(ahead, -3.2, 0), reason(ahead, 6.1, -0.8)]).toEqual(["missed", "bad-origin", "bad-origin"]);
+      expect([reason(ahead, 1.6, 0), reason(ahead, -3.2, 0), reason(ahead, 6.1, -0.8)]).toEqual([
+        "missed",
+        "bad-origin",
+        "bad-origin",
+      ]);
     }
   });
 
@@ -209,7 +222,11 @@ describe("a shooter on the move", () => {
     shooter.x = -3;
     build(box({ at: [0, 0, 0], size: [4, 20, 4] }));
     sim.advance(300);
-    for (const [x, z] of [[-3, 3], [3, 3], [3, 0]]) {
+    for (const [x, z] of [
+      [-3, 3],
+      [3, 3],
+      [3, 0],
+    ]) {
       Object.assign(shooter, { x, z });
       sim.advance(50);
     }
@@ -228,7 +245,10 @@ describe("a shooter on the move", () => {
 });
 
 test("a weapon with a smaller cap cannot start beyond a door that is shut in the picture that it tests", async () => {
-  const { sim, netcode, add } = await openRange({ players: { hitboxes: humanoid }, doors: { hitboxes: { door: wall(0, 9) } } });
+  const { sim, netcode, add } = await openRange({
+    players: { hitboxes: humanoid },
+    doors: { hitboxes: { door: wall(0, 9) } },
+  });
   add("me");
   netcode.hits.setWalls({ types: ["doors"] });
   sim.advance(500);
