@@ -1,8 +1,16 @@
 import { randomInt } from "node:crypto";
+import {
+  type ClientLike,
+  canPingSocket,
+  cutOff,
+  kick,
+  type RoomLike,
+  sendBytes,
+  unreadBytes,
+} from "../colyseus/room.js";
 import type { PingLine } from "../rewind/pinger.js";
 import { type LinkStatus, MESSAGE_TYPE, REPLY, SILENT_MS } from "../shared/handshake.js";
 import { Backlog } from "./backlog.js";
-import { type ClientLike, canPingSocket, cutOff, kick, type RoomLike, sendBytes, unreadBytes } from "./colyseus.js";
 import { SocketPings } from "./socket-pings.js";
 
 /** Far above what a minute's stall releases at once. A client that sends more is disconnected. */

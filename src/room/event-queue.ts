@@ -1,5 +1,6 @@
+import type { RoomLike } from "../colyseus/room.js";
+import { hasFilters, seesEntity, seesField } from "../colyseus/views.js";
 import type { History, Life } from "../shared/history.js";
-import { hasFilters, type RoomLike, seesEntity, seesField } from "./colyseus.js";
 import type { Session } from "./session.js";
 import { canSee } from "./visibility.js";
 

@@ -1,10 +1,10 @@
+import { referenceId } from "../colyseus/schema.js";
 import { BoxTree } from "../geometry/box-tree.js";
 import { type RowReader, rowReader } from "../shared/access.js";
 import { forEachEntity } from "../shared/history.js";
 import type { Layout } from "../shared/layout.js";
 import { orZero } from "../shared/precision.js";
 import type { Vec3 } from "../shared/vector.js";
-import { referenceId } from "./colyseus.js";
 
 const NOTHING_HELD: unknown[] = [];
 

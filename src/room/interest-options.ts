@@ -1,7 +1,8 @@
+import type { ClientLike } from "../colyseus/room.js";
+import type { StateViewLike } from "../colyseus/views.js";
 import { checker } from "../shared/check.js";
 import type { NetcodeDefinition } from "../shared/definition.js";
 import type { Layout } from "../shared/layout.js";
-import type { ClientLike, StateViewLike } from "./colyseus.js";
 
 /** The `interest` option of `withNetcode`. */
 export interface InterestOptions {

@@ -1,11 +1,5 @@
-import {
-  DEFAULT_TAG,
-  deleteInView,
-  forgetInView,
-  placeInParent,
-  refreshPlace,
-  type StateViewLike,
-} from "./colyseus.js";
+import { DEFAULT_TAG } from "../colyseus/schema.js";
+import { deleteInView, forgetInView, placeInParent, refreshPlace, type StateViewLike } from "../colyseus/views.js";
 import type { InterestIndex } from "./interest-index.js";
 
 /** An entity in range, as of the last round in which it was. */

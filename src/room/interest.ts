@@ -1,16 +1,9 @@
+import { beforeEncoding, type ClientLike, isJoined } from "../colyseus/room.js";
+import { isViewed, reserveForViews, type StateViewLike, supportsViews } from "../colyseus/views.js";
 import { readVector } from "../hits/read.js";
 import type { Layout } from "../shared/layout.js";
 import { ownerOf } from "../shared/owner.js";
 import type { Vec3, Vector } from "../shared/vector.js";
-import {
-  beforeEncoding,
-  type ClientLike,
-  isJoined,
-  isViewed,
-  reserveForViews,
-  type StateViewLike,
-  supportsViews,
-} from "./colyseus.js";
 import { InterestIndex } from "./interest-index.js";
 import { type InterestOptions, radiiOf } from "./interest-options.js";
 import { InterestView } from "./interest-view.js";

@@ -1,3 +1,5 @@
+import type { ClientLike } from "../colyseus/room.js";
+import { hasFilters } from "../colyseus/views.js";
 import { KillCams } from "../replay/server/kill-cams.js";
 import { recordState } from "../replay/server/record-state.js";
 import type { Recording } from "../replay/server/recording.js";
@@ -14,7 +16,6 @@ import type { InputWords } from "../shared/input-codec.js";
 import type { Picture } from "../shared/picture.js";
 import type { Tier } from "../shared/stamp.js";
 import { sessionSeed, sourceOf } from "../shared/step.js";
-import { type ClientLike, hasFilters } from "./colyseus.js";
 import { AreaOfInterest } from "./interest.js";
 import type { Host, Peer, RoomPort } from "./port.js";
 import { Publisher } from "./publisher.js";

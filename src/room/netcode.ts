@@ -1,3 +1,4 @@
+import type { ClientLike } from "../colyseus/room.js";
 import type { KillCamOptions, Recording } from "../replay/server/index.js";
 import type { Hits } from "../rewind/hits.js";
 import { Seen } from "../rewind/seen.js";
@@ -6,7 +7,6 @@ import type { GameInput, GameTracks, NetcodeDefinition } from "../shared/definit
 import { hashText, mix } from "../shared/hash.js";
 import { TIERS } from "../shared/stamp.js";
 import type { ActionOptions } from "./action-gate.js";
-import type { ClientLike } from "./colyseus.js";
 import type { Interest } from "./interest.js";
 import type { NetcodeHost, RoomEvents, TickContext } from "./netcode-host.js";
 import { snapshotJson } from "./snapshot-json.js";

@@ -1,3 +1,12 @@
+import {
+  type ClientLike,
+  hookRoom,
+  isJoined,
+  type RoomClass,
+  type RoomHooks,
+  type RoomLike,
+  reportException,
+} from "../colyseus/room.js";
 import type { PingLine } from "../rewind/pinger.js";
 import { ByteReader, ByteWriter } from "../shared/bytes.js";
 import {
@@ -11,15 +20,6 @@ import {
   type Reply,
   type SyncModel,
 } from "../shared/handshake.js";
-import {
-  type ClientLike,
-  hookRoom,
-  isJoined,
-  type RoomClass,
-  type RoomHooks,
-  type RoomLike,
-  reportException,
-} from "./colyseus.js";
 import { BEAT_MS, Connection } from "./connection.js";
 
 /** A connection whose hello was accepted. A reconnection or a second hello makes a new one. */

@@ -1,17 +1,16 @@
-import type { Recorder } from "../rewind/recorder.js";
-import { type Frame, forEachEntity, type Life } from "../shared/history.js";
 import {
   afterEachPatch,
   beforeEncoding,
   type ClientLike,
   expireFullState,
-  hasChanged,
-  hasFilters,
   isJoined,
-  keepsHiddenEntities,
   roomClockMs,
   sinceGameStepMs,
-} from "./colyseus.js";
+} from "../colyseus/room.js";
+import { hasChanged } from "../colyseus/schema.js";
+import { hasFilters, keepsHiddenEntities } from "../colyseus/views.js";
+import type { Recorder } from "../rewind/recorder.js";
+import { type Frame, forEachEntity, type Life } from "../shared/history.js";
 import { EventQueue } from "./event-queue.js";
 import type { RoomPort } from "./port.js";
 import type { SchemaState } from "./schema-state.js";

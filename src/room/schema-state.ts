@@ -1,20 +1,20 @@
-import type { LiveState } from "../rewind/recorder.js";
-import { type Keys, type RowReader, rowReader } from "../shared/access.js";
-import { type Layout, toHeld } from "../shared/layout.js";
-import { type Rounder, rounderFor, toFinite } from "../shared/precision.js";
-import type { Delivery } from "../shared/stamp.js";
+import type { RoomLike } from "../colyseus/room.js";
 import {
   classesIn,
   DEFAULT_TAG,
   describeField,
   fieldNames,
   hasChanged,
-  isViewed,
-  type RoomLike,
   referenceId,
   type SchemaClass,
   type SchemaField,
-} from "./colyseus.js";
+} from "../colyseus/schema.js";
+import { isViewed } from "../colyseus/views.js";
+import type { LiveState } from "../rewind/recorder.js";
+import { type Keys, type RowReader, rowReader } from "../shared/access.js";
+import { type Layout, toHeld } from "../shared/layout.js";
+import { type Rounder, rounderFor, toFinite } from "../shared/precision.js";
+import type { Delivery } from "../shared/stamp.js";
 
 /** Integer types truncate, and wrap. */
 const INTEGERS: Partial<Record<string, Rounder>> = {

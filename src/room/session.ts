@@ -1,3 +1,4 @@
+import type { ClientLike } from "../colyseus/room.js";
 import { Latency } from "../rewind/latency.js";
 import { type Claim, NO_CLAIM } from "../rewind/past.js";
 import type { Rewind } from "../rewind/rewind.js";
@@ -10,7 +11,6 @@ import type { ActionRefusal, Tier, Welcome } from "../shared/stamp.js";
 import type { Steppable } from "../shared/step.js";
 import { ActionGate, type ActionOptions, type ActionTime } from "./action-gate.js";
 import { ActionSeeds } from "./action-seeds.js";
-import type { ClientLike } from "./colyseus.js";
 import { InputQueue, type QueueSink } from "./input-queue.js";
 import type { Peer } from "./port.js";
 import { type FrameNews, Stamper } from "./stamper.js";

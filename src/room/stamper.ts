@@ -1,9 +1,9 @@
+import { kick } from "../colyseus/room.js";
 import { getField } from "../shared/access.js";
 import { ByteWriter } from "../shared/bytes.js";
 import type { Frame, Life } from "../shared/history.js";
 import { MAX_PENDING_ACTIONS, type Stamp, type StampExtras, writeStamp } from "../shared/stamp.js";
 import type { Steppable } from "../shared/step.js";
-import { kick } from "./colyseus.js";
 import type { Peer } from "./port.js";
 import type { LinkNews } from "./view-judge.js";
 import { keyOf, type Visibility } from "./visibility.js";

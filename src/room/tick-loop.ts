@@ -1,4 +1,4 @@
-import { patchRateMs, takePatchTimer } from "./colyseus.js";
+import { patchRateMs, takePatchTimer } from "../colyseus/room.js";
 import { PAUSE_MS } from "./pace.js";
 import type { RoomPort } from "./port.js";
 import type { Timeline } from "./timeline.js";

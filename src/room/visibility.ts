@@ -1,8 +1,10 @@
+import type { ClientLike, RoomLike } from "../colyseus/room.js";
+import { resendField } from "../colyseus/schema.js";
+import { keepsHiddenEntities, seesEntity, seesField } from "../colyseus/views.js";
 import type { Frame, History, Life } from "../shared/history.js";
 import type { Layout } from "../shared/layout.js";
 import type { Visible } from "../shared/picture.js";
 import type { EntityKey } from "../shared/stamp.js";
-import { type ClientLike, keepsHiddenEntities, type RoomLike, resendField, seesEntity, seesField } from "./colyseus.js";
 import { planFor } from "./schema-state.js";
 
 const NO_SLOTS = new Uint8Array(0);

@@ -1,5 +1,5 @@
+import type { RoomClass } from "../colyseus/room.js";
 import type { NetcodeDefinition } from "../shared/definition.js";
-import type { RoomClass } from "./colyseus.js";
 import { radiiOf } from "./interest-options.js";
 import { Netcode } from "./netcode.js";
 import { NetcodeHost } from "./netcode-host.js";

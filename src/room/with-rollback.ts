@@ -1,3 +1,4 @@
+import type { ClientLike, RoomClass } from "../colyseus/room.js";
 import { recordRollback } from "../replay/server/record-rollback.js";
 import { checkRecordOptions, type Recording, type RecordOptions } from "../replay/server/recording.js";
 import type { Socket } from "../rollback/connection.js";
@@ -5,7 +6,6 @@ import type { RollbackOptions, RollbackRoomApi } from "../rollback/server-api.js
 import { ServerMatch } from "../rollback/server-match.js";
 import type { SimulationDefinition } from "../rollback/simulation.js";
 import { hashText } from "../shared/hash.js";
-import type { ClientLike, RoomClass } from "./colyseus.js";
 import { type Host, mixIn, type RoomPort } from "./port.js";
 import { optionsOf, type TakesOptions } from "./room-options.js";
 

@@ -2,7 +2,7 @@
 // When a new version breaks the package, these say which assumption it was.
 import { describe, expect, onTestFinished, test } from "vitest";
 import { referenceId as clientReferenceId, sendHello } from "../../client-sdk/colyseus.js";
-import { describeField, referenceId } from "../../src/room/colyseus.js";
+import { describeField, referenceId } from "../../src/colyseus/schema.js";
 import { versions } from "../support/versions.js";
 import { until, watchConsole } from "./live.js";
 

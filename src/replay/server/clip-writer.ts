@@ -1,4 +1,4 @@
-import { hasFilters } from "../../room/colyseus.js";
+import { hasFilters } from "../../colyseus/views.js";
 import type { NetcodeHost } from "../../room/netcode-host.js";
 import { ByteWriter } from "../../shared/bytes.js";
 import type { Frame, Life } from "../../shared/history.js";
