@@ -4,11 +4,12 @@ import { ArenaRoom } from "./room.js";
 import type { Weapon } from "./weapons.js";
 
 /**
- * The arena, plus the shot inspector's reports and the panel's lag compensation switch. A client can only give up
- * the rewind of its own shots, and never gain any. A real game serves `ArenaRoom` and deletes this file.
+ * The arena, plus the shot inspector's reports and what the panel needs: links that the page simulates, and a switch
+ * for lag compensation. A real game serves `ArenaRoom` and deletes this file.
  */
 export class DemoArenaRoom extends ArenaRoom {
-  static netcodeOptions: NetcodeOptions = { inspectShots: true };
+  // The panel's links delay messages in the page, which a socket's own pings would take for a cheat.
+  static netcodeOptions: NetcodeOptions = { inspectShots: true, socketPings: false };
   private readonly uncompensated = new WeakSet<object>();
 
   onCreate() {

@@ -2,7 +2,7 @@ import type { Direction } from "colyseus-netcode/testing";
 import { element, part, setText } from "./dom.js";
 import { LINKS } from "./links.js";
 
-// The page holds back its own messages. The server knows nothing of this, so there is nothing in it to abuse.
+// The page holds back its own messages. A room takes that for a slow link only with `socketPings: false`.
 
 let link = LINKS.clean;
 

@@ -38,6 +38,7 @@ export function describeInfo({ info, markers }: Replay): string[] {
     ...(info.kind === "state"
       ? { Types: list(info.types.map(({ name }) => name)), Frames: frames, Actions: actions, Shots: shots }
       : { Version: printable(info.version), Seed: info.seed, Ticks: ticks }),
+    ...(info.counts.losses > 0 && { Losses: `${info.counts.losses}; see replay.losses()` }),
     Markers: list([...tally].map(([name, count]) => `${printable(name, 40)} (${count})`)),
   };
   return [...Object.entries(rows).map(([label, value]) => `${label.padEnd(10)}${value}`), ...cutShort(info)];

@@ -3,13 +3,13 @@ import { DemoArenaRoom } from "../../example-room/arena/demo-room.js";
 import { setUpBrowser, thinRendering } from "./harness.js";
 
 class QuietRoom extends DemoArenaRoom {
+  // A busy machine adds to the ping, which must not turn lag compensation off.
+  static netcodeOptions = { tiers: { off: Infinity, restricted: Infinity } };
   bots = 0;
   verdicts = [];
 
   onCreate() {
     super.onCreate();
-    // A busy machine adds to the ping, which must not turn lag compensation off.
-    Object.assign(this.netcode.host.settings.tiers, { off: Infinity, restricted: Infinity });
     this.netcode.hits.onVerdict((verdict) => this.verdicts.push(verdict));
   }
 }
@@ -134,8 +134,8 @@ test("the panel sets this visitor's link, and switches each part of the netcode"
 
 test("a high ping shows a warning", async () => {
   const { page } = await browser.join("/?cheap", "arena");
-  // The presets sit on the border of the first tier that warns, so this one is made slower.
-  await page.evaluate(`import("/web/links.ts").then(({ LINKS }) => { LINKS.lopsided.down.delayMs = 300; })`);
+  // No preset reaches the first tier that warns, so this one is made slower.
+  await page.evaluate(`import("/web/links.ts").then(({ LINKS }) => { LINKS.lopsided.down.delayMs = 400; })`);
   await page.getByRole("button", { name: "lopsided" }).click();
   await page.getByText(/High ping/).waitFor();
   expect(await page.isVisible("#warning")).toBe(true);

@@ -18,7 +18,7 @@ const shootingRoom = (game) =>
   class extends withNetcode(v.Room, game, {
     inspectShots: true,
     maxRewindMs: 2000,
-    tiers: { off: 9000, restricted: 9000 },
+    tiers: { reduced: 80, off: 9000, restricted: 9000 },
   }) {
     onCreate({ id = "Scout", speed = 0 }) {
       const { netcode } = this;

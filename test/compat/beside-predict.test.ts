@@ -96,7 +96,7 @@ test("a render time from long ago, or from the future, is kept within maxRewindM
   const { id } = await join();
   sim.advance(2000);
   const granted = (renderTime) => room.netcode.seenAtRenderTime(renderTime, id).rewind.grantedMs;
-  expect(granted(1)).toBeCloseTo(350, 3);
+  expect(granted(1)).toBeCloseTo(500, 3);
   for (const renderTime of [0, 1e9, NaN]) expect(granted(renderTime)).toBeLessThan(70);
 });
 

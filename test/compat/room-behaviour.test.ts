@@ -171,8 +171,9 @@ describe.each(versions)("a room on $name", (v) => {
       "colyseus-netcode: netcode.tick() is called 20 times a second, and the definition's tickRate is 60. Make them equal.",
     ]);
     room.setSimulationInterval(() => {});
+    const pausedMs = room.netcode.nowMs;
     sim.advance(5000);
-    expect(sim.nowMs - room.netcode.nowMs).toBeLessThan(350);
+    expect(5000 - (room.netcode.nowMs - pausedMs)).toSatisfy((lostMs) => lostMs > -100 && lostMs < 350);
   });
 
   test.each(["methods", "class fields"])("runs its hooks, written as %s, once each", async (style) => {

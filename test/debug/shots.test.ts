@@ -121,7 +121,8 @@ test("each kind of miss is put in words", async () => {
 });
 
 test("a shot past the cap shows how far from the drawn target it was tested", async () => {
-  const { sim, room, target, player, log } = await start({ link: "mobile", options: { ...OPTIONS, maxRewindMs: 50 } });
+  const options = { ...OPTIONS, maxRewindMs: 50, tiers: { off: 250 } };
+  const { sim, room, target, player, log } = await start({ link: "mobile", options });
   room.netcode.onTick(({ dt }) => (target.x += 6 * dt));
   sim.advance(600);
   fireAtTarget(player);
