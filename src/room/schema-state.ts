@@ -34,12 +34,13 @@ const OTHER_PRIMITIVES: Partial<Record<string, (value: never) => unknown>> = {
   biguint64: (value) => BigInt.asUintN(64, value),
 };
 
-const isNumeric = ({ type, precision }: SchemaField) =>
+export const isNumeric = ({ type, precision }: SchemaField) =>
   typeof precision === "object" || /^(number|float|u?int)/.test(type ?? "");
 
 const isDecodedExactly = ({ type, tags, lossy }: SchemaField) => !tags.length && !lossy && !INTEGERS[type ?? ""];
 
-function numberRounder(field: SchemaField | undefined): Rounder {
+/** The function that gives what a client decodes for a field's value. */
+export function numberRounder(field: SchemaField | undefined): Rounder {
   // In a collection of mixed types, some classes lack some fields.
   if (!field) return () => 0;
   if (field.type === "number" && field.precision === "exact") return toFinite;

@@ -5,6 +5,7 @@ import type { Layout } from "../shared/layout.js";
 import { ownerOf } from "../shared/owner.js";
 import type { Delivery } from "../shared/stamp.js";
 import { type Steppable, type StepSetting, stepBody } from "../shared/step.js";
+import { asDecoded } from "./as-decoded.js";
 import { planFor } from "./schema-state.js";
 
 /** Gives the object that `step` works on, where that is not the schema entity. */
@@ -72,7 +73,10 @@ export class Stepper {
 
   step(owner: string, input: unknown, setting: StepSetting): void {
     const all = this.ownedBy(owner);
-    for (const owned of all) this.guard(() => stepBody(owned, input, setting));
+    for (const owned of all) {
+      const run = () => stepBody(owned, input, setting);
+      this.guard(this.bodies.has(owned.layout) ? run : () => asDecoded(owned.layout, owned.body, run));
+    }
     if (all.length > 0) this.idleSteps = Number.NEGATIVE_INFINITY;
     else if (++this.idleSteps === IDLE_STEPS) this.warnOfKeys();
   }

@@ -65,6 +65,7 @@ function makeRounder({ name, predicted }: Layout, deliveries: readonly Delivery[
 /** Its functions work when destructured. */
 function stepContext(setting: StepSetting, type: string, id: string): StepContext {
   let random: (() => number) | undefined;
+  let peers: Map<string, unknown> | undefined;
   return {
     dt: setting.dt,
     id,
@@ -73,7 +74,11 @@ function stepContext(setting: StepSetting, type: string, id: string): StepContex
     seen: <Drawn>(other: string) => {
       const entities = setting.picture().entities[other];
       if (!entities) throw new Error(`seen("${other}"): the definition tracks no such type.`);
-      return entities as ReadonlyMap<string, Drawn>;
+      if (other !== type) return entities as ReadonlyMap<string, Drawn>;
+      // A copy, because the picture also serves this player's other entities.
+      peers ??= new Map(entities);
+      peers.delete(id);
+      return peers as ReadonlyMap<string, Drawn>;
     },
   };
 }
