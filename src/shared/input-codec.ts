@@ -63,6 +63,14 @@ export class InputCodec<Input = Record<string, unknown>> {
     return words;
   }
 
+  /** Notes for each word whether `values` has a usable value for it. Buttons do not count. */
+  findGiven(values: Partial<Input>, given: boolean[]): void {
+    for (const { name, field, word } of this.places) {
+      const value = (values as Record<string, unknown>)[name];
+      given[word] = !field.button && value !== undefined && !Number.isNaN(field.encode(value));
+    }
+  }
+
   decode(words: InputWords): Input {
     const values: Record<string, unknown> = {};
     for (const { name, field, word, shift, mask } of this.places) {
