@@ -18,7 +18,13 @@ export class Drawing {
   /** What `lives` is from. */
   private history: History | undefined;
 
-  constructor(private readonly layout: Layout) {
+  /** `report` is told what the game's code throws. */
+  constructor(
+    private readonly layout: Layout,
+    readonly report = (error: unknown): void => {
+      throw error;
+    },
+  ) {
     this.scratch = new Float64Array(layout.stride);
   }
 
@@ -39,7 +45,13 @@ export class Drawing {
         lives[slot] = life;
         targets[slot] = life && this.objectFor(life.id);
       }
-      if (life !== undefined) picture.draw(life, targets[slot] as Fields, scratch);
+      if (life === undefined) continue;
+      try {
+        picture.draw(life, targets[slot] as Fields, scratch);
+      } catch (error) {
+        // From `simulate`. The entity stays where its frame has it.
+        this.report(error);
+      }
     }
   }
 
@@ -48,9 +60,11 @@ export class Drawing {
     return this.objectFor(id);
   }
 
-  /** The id goes at the next draw, unless the picture has it. */
-  unpin(id: string): void {
-    if (this.pinned.delete(id)) this.history = undefined;
+  /** The id goes, unless a picture is given that has it. */
+  unpin(id: string, picture?: Picture): void {
+    this.pinned.delete(id);
+    if (picture) this.dropIfAbsent(id, picture);
+    else this.entities.delete(id);
   }
 
   private dropIfAbsent(id: string, picture: Picture): void {

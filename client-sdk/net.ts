@@ -11,6 +11,7 @@ import { Drawing } from "./drawing.js";
 import { InputSampler } from "./input-sampler.js";
 import type { NetEvents, NetOptions, NetStats, NetStatus } from "./net-types.js";
 import { Outbox, type Outgoing, type SentAction } from "./outbox.js";
+import { OwnDrawing } from "./own-drawing.js";
 import type { Correction, PredictorSetting } from "./predictor.js";
 import { Stream } from "./stream.js";
 
@@ -35,7 +36,14 @@ export class Net<Game extends NetcodeDefinition = NetcodeDefinition> {
 
   private readonly events = new Emitter<NetEvents>((run) => this.guard(run));
   /** Apart, so that an exception in one of its own listeners is not reported to it again. */
-  private readonly errors = new Emitter<Pick<NetEvents, "error">>();
+  private readonly errors = new Emitter<Pick<NetEvents, "error">>((run) => {
+    try {
+      run();
+    } catch (error) {
+      this.error ??= error as Error;
+    }
+  });
+  private readonly ownDrawing: OwnDrawing;
   private readonly channel: Channel;
   private readonly outbox: Outbox;
   private readonly sampler: InputSampler<unknown> | undefined;
@@ -58,7 +66,8 @@ export class Net<Game extends NetcodeDefinition = NetcodeDefinition> {
     if (!game?.layouts) throw new Error("connectNetcode: the second argument must come from defineNetcode.");
     if (!(sendRate >= 10)) throw new Error("connectNetcode: sendRate must be 10 or more.");
     const seed = sessionSeed(room?.roomId, room?.sessionId);
-    this.drawings = game.layouts.map((layout) => new Drawing(layout));
+    this.drawings = game.layouts.map((layout) => new Drawing(layout, (error) => this.report(error as Error)));
+    this.ownDrawing = new OwnDrawing(this.drawings);
     const maps = game.layouts.map(({ name, index }) => [name, this.drawings[index].entities]);
     this.entities = Object.fromEntries(maps);
     this.outbox = new Outbox(seed);
@@ -71,10 +80,7 @@ export class Net<Game extends NetcodeDefinition = NetcodeDefinition> {
       bodyFor: (type, id) => (bodies as Record<string, (id: string) => object>)[type]?.(id),
       guard: (run) => this.guard(run),
       corrected: (correction) => this.corrected(correction),
-      released: ({ layout, id, body }) => {
-        this.drawings[layout.index].unpin(id);
-        this.guard(() => (body as { dispose?(): void }).dispose?.());
-      },
+      released: ({ body }) => this.guard(() => (body as { dispose?(): void }).dispose?.()),
     };
     this.channel = new Channel(room, {
       model: "Netcode",
@@ -143,28 +149,11 @@ export class Net<Game extends NetcodeDefinition = NetcodeDefinition> {
     this.channel.elapse(elapsedMs);
     const { status, toldStatus } = this;
     if (status !== toldStatus) this.events.emit("status", (this.toldStatus = status), toldStatus);
-    const { error, stream, counts, sampler } = this;
+    const { error } = this;
     this.error = undefined;
+    this.advance(nowMs, elapsedMs, input);
+    // Last, so that one entity's fault does not hold up the others.
     if (error) throw error;
-
-    if (++this.updates === STUCK_UPDATES && Math.abs(nowMs - this.firstNowMs) < STUCK_MS) {
-      console.warn("colyseus-netcode: update() takes the time in milliseconds, not seconds or a delta.");
-    }
-    sampler?.observe(input ?? {});
-    const due = stream?.advance(elapsedMs, counts.pingMs, this.interpolation) ?? 0;
-    if (!stream?.picture) return;
-    const { picture, playout, predictor, pacer } = stream;
-    counts.renderFrames++;
-    if (playout.starved) counts.starvedFrames++;
-    for (const drawing of this.drawings) drawing.draw(picture);
-    // After drawing, because a step's effect may send an action.
-    for (let i = 0; sampler && i < due; i++) stream.giveInput(sampler.take());
-    stream.flushInputs();
-    for (const entity of this.prediction ? predictor.entities : []) {
-      entity.draw(this.drawings[entity.layout.index].pin(entity.id), picture, pacer.progress, elapsedMs);
-    }
-    this.events.emit("drawn", elapsedMs);
-    this.fireEvents(picture.view.frame);
   }
 
   /** Sends an action at once, with the view that `entities` shows. `payload` is JSON. It runs exactly once. */
@@ -195,6 +184,26 @@ export class Net<Game extends NetcodeDefinition = NetcodeDefinition> {
     this.channel.close();
     this.endStream();
     for (const drawing of this.drawings) drawing.entities.clear();
+  }
+
+  private advance(nowMs: number, elapsedMs: number, input: Partial<GameInput<Game>>): void {
+    const { stream, counts, sampler } = this;
+    if (++this.updates === STUCK_UPDATES && Math.abs(nowMs - this.firstNowMs) < STUCK_MS) {
+      console.warn("colyseus-netcode: update() takes the time in milliseconds, not seconds or a delta.");
+    }
+    sampler?.observe(input ?? {});
+    const due = stream?.advance(elapsedMs, counts.pingMs, this.interpolation) ?? 0;
+    if (!stream?.picture) return;
+    const { picture, playout, predictor, pacer } = stream;
+    counts.renderFrames++;
+    if (playout.starved) counts.starvedFrames++;
+    for (const drawing of this.drawings) drawing.draw(picture);
+    // After drawing, because a step's effect may send an action.
+    for (let i = 0; sampler && i < due; i++) stream.giveInput(sampler.take());
+    stream.flushInputs();
+    this.ownDrawing.draw(picture, predictor.entities, this.prediction, pacer.progress, elapsedMs);
+    this.events.emit("drawn", elapsedMs);
+    this.fireEvents(picture.view.frame);
   }
 
   private guard(run: () => void): void {

@@ -1,19 +1,15 @@
 import { type Fields, getField, type Keys, setField } from "../src/shared/access.js";
+import { ErrorFade, keptAfter } from "../src/shared/error-fade.js";
 import type { Frame, Life } from "../src/shared/history.js";
 import { type Layout, toHeld } from "../src/shared/layout.js";
-import type { Picture } from "../src/shared/picture.js";
+import { lengthOf, Motion, type MotionLimits } from "../src/shared/motion.js";
 import { rounderFor } from "../src/shared/precision.js";
 import { blendRows } from "../src/shared/sampling.js";
 import type { Delivery } from "../src/shared/stamp.js";
 import { type Steppable, type StepSetting, stepBody } from "../src/shared/step.js";
-import { Smoothing } from "./smoothing.js";
 
 /** The predicted fields, in the definition's order. */
 export type Values = readonly unknown[];
-
-/** A step this long, and this many times the one before, is a wrap round the screen or the like. */
-const JUMP = 6;
-const JUMP_RATIO = 8;
 
 type Decoded = Fields & Partial<Map<string, Decoded>> & { toJSON?(): object };
 
@@ -60,34 +56,45 @@ export class PredictedEntity implements Steppable {
   states: Values[] = [];
   /** The owner-only fields, as the server last sent them. */
   readonly exact: unknown[] = [];
-  readonly smoothing: Smoothing;
   life: Life | undefined;
+  /** The time of the last frame in which it was predicted. */
+  observedMs = 0;
   /** The state one tick before the newest. The drawn one lies between them. */
   private before: Values = [];
-  private lastMove = 0;
+  private readonly fade: ErrorFade;
+  private readonly motion: Motion;
+  /** The numbers of the newest input, and of the last whose step was a jump. */
+  private newest = -1;
+  private jumpedAt = -1;
+  private newestJumps = false;
   /** For each tracked number and held value, its place among the predicted fields, or -1. */
   private readonly numberPlaces: number[];
   private readonly heldPlaces: number[];
   private readonly rows: Float64Array[];
+  private readonly move: Float64Array;
 
   constructor(
     readonly layout: Layout,
     readonly id: string,
     readonly deliveries: readonly Delivery[],
     private readonly ownBody: object | undefined,
+    limits: MotionLimits,
   ) {
     const placeOf = (keys: Keys) => layout.predicted.findIndex((other) => `${other}` === `${keys}`);
     this.body = ownBody ?? plainBody(layout.predicted, deliveries);
-    this.smoothing = new Smoothing(layout);
+    this.fade = new ErrorFade(layout);
+    this.motion = new Motion(limits, true);
     this.numberPlaces = layout.numbers.map(placeOf);
     this.heldPlaces = layout.held.map(placeOf);
     this.rows = [0, 1].map(() => new Float64Array(layout.stride));
+    this.move = new Float64Array(layout.dimensions);
   }
 
   /** Takes in a frame's entity, and returns its predicted fields. */
-  observe(life: Life): Values {
+  observe(life: Life, frame: Frame): Values {
     const { predicted } = this.layout;
     this.life = life;
+    this.observedMs = frame.timeMs;
     if (!this.ownBody) copyUnpredicted(this.body as Fields, life.entity as Fields, predicted);
     return predicted.map((keys, k) =>
       toHeld((k in this.exact ? this.exact[k] : getField(life.entity, keys)) as number),
@@ -95,56 +102,94 @@ export class PredictedEntity implements Steppable {
   }
 
   adopt(values: Values): void {
-    for (const [k, keys] of this.layout.predicted.entries()) setField(this.body, keys, values[k]);
     this.states = [values];
     this.before = values;
+    this.write(this.body, values);
   }
 
-  step(input: unknown, setting: StepSetting): void {
-    const { predicted, dimensions, spec } = this.layout;
-    this.before = this.states[this.states.length - 1];
+  /** Steps a new input, or replays an earlier one. `following` gives the input that is likeliest to come next. */
+  step(number: number, input: unknown, setting: StepSetting, following: () => unknown): void {
+    const { states, motion } = this;
+    const before = states[states.length - 1];
+    // Should the game's code throw, there is still a state for each input.
+    states.push((this.before = before));
     try {
       stepBody(this, input, setting);
     } finally {
-      this.states.push(predicted.map((keys) => toHeld(getField(this.body, keys) as number)));
+      states[states.length - 1] = this.read(this.body);
     }
-    const [from, to] = this.endRows();
-    let squared = 0;
-    for (let k = 0; k < dimensions; k++) squared += (to[k] - from[k]) ** 2;
-    const move = Math.sqrt(squared);
-    if (move > (spec.teleportDistance ?? Math.max(JUMP, JUMP_RATIO * this.lastMove))) {
-      this.before = this.states[this.states.length - 1];
-    }
-    this.lastMove = move;
+    const after = states[states.length - 1];
+    const move = this.moveBetween(before, after);
+    const spanMs = setting.dt * 1000;
+    let jumps: boolean;
+    if (number < this.newest) jumps = motion.isBeyond(lengthOf(move), spanMs);
+    else if (number === this.newest) jumps = motion.revise(move, this.newestJumps);
+    else jumps = motion.add(move, spanMs) && !(motion.inDoubt && this.wouldCarryOn(after, following(), setting));
+    if (number >= this.newest) [this.newest, this.newestJumps] = [number, jumps];
+    if (!jumps) return;
+    this.before = after;
+    this.jumpedAt = Math.max(this.jumpedAt, number);
+  }
+
+  /** Fades out the change from `was`, the pose before the inputs from number `first` on were replayed. */
+  smooth(was: Float64Array | undefined, progress: number, first: number): void {
+    const { fade, motion, layout } = this;
+    if (was) fade.absorb(was, this.pose(progress));
+    // If a wrap round the screen has moved to another tick, the error is the width of the screen.
+    const spansJump = this.jumpedAt >= first && motion.isBeyond(lengthOf(fade.error.subarray(0, layout.dimensions)), 0);
+    if (!was || spansJump) fade.clear();
   }
 
   /** The tracked numbers, `progress` of the way through the last tick. Those not predicted are `base`'s, or 0. */
   pose(progress: number, base?: Float64Array): Float64Array {
-    const [from, to] = this.endRows(base);
+    const [from, to] = this.endRows(this.before, this.states[this.states.length - 1], base);
     const row = new Float64Array(this.layout.stride);
     blendRows(this.layout, from, to, 0, progress, row);
     return row;
   }
 
-  /** Held fields that are not predicted are the newest frame's, so one's own health and the like come soonest. */
-  draw(target: Fields, picture: Picture, progress: number, elapsedMs: number): void {
-    const { layout, states } = this;
-    const { index, stride, held } = layout;
-    const life = this.life as Life;
-    const newest = picture.history.newest as Frame;
-    const base = newest.rows[index].slice(life.slot * stride, (life.slot + 1) * stride);
-    if (picture.has(life)) picture.sample(life, base);
+  /** The numbers to draw. Call it each render frame, whether or not they are used. */
+  numbers(progress: number, base: Float64Array, elapsedMs: number): Float64Array {
     const row = this.pose(progress, base);
-    this.smoothing.apply(row, elapsedMs);
-    const heldRow = this.heldPlaces.map((place, k) =>
-      place < 0 ? newest.held[index][life.slot * held.length + k] : states[states.length - 1][place],
-    );
-    layout.write(target, row, 0, heldRow, 0);
+    this.fade.apply(row, keptAfter(elapsedMs));
+    return row;
   }
 
-  private endRows(base?: Float64Array): Float64Array[] {
-    const { numberPlaces, deliveries, layout, rows, before, states } = this;
-    const after = states[states.length - 1];
+  /** Held fields that are not predicted are the newest frame's, so one's own health and the like come soonest. */
+  held(newest: Frame): unknown[] {
+    const { index, held } = this.layout;
+    const at = (this.life as Life).slot * held.length;
+    const state = this.states[this.states.length - 1];
+    return this.heldPlaces.map((place, k) => (place < 0 ? newest.held[index][at + k] : state[place]));
+  }
+
+  /** Tells a start from a jump without waiting, by stepping a copy once more. A game's own body cannot be copied. */
+  private wouldCarryOn(state: Values, input: unknown, setting: StepSetting): boolean {
+    const { layout, id, deliveries } = this;
+    if (this.ownBody) return false;
+    const body = plainBody(layout.predicted, deliveries);
+    copyUnpredicted(body as Fields, (this.life as Life).entity as Fields, layout.predicted);
+    this.write(body, state);
+    stepBody({ layout, id, body, deliveries }, input, { ...setting, effect() {} });
+    return this.motion.carriesOn(this.moveBetween(state, this.read(body)));
+  }
+
+  private write(body: object, values: Values): void {
+    for (const [k, keys] of this.layout.predicted.entries()) setField(body, keys, values[k]);
+  }
+
+  private read(body: object): Values {
+    return this.layout.predicted.map((keys) => toHeld(getField(body, keys) as number));
+  }
+
+  private moveBetween(before: Values, after: Values): Float64Array {
+    const [from, to] = this.endRows(before, after);
+    for (let k = 0; k < this.move.length; k++) this.move[k] = to[k] - from[k];
+    return this.move;
+  }
+
+  private endRows(before: Values, after: Values, base?: Float64Array): Float64Array[] {
+    const { numberPlaces, deliveries, layout, rows } = this;
     numberPlaces.forEach((place, k) => {
       const scale = deliveries[place] === "body" ? 1 : layout.scales[k];
       rows[0][k] = (place < 0 ? base?.[k] : (before[place] as number) * scale) || 0;

@@ -2,6 +2,7 @@ import type { NetcodeDefinition } from "../src/shared/definition.js";
 import type { EffectLog } from "../src/shared/effects.js";
 import { mix } from "../src/shared/hash.js";
 import type { Frame, History } from "../src/shared/history.js";
+import { limitsOf, type MotionLimits } from "../src/shared/motion.js";
 import { Picture, type View, viewAt } from "../src/shared/picture.js";
 import type { Stamp, StampExtras } from "../src/shared/stamp.js";
 import { sourceOf } from "../src/shared/step.js";
@@ -39,7 +40,9 @@ interface Pending {
 export class Predictor {
   /** Those that the newest frame has, out of all that the server says are this client's. */
   entities: PredictedEntity[] = [];
-  private owned: PredictedEntity[] = [];
+  /** One whose body could not be made is undefined, and is drawn as a remote one. */
+  private owned: (PredictedEntity | undefined)[] = [];
+  private readonly limits: MotionLimits[];
   readonly pending: Pending[] = [];
   /** Until an input is acknowledged, the server steps neutral ones that the client cannot know of. */
   private inStep = false;
@@ -49,7 +52,9 @@ export class Predictor {
     private readonly setting: PredictorSetting,
     private readonly history: History,
     public acknowledged: number,
-  ) {}
+  ) {
+    this.limits = setting.game.layouts.map(limitsOf);
+  }
 
   /** The number of the last input. */
   get sent(): number {
@@ -64,22 +69,24 @@ export class Predictor {
 
   /** `progress` is how far through the last tick entities are being drawn. */
   reconcile({ inputs, extras = {} }: Stamp, frame: Frame, progress: number): void {
-    const { effects } = this.setting;
+    const { effects, guard } = this.setting;
     const first = this.acknowledged + 1;
     const count = this.pending.splice(0, inputs).length;
     this.acknowledged += count;
     if (extras.owned) this.own(extras.owned);
     for (const [index, field, value] of extras.exact ?? []) {
-      this.owned[index].exact[field] = Array.isArray(value) ? Number(value[0]) : value;
+      const entity = this.owned[index];
+      if (entity) entity.exact[field] = Array.isArray(value) ? Number(value[0]) : value;
     }
 
     let mustReplay = false;
     const checks = this.owned.flatMap((entity) => {
+      if (!entity) return [];
       const { layout, id, states } = entity;
       const life = this.history.tables[layout.index].lifeAt(id, frame.number);
       if (!life) return [];
       const isNewLife = life !== entity.life;
-      const actual = entity.observe(life);
+      const actual = entity.observe(life, frame);
       states.splice(0, count);
       const field = actual.findIndex((value, k) => value !== states[0]?.[k]);
       if (field >= 0 && !isNewLife && this.inStep) {
@@ -103,14 +110,10 @@ export class Predictor {
         effects.raise(number, name, data ?? undefined, source);
       if (!mustReplay) return;
       // Entities may touch, so all go back together.
-      const drawn = checks.map(({ entity, snaps }) => !snaps && entity.pose(progress));
-      for (const { entity, actual } of checks) entity.adopt(actual);
+      const drawn = checks.map(({ entity, snaps }) => (snaps ? undefined : entity.pose(progress)));
+      for (const { entity, actual } of checks) guard(() => entity.adopt(actual));
       for (const pending of this.pending) this.simulate(pending);
-      checks.forEach(({ entity }, index) => {
-        const was = drawn[index];
-        if (was) entity.smoothing.absorb(was, entity.pose(progress));
-        else entity.smoothing.clear();
-      });
+      for (const [index, { entity }] of checks.entries()) entity.smooth(drawn[index], progress, first);
     });
     effects.confirm(this.acknowledged);
   }
@@ -122,15 +125,20 @@ export class Predictor {
   }
 
   private own(owned: NonNullable<StampExtras["owned"]>): void {
-    const { game, bodyFor, released } = this.setting;
-    const before = new Map(this.owned.map((old) => [JSON.stringify([old.layout.index, old.id, old.deliveries]), old]));
+    const { game, bodyFor, guard, released } = this.setting;
+    const olds = this.owned.filter((old) => old !== undefined);
+    const before = new Map(olds.map((old) => [JSON.stringify([old.layout.index, old.id, old.deliveries]), old]));
     const kept = owned.map((entry) => before.get(JSON.stringify(entry)));
     const stays = new Set(kept);
-    for (const old of this.owned) if (!stays.has(old)) released(old);
+    for (const old of olds) if (!stays.has(old)) released(old);
     this.entities = [];
     this.owned = owned.map(([type, id, deliveries], index) => {
       const layout = game.layouts[type];
-      return kept[index] ?? new PredictedEntity(layout, id, deliveries, bodyFor(layout.name, id));
+      let entity = kept[index];
+      guard(
+        () => (entity ??= new PredictedEntity(layout, id, deliveries, bodyFor(layout.name, id), this.limits[type])),
+      );
+      return entity;
     });
   }
 
@@ -144,6 +152,10 @@ export class Predictor {
       effect: (type: string, id: string, name: string, data: unknown) =>
         setting.effects.raise(number, name, data, sourceOf(type, id)),
     };
-    for (const entity of this.entities) setting.guard(() => entity.step(input, step));
+    const following = () => {
+      const { codec } = setting.game;
+      return codec?.decode(codec.repeat(codec.quantise(input as object)));
+    };
+    for (const entity of this.entities) setting.guard(() => entity.step(number, input, step, following));
   }
 }

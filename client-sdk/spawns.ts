@@ -1,9 +1,9 @@
 import { type Fields, getField } from "../src/shared/access.js";
 import type { GameTracks, NetcodeDefinition } from "../src/shared/definition.js";
+import { ErrorFade, keptAfter } from "../src/shared/error-fade.js";
 import type { Layout } from "../src/shared/layout.js";
 import type { Net } from "./net.js";
 import type { SentAction } from "./outbox.js";
-import { Smoothing } from "./smoothing.js";
 
 /** What `predictSpawn` returns. Its fields change as the server answers. */
 export interface PredictedSpawn {
@@ -41,20 +41,23 @@ export function predictSpawn<Game extends NetcodeDefinition, Type extends keyof 
   const startMs = stream?.presentMs ?? 0;
   const [start, local, actual] = [0, 1, 2].map(() => new Float64Array(layout.stride));
   const held: unknown[] = [];
-  const smoothing = new Smoothing(layout);
+  const fade = new ErrorFade(layout);
   let link: { id: string; frame: number } | undefined;
   layout.readDrawn(values as object, start, 0, held, 0);
 
   const drawLocal = (): Fields => {
     const target = drawing.pin(localId);
     layout.write(target, start, 0, held, 0);
-    layout.spec.simulate?.(target, Math.max(0, (stream?.presentMs ?? 0) - startMs) / 1000);
+    try {
+      layout.spec.simulate?.(target, Math.max(0, (stream?.presentMs ?? 0) - startMs) / 1000);
+    } catch (error) {
+      drawing.report(error);
+    }
     return target;
   };
   const endLocal = (status: PredictedSpawn["status"]) => {
     spawn.status = status;
     drawing.unpin(localId);
-    drawing.entities.delete(localId);
   };
 
   const stopListening = net.on("stamp", ({ extras }, frame) => {
@@ -71,9 +74,9 @@ export function predictSpawn<Game extends NetcodeDefinition, Type extends keyof 
       layout.readDrawn(target, local, 0, [], 0);
       endLocal(isLost ? "withdrawn" : "handed-over");
       spawn.id = link?.id ?? localId;
-      if (entity && layout.readDrawn(entity, actual, 0, held, 0)) smoothing.absorb(local, actual);
+      if (entity && layout.readDrawn(entity, actual, 0, held, 0)) fade.absorb(local, actual);
     }
-    if (entity && layout.readDrawn(entity, actual, 0, held, 0) && smoothing.apply(actual, elapsedMs)) {
+    if (entity && layout.readDrawn(entity, actual, 0, held, 0) && fade.apply(actual, keptAfter(elapsedMs))) {
       layout.write(entity, actual, 0, held, 0);
       return;
     }

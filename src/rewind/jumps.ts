@@ -1,20 +1,5 @@
 import type { Frame, History, Life, Table } from "../shared/history.js";
-import { hitboxReach } from "../shared/hitboxes.js";
-
-/** A shove or a dash can cover a few metres between two frames, so a shorter move is never a jump. */
-const MIN_JUMP = 6;
-/** A jump is this many times the entity's reach, and this many times what its recent speed would cover. */
-const REACHES = 3;
-const SPEEDS = 8;
-/** A reach above this is taken for pixels, where a sprite starts from rest at many times its size a frame. */
-const PIXEL_REACH = 4;
-const PIXEL_REACHES = 10;
-const MAX_PIXEL_JUMP = 150;
-/** With no hitboxes to give the scale, it comes from the longest move yet, up to a limit that suits pixels. */
-const LONGEST_MOVES = 16;
-const UNSCALED_JUMP = 100;
-/** The limits above are for frames up to this far apart, and grow for longer gaps. */
-const USUAL_GAP_MS = 100;
+import { FAR_SIZES, limitsOf, MOVES, Motion, type MotionLimits, PAUSE_MS } from "../shared/motion.js";
 
 function distanceSquared(a: Float64Array, i: number, b: Float64Array, j: number, dimensions: number): number {
   const x = a[i] - b[j];
@@ -23,10 +8,30 @@ function distanceSquared(a: Float64Array, i: number, b: Float64Array, j: number,
   return x * x + y * y + z * z;
 }
 
-/** Notices teleports that the game did not mark as cuts. */
+/** An entity that has lately made a sudden move. */
+interface Suspect {
+  life: Life;
+  readonly motion: Motion;
+  /** The life that the move in doubt ended. */
+  ended: Life | undefined;
+  untilMs: number;
+}
+
+/** After this long with no sudden move, history holds all that is worth knowing of an entity's motion. */
+const FOLLOW_MS = 2 * PAUSE_MS;
+/** Nothing sets off from rest at a thousand times its size a second. */
+const MAX_SIZES_PER_MS = 1;
+
+/** Finds the teleports that the game did not mark. Most moves are plainly ordinary, so only suspects get a `Motion`. */
 export class JumpDetector {
-  private readonly reach: number;
-  private longestMove = 0;
+  private readonly limits: MotionLimits;
+  /** By schema object. */
+  private readonly suspects = new Map<object, Suspect>();
+  /** Lives that were ended by a guess that has not been shown right. */
+  private readonly guessed = new WeakSet<Life>();
+  /** When each life that has been shot at since the newest frame was last found near its place in that frame. */
+  private readonly stayedMs = new Map<Life, number>();
+  private readonly move: number[] = [];
 
   /** `steppedMs` gives how much of a life's time has been simulated since the frame before: more after a stall. */
   constructor(
@@ -34,54 +39,115 @@ export class JumpDetector {
     private readonly table: Table,
     private readonly steppedMs: (life: Life) => number,
   ) {
-    this.reach = hitboxReach(table.layout.hitboxes);
+    this.limits = limitsOf(table.layout);
   }
 
-  /** Adds to `cuts` each life that jumped between two frames. Returns whether any other moved. */
+  /** Adds to `cuts` each life that seems to have jumped between two frames. Returns whether any other moved. */
   scan(before: Frame, frame: Frame, cuts: Set<Life>): boolean {
     const { index, stride, dimensions } = this.table.layout;
     const from = before.rows[index];
     const to = frame.rows[index];
+    const older = this.history.frame(before.number - 1)?.rows[index] ?? from;
     const end = Math.min(from.length, to.length);
-    const floor = this.floor() ** 2;
-    let longest = 0;
+    const floor = this.limits.floor(0) ** 2;
+    const isDeclared = this.limits.distance !== undefined;
+    if (this.stayedMs.size > 0) this.stayedMs.clear();
+    let sawMovement = false;
     for (let at = 0; at < end; at += stride) {
       // NaN for a slot that either frame lacks.
       const moved = distanceSquared(from, at, to, at, dimensions);
-      if (!(moved > longest || moved > floor)) continue;
+      if (!(moved > floor || (moved > 0 && !sawMovement))) continue;
       const life = this.table.lives[at / stride] as Life;
-      if (moved > floor && this.isJump(life, before, to, at, frame.timeMs)) cuts.add(life);
+      if (moved > floor && isDeclared) cuts.add(life);
+      else if (moved > floor && !(moved <= MOVES * MOVES * distanceSquared(older, at, from, at, dimensions))) {
+        this.suspect(life, before, frame);
+      }
       // A first move may only be a game putting a new entity in its place.
-      else if (life.born < before.number && !cuts.has(life)) longest = Math.max(longest, moved);
+      else if (life.born < before.number && !cuts.has(life)) sawMovement = true;
     }
-    this.longestMove = Math.max(this.longestMove, Math.sqrt(longest));
-    return longest > 0;
+    if (this.suspects.size > 0 && this.follow(before, frame, cuts)) sawMovement = true;
+    return sawMovement;
   }
 
-  /** Whether a life that is in `before` has jumped to the position at index `at` of `rows`. */
-  isJump(life: Life, before: Frame, rows: Float64Array, at: number, timeMs: number): boolean {
-    const { index, stride, dimensions, spec } = this.table.layout;
-    const slotAt = life.slot * stride;
-    const moved = Math.sqrt(distanceSquared(before.rows[index], slotAt, rows, at, dimensions));
-    if (spec.teleportDistance !== undefined) return moved > spec.teleportDistance;
-    const gapMs = Math.max(timeMs - before.timeMs, this.steppedMs(life));
-    // A newborn's speed is unknown, and it may be a bullet.
-    if (life.born === before.number || moved <= this.floor() * Math.max(1, gapMs / USUAL_GAP_MS)) return false;
-
-    for (let later = before; later.number > life.born; ) {
-      const earlier = this.history.frame(later.number - 1);
-      if (!earlier) break;
-      const step = Math.sqrt(distanceSquared(earlier.rows[index], slotAt, later.rows[index], slotAt, dimensions));
-      if (moved <= SPEEDS * step * Math.max(1, gapMs / Math.max(1, later.timeMs - earlier.timeMs))) return false;
-      later = earlier;
+  /** The latest life that a hit on this one counts against: a guessed cut voids nothing until it is shown right. */
+  heirOf(life: Life): Life {
+    let heir = life;
+    while (this.guessed.has(heir)) {
+      const next = this.table.lifeAt(heir.id, heir.last + 1);
+      if (!next) break;
+      heir = next;
     }
-    return true;
+    return heir;
   }
 
-  private floor(): number {
-    const { reach, longestMove } = this;
-    let scale = reach > 0 ? REACHES * reach : Math.min(UNSCALED_JUMP, LONGEST_MOVES * longestMove || UNSCALED_JUMP);
-    if (reach >= PIXEL_REACH) scale = Math.max(scale, Math.min(PIXEL_REACHES * reach, MAX_PIXEL_JUMP));
-    return this.table.layout.spec.teleportDistance ?? Math.max(MIN_JUMP, scale);
+  /**
+   * Whether a life has left its place in the newest frame for `row` by a move that needs no later frame to judge it:
+   * one of more than `teleportDistance`, or one far across the map between two shots, which is the first one's kill.
+   */
+  hasTeleported(life: Life, row: Float64Array, nowMs: number): boolean {
+    const { index, stride, dimensions } = this.table.layout;
+    const { distance, size } = this.limits;
+    const newest = this.history.newest as Frame;
+    const at = life.slot * stride;
+    const moved = Math.sqrt(distanceSquared(newest.rows[index], at, row, 0, dimensions));
+    if (distance !== undefined) return moved > distance;
+    if (!(size > 0 && moved > FAR_SIZES * size)) {
+      this.stayedMs.set(life, nowMs);
+      return false;
+    }
+    const before = life.born < newest.number ? this.history.frame(newest.number - 1) : undefined;
+    const sinceMs = nowMs - (this.stayedMs.get(life) ?? -Infinity);
+    if (!before || moved <= size * sinceMs * MAX_SIZES_PER_MS) return false;
+    return moved > MOVES * Math.sqrt(distanceSquared(before.rows[index], at, newest.rows[index], at, dimensions));
+  }
+
+  private suspect(life: Life, before: Frame, frame: Frame): void {
+    const { history, suspects } = this;
+    const untilMs = frame.timeMs + FOLLOW_MS;
+    const known = suspects.get(life.entity);
+    if (known && this.lifeOf(known, frame) === life) {
+      known.untilMs = untilMs;
+      return;
+    }
+    const first = Math.max(life.born, (history.frameAt(frame.timeMs - FOLLOW_MS) as Frame).number);
+    const motion = new Motion(this.limits, first === life.born);
+    for (let number = first; number < before.number; number++) {
+      this.add(motion, life, history.frame(number) as Frame, history.frame(number + 1) as Frame, 0);
+    }
+    suspects.set(life.entity, { life, motion, ended: undefined, untilMs });
+  }
+
+  private lifeOf({ life, ended }: Suspect, frame: Frame): Life {
+    return (life === ended && this.table.lifeAt(life.id, frame.number - 1)) || life;
+  }
+
+  /** Returns whether any suspect made an ordinary move. */
+  private follow(before: Frame, frame: Frame, cuts: Set<Life>): boolean {
+    let sawMovement = false;
+    for (const suspect of this.suspects.values()) {
+      const { motion, ended } = suspect;
+      const life = (suspect.life = this.lifeOf(suspect, frame));
+      if (life.last < frame.number || cuts.has(life) || frame.timeMs > suspect.untilMs) {
+        this.suspects.delete(life.entity);
+        continue;
+      }
+      const isJump = this.add(motion, life, before, frame, this.steppedMs(life));
+      const moved = this.move.some(Boolean);
+      if (ended && motion.jumped) this.guessed.delete(ended);
+      if (moved || motion.jumped) suspect.ended = undefined;
+      if (isJump) {
+        cuts.add(life);
+        this.guessed.add(life);
+        suspect.ended = life;
+      } else if (moved && life.born < before.number) sawMovement = true;
+    }
+    return sawMovement;
+  }
+
+  private add(motion: Motion, life: Life, from: Frame, to: Frame, steppedMs: number): boolean {
+    const { index, stride, dimensions } = this.table.layout;
+    const at = life.slot * stride;
+    for (let k = 0; k < dimensions; k++) this.move[k] = to.rows[index][at + k] - from.rows[index][at + k];
+    return motion.add(this.move, Math.max(to.timeMs - from.timeMs, steppedMs));
   }
 }

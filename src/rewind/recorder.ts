@@ -64,8 +64,10 @@ export class Recorder {
   }
 
   /** Looks at the live entity too, because two shots can land between two frames. */
-  fate(life: Life, nowMs: number): Fate {
-    const { layout } = life.table;
+  fate(seen: Life, nowMs: number): Fate {
+    const { layout } = seen.table;
+    const detector = this.detectors[layout.index];
+    const life = detector.heirOf(seen);
     const newest = this.history.newest as Frame;
     const entity = this.liveEntity(life);
     const { held } = this;
@@ -75,9 +77,12 @@ export class Recorder {
       life.last < newest.number ||
       entity !== life.entity ||
       this.marked.has(entity) ||
-      (layout.life >= 0 && this.live.hasChanged(entity, layout.held[layout.life])) ||
-      this.detectors[layout.index].isJump(life, newest, this.scratch, 0, nowMs);
-    return isCut ? "cut" : "current";
+      (layout.life >= 0 && this.live.hasChanged(entity, layout.held[layout.life]));
+    if (isCut) return "cut";
+    if (!detector.hasTeleported(life, this.scratch, nowMs)) return "current";
+    // Under `teleportDistance` it may yet come back before the next frame.
+    if (layout.spec.teleportDistance === undefined) this.markCut(entity);
+    return "cut";
   }
 
   private liveEntity({ table: { layout }, id, entity: recorded }: Life): object | undefined {

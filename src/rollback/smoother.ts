@@ -1,3 +1,5 @@
+import { ErrorFade, keptAfter } from "../shared/error-fade.js";
+import { lengthOf, Motion, MotionLimits } from "../shared/motion.js";
 import { difference } from "../shared/sampling.js";
 
 /** A map, array or record of entities. An array's entities are known by their `id`, or else by their index. */
@@ -11,23 +13,29 @@ export type SmoothFields<Entity> = {
 
 /** Options for `match.smooth`. */
 export interface SmoothOptions {
-  /** A move this long in one tick, or a correction this large, is shown at once. By default none is. */
+  /** A move this long in one tick, or a correction this large, is shown at once. By default, one that looks like a teleport is. */
   readonly snapDistance?: number;
 }
 
-/** A correction shrinks by a factor of e in this time: quick enough to be gone before the next, and still seen to glide. */
-const FADE_MS = 60;
 const PERIODS = { linear: 0, angle: 2 * Math.PI, degrees: 360 };
+/** What `Motion` is told that a move took. It only sets how soon a speed is forgotten. */
+const TICK_MS = 1000 / 60;
 
 type Values = Record<string, number>;
 
 interface Track {
-  /** One for each field: its value a tick ago, as last blended, and the correction that is still fading. */
-  readonly previous: number[];
-  readonly blended: number[];
-  readonly error: number[];
-  /** The passes that last set `previous` and `blended`. */
+  /** One for each field: its value a tick ago, and as last blended. */
+  readonly previous: Float64Array;
+  readonly blended: Float64Array;
+  readonly fade: ErrorFade;
+  motion: Motion;
+  /** Whether the last tick's move is drawn as a jump. */
+  jumps: boolean;
+  /** How many ticks it has been drawn for. */
+  age: number;
+  /** The passes that last set `previous`, `jumps` and `blended`. */
   remembered: number;
+  judged: number;
   drawn: number;
 }
 
@@ -38,22 +46,29 @@ export class Smoother<World, Entity extends object> {
   readonly #tracks = new Map<string, Track>();
   readonly #names: string[];
   readonly #periods: number[];
-  readonly #snapDistance: number;
+  readonly #limits: MotionLimits;
+  /** Rows to work in. */
+  readonly #row: Float64Array;
+  readonly #move: Float64Array;
   #remembered = 0;
   #drawn = 0;
   #alpha = 0;
+  #isFresh = true;
 
   constructor(
     private readonly select: (world: World) => EntityCollection<Entity>,
     fields: SmoothFields<Entity>,
-    { snapDistance = Infinity }: SmoothOptions = {},
+    { snapDistance }: SmoothOptions = {},
   ) {
-    this.#snapDistance = snapDistance;
+    // A move of exactly `snapDistance` counts.
+    this.#limits = new MotionLimits(0, snapDistance && snapDistance * (1 - Number.EPSILON));
     this.#names = Object.keys(fields);
     this.#periods = Object.entries(fields).map(([name, kind]) => {
       if (Object.hasOwn(PERIODS, kind as string)) return PERIODS[kind as keyof typeof PERIODS];
       throw new Error(`smooth: field "${name}" cannot be "${kind}". Use "linear", "angle" or "degrees".`);
     });
+    this.#row = new Float64Array(this.#names.length);
+    this.#move = new Float64Array(this.#names.length);
   }
 
   /** Call with the world just before the last step. */
@@ -65,33 +80,55 @@ export class Smoother<World, Entity extends object> {
     });
   }
 
-  /** Call when the tick that was last drawn has been simulated again. */
-  correct(world: World): void {
+  /** Call when the last `ticks` ticks, up to the one that was last drawn, have been simulated again. */
+  correct(world: World, ticks = 12): void {
+    const was = this.#row;
     this.#each(world, (track, values) => {
       if (track.drawn !== this.#drawn) return;
-      const before = [...track.blended];
+      const { blended, fade, motion } = track;
+      const move = this.#moveOf(track, values);
+      const moved = lengthOf(move);
+      track.jumps = motion.revise(move, track.jumps);
+      track.judged = this.#remembered;
+      was.set(blended);
       this.#blend(track, values);
-      for (let i = 0; i < before.length; i++)
-        track.error[i] += difference(track.blended[i], before[i], this.#periods[i]);
-      if (!(this.#length((i) => track.error[i]) < this.#snapDistance)) track.error.fill(0);
+      const shift = lengthOf(this.#linear((i) => difference(was[i], blended[i], 0)));
+      fade.absorb(was, blended);
+      if (shift === 0) return;
+      // A wrong guess shifts an entity by its moves in those ticks, or twice that if it turned back.
+      const isMovingOn = shift > 1.5 * moved && shift <= 2 * ticks * moved;
+      const isJump =
+        this.#limits.distance === undefined
+          ? !isMovingOn && motion.isBeyond(shift / Math.max(1, ticks / 2), TICK_MS)
+          : lengthOf(this.#linear((i) => fade.error[i])) > this.#limits.distance;
+      // If it was made in the ticks that were undone, its id may now be another's.
+      const mayBeOther = track.age <= ticks;
+      if (isJump || mayBeOther) fade.clear();
+      if (mayBeOther || (isMovingOn && track.jumps)) track.motion = new Motion(this.#limits, true);
     });
   }
 
   /** Fills `entities`, for a moment `alpha` of the way from the tick before to this one. */
   draw(world: World, alpha: number, elapsedMs: number): void {
-    const fade = Math.exp(-elapsedMs / FADE_MS);
+    const kept = keptAfter(elapsedMs);
+    const row = this.#row;
     this.#alpha = alpha;
     this.#drawn++;
     this.#each(world, (track, values, id) => {
       const entity = { ...values };
       track.drawn = this.#drawn;
-      this.#blend(track, values);
-      for (let i = 0; i < this.#names.length; i++) {
-        track.error[i] = Math.abs(track.error[i]) > 1e-9 ? track.error[i] * fade : 0;
-        entity[this.#names[i]] = track.blended[i] + track.error[i];
+      if (track.remembered === this.#remembered && track.judged !== this.#remembered) {
+        track.judged = this.#remembered;
+        track.jumps = track.motion.add(this.#moveOf(track, values), TICK_MS);
+        track.age++;
       }
+      this.#blend(track, values);
+      row.set(track.blended);
+      track.fade.apply(row, kept);
+      for (let i = 0; i < row.length; i++) entity[this.#names[i]] = row[i];
       this.entities.set(id, entity as Entity);
     });
+    this.#isFresh = false;
     for (const [id, track] of this.#tracks) {
       if (track.drawn === this.#drawn) continue;
       this.#tracks.delete(id);
@@ -103,22 +140,28 @@ export class Smoother<World, Entity extends object> {
   reset(): void {
     this.#tracks.clear();
     this.entities.clear();
+    this.#isFresh = true;
   }
 
-  #blend(track: Track, values: Values): void {
-    const names = this.#names;
-    const move = (i: number) => difference(track.previous[i], values[names[i]], this.#periods[i]);
-    const blends = track.remembered === this.#remembered && this.#length(move) < this.#snapDistance;
-    for (let i = 0; i < names.length; i++) {
-      track.blended[i] = blends ? values[names[i]] - move(i) * (1 - this.#alpha) : values[names[i]];
+  #blend({ previous, blended, remembered, jumps }: Track, values: Values): void {
+    const rest = remembered === this.#remembered && !jumps ? 1 - this.#alpha : 0;
+    for (let i = 0; i < blended.length; i++) {
+      const value = values[this.#names[i]];
+      blended[i] = value - difference(previous[i], value, this.#periods[i]) * rest;
     }
   }
 
-  /** Over the linear fields. */
-  #length(component: (field: number) => number): number {
-    let squares = 0;
-    for (let i = 0; i < this.#periods.length; i++) if (!this.#periods[i]) squares += component(i) ** 2;
-    return Math.sqrt(squares);
+  #moveOf({ previous, remembered }: Track, values: Values): Float64Array {
+    return this.#linear((i) =>
+      remembered === this.#remembered ? difference(previous[i], values[this.#names[i]], 0) : 0,
+    );
+  }
+
+  /** A move along the linear fields. It lasts until the next call. */
+  #linear(component: (field: number) => number): Float64Array {
+    const move = this.#move;
+    for (let i = 0; i < move.length; i++) move[i] = this.#periods[i] ? 0 : component(i);
+    return move;
   }
 
   #each(world: World, visit: (track: Track, values: Values, id: string) => void): void {
@@ -127,8 +170,17 @@ export class Smoother<World, Entity extends object> {
       const id = String(key);
       let track = this.#tracks.get(id);
       if (!track) {
-        const zeros = () => this.#names.map(() => 0);
-        track = { previous: zeros(), blended: zeros(), error: zeros(), remembered: -1, drawn: -1 };
+        track = {
+          previous: new Float64Array(this.#names.length),
+          blended: new Float64Array(this.#names.length),
+          fade: new ErrorFade({ periods: this.#periods }),
+          motion: new Motion(this.#limits, true),
+          jumps: false,
+          age: this.#isFresh ? Infinity : 0,
+          remembered: -1,
+          judged: -1,
+          drawn: -1,
+        };
         this.#tracks.set(id, track);
       }
       visit(track, entity as Values, id);

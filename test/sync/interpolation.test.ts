@@ -96,7 +96,9 @@ describe("cuts", () => {
   });
 
   test("an entity that has stood still starts to move at the frame before its move", async () => {
-    const { sim, at, drawn } = await stage((thing, timeMs) => (thing.x = timeMs > 5000 ? 5 : 0));
+    const { sim, at, drawn } = await stage((thing, timeMs) => (thing.x = timeMs > 5000 ? 5 : 0), {
+      hitboxes: { body: sphere({ radius: 1 }) },
+    });
     sim.advance(5500);
     expect([at(4990).x, at(5025).x]).toEqual([0, 2.5]);
     // 50 ms at 240 render frames a second.

@@ -16,8 +16,8 @@ test("one's own entity moves at once, and not after a round trip", async () => {
   expect(room.state.players.get(player.id).z).toBe(0);
 
   player.net.prediction = false;
-  sim.advance(20);
-  expect(own(player).z).toBe(0);
+  sim.advance(550);
+  expect(own(player).z).toBeLessThan(room.state.players.get(player.id).z - 0.5);
 });
 
 test.each(versions)("on $name, a value that the wire rounds causes no correction", async (v) => {
