@@ -1,4 +1,5 @@
 import type { Frame, History, Life, Table } from "../shared/history.js";
+import { hitboxReach } from "../shared/hitboxes.js";
 import { FAR_SIZES, limitsOf, MOVES, Motion, type MotionLimits, PAUSE_MS } from "../shared/motion.js";
 
 function distanceSquared(a: Float64Array, i: number, b: Float64Array, j: number, dimensions: number): number {
@@ -31,6 +32,7 @@ export class JumpDetector {
   private readonly guessed = new WeakSet<Life>();
   /** When each life that has been shot at since the newest frame was last found near its place in that frame. */
   private readonly stayedMs = new Map<Life, number>();
+  private readonly sudden: Life[] = [];
   private readonly move: number[] = [];
 
   /** `steppedMs` gives how much of a life's time has been simulated since the frame before: more after a stall. */
@@ -39,34 +41,21 @@ export class JumpDetector {
     private readonly table: Table,
     private readonly steppedMs: (life: Life) => number,
   ) {
+    // It throws a clear error for a malformed hitbox.
+    hitboxReach(table.layout.hitboxes);
     this.limits = limitsOf(table.layout);
   }
 
   /** Adds to `cuts` each life that seems to have jumped between two frames. Returns whether any other moved. */
   scan(before: Frame, frame: Frame, cuts: Set<Life>): boolean {
-    const { index, stride, dimensions } = this.table.layout;
-    const from = before.rows[index];
-    const to = frame.rows[index];
-    const older = this.history.frame(before.number - 1)?.rows[index] ?? from;
-    const end = Math.min(from.length, to.length);
-    const floor = this.limits.floor(0) ** 2;
-    const isDeclared = this.limits.distance !== undefined;
+    const { sudden } = this;
     if (this.stayedMs.size > 0) this.stayedMs.clear();
-    let sawMovement = false;
-    for (let at = 0; at < end; at += stride) {
-      // NaN for a slot that either frame lacks.
-      const moved = distanceSquared(from, at, to, at, dimensions);
-      if (!(moved > floor || (moved > 0 && !sawMovement))) continue;
-      const life = this.table.lives[at / stride] as Life;
-      if (moved > floor && isDeclared) cuts.add(life);
-      else if (moved > floor && !(moved <= MOVES * MOVES * distanceSquared(older, at, from, at, dimensions))) {
-        this.suspect(life, before, frame);
-      }
-      // A first move may only be a game putting a new entity in its place.
-      else if (life.born < before.number && !cuts.has(life)) sawMovement = true;
+    const sawMovement = this.sift(before, frame, cuts);
+    for (let life = sudden.pop(); life; life = sudden.pop()) {
+      if (this.limits.distance === undefined) this.suspect(life, before, frame);
+      else cuts.add(life);
     }
-    if (this.suspects.size > 0 && this.follow(before, frame, cuts)) sawMovement = true;
-    return sawMovement;
+    return (this.suspects.size > 0 && this.follow(before, frame, cuts)) || sawMovement;
   }
 
   /** The latest life that a hit on this one counts against: a guessed cut voids nothing until it is shown right. */
@@ -99,6 +88,28 @@ export class JumpDetector {
     const sinceMs = nowMs - (this.stayedMs.get(life) ?? -Infinity);
     if (!before || moved <= size * sinceMs * MAX_SIZES_PER_MS) return false;
     return moved > MOVES * Math.sqrt(distanceSquared(before.rows[index], at, newest.rows[index], at, dimensions));
+  }
+
+  /** Adds to `sudden` each life whose move is not plainly ordinary. Returns whether any other moved. */
+  private sift(before: Frame, frame: Frame, cuts: ReadonlySet<Life>): boolean {
+    const { index, stride, dimensions } = this.table.layout;
+    const from = before.rows[index];
+    const to = frame.rows[index];
+    const older = this.history.frame(before.number - 1)?.rows[index] ?? from;
+    const end = Math.min(from.length, to.length);
+    const floor = this.limits.floor(0) ** 2;
+    const ratio = this.limits.distance === undefined ? MOVES * MOVES : 0;
+    let sawMovement = false;
+    for (let at = 0; at < end; at += stride) {
+      // NaN for a slot that either frame lacks.
+      const moved = distanceSquared(from, at, to, at, dimensions);
+      if (!(moved > (sawMovement ? floor : 0))) continue;
+      const life = this.table.lives[at / stride] as Life;
+      if (moved > floor && !(moved <= ratio * distanceSquared(older, at, from, at, dimensions))) this.sudden.push(life);
+      // A first move may only be a game putting a new entity in its place.
+      else if (life.born < before.number && !cuts.has(life)) sawMovement = true;
+    }
+    return sawMovement;
   }
 
   private suspect(life: Life, before: Frame, frame: Frame): void {
