@@ -1,8 +1,8 @@
+import { describeField, fieldNames, type SchemaClass } from "../colyseus/schema.js";
+import { describeItems, fieldKey, fieldStore, itemStore, type Store } from "../colyseus/storage.js";
 import type { Keys } from "../shared/access.js";
 import type { Layout } from "../shared/layout.js";
 import type { Rounder } from "../shared/precision.js";
-import { describeField, fieldNames, type SchemaClass } from "./colyseus.js";
-import { describeItems, fieldKey, fieldStore, itemStore, type Store } from "./colyseus-storage.js";
 import { isNumeric, numberRounder } from "./schema-state.js";
 
 /** Bounds the work where an entity refers to other parts of the state. */

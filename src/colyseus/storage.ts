@@ -1,9 +1,7 @@
 // Where Schema keeps values, from 0.15 to 0.18. A write there is not noticed, and so is never sent.
 
-import type { SchemaField } from "./colyseus.js";
-
-// biome-ignore lint/suspicious/noExplicitAny: private members, whose shapes differ by version.
-type Private = any;
+import type { Private } from "./private.js";
+import type { SchemaField } from "./schema.js";
 
 /** Values by key. */
 export type Store = Map<unknown, unknown> | Record<string | number, unknown>;
