@@ -46,6 +46,8 @@ export function checkMuzzle(
   let isLate = false;
   for (const life of bodies) {
     const fate = source.fate(life);
+    // A life that only a guess has ended goes on while the shooter's picture has it. Then the next one stands for it.
+    if (fate === "current" && life.last !== history.newest?.number && !picture.has(life)) continue;
     const live = fate === "current" ? livePosition(life) : undefined;
     const position = live ?? recordedPosition(life, history.frame(life.last));
     if (!position) continue;
@@ -133,7 +135,7 @@ function fireFromTrail(
 }
 
 function frameOf({ history }: RewindSource, life: Life, timeMs: number): Frame | undefined {
-  return history.frame(Math.max(life.born, history.frameAt(timeMs)?.number ?? 0));
+  return history.frame(Math.min(life.last, Math.max(life.born, history.frameAt(timeMs)?.number ?? 0)));
 }
 
 /** Undefined if the entity has no position now, or its `life` field is false. */

@@ -10,7 +10,15 @@ const square = (size) => (size ? { hitboxes: { body: box({ size: [size, size] })
 const stepsOf = (values) => values.slice(1).map((value, index) => value - values[index]);
 
 /** A flat room. `place(timeMs)` gives the target's position at each tick, and `step` moves the players. */
-async function field({ v = version("0.16"), size = 0, place = (_) => [0], step = () => {}, tickRate = 60, spec = {} }) {
+async function field({
+  v = version("0.16"),
+  size = 0,
+  place = (_) => [0],
+  step = () => {},
+  tickRate = 60,
+  spec = {},
+  muzzle = undefined,
+}) {
   const Body = v.defineSchema({ x: "float64", y: "float64" });
   const State = v.defineSchema({ players: { map: Body }, targets: { map: Body } });
   const shape = { position: ["x", "y"], ...square(size), ...spec };
@@ -32,7 +40,7 @@ async function field({ v = version("0.16"), size = 0, place = (_) => [0], step =
         [target.x, target.y = 0] = place(Math.round(this.netcode.nowMs));
       });
       this.netcode.onAction("fire", (_client, shot, seen) => {
-        const { reason = "hit" } = seen.confirmHitscan(shot, { muzzle: false, types: ["targets"] });
+        const { reason = "hit" } = seen.confirmHitscan(shot, { muzzle, types: ["targets"] });
         this.verdicts.push(reason);
       });
     }
@@ -71,7 +79,7 @@ const since = (startMs, timeMs) => Math.max(0, timeMs - startMs);
 
 /** Shoots at the middle of the target as drawn, in every render frame, for 3 s. Gives the verdicts' reasons. */
 async function shootAt(options) {
-  const { sim, room, join } = await field(options);
+  const { sim, room, join } = await field({ ...options, muzzle: false });
   const player = await join({ link: "mobile" });
   sim.advance(1000);
   player.onFrame = () =>
@@ -124,6 +132,37 @@ describe("a jump voids the hits that were aimed before it, once a frame has show
   ])("%s", async (_, place) => {
     const verdicts = await shootAt({ size: 32, place });
     expect(verdicts.filter((reason, index) => reason !== verdicts[index - 1])).toEqual(["hit", "cut", "hit"]);
+  });
+});
+
+describe("a shooter", () => {
+  /** Fires from where it is drawn, in every render frame. `act` runs after a second. Gives the verdicts' reasons. */
+  async function shootWhile(options, act, offset = 0) {
+    const { sim, room, join } = await field({ ...options, place: () => [0, 5000] });
+    const player = await join({ link: "mobile" });
+    sim.advance(1000);
+    player.onFrame = () =>
+      player.net.send("fire", { origin: [own(player).x, own(player).y + offset], direction: [0, -1] });
+    sim.advance(1000);
+    act(player, room.state.players.get(player.id));
+    sim.advance(1000);
+    return new Set(room.verdicts);
+  }
+
+  test.each([0, 8, 16, 24, 32, 40])("of 6 px loses no shot by setting off fast, %i ms into a frame", async (waitMs) => {
+    const step = (player, { move }, { dt }) => (player.x += 1500 * move * dt);
+    const go = (player) => setTimeout(() => (player.input = { move: 1 }), waitMs);
+    expect(await shootWhile({ size: 6, step }, go)).toEqual(new Set(["missed"]));
+  });
+
+  test("gains no reach by setting off fast", async () => {
+    const step = (player, { move }, { dt }) => (player.x += 1500 * move * dt);
+    const go = (player) => (player.input = { move: 1 });
+    expect(await shootWhile({ size: 6, step }, go, 500)).toEqual(new Set(["bad-origin"]));
+  });
+
+  test.each([200, 2000])("that the room moves by %i without a cut is not taken for a cheat", async (far) => {
+    expect(await shootWhile({ size: 32 }, (_, body) => (body.x += far))).not.toContain("bad-origin");
   });
 });
 
