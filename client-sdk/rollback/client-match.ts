@@ -224,7 +224,7 @@ export class ClientMatch<World, Input, Settings> implements RollbackMatch<World,
     this.stats.rollbacks++;
     this.stats.rollbackTicks = ticks;
     this.stats.maxRollbackTicks = Math.max(this.stats.maxRollbackTicks, ticks);
-    this.#eachSmoother((smoother) => smoother.correct(this.world));
+    this.#eachSmoother((smoother) => smoother.correct(this.world, ticks));
   }
 
   #repaired(report: Desync): void {

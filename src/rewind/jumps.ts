@@ -1,4 +1,4 @@
-import type { Frame, History, Life, Table } from "../shared/history.js";
+import { decodedRows, type Frame, type History, type Life, type Table } from "../shared/history.js";
 import { hitboxReach } from "../shared/hitboxes.js";
 import { FAR_SIZES, limitsOf, MOVES, Motion, type MotionLimits, PAUSE_MS } from "../shared/motion.js";
 
@@ -78,7 +78,7 @@ export class JumpDetector {
     const { distance, size } = this.limits;
     const newest = this.history.newest as Frame;
     const at = life.slot * stride;
-    const moved = Math.sqrt(distanceSquared(newest.rows[index], at, row, 0, dimensions));
+    const moved = Math.sqrt(distanceSquared(decodedRows(newest, index), at, row, 0, dimensions));
     if (distance !== undefined) return moved > distance;
     if (!(size > 0 && moved > FAR_SIZES * size)) {
       this.stayedMs.set(life, nowMs);
@@ -87,15 +87,18 @@ export class JumpDetector {
     const before = life.born < newest.number ? this.history.frame(newest.number - 1) : undefined;
     const sinceMs = nowMs - (this.stayedMs.get(life) ?? -Infinity);
     if (!before || moved <= size * sinceMs * MAX_SIZES_PER_MS) return false;
-    return moved > MOVES * Math.sqrt(distanceSquared(before.rows[index], at, newest.rows[index], at, dimensions));
+    return (
+      moved >
+      MOVES * Math.sqrt(distanceSquared(decodedRows(before, index), at, decodedRows(newest, index), at, dimensions))
+    );
   }
 
   /** Adds to `sudden` each life whose move is not plainly ordinary. Returns whether any other moved. */
   private sift(before: Frame, frame: Frame, cuts: ReadonlySet<Life>): boolean {
     const { index, stride, dimensions } = this.table.layout;
-    const from = before.rows[index];
-    const to = frame.rows[index];
-    const older = this.history.frame(before.number - 1)?.rows[index] ?? from;
+    const from = decodedRows(before, index);
+    const to = decodedRows(frame, index);
+    const older = decodedRows(this.history.frame(before.number - 1) ?? before, index);
     const end = Math.min(from.length, to.length);
     const floor = this.limits.floor(0) ** 2;
     const ratio = this.limits.distance === undefined ? MOVES * MOVES : 0;
@@ -158,7 +161,8 @@ export class JumpDetector {
   private add(motion: Motion, life: Life, from: Frame, to: Frame, steppedMs: number): boolean {
     const { index, stride, dimensions } = this.table.layout;
     const at = life.slot * stride;
-    for (let k = 0; k < dimensions; k++) this.move[k] = to.rows[index][at + k] - from.rows[index][at + k];
+    for (let k = 0; k < dimensions; k++)
+      this.move[k] = decodedRows(to, index)[at + k] - decodedRows(from, index)[at + k];
     return motion.add(this.move, Math.max(to.timeMs - from.timeMs, steppedMs));
   }
 }

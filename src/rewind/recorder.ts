@@ -1,6 +1,8 @@
 import type { Keys, RowReader } from "../shared/access.js";
 import { type Frame, forEachEntity, History, type Life, Table } from "../shared/history.js";
 import type { Layout } from "../shared/layout.js";
+import { buffersFor, type UpdateBuffer } from "../shared/update-buffer.js";
+import { CadenceWatch } from "./cadence.js";
 import { JumpDetector } from "./jumps.js";
 import type { Fate } from "./rewind.js";
 
@@ -20,6 +22,9 @@ export class Recorder {
   readonly history: History;
   /** Whether anything moved into the newest frame, cuts aside. */
   sawMovement = false;
+  /** By type, for those with `updateMs`. */
+  readonly buffers: readonly (UpdateBuffer | undefined)[];
+  private readonly cadences: CadenceWatch[];
   private readonly detectors: JumpDetector[];
   private readonly marked = new Set<object>();
   private readonly cuts = new Set<Life>();
@@ -35,6 +40,8 @@ export class Recorder {
     const tables = layouts.map((layout) => new Table(layout, (entity) => live.readerFor(layout, entity)));
     this.history = new History(tables, lengthMs);
     this.detectors = tables.map((table) => new JumpDetector(this.history, table, steppedMs));
+    this.buffers = buffersFor(tables);
+    this.cadences = tables.map((table) => new CadenceWatch(table));
     this.scratch = new Float64Array(Math.max(0, ...layouts.map((layout) => layout.stride)));
   }
 
@@ -46,6 +53,7 @@ export class Recorder {
   record(timeMs: number): Frame {
     const { history, cuts, marked } = this;
     const before = history.newest;
+    const beforeMs = before?.timeMs ?? timeMs;
     this.sawMovement = false;
     const frame = history.record(timeMs, this.fill);
     for (const table of before ? history.tables : []) {
@@ -55,11 +63,13 @@ export class Recorder {
         }
       }
       if (this.detectors[table.layout.index].scan(before as Frame, frame, cuts)) this.sawMovement = true;
+      this.cadences[table.layout.index].watch(before as Frame, frame);
       if (cuts.size === 0) continue;
       table.cut(cuts);
       cuts.clear();
     }
     if (marked.size > 0) marked.clear();
+    for (const buffer of this.buffers) buffer?.play(frame, timeMs - beforeMs);
     return frame;
   }
 

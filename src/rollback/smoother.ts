@@ -81,7 +81,7 @@ export class Smoother<World, Entity extends object> {
   }
 
   /** Call when the last `ticks` ticks, up to the one that was last drawn, have been simulated again. */
-  correct(world: World, ticks = 12): void {
+  correct(world: World, ticks: number): void {
     const was = this.#row;
     this.#each(world, (track, values) => {
       if (track.drawn !== this.#drawn) return;

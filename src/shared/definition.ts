@@ -129,9 +129,10 @@ export function defineNetcode<Tracks, Inputs extends InputSpec = Record<never, n
   };
   for (const layout of layouts) {
     const { numbers, held, periods, scales, rotation, life, predicted, hitboxes } = layout;
-    const { extrapolateMs, simulate, predict } = layout.spec;
+    const { extrapolateMs, simulate, predict, updateMs } = layout.spec;
     layout.check(!predict || !!codec, "predict needs an input in defineNetcode");
     const fields = [numbers, held, periods, scales, rotation, life, predicted, extrapolateMs, !simulate];
+    if (updateMs) fields.push(updateMs);
     fingerprint[`entities.${layout.name}`] = hashText(JSON.stringify([fields, hitboxes && describeHitboxes(hitboxes)]));
   }
   return {

@@ -27,7 +27,12 @@ export interface Frame {
   /** For each type, a row for each slot. An empty slot's first number is NaN, or lies past the end. */
   readonly rows: Float64Array[];
   readonly held: unknown[][];
+  /** For a type with `updateMs`, the rows as they were in the state. */
+  readonly decoded: (Float64Array | undefined)[];
 }
+
+/** A type's rows as they were in the state, which for most types is also how they are drawn. */
+export const decodedRows = (frame: Frame, index: number): Float64Array => frame.decoded[index] ?? frame.rows[index];
 
 /** Bounds memory when a game patches by hand, very often. */
 const MAX_FRAMES = 2048;
@@ -210,7 +215,8 @@ export class History {
       old.number = -1;
       if (this.spare.length < 2) this.spare.push(old);
     }
-    const frame = this.spare.pop() ?? { number, timeMs, rows: [], held: [] };
+    const frame = this.spare.pop() ?? { number, timeMs, rows: [], held: [], decoded: [] };
+    if (frame.decoded.length > 0) frame.decoded.length = 0;
     frame.number = number;
     frame.timeMs = timeMs;
     frames.push(frame);

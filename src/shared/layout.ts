@@ -99,6 +99,9 @@ export class Layout implements Columns {
     this.check(this.scales.every(Number.isFinite), "scale must be a number");
     this.check(teleportDistance > 0, "teleportDistance must be above 0");
     this.check(extrapolateMs >= 0 && extrapolateMs <= MAX_EXTRAPOLATE_MS, "extrapolateMs must be from 0 to 1000");
+    const { updateMs = 0, simulate } = spec;
+    this.check(updateMs >= 0 && updateMs <= 1000, "updateMs must be from 0 to 1000");
+    this.check(!updateMs || !(predict || simulate), "updateMs is for types that have neither predict nor simulate");
     this.check(!predict || (Array.isArray(predict.fields) && !!predict.step), "predict needs fields and a step");
 
     this.predicted = predict?.fields.map(split) ?? [];

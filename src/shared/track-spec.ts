@@ -47,7 +47,7 @@ export interface StepContext {
   random(): number;
   /** Asks for a sound or the like. It fires once, however often the tick is replayed. `data` is JSON. */
   effect(name: string, data?: unknown): void;
-  /** The entities of a tracked type, as this player saw them when they gave the input. */
+  /** The other entities of a tracked type, as this player saw them when they gave the input. */
   seen<Drawn>(type: string): ReadonlyMap<string, Readonly<Drawn>>;
 }
 
@@ -86,6 +86,8 @@ export interface TrackSpec<
   /** A move of more than this between two frames is a cut. By default the server judges by size and speed. */
   teleportDistance?: number;
   hitboxes?: Hitboxes<NoInfer<Drawn>, Hitbox>;
+  /** How often these entities move, if that is less often than patches. They are then drawn evenly, a little later. */
+  updateMs?: number;
   /** When frames are late, carry on along the last motion for up to this long. */
   extrapolateMs?: number;
   /** Moves an entity on by `dt` seconds in one go. It is then drawn in the player's present, not the past. */
