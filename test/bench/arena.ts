@@ -173,7 +173,7 @@ const peer = {
   Room: class extends arenaOn(Room) {
     inputs = this.defineInput(Input, { sanitize: { forward: [-1, 1], strafe: [-1, 1] } });
     start() {
-      const rewind = this.allowRewindState({ maxRewindMs: 350 });
+      const rewind = this.allowRewindState();
       rewind.attachAll(this.state.players, { fields: POSE }).attachAll(this.state.drones, { fields: POSE });
       this.setFixedTimestep(({ dt }) => {
         this.state.players.forEach((player, id) => {

@@ -1,57 +1,24 @@
-import { links } from "colyseus-netcode/testing";
-import { mapValues, mean, median, quantile } from "../measure.js";
+import { mapValues, median } from "../measure.js";
 import { atMost, report, row } from "../report.js";
-import { backlogAfterStall, type Play, play, type Scenario, speedOfCheat } from "./play.js";
-import { geckos, ours, peer, type Side } from "./sides.js";
+import {
+  age,
+  bestDelayMs,
+  error,
+  frozen,
+  merge,
+  of,
+  offSpeed,
+  type Plays,
+  percent,
+  playSeeds,
+  SEEDS,
+} from "./figures.js";
+import { backlogAfterStall, type Scenario, speedOfCheat } from "./play.js";
+import { geckos, ours, peer } from "./sides.js";
 
-const SEEDS = [1, 2, 3, 4, 5, 6, 7, 8];
 const STEADY = ["clean", "broadband", "mobile", "lopsided"];
+const LINKS = [...STEADY, "lossy"];
 const AGE_TARGETS_MS = { clean: 65, broadband: 70, mobile: 90 };
-
-type Plays = Record<string, Play>;
-
-const percent = <Item>(items: Item[], counts: (item: Item) => boolean) =>
-  (100 * items.filter(counts).length) / items.length;
-const frozen = ({ frames }: Play) => percent(frames, ({ speed }) => speed < 0.01);
-const offSpeed = ({ frames }: Play) => percent(frames, ({ speed }) => Math.abs(speed - 1) > 0.25);
-const error = (share: number, kind = "errorMm") => {
-  return ({ shots }: Play) =>
-    quantile(
-      shots.map((shot) => shot[kind]),
-      share,
-    );
-};
-const age = (link: string) => {
-  return ({ frames }: Play) => mean(frames.map(({ ageMs }) => ageMs)) - (links[link].down.delayMs ?? 0);
-};
-
-const merge = (plays: Play[]): Play => ({
-  frames: plays.flatMap(({ frames }) => frames),
-  shots: plays.flatMap(({ shots }) => shots),
-});
-
-async function playSeeds(side: Side, scenario: Scenario): Promise<Play> {
-  const plays = [];
-  for (const seed of SEEDS) plays.push(await play(side, { ...scenario, seed }));
-  return merge(plays);
-}
-
-/**
- * The shortest delay, in steps of 5 ms, at which the peer freezes at most 0.5% of render frames, and has at most
- * 2% more of them off speed than with a very long delay.
- */
-async function bestDelayMs(scenario: Scenario): Promise<number> {
-  const playAt = (steps: number) => playSeeds(peer, { ...scenario, delayMs: 5 * steps, seconds: 6 });
-  let [tooShort, enough] = [0, 64];
-  const limit = offSpeed(await playAt(enough)) + 2;
-  while (enough - tooShort > 1) {
-    const middle = (tooShort + enough) >> 1;
-    const result = await playAt(middle);
-    if (frozen(result) <= 0.5 && offSpeed(result) <= limit) enough = middle;
-    else tooShort = middle;
-  }
-  return 5 * enough;
-}
 
 async function playAll(scenario: Scenario, tunedMs?: number): Promise<Plays> {
   return {
@@ -75,7 +42,7 @@ async function withInputs(measure: typeof speedOfCheat) {
 export default async function benchAccuracy() {
   const delays: Record<string, number> = {};
   const on: Record<string, Plays> = {};
-  for (const link of Object.keys(links)) {
+  for (const link of LINKS) {
     delays[link] = await bestDelayMs({ link });
     on[link] = await playAll({ link }, delays[link]);
   }
@@ -86,8 +53,6 @@ export default async function benchAccuracy() {
   const teleporting = await playAll({ link: "broadband", teleports: true }, delays.broadband);
   const extrapolating = await playAll({ link: "lossy", extrapolate: true });
   const lying = await playAll({ link: { up: { delayMs: 10 }, down: { delayMs: 10 } }, delayMs: 430, seconds: 10 });
-  const of = (measure: string, unit: string, plays: Plays, figure: (play: Play) => number) =>
-    row(measure, unit, mapValues(plays, figure));
 
   report(
     "Accuracy and feel",
@@ -104,7 +69,7 @@ export default async function benchAccuracy() {
           percent(shots, ({ isGhost }) => isGhost),
         ),
       ),
-      ...Object.keys(links).map((link) => {
+      ...LINKS.map((link) => {
         const figures = of(`Picture age beyond the downlink, ${link}`, "ms", on[link], age(link));
         return AGE_TARGETS_MS[link] ? atMost(AGE_TARGETS_MS[link], figures) : figures;
       }),
@@ -123,7 +88,7 @@ export default async function benchAccuracy() {
       ),
     ],
     [
-      `Each link has ${SEEDS.length} seeds of 24 s, and ${on.clean.ours.shots.length} shots. The rewind cap is 500 ms.`,
+      `Each link has ${SEEDS.length} seeds of 24 s, and ${on.clean.ours.shots.length} shots.`,
       '"peer" has its default delay of 100 ms, and applies all waiting inputs each tick.',
       '"peer, tuned" has the shortest delay that keeps it about as smooth as it gets, and in the input rows takes one a tick.',
       `Its delays: ${Object.entries(delays)

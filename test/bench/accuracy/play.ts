@@ -1,11 +1,13 @@
 import { mock } from "node:test";
-import type { Link } from "colyseus-netcode/testing";
+import type { Link, SimulatedPlayer } from "colyseus-netcode/testing";
 import { seededRandom } from "../../../src/shared/hash.js";
 import { simulate } from "../colyseus.js";
 import { mean } from "../measure.js";
 import { type Rules, type Setup, type Side, SPEED, type Target } from "./sides.js";
 
 const WARM_UP_MS = 5000;
+/** Long enough for the last shot to be lost several times over. */
+const SETTLE_MS = 3000;
 /** Of the render frames, about this many have a click before them. */
 const CLICK_SHARE = 0.15;
 /** A teleport goes between two lanes this far apart. */
@@ -16,12 +18,25 @@ export interface Scenario extends Partial<Setup> {
   seed?: number;
   seconds?: number;
   teleports?: boolean;
+  /** Runs once the client has joined, to change its link later or to meddle with its socket. */
+  meddle?(player: SimulatedPlayer<unknown>): void;
+  /** Shots that never reach their handler are then counted. Otherwise one is an error. */
+  mayRefuse?: boolean;
 }
 
 export interface Play {
   /** For each render frame: the drawn speed over the true one, and the age of the picture. */
   frames: { speed: number; ageMs: number }[];
-  shots: { errorMm: number; clickErrorMm: number; rewindMs: number; isGhost: boolean }[];
+  /** For each shot that was tested. When it was, `tookMs` had passed since the click, and its view was `viewAgeMs` old. */
+  shots: {
+    errorMm: number;
+    clickErrorMm: number;
+    rewindMs: number;
+    viewAgeMs: number;
+    tookMs: number;
+    isGhost: boolean;
+  }[];
+  refused: number;
 }
 
 /** Strafes at full speed, and turns about every 200 to 600 ms. */
@@ -53,7 +68,9 @@ async function open(side: Side, scenario: Scenario, rules: Partial<Rules> = {}) 
   const player = await sim.join({ link });
   // Until the state has come, there is nothing for the peer to attach to.
   const ignore = player.room.onMessage("*", () => {});
+  scenario.meddle?.(player);
   await sim.advanceAsync(600);
+  while (!player.room.state?.players?.has(player.room.sessionId)) await sim.advanceAsync(50);
   ignore();
   return { sim, player, shooter: made.connect(player.room) };
 }
@@ -63,16 +80,18 @@ const millimetres = (a: Target, b: Target) => 1000 * Math.hypot(a.x - b.x, a.z -
 /** Watches and shoots at the target, at 60 render frames a second. */
 export async function play(side: Side, scenario: Scenario): Promise<Play> {
   const { seed = 1, seconds = 24 } = scenario;
-  const result: Play = { frames: [], shots: [] };
-  const clicks: { onScreen: Target; drawn?: Target }[] = [];
+  const result: Play = { frames: [], shots: [], refused: 0 };
+  const clicks: { atMs: number; onScreen: Target; drawn?: Target }[] = [];
   const { sim, shooter } = await open(side, scenario, {
     sent: (shot, target) => Object.assign(clicks[shot - 1], { drawn: { ...target } }),
     tested(shot, target) {
-      const { onScreen, drawn } = clicks[shot - 1];
+      const { atMs, onScreen, drawn } = clicks[shot - 1];
       result.shots.push({
         errorMm: millimetres(drawn as Target, target),
         clickErrorMm: millimetres(onScreen, target),
         rewindMs: performance.now() - 1000 * target.seconds,
+        viewAgeMs: performance.now() - 1000 * (drawn as Target).seconds,
+        tookMs: performance.now() - atMs,
         isGhost: target.z > 0.01 && target.z < LANES_APART - 0.01,
       });
     },
@@ -81,7 +100,7 @@ export async function play(side: Side, scenario: Scenario): Promise<Play> {
   let isMeasuring = false;
   let last: Target;
   sim.everyFrame((nowMs) => {
-    if (isMeasuring && random() < CLICK_SHARE) shooter.click(clicks.push({ onScreen: last }));
+    if (isMeasuring && random() < CLICK_SHARE) shooter.click(clicks.push({ atMs: performance.now(), onScreen: last }));
     const drawn = { ...shooter.frame(nowMs) } as Target;
     if (isMeasuring) {
       const speed = ((drawn.travelled - last.travelled) * 60) / SPEED;
@@ -93,9 +112,11 @@ export async function play(side: Side, scenario: Scenario): Promise<Play> {
   isMeasuring = true;
   sim.advance(seconds * 1000);
   isMeasuring = false;
-  sim.advance(1000);
+  sim.advance(SETTLE_MS);
   await sim.dispose();
-  if (result.shots.length !== clicks.length) throw new Error(`${result.shots.length} of ${clicks.length} shots came.`);
+  result.refused = clicks.length - result.shots.length;
+  if (result.refused > 0 && !scenario.mayRefuse)
+    throw new Error(`${result.shots.length} of ${clicks.length} shots came.`);
   return result;
 }
 

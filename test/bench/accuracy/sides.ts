@@ -6,7 +6,6 @@ import { withNetcode } from "colyseus-netcode/server";
 import { Predict, Room, schemaOf } from "../colyseus.js";
 
 export const SPEED = 6;
-const MAX_REWIND_MS = 500;
 
 /** `travelled` and `seconds` blend like any field, and so tell how fast and how late the target is drawn. */
 export type Target = Record<"x" | "z" | "travelled" | "seconds", number>;
@@ -23,6 +22,8 @@ export interface Setup {
   extrapolate?: boolean;
   /** The peer can apply all waiting inputs in a tick, or one. */
   oneInputATick?: boolean;
+  /** The peer's rewind cap, if not its default. */
+  peerCapMs?: number;
 }
 
 /** What the scenario gives a side. */
@@ -71,7 +72,7 @@ export const ours: Side = (setup, rules) => {
     },
   });
   return {
-    Room: class extends withNetcode(Room, game, { maxRewindMs: MAX_REWIND_MS }) {
+    Room: class extends withNetcode(Room, game) {
       onCreate() {
         const target = openRange(this);
         this.netcode.onTick(({ dt }) => rules.move(target, dt));
@@ -107,7 +108,7 @@ export const peer: Side = (setup, rules) => ({
     inputs = this.defineInput(Input);
     onCreate() {
       const target = openRange(this);
-      const rewind = this.allowRewindState({ maxRewindMs: MAX_REWIND_MS });
+      const rewind = this.allowRewindState({ maxRewindMs: setup.peerCapMs });
       rewind.attachAll(this.state.targets, { fields: FIELDS });
       this.setFixedTimestep(({ dt }) => {
         for (const [id, player] of this.state.players) {

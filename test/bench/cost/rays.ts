@@ -1,15 +1,6 @@
 import { seededRandom } from "../../../src/shared/hash.js";
 import { HandRay } from "../body.js";
-import {
-  GARBAGE_NOISE_BYTES,
-  heapBytes,
-  interleave,
-  type Meter,
-  mapValues,
-  mean,
-  median,
-  microseconds,
-} from "../measure.js";
+import { GARBAGE_NOISE_BYTES, heapBytes, interleave, mapValues, mean, median, microseconds } from "../measure.js";
 import { atMost, cheaper, type Row, report, row } from "../report.js";
 import { type Crowd, VARIANTS, type World, withWorlds } from "./world.js";
 
@@ -70,6 +61,28 @@ const casters: Record<string, (world: World) => (shot: Shot) => Found> = {
     },
 };
 
+const isVector = (value: unknown) => Array.isArray(value) && value.length === 3 && value.every(Number.isFinite);
+
+/** A shot as a client sends it, judged. With no `confirm` call, the peer checks its numbers and finds the point by hand. */
+const judges: typeof casters = {
+  ours:
+    ({ room: { netcode } }) =>
+    (shot) =>
+      netcode.seenAt(netcode.nowMs - shot.agoMs).confirmHitscan(shot, OPTIONS),
+
+  peer(world) {
+    const cast = casters.peer(world);
+    return ({ origin, direction: given, agoMs }) => {
+      if (!isVector(origin) || !isVector(given)) return undefined;
+      const length = Math.sqrt(given[0] ** 2 + given[1] ** 2 + given[2] ** 2);
+      const direction = given.map((part) => part / length);
+      if (length === 0 || !cast({ origin, direction, agoMs })) return undefined;
+      const { entity, hitbox, distance } = ray;
+      return { entity, hitbox, distance, point: origin.map((part, axis) => part + direction[axis] * distance) };
+    };
+  },
+};
+
 /** Nearly level rays from anywhere in the crowd, 100 to 300 ms back. Each side gets the same ones. */
 function shooter({ width }: World, height: number): () => Shot {
   const random = seededRandom(7);
@@ -84,11 +97,11 @@ function shooter({ width }: World, height: number): () => Shot {
   };
 }
 
-function checkAgreement(worlds: Record<string, World>): void {
+function checkAgreement(worlds: Record<string, World>, calls = casters): void {
   const answers = mapValues(worlds, (world, side) => {
     world.frame();
     const shots = Array.from({ length: 300 }, shooter(world, 0.5));
-    const cast = casters[side](world);
+    const cast = calls[side](world);
     return shots.map((shot) => ({ ...cast(shot) }));
   });
   if (!answers.ours.some(({ hitbox }) => hitbox)) throw new Error("No ray hit anything.");
@@ -101,10 +114,14 @@ function checkAgreement(worlds: Record<string, World>): void {
   }
 }
 
-function perRay(worlds: Record<string, World>, perFrame: number, meter: Meter = microseconds, height = 0.5) {
+function perRay(
+  worlds: Record<string, World>,
+  perFrame: number,
+  { meter = microseconds, height = 0.5, calls = casters } = {},
+) {
   const sides = mapValues(worlds, (world, side) => ({
     world,
-    cast: casters[side](world),
+    cast: calls[side](world),
     aim: shooter(world, height),
   }));
   const samples = interleave(
@@ -137,6 +154,7 @@ function measure<Result>(crowd: Crowd, use: (worlds: Record<string, World>) => R
 export default async function benchRays() {
   const many: Row[] = [];
   const single: Row[] = [];
+  const judged: Row[] = [];
   const garbage: Row[] = [];
   for (const [size, times] of Object.entries(TARGETS)) {
     const count = Number(size);
@@ -144,8 +162,15 @@ export default async function benchRays() {
     await measure({ count }, (worlds) => {
       many.push(cheaper(times, row(`Ray, 100 a frame, ${entities}`, "µs", perRay(worlds, 100))));
       single.push(cheaper(count >= 100 ? 10 : undefined, row(`Ray, 1 a frame, ${entities}`, "µs", perRay(worlds, 1))));
+      const pair = { ours: worlds.ours, peer: worlds.peer };
+      checkAgreement(pair, judges);
+      judged.push(
+        cheaper(undefined, row(`confirmHitscan, 100 a frame, ${entities}`, "µs", perRay(pair, 100, { calls: judges }))),
+      );
       if (count !== 100 && count !== 10_000) return;
-      garbage.push(row(`Garbage of a ray that misses, ${entities}`, "B", perRay(worlds, 10, heapBytes, 5)));
+      garbage.push(
+        row(`Garbage of a ray that misses, ${entities}`, "B", perRay(worlds, 10, { meter: heapBytes, height: 5 })),
+      );
     });
   }
   for (const [name, variant] of Object.entries(VARIANTS)) {
@@ -159,12 +184,14 @@ export default async function benchRays() {
     [
       ...many,
       ...single,
+      ...judged,
       ...garbage,
       atMost(GARBAGE_NOISE_BYTES, row("Garbage of a ray, for each further entity", "B", growth)),
     ],
     [
       `Rays are ${RANGE} m long. Ours go through seenAt(t).raycast, and building the index is counted.`,
       "The peer and geckos's vault feed a hand-written sphere and box test. All sides found the same hits.",
+      "Beside confirmHitscan, the peer also checks the shot's numbers and finds the point. Neither has a muzzle to check.",
     ],
   );
 }

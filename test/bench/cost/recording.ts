@@ -9,7 +9,7 @@ import {
   retainedBytes,
 } from "../measure.js";
 import { atMost, cheaper, type Row, report, row } from "../report.js";
-import { type Crowd, openWorld, type SideName, VARIANTS, watch, withWorlds } from "./world.js";
+import { type Crowd, openWorld, REWIND_MS, type SideName, VARIANTS, watch, withWorlds } from "./world.js";
 
 const SIDES: SideName[] = ["ours", "peer", "geckos", "plain"];
 
@@ -72,7 +72,7 @@ export default async function benchRecording() {
     garbageRows.push(await garbage(`, ${name}`, variant));
   }
   const history = {
-    ours: await historyBytes("ours"),
+    ours: await historyBytes("ours", REWIND_MS),
     peer: await historyBytes("peer"),
     geckos: await historyBytes("geckos"),
   };
@@ -81,7 +81,7 @@ export default async function benchRecording() {
     [
       ...rows,
       cheaper(3, row("History per entity, 500 ms", "B", history)),
-      row("History per entity, our default of 1 s", "B", { ours: await historyBytes("ours", 1000) }),
+      row("History per entity, our default of 1 s", "B", { ours: await historyBytes("ours") }),
       ...garbageRows,
     ],
     ["Each figure is on top of what a room with no netcode costs."],

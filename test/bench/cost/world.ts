@@ -9,7 +9,9 @@ import type { Meter } from "../measure.js";
 
 export const FRAME_MS = 50;
 export const FIELDS = ["x", "y", "z", "qx", "qy", "qz", "qw"];
-const REWIND_MS = 500;
+/** How far back both netcodes rewind by default, and how much history ours then keeps. */
+export const REWIND_MS = 500;
+const HISTORY_MS = 1000;
 const SPACING = 5;
 
 /** `plain` is a room with no netcode. */
@@ -47,8 +49,8 @@ function describe(types: number, array: boolean) {
   return { names, classes, State, game: defineNetcode({ entities }) };
 }
 
-function roomFor(side: SideName, { names, State, game }, historyMs: number) {
-  const Base = side === "ours" ? withNetcode(Room, game, { maxRewindMs: REWIND_MS, historyMs }) : Room;
+function roomFor(side: SideName, { names, State, game }, historyMs?: number) {
+  const Base = side === "ours" ? withNetcode(Room, game, { historyMs }) : Room;
   return class extends Base {
     onCreate() {
       this.autoDispose = false;
@@ -57,7 +59,7 @@ function roomFor(side: SideName, { names, State, game }, historyMs: number) {
       if (side === "peer") {
         // Without an input, patches carry no time.
         this.inputs = this.defineInput(schemaOf({ move: "int8" }));
-        this.rewind = this.allowRewindState({ maxRewindMs: REWIND_MS });
+        this.rewind = this.allowRewindState();
         for (const name of names) this.rewind.attachAll(this.state[name], { fields: FIELDS });
       }
       if (side === "geckos") {
@@ -83,7 +85,7 @@ function roomFor(side: SideName, { names, State, game }, historyMs: number) {
 
 /** Every side's crowd walks the same way. `frame` moves it, and runs up to and including the next patch. */
 export async function openWorld(side: SideName, crowd: Crowd) {
-  const { count, types = 1, array = false, churn = 0, historyMs = REWIND_MS } = crowd;
+  const { count, types = 1, array = false, churn = 0, historyMs } = crowd;
   const key = `${types} ${array}`;
   const description = described.get(key) ?? describe(types, array);
   described.set(key, description);
@@ -131,7 +133,7 @@ export async function openWorld(side: SideName, crowd: Crowd) {
     move();
     sim.advance(FRAME_MS);
   }
-  for (let ms = 0; ms <= historyMs + 4 * FRAME_MS; ms += FRAME_MS) frame();
+  for (let ms = 0; ms <= HISTORY_MS + 4 * FRAME_MS; ms += FRAME_MS) frame();
   return { sim, room, game, names, walkers, width, move, frame };
 }
 
