@@ -1,5 +1,5 @@
 // How TCP mends loss, as Linux does it: selective acknowledgements, RACK and tail-loss probes (RFC 8985), and a
-// timeout that backs off (RFC 6298).
+// timeout that backs off (RFC 6298). The sender holds back only while it recovers, as with BBR.
 
 import { type Line, PACKET_BYTES } from "./line.js";
 
@@ -32,12 +32,19 @@ export class TcpEnd {
   peer!: TcpEnd;
   /** What has been written at each instant that is still to come. */
   readonly #unsent = new Map<number, Segment[]>();
+  /** What has been written, and waits for `#credit`. */
+  readonly #held: Segment[] = [];
+  /** How many new packets may leave. In recovery, each must take the place of one that is acknowledged. */
+  #credit = Infinity;
   #packets = 0;
+  #packetsAtLoss = 0;
   /** From the oldest segment that is not acknowledged. */
   readonly #sent: Segment[] = [];
   /** How many at the start of `#sent` have been handed over, and when the last one was. */
   #delivered = 0;
   #deliveredMs = 0;
+  /** How many of `#sent` are acknowledged, and so have passed a gap. */
+  #passed = 0;
   /** The newest packet that is acknowledged, and its round trip. */
   readonly #newest = { packet: 0, tripMs: 0 };
   #meanTripMs: number;
@@ -61,7 +68,7 @@ export class TcpEnd {
 
   /** Whether every message has been told when it arrives. */
   get isIdle(): boolean {
-    return this.#unsent.size === 0 && this.#delivered === this.#sent.length;
+    return this.#unsent.size === 0 && this.#held.length === 0 && this.#delivered === this.#sent.length;
   }
 
   send(nowMs: number, bytes: number, onArrival: OnArrival): void {
@@ -91,12 +98,8 @@ export class TcpEnd {
 
   #sendNew(nowMs: number, segments: Segment[]): void {
     this.#unsent.delete(nowMs);
-    if (this.#sent.length === 0) this.#timeoutFromMs = nowMs;
-    for (const segment of segments) {
-      this.#sent.push(segment);
-      this.#transmit(nowMs, [segment]);
-    }
-    this.#recover(nowMs);
+    this.#held.push(...segments);
+    this.#proceed(nowMs);
   }
 
   /** Sends one packet. Each tells the peer what has arrived here, and with no segments that is all it does. */
@@ -128,20 +131,28 @@ export class TcpEnd {
     if (news.length === 0) return;
     for (const segment of news) {
       segment.isAcknowledged = true;
+      this.#passed++;
       // An answer that comes this soon after a second copy is to the first.
       if (segment.arrivalMs < segment.sentMs || segment.packet < this.#newest.packet) continue;
       this.#newest.packet = segment.packet;
       this.#newest.tripMs = nowMs - segment.sentMs;
     }
+    // After the first round trip of a recovery, the sender speeds up again.
+    const growth = this.#newest.packet > this.#packetsAtLoss ? 2 : 1;
+    this.#credit += growth * new Set(news.map(({ packet }) => packet)).size;
     if (!news[0].isResent) this.#measure(nowMs - news[0].sentMs);
     while (sent[0]?.isAcknowledged) {
-      if (sent.shift() === this.#recoverUntil) this.#recoverUntil = undefined;
+      if (sent.shift() === this.#recoverUntil) {
+        this.#recoverUntil = undefined;
+        this.#credit = Infinity;
+      }
       this.#delivered--;
+      this.#passed--;
       this.#timeouts = 0;
       this.#timeoutFromMs = nowMs;
       this.#hasProbed = false;
     }
-    this.#recover(nowMs);
+    this.#proceed(nowMs);
   }
 
   #measure(tripMs: number): void {
@@ -150,61 +161,89 @@ export class TcpEnd {
     this.#leastTripMs = Math.min(this.#leastTripMs, tripMs);
   }
 
-  /** Sends again what later packets have overtaken, and sets the one timer. */
-  #recover(nowMs: number): void {
+  /** Sends again what later packets have overtaken, then what is new, and sets the timer. */
+  #proceed(nowMs: number): void {
+    const lost = this.#waiting().filter((segment) => this.#lostAtMs(segment) <= nowMs);
+    while (lost.length > 0) this.#resend(nowMs, lost);
+    if (this.#sent.length === 0) this.#timeoutFromMs = nowMs;
+    for (; this.#credit > 0 && this.#held.length > 0; this.#credit--) {
+      const segments = takePacket(this.#held);
+      this.#sent.push(...segments);
+      this.#transmit(nowMs, segments);
+    }
+    this.#setTimer(nowMs);
+  }
+
+  #waiting(): Segment[] {
+    return this.#sent.filter((segment) => !segment.isAcknowledged);
+  }
+
+  /** When a segment counts as lost: never, unless a later packet has been acknowledged. */
+  #lostAtMs(segment: Segment): number {
+    if (segment.packet >= this.#newest.packet) return Infinity;
+    const isSure = this.#recoverUntil || this.#passed >= PASSED_FOR_LOSS;
+    return segment.sentMs + this.#newest.tripMs + (isSure ? 0 : this.#leastTripMs / 4);
+  }
+
+  /** There is one timer: for a packet that has been overtaken, or else for a probe, or else for the timeout. */
+  #setTimer(nowMs: number): void {
     const timer = ++this.#timer;
-    const setTimer = (atMs: number, run: (nowMs: number) => void) => {
+    const set = (atMs: number, run?: (nowMs: number) => void) => {
       const dueMs = Math.max(atMs, nowMs);
       this.#at(dueMs, () => {
         if (timer !== this.#timer) return;
-        run(dueMs);
-        this.#recover(dueMs);
+        run?.(dueMs);
+        this.#proceed(dueMs);
       });
     };
-    const waiting = this.#sent.filter((segment) => !segment.isAcknowledged);
+    const waiting = this.#waiting();
     if (waiting.length === 0) return;
-
-    const passed = this.#sent.length - waiting.length;
-    const graceMs = this.#recoverUntil || passed >= PASSED_FOR_LOSS ? 0 : this.#leastTripMs / 4;
-    const lostAtMs = (segment: Segment) => segment.sentMs + this.#newest.tripMs + graceMs;
-    const isOvertaken = (segment: Segment) => segment.packet < this.#newest.packet;
-    const lost = waiting.filter((segment) => isOvertaken(segment) && lostAtMs(segment) <= nowMs);
-    while (lost.length > 0) this.#resend(nowMs, lost);
-
-    const suspect = waiting.find(isOvertaken);
+    const suspect = waiting.find((segment) => this.#lostAtMs(segment) < Infinity);
     const timeoutMs = this.#meanTripMs + Math.max(MIN_TIMEOUT_MS, 4 * this.#tripSpreadMs);
     const timeoutAtMs = this.#timeoutFromMs + Math.min(timeoutMs * 2 ** this.#timeouts, MAX_TIMEOUT_MS);
-    const last = waiting[waiting.length - 1];
-    if (suspect) setTimer(lostAtMs(suspect), () => {});
-    else if (passed === 0 && !this.#recoverUntil && !this.#hasProbed) {
+    if (suspect) set(this.#lostAtMs(suspect));
+    else if (this.#passed === 0 && !this.#recoverUntil && !this.#hasProbed) {
+      const last = waiting[waiting.length - 1];
       // A lone packet's acknowledgement may be held back, so its probe waits longer.
       const probeAtMs = last.sentMs + 2 * this.#meanTripMs + (waiting.length === 1 ? MIN_TIMEOUT_MS : 2);
-      setTimer(Math.min(probeAtMs, timeoutAtMs), (dueMs) => {
+      set(Math.min(probeAtMs, timeoutAtMs), (dueMs) => {
         this.#hasProbed = last.isResent = true;
         this.#timeoutFromMs = dueMs;
         this.#transmit(dueMs, [last]);
       });
     } else {
-      setTimer(timeoutAtMs, (dueMs) => {
+      set(timeoutAtMs, (dueMs) => {
         this.#timeouts++;
+        this.#credit = 0;
         this.#resend(dueMs, waiting);
       });
     }
   }
 
-  /** Takes from the start of `lost` as many neighbours as fit in one packet, and sends them again. */
+  /** Takes one packet from the start of `lost`, and sends it again. */
   #resend(nowMs: number, lost: Segment[]): void {
     const start = this.#sent.indexOf(lost[0]);
-    let count = 0;
-    for (let bytes = 0; count < lost.length && lost[count] === this.#sent[start + count]; count++) {
-      bytes += lost[count].bytes;
-      if (bytes > PACKET_BYTES) break;
-      lost[count].isResent = true;
+    const segments = takePacket(lost, (index) => lost[index] === this.#sent[start + index]);
+    for (const segment of segments) segment.isResent = true;
+    if (this.#recoverUntil) this.#credit = Math.max(0, this.#credit - 1);
+    else {
+      this.#recoverUntil = this.#sent[this.#sent.length - 1];
+      this.#packetsAtLoss = this.#packets;
+      this.#credit = 0;
     }
-    this.#recoverUntil ??= this.#sent[this.#sent.length - 1];
     if (start === 0) this.#timeoutFromMs = nowMs;
-    this.#transmit(nowMs, lost.splice(0, count));
+    this.#transmit(nowMs, segments);
   }
+}
+
+/** Removes from the start of `segments` as many neighbours as fit in one packet. */
+function takePacket(segments: Segment[], isNeighbour = (_index: number) => true): Segment[] {
+  let count = 0;
+  for (let bytes = 0; count < segments.length && isNeighbour(count); count++) {
+    bytes += segments[count].bytes;
+    if (bytes > PACKET_BYTES) break;
+  }
+  return segments.splice(0, count);
 }
 
 function emptySegment(): Segment {

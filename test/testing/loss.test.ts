@@ -1,6 +1,6 @@
 import { describe, expect, it, vi } from "vitest";
 import { Line } from "../../src/testing/line.js";
-import { LinkModel, namedRandom, resolveLink } from "../../src/testing/link.js";
+import { LinkModel, links, namedRandom, resolveLink } from "../../src/testing/link.js";
 import { Scheduler } from "../../src/testing/scheduler.js";
 import { TcpEnd } from "../../src/testing/tcp.js";
 
@@ -29,7 +29,8 @@ function arrivals(sentAtMs, lostAtMs, bytes = 100) {
 describe("a lost packet", () => {
   it("is sent again once a later one is acknowledged, and holds up those behind it", () => {
     // The second is acknowledged at 130, which is more than a round trip and a quarter after the first left.
-    expect(arrivals([0, 50, 100, 150], [0])).toEqual([170, 170, 170, 190]);
+    // The fourth cannot leave until the third is acknowledged, at 180.
+    expect(arrivals([0, 50, 100, 150], [0])).toEqual([170, 170, 170, 220]);
   });
 
   it("is given a quarter of a round trip to turn up, unless three have passed it", () => {
@@ -42,7 +43,7 @@ describe("a lost packet", () => {
   });
 
   it("is sent a third time if the second is lost too", () => {
-    expect(arrivals([0, 50, 100, 150], [0, 130])).toEqual([270, 270, 270, 270]);
+    expect(arrivals([0, 50, 100, 150], [0, 130])).toEqual([300, 300, 300, 300]);
   });
 
   it("is found by a probe when nothing follows it", () => {
@@ -62,6 +63,30 @@ describe("a lossy line", () => {
     const runs = fates.match(/x+/g).map((run) => run.length);
     expect(runs.reduce((sum, run) => sum + run) / fates.length).toBeCloseTo(0.03, 2);
     expect(Math.min(...runs)).toBe(outageMs / 10 || 1);
+  });
+
+  // The figures are Linux's, from docs/testing.md.
+  it.each([
+    ["weak", 8.0, 131],
+    ["poor", 20.7, 251],
+    ["patchy", 7.9, 180],
+  ])("makes patches over %s about as late as real TCP does", (link, latePercent, p99Ms) => {
+    const scheduler = new Scheduler();
+    const model = new LinkModel(link, 1, (atMs, run) => scheduler.schedule(atMs, "client", run));
+    const lateMs = [];
+    for (let tick = 0; tick < 45_000; tick++) {
+      const { nowMs } = scheduler;
+      model.send("up", nowMs, 24, () => {});
+      if (tick % 3 === 0)
+        model.send("down", nowMs, 200, (atMs) => lateMs.push(atMs - nowMs - links[link].down.delayMs));
+      scheduler.advance(1000 / 60);
+    }
+    lateMs.sort((a, b) => a - b);
+    const ratios = [
+      (100 * lateMs.filter((ms) => ms > 20).length) / lateMs.length / latePercent,
+      lateMs[Math.floor(0.99 * lateMs.length)] / p99Ms,
+    ];
+    for (const ratio of ratios) expect(Math.abs(ratio - 1)).toBeLessThan(0.2);
   });
 
   it("carries nothing at 100%, and all that waited once it is mended", () => {
