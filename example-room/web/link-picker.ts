@@ -49,8 +49,6 @@ export function installLinkPicker(): void {
 
   const wanted = new URLSearchParams(location.search).get("link");
   for (const [name, figures] of Object.entries(LINKS)) {
-    // These need the proxy.
-    if (figures.down.lossPercent || figures.down.queueMs) continue;
     const button = element("button", "", name);
     button.onclick = () => {
       link = figures;
