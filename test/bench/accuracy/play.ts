@@ -70,7 +70,7 @@ async function open(side: Side, scenario: Scenario, rules: Partial<Rules> = {}) 
   const ignore = player.room.onMessage("*", () => {});
   scenario.meddle?.(player);
   await sim.advanceAsync(600);
-  while (!player.room.state?.players?.has(player.room.sessionId)) await sim.advanceAsync(50);
+  while (sim.room.state && !player.room.state?.players?.has(player.room.sessionId)) await sim.advanceAsync(50);
   ignore();
   return { sim, player, shooter: made.connect(player.room) };
 }
