@@ -68,7 +68,7 @@ async function realNetworks(): Promise<Plays> {
   const ourPlays: Plays = {};
   for (const [link, target] of Object.entries(TARGETS)) {
     const scenario = { link, seconds: SECONDS, mayRefuse: true };
-    const delayMs = await bestDelayMs({ link, seconds: 15 });
+    const delayMs = await bestDelayMs(scenario);
     const plays = {
       ours: await playSeeds(ours, scenario),
       peer: await playSeeds(peer, scenario),
