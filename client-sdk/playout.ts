@@ -71,7 +71,7 @@ export class Playout {
   ) {}
 
   /**
-   * History must hold a frame. `elapsedMs` is `realMs` at the room's pace. `fitDelayMs` is what leaves a shot within the server's rewind cap, and `maxDelayMs` is
+   * History must hold a frame. `elapsedMs` is `realMs` at the room's pace. `fitDelayMs` leaves a shot within the server's rewind cap, and `maxDelayMs` is
    * the most that the server lets a view trail the newest frame.
    */
   advance(clockMs: number, elapsedMs: number, realMs: number, fitDelayMs: number, maxDelayMs: number): void {

@@ -17,6 +17,8 @@ import { Receiver } from "./receiver.js";
 const MAX_PENDING_MS = 2000;
 /** What a shot's age holds beside the ping and the delay: the wait for a click and for a tick. */
 const SHOT_MARGIN_MS = 50;
+/** The server's limit on the delay is about this on a steady link. The rest is for the stalls that it has seen. */
+const STEADY_LIMIT_MS = 80;
 /** The present is eased towards its estimate at this rate, unless it is far off. */
 const PRESENT_RATE = 0.05;
 const PRESENT_JUMP_MS = 100;
@@ -95,7 +97,10 @@ export class Stream {
     const elapsedMs = realMs * this.rate;
     const clockMs = (this.clockMs += elapsedMs);
     if (!history.newest) return 0;
-    playout.advance(clockMs, elapsedMs, realMs, this.welcome.maxRewindMs - pingMs - SHOT_MARGIN_MS, this.maxDelayMs);
+    // On a link that stalls, a shot may have to be sent again too, which takes about a round trip.
+    const resendMs = Math.min(Math.max(0, this.maxDelayMs - STEADY_LIMIT_MS), pingMs + SHOT_MARGIN_MS);
+    const fitDelayMs = this.welcome.maxRewindMs - pingMs - SHOT_MARGIN_MS - resendMs;
+    playout.advance(clockMs, elapsedMs, realMs, fitDelayMs, this.maxDelayMs);
 
     const mayGive = game.codec && this.channel.ready && predictor.pending.length * game.tickMs < MAX_PENDING_MS;
     const due = mayGive ? pacer.advance(elapsedMs, predictor.sent) : 0;
