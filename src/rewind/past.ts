@@ -13,12 +13,12 @@ export interface Claim {
   readonly oldestMs: number;
   /** How old it was on arrival, as far as that is believed. */
   readonly ageMs: number;
-  /** The earliest moment that the client's link explains, and the latest that its present can have reached. */
-  readonly earliestMs: number;
+  /** The greatest age that the client's link explains, and the latest moment that its present can have reached. */
+  readonly maxAgeMs: number;
   readonly latestMs: number;
 }
 
-export const NO_CLAIM: Claim = { view: undefined, timeMs: 0, oldestMs: 0, ageMs: 0, earliestMs: 0, latestMs: 0 };
+export const NO_CLAIM: Claim = { view: undefined, timeMs: 0, oldestMs: 0, ageMs: 0, maxAgeMs: 0, latestMs: 0 };
 
 /** What the past needs to know of the room. */
 export interface Present extends HitsRoom {
@@ -85,7 +85,8 @@ export class Past implements RewindSource {
   /** The picture that a claim earns. Without `compensate`, that is the newest frame. */
   grant(claim: Claim, shooter: string, compensate: boolean): Omit<Rewind, "seed" | "action"> {
     const { nowMs } = this;
-    const { view, timeMs, oldestMs, earliestMs, latestMs } = claim;
+    const { view, timeMs, oldestMs, maxAgeMs, latestMs } = claim;
+    const earliestMs = nowMs - maxAgeMs;
     const capMs = nowMs - this.maxRewindMs;
     const from = view && this.history.frame(view.frame - (view.overMs > 0 ? 1 : 0));
     let adjusted: Adjustment | undefined;

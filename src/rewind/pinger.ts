@@ -67,29 +67,29 @@ export class Pinger {
 
   sent(ping: Ping, inDoubt: boolean): void {
     if (!ping.bySocket) return;
-    this.line.socket?.ping(ping.nonce, inDoubt || this.run < FAR_PINGS, (far) => {
+    const { run } = this;
+    // Until it answers. The page may answer first, and its socket still counts.
+    this.run = Math.min(0, run) - 1;
+    this.line.socket?.ping(ping.nonce, inDoubt || run < FAR_PINGS, (far) => {
+      if (far) this.run = Math.max(0, run) + 1;
       if (ping !== this.open) return;
-      if (far) this.close(ping, true);
-      else if (!ping.byPage) {
-        this.open = undefined;
-        this.run = 0;
-      }
+      if (far) this.close(ping);
+      else if (!ping.byPage) this.open = undefined;
     });
   }
 
   /** The page's answer. One that was not asked for is ignored. */
   pong(nonce: number): void {
-    if (this.open?.byPage && nonce === this.open.nonce) this.close(this.open, false);
+    if (this.open?.byPage && nonce === this.open.nonce) this.close(this.open);
   }
 
   /** A view of the frame is a receipt too, so a client gains nothing by never answering. */
   drew(frame: number): void {
-    if (this.open && frame >= this.open.frame) this.close(this.open, false);
+    if (this.open && frame >= this.open.frame) this.close(this.open);
   }
 
-  private close(ping: Ping, far: boolean): void {
+  private close(ping: Ping): void {
     this.open = undefined;
-    if (ping.bySocket) this.run = far ? Math.max(0, this.run) + 1 : Math.min(0, this.run) - 1;
     this.answered(ping);
   }
 }

@@ -8,8 +8,14 @@ const UNKNOWN_JITTER_MS = 100;
 const DELAY_STEP_MS = 10;
 /** A client has until this many pings later to meet a limit that has fallen. */
 const TOLD_LIMITS = 3;
-/** A page may draw once more before it reads what its socket has. */
+/**
+ * A page has this long to read what its socket has, and this many render frames after its next packet. Chromium hands
+ * a message to a page that is always busy two render frames late, and now and then three.
+ */
 const TIME_TO_READ_MS = 25;
+const FRAMES_TO_READ = 2;
+const BUSY_FRAMES_TO_READ = 3;
+const BUSY_MS = 60;
 
 /** A busy page is late for a moment. One is held back if it was late for this many of the last few receipts. */
 const CHECKS = 5;
@@ -24,6 +30,7 @@ interface Receipt {
   readonly atMs: number;
   readonly frameMs: number;
   readonly maxDelayMs: number;
+  renderFrames: number;
 }
 
 /**
@@ -75,29 +82,32 @@ export class ViewCheck {
   }
 
   received(frameMs: number, nowMs: number): void {
-    this.latest = { atMs: nowMs, frameMs, maxDelayMs: Math.max(this.maxDelayMs, ...this.toldMs) };
+    this.latest = { atMs: nowMs, frameMs, maxDelayMs: Math.max(this.maxDelayMs, ...this.toldMs), renderFrames: 0 };
   }
 
-  /**
-   * Call with the last view of each packet that has one. `isFresh` says that it was drawn after the packet before was
-   * sent. An action alone does not show that, because it may come long after the render frame that it was aimed in.
-   */
-  drawn(shownMs: number, isFresh: boolean, nowMs: number): void {
+  /** Call for each render frame that a packet shows to have been drawn after the packet before was sent. */
+  drawn(shownMs: number, nowMs: number): void {
     const { due, checks } = this;
-    if (due && isFresh && nowMs - due.atMs >= TIME_TO_READ_MS) {
-      this.due = undefined;
-      if (checks.push(shownMs < due.frameMs - Math.max(due.maxDelayMs, this.maxDelayMs)) > CHECKS) checks.shift();
-      this.isHeld = checks.filter(Boolean).length >= (this.isHeld ? LATE_TO_RELEASE + 1 : LATE_TO_HOLD);
-    }
+    if (!due) return;
+    const sinceMs = nowMs - due.atMs;
+    if (++due.renderFrames < (sinceMs > BUSY_MS ? BUSY_FRAMES_TO_READ : FRAMES_TO_READ) || sinceMs < TIME_TO_READ_MS)
+      return;
+    this.due = undefined;
+    if (checks.push(shownMs < due.frameMs - Math.max(due.maxDelayMs, this.maxDelayMs)) > CHECKS) checks.shift();
+    this.isHeld = checks.filter(Boolean).length >= (this.isHeld ? LATE_TO_RELEASE + 1 : LATE_TO_HOLD);
+  }
+
+  /** Call after each packet that held a view. The first after a receipt may hold render frames from before it. */
+  endPacket(): void {
     if (this.due) return;
     this.due = this.latest;
     this.latest = undefined;
   }
 
-  /** The age that a view is granted, when it arrives `ageMs` old. */
-  grant(ageMs: number, nowMs: number): number {
-    const explainedMs = this.latency.pingMs + this.maxDelayMs;
-    if (ageMs > explainedMs + TIME_TO_READ_MS) this.reportUntilMs = nowMs + REPORT_MS;
-    return this.isHeld ? Math.min(ageMs, explainedMs) : ageMs;
+  /** How old a view may be when it is used. Call it as the view arrives, `ageMs` old. */
+  maxAgeMs(ageMs: number, nowMs: number): number {
+    const explainedMs = this.latency.pingMs + this.maxDelayMs + TIME_TO_READ_MS;
+    if (ageMs > explainedMs) this.reportUntilMs = nowMs + REPORT_MS;
+    return this.isHeld ? explainedMs : Number.POSITIVE_INFINITY;
   }
 }

@@ -102,26 +102,24 @@ export class Session implements QueueSink<Input, Action> {
     // Before the first stamp, every view is of the future.
     const records = this.packets.read(reader, Math.max(first, 0), last);
     this.gate.hear(clockMs);
-    let isFresh = false;
     for (const record of records) {
       if (record.kind === "pong") {
         views.pong(record.nonce);
         continue;
       }
-      const claim = views.claim(record.view, clockMs);
+      const claim = views.claim(record.view, record.kind !== "action", clockMs);
       if (record.kind === "action") {
         const { name, payload, sinceMs } = record;
         const time = this.gate.date(sinceMs, clockMs, claim === FUTURE ? 0 : claim.ageMs);
         this.queue.pushAction({ name, payload, claim, time });
         continue;
       }
-      isFresh = true;
       if (claim === FUTURE) this.refuse("future-view");
       if (record.kind === "input") {
         this.queue.pushInput({ words: record.words, claim: claim === FUTURE ? NO_CLAIM : claim }, clockMs);
       }
     }
-    views.endPacket(isFresh, clockMs);
+    views.endPacket();
     return records.length;
   }
 

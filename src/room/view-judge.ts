@@ -30,10 +30,9 @@ export class ViewJudge {
   private readonly check: ViewCheck;
   private pinger: Pinger | undefined;
   private lastOverMs = 0;
-  /** The last view of the packet that is being read. One that history has dropped gets the benefit of the doubt. */
-  private shownMs: number | undefined;
+  /** The last view, in frames. */
   private position = 0;
-  private hasMoved = false;
+  private packetHasView = false;
 
   constructor(
     private readonly room: JudgingRoom,
@@ -75,8 +74,8 @@ export class ViewJudge {
     this.pinger?.pong(nonce);
   }
 
-  /** Judges a view as it arrives. Time that it then spends in the queue is no gain to the client. */
-  claim(view: View | typeof FUTURE | undefined, clockMs: number): Claim | typeof FUTURE {
+  /** Judges a view as it arrives. `isFresh` for that of an input or a report, which only a render frame makes. */
+  claim(view: View | typeof FUTURE | undefined, isFresh: boolean, clockMs: number): Claim | typeof FUTURE {
     if (!view) return NO_CLAIM;
     if (view === FUTURE) return FUTURE;
     const { timeline, past } = this.room;
@@ -99,27 +98,29 @@ export class ViewJudge {
     }
 
     this.pinger?.drew(view.frame);
-    this.shownMs = from ? shownMs : oldest.timeMs;
-    this.hasMoved ||= view.frame + view.fraction !== this.position;
-    this.position = view.frame + view.fraction;
-    const nowMs = timeline.runningMs(clockMs);
-    const ageMs = nowMs - shownMs;
-    const grantedMs = this.check.grant(ageMs, clockMs);
+    // An action may come long after the render frame that it was aimed in, so only a change of view shows a new one.
+    const position = view.frame + view.fraction;
+    if (position !== this.position || (isFresh && !this.packetHasView)) {
+      // A frame that history has dropped gets the benefit of the doubt.
+      this.check.drawn(from ? shownMs : oldest.timeMs, clockMs);
+    }
+    this.position = position;
+    this.packetHasView = true;
+    const ageMs = timeline.runningMs(clockMs) - shownMs;
+    const maxAgeMs = this.check.maxAgeMs(ageMs, clockMs);
     return {
       view,
       timeMs,
       oldestMs: shownMs + Math.min(view.overMs, game.leastExtrapolateMs),
-      ageMs: grantedMs,
-      earliestMs: grantedMs < ageMs ? nowMs - grantedMs : Number.NEGATIVE_INFINITY,
+      ageMs: Math.min(ageMs, maxAgeMs),
+      maxAgeMs,
       latestMs: latestMs + MAX_LEAD_MS + this.latency.spreadMs,
     };
   }
 
-  /** Call after each packet. `isFresh` if it held an input or a report, which only a render frame makes. */
-  endPacket(isFresh: boolean, clockMs: number): void {
-    if (this.shownMs !== undefined) this.check.drawn(this.shownMs, isFresh || this.hasMoved, clockMs);
-    this.shownMs = undefined;
-    this.hasMoved = false;
+  endPacket(): void {
+    if (this.packetHasView) this.check.endPacket();
+    this.packetHasView = false;
   }
 
   /** Whether a shot is tested against its view at all. */

@@ -88,7 +88,7 @@ describe("dishonest clients", () => {
       return { sim, room, cheat };
     }
 
-    test.each([20, 40, 60, 80, 120, 220, 400])(
+    test.each([20, 40, 50, 60, 70, 80, 120, 220, 400])(
       "whose page delays all that arrives by %i gets 170 at most",
       async (ms) => {
         const { room, cheat } = await cheatWith((cheat) => delayArrivals(cheat, () => ms));
@@ -110,6 +110,16 @@ describe("dishonest clients", () => {
         expect(Math.max(...granted(room.shots))).toBeLessThanOrEqual(170);
       },
     );
+
+    test("that starts delaying in mid-match is caught within two seconds", async () => {
+      let delayMs = 0;
+      const { sim, room } = await cheatWith((cheat) => delayArrivals(cheat, () => delayMs));
+      delayMs = 300;
+      sim.advance(2000);
+      room.shots.length = 0;
+      sim.advance(5000);
+      expect(Math.max(...granted(room.shots))).toSatisfy((ms) => ms > 0 && ms <= 170);
+    });
 
     test("that stops delaying is exact again", async () => {
       let delayMs = 220;

@@ -76,6 +76,25 @@ describe("every shot is exact, and hits,", () => {
     expectHonoured(room, player);
   });
 
+  test.each([60, 30, 10, 6])(
+    "on a busy page at %i Hz, which reads what arrives two render frames late",
+    async (fps) => {
+      const { sim, room, join } = await simulateRange({ setup });
+      const player = await join({ link: ping(20), fps });
+      const { events } = player.connection.room.connection.transport;
+      const { onmessage } = events;
+      const waiting = [[], []];
+      events.onmessage = (event) => waiting[1].push(event);
+      player.onFrame = () => {
+        for (const event of waiting.shift()) onmessage(event);
+        waiting.push([]);
+      };
+      click(sim, player, 15_000);
+      expectHonoured(room, player);
+      expect(room.shots.length).toBeGreaterThan(200);
+    },
+  );
+
   test("at the end of one hitch after another", async () => {
     const { sim, room, join } = await simulateRange({ setup });
     const player = await join({ link: ping(20) });
