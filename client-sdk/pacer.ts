@@ -45,12 +45,12 @@ export class Pacer {
     return due;
   }
 
-  /** `slackMs` is the least that the inputs after number `after` waited on the server, during `spanMs`. */
-  report(slackMs: number, after: number, spanMs: number): void {
+  /** `slackMs` is the least that the inputs after number `after` waited on the server, during `spanMs` of its time. */
+  report(slackMs: number, after: number, spanMs: number, roomRate: number): void {
     if (this.owedMs !== 0 || after < this.settledAt || slackMs < -STALL_MS) return;
     let ticks = slackMs < 0 ? Math.min(2, Math.ceil(-slackMs / this.tickMs)) : 0;
     for (const window of this.windows) {
-      window.ageMs += spanMs;
+      window.ageMs += spanMs / roomRate;
       window.leastMs = Math.min(window.leastMs, slackMs);
       if (window.ageMs < window.lengthMs) continue;
       const spare = Math.floor((window.leastMs - CUSHION_MS) / this.tickMs);
@@ -59,7 +59,7 @@ export class Pacer {
     }
     if (ticks === 0) return;
     this.owedMs = ticks * this.tickMs;
-    this.rate = -ticks >= FAR_TICKS ? FAST_RATE : GENTLE_RATE;
+    this.rate = -ticks >= FAR_TICKS ? Math.max(FAST_RATE, 1 - roomRate) : GENTLE_RATE;
     for (const window of this.windows) Object.assign(window, { ageMs: 0, leastMs: Infinity });
   }
 }

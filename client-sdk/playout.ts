@@ -92,6 +92,14 @@ export class Playout {
     this.starved = this.timeMs > newest.timeMs;
   }
 
+  /** Forgets the link's past, and settles at once on what the next frames show. */
+  restart(): void {
+    this.arrivals.length = 0;
+    this.newest.number = -1;
+    this.safeMs = -Infinity;
+    this.earliestMs = Infinity;
+  }
+
   /** What to draw, quantised as it will be reported. Without `interpolate`, the newest frame. */
   view(interpolate: boolean): Omit<View, "aheadMs"> {
     const newest = this.history.newest as Frame;

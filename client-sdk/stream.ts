@@ -24,6 +24,7 @@ const PRESENT_RATE = 0.05;
 const PRESENT_JUMP_MS = 100;
 /** An input that misses its tick makes one measure too large, so the least of a few is used. */
 const LEADS = 5;
+const RATE_CHANGE = 0.25;
 /** Each render frame at 60 a second, and no more often on a faster display. */
 const REPORT_EVERY_MS = 15;
 
@@ -45,6 +46,7 @@ export class Stream {
   /** The client's clock, slowed as the server's is. */
   private clockMs = 0;
   private rate = 1;
+  private settledRate = 1;
   private maxDelayMs = Infinity;
   /** When a view was last reported. Undefined unless the server asks for reports. */
   private reportedMs: number | undefined;
@@ -76,13 +78,18 @@ export class Stream {
       this.flush();
     }
     this.rate = stamp.rate ?? 1;
+    if (Math.abs(this.rate / this.settledRate - 1) > RATE_CHANGE) {
+      // The clocks have run at the wrong speed until this news came, so what they have measured is void.
+      this.settledRate = this.rate;
+      this.playout.restart();
+    }
     this.maxDelayMs = stamp.maxDelayMs ?? this.maxDelayMs;
     this.reportedMs = stamp.wantsViews ? (this.reportedMs ?? 0) : undefined;
     const frame = this.receiver.record(stamp);
     const { slackMs, inputs, elapsedMs } = stamp;
     if (slackMs !== undefined) {
       this.slackMs = slackMs;
-      pacer.report(slackMs, predictor.acknowledged, elapsedMs);
+      pacer.report(slackMs, predictor.acknowledged, elapsedMs, this.rate);
       if (slackMs >= 0) this.leads.push(frame.timeMs - (predictor.acknowledged + inputs) * this.game.tickMs);
       if (this.leads.length > LEADS) this.leads.shift();
     }

@@ -56,8 +56,8 @@ export class InputQueue<Input, Action> {
     else this.push({ action });
   }
 
-  /** `owedTicks` is how many more ticks the room is about to run, as it catches up. */
-  tick(nowMs: number, owedTicks: number, isOverloaded: boolean): void {
+  /** `owedTicks` is how many more ticks the room is about to run, as it catches up. `rate` is the pace of its time. */
+  tick(nowMs: number, owedTicks: number, rate: number): void {
     const { window, sink } = this;
     // A new stream keeps only the credit that it needs now, and leaves one input waiting as a cushion against jitter.
     if (this.isNewStream) this.credit = Math.min(this.credit, this.length - 2);
@@ -68,7 +68,7 @@ export class InputQueue<Input, Action> {
       this.credit--;
       window.applied++;
       const { input, arrivedMs } = this.take();
-      const slackMs = nowMs - arrivedMs - this.credit * this.tickMs;
+      const slackMs = (nowMs - arrivedMs) * rate - this.credit * this.tickMs;
       // While the room catches up, a wait says nothing of the client's pace.
       if (owedTicks === 0) this.slackMs = Math.min(slackMs, this.slackMs ?? slackMs);
       sink.apply(input, this.dealtWith);
@@ -78,7 +78,7 @@ export class InputQueue<Input, Action> {
       this.credit--;
       sink.applyNeutral();
     }
-    if (this.length > this.bank + (isOverloaded ? OVERLOAD_MS / this.tickMs : owedTicks)) this.skipTo(TRIMMED_INPUTS);
+    if (this.length > this.bank + (rate < 1 ? OVERLOAD_MS / this.tickMs : owedTicks)) this.skipTo(TRIMMED_INPUTS);
 
     window.leastCredit = Math.min(window.leastCredit, this.credit);
     if (++window.ticks * this.tickMs < LAPSE_MS) return;

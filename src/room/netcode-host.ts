@@ -255,7 +255,7 @@ export class NetcodeHost implements Host, SessionRoom {
     this.ticking = true;
     timeline.tick(clockMs);
     this.stepper.forgetOwners();
-    if (game.codec) for (const { queue } of this.sessions.values()) queue.tick(clockMs, owedTicks, timeline.rate < 1);
+    if (game.codec) for (const { queue } of this.sessions.values()) queue.tick(clockMs, owedTicks, timeline.rate);
     this.events.emit("tick", { dt: game.tickMs / 1000, tick: timeline.ticks });
     this.ticking = false;
     this.counters.tickMs.add(port.nowMs() - clockMs);

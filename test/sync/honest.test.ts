@@ -218,7 +218,7 @@ describe.each([
   ["the mixin's loop", () => {}],
   ["the game's own loop", (room) => room.setSimulationInterval(() => room.netcode.tick(), 1000 / 60)],
 ])("an overloaded server, on %s,", (_, loop) => {
-  test.each([17.5, 20, 33])("with ticks of %f ms slows evenly, and its clients with it", async (tickCostMs) => {
+  test.each([17.5, 20, 33, 80])("with ticks of %f ms slows evenly, and its clients with it", async (tickCostMs) => {
     const { sim, room, join } = await simulateRange({ setup });
     let costMs = 0;
     room.netcode.onTick(() => sim.stallServer(costMs));
@@ -232,7 +232,12 @@ describe.each([
     for (const cost of [tickCostMs, 0]) {
       costMs = cost;
       fireEvery(player, 7);
-      sim.advance(5000);
+      // The inputs that were sent before the client knew must drain first.
+      sim.advance(Math.max(4000, 150 * cost));
+      expect(room.shots.filter(({ verdict }) => !verdict.hit).length).toBeLessThanOrEqual(
+        tickCostMs > 20 ? tickCostMs / 2 : 0,
+      );
+      room.shots.length = 0;
       const { onFrame } = player;
       const drawn = [];
       let longestQueue = 0;
@@ -250,8 +255,8 @@ describe.each([
         .filter((xs, at) => xs.some((x, k) => Math.abs((60 * (x - drawn[at][k])) / speed - 1) > 0.3));
       expect(offSpeed.length / drawn.length).toBeLessThan(0.01);
       expect(longestQueue).toBeLessThanOrEqual(6);
+      expect(room.shots.filter(({ verdict }) => !verdict.hit || !verdict.exact)).toEqual([]);
     }
-    expect(room.shots.filter(({ verdict }) => !verdict.hit || !verdict.exact)).toEqual([]);
     expect([player.net.stats.corrections, room.netcode.stats().refusals]).toEqual([0, {}]);
   });
 });
