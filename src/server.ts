@@ -1,9 +1,8 @@
 export type * from "./replay/server/index.js";
 export type { PlaceHitbox } from "./rewind/animation.js";
 export type { Hits } from "./rewind/hits.js";
-export type { Projectile } from "./rewind/projectile.js";
 export type { Adjustment } from "./rewind/rewind.js";
-export type { Seen } from "./rewind/seen.js";
+export type { Projectile, Seen } from "./rewind/seen.js";
 export type { TierThresholds } from "./rewind/tiers.js";
 export type * from "./rewind/verdict.js";
 export type { ActionOptions } from "./room/action-gate.js";

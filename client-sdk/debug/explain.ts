@@ -1,8 +1,13 @@
 import { dot, offset } from "../../src/hits/read.js";
 import type { PosedHitbox } from "../../src/hits/types.js";
-import type { ReportedVerdict, ShotReport } from "../../src/shared/shot-report.js";
+import type { ReportedEntity, ReportedVerdict, ShotReport } from "../../src/shared/shot-report.js";
 import type { ActionRefusal } from "../../src/shared/stamp.js";
-import type { ShotEntity } from "./shots.js";
+
+/** An entity near a shot, at three moments. */
+export interface ShotEntity extends ReportedEntity {
+  /** As on screen at `net.send`. Empty for a projectile, which lands later. */
+  readonly drawn: readonly PosedHitbox[];
+}
 
 /** A verdict in plain words. They include entities' ids, so show them as text and never as HTML. */
 export interface Explanation {

@@ -1,5 +1,6 @@
 export type { ReportedVerdict, ShotReport } from "../../src/shared/shot-report.js";
 export type { Drawn } from "./drawn-hitboxes.js";
+export type { ShotEntity } from "./explain.js";
 export { type HitboxLineOptions, hitboxLines, shapeLines } from "./lines.js";
 export { type Overlay, type OverlayOptions, showOverlay } from "./overlay.js";
-export { type InspectedShot, inspectShots, type ShotEntity, type ShotLog } from "./shots.js";
+export { type InspectedShot, inspectShots, type ShotLog } from "./shots.js";

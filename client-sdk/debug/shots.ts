@@ -1,18 +1,11 @@
 import { readLine } from "../../src/hits/read.js";
-import type { PosedHitbox } from "../../src/hits/types.js";
 import type { NetcodeDefinition } from "../../src/shared/definition.js";
-import type { ReportedEntity, ShotReport } from "../../src/shared/shot-report.js";
+import type { ShotReport } from "../../src/shared/shot-report.js";
 import { afterCalls } from "../after-calls.js";
 import type { Net } from "../net.js";
 import type { SentAction } from "../outbox.js";
 import { type Drawn, DrawnHitboxes } from "./drawn-hitboxes.js";
-import { type Explanation, explainRefusal, explainReport, UNREPORTED, WAITING } from "./explain.js";
-
-/** An entity near a shot, at three moments. */
-export interface ShotEntity extends ReportedEntity {
-  /** As on screen at `net.send`. Empty for a projectile, which lands later. */
-  readonly drawn: readonly PosedHitbox[];
-}
+import { type Explanation, explainRefusal, explainReport, type ShotEntity, UNREPORTED, WAITING } from "./explain.js";
 
 /** One shot, and what is known of it so far. */
 export interface InspectedShot extends Explanation {

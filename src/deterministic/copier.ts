@@ -1,4 +1,5 @@
-import { OTHER } from "./snapshot.js";
+/** A cell that stands for the next entry of a snapshot's `others`. It is not NaN, because NaN's bits differ between engines. */
+export const OTHER = -1.234567890123456e300;
 
 /** Takes and gives an object's values, in the order of its keys. */
 export interface ValueStream {

@@ -1,7 +1,6 @@
+import { OTHER } from "./copier.js";
 import type { Shape } from "./shape.js";
 
-/** A cell that stands for the next entry of `others`. It is not NaN, because NaN's bits differ between engines. */
-export const OTHER = -1.234567890123456e300;
 /** In `others`: the next cell is the array's length. */
 export const ARRAY = {};
 /** In `others`: the next cells are the kind, the size in bytes, and the bytes. */

@@ -1,4 +1,5 @@
 import type { ValueStream } from "./copier.js";
+import { OTHER } from "./copier.js";
 import {
   isPlainObject,
   MAX_BIGINT_DIGITS,
@@ -11,7 +12,7 @@ import {
   Unsaveable,
 } from "./plain-data.js";
 import { Shape } from "./shape.js";
-import { ARRAY, NO_ALIASES, OTHER, Snapshot, TYPED } from "./snapshot.js";
+import { ARRAY, NO_ALIASES, Snapshot, TYPED } from "./snapshot.js";
 
 const NO_ITEMS: unknown[] = [];
 

@@ -109,7 +109,7 @@ export function byEntry(a: Contact, b: Contact): number {
 
 function cast(view: Viewpoint, line: Line, selection: Selection, onlyId?: string, all?: Contact[]) {
   const { scene } = view.source.hits;
-  const search = scene.idleRay ?? new RaySearch();
+  const search = (scene.idleRay as RaySearch | undefined) ?? new RaySearch();
   scene.idleRay = undefined;
   const nearest = search.run(view, line, selection, onlyId, all);
   scene.idleRay = search;

@@ -59,7 +59,7 @@ export class FlightSearch extends RaySearch {
 /** The first entity that a step meets. Its `entry` and `distance` are shares of the step. */
 export function flyStep(view: Viewpoint, step: Step, selection: Selection): Contact | undefined {
   const { scene } = view.source.hits;
-  const search = scene.idleFlight ?? new FlightSearch();
+  const search = (scene.idleFlight as FlightSearch | undefined) ?? new FlightSearch();
   scene.idleFlight = undefined;
   const contact = search.fly(view, step, selection);
   scene.idleFlight = search;

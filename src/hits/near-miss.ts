@@ -130,7 +130,7 @@ function leastGap(ray: Ray, solids: Float64Array, at: number): number {
 
 export function nearestMiss(view: Viewpoint, line: Line, selection: Selection, onlyId?: string): NearMiss | undefined {
   const { scene } = view.source.hits;
-  const search = scene.idleNearMiss ?? new NearMissSearch();
+  const search = (scene.idleNearMiss as NearMissSearch | undefined) ?? new NearMissSearch();
   scene.idleNearMiss = undefined;
   const found = search.run(view, line, selection, onlyId);
   scene.idleNearMiss = search;

@@ -144,7 +144,7 @@ export class OverlapSearch extends Search {
 /** The entities in a shape or cone, nearest first. */
 export function overlap(view: Viewpoint, shape: Shape | Cone, selection: Selection): Contact[] {
   const { scene } = view.source.hits;
-  const search = scene.idleOverlap ?? new OverlapSearch();
+  const search = (scene.idleOverlap as OverlapSearch | undefined) ?? new OverlapSearch();
   scene.idleOverlap = undefined;
   const found = search.run(view, shape, selection);
   scene.idleOverlap = search;

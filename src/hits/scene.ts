@@ -2,11 +2,7 @@ import type { Visitor } from "../geometry/box-tree.js";
 import type { NetcodeDefinition, UpAxis } from "../shared/definition.js";
 import type { History, Life, Table } from "../shared/history.js";
 import type { Picture } from "../shared/picture.js";
-import type { RaySearch } from "./cast.js";
 import { FixedWalls } from "./fixed-walls.js";
-import type { FlightSearch } from "./flight.js";
-import type { NearMissSearch } from "./near-miss.js";
-import type { OverlapSearch } from "./overlap.js";
 import { badOption, type SpareLine } from "./read.js";
 import { Rig } from "./rig.js";
 import type { Walls } from "./types.js";
@@ -40,11 +36,11 @@ export class Scene {
   fixedWalls: FixedWalls | undefined;
   hasWalls = false;
   /** Searches that are not in use. One is taken out while it runs, so a filter may run queries of its own. */
-  idleRay: RaySearch | undefined;
+  idleRay: Visitor | undefined;
   idleLine: SpareLine | undefined;
-  idleOverlap: OverlapSearch | undefined;
-  idleNearMiss: NearMissSearch | undefined;
-  idleFlight: FlightSearch | undefined;
+  idleOverlap: Visitor | undefined;
+  idleNearMiss: Visitor | undefined;
+  idleFlight: Visitor | undefined;
 
   constructor(history: History, up: UpAxis) {
     this.up = "xyz".indexOf(up);

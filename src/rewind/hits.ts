@@ -4,8 +4,7 @@ import type { GameTracks, NetcodeDefinition } from "../shared/definition.js";
 import { Emitter } from "../shared/emitter.js";
 import type { Frame } from "../shared/history.js";
 import { Animation, type PlaceHitbox } from "./animation.js";
-import { InFlight } from "./in-flight.js";
-import type { Rewind, RewindSource } from "./rewind.js";
+import type { Rewind, RewindSource, WeaponContext } from "./rewind.js";
 import type { Verdict, VerdictRecord } from "./verdict.js";
 
 /** `this.netcode.hits`: what all of a room's queries and verdicts share. */
@@ -40,11 +39,10 @@ export interface HitsRoom {
 }
 
 /** `Hits`, with the side that faces the room and its verdicts. */
-export class RoomHits implements Hits {
+export class RoomHits implements Hits, WeaponContext {
   readonly scene: Scene;
-  readonly inFlight: InFlight;
   private readonly animations = new Map<string, Animation>();
-  private readonly events: Emitter<{ verdict: [VerdictRecord] }>;
+  private readonly events: Emitter<{ verdict: [VerdictRecord]; frame: [] }>;
   /** The clients that have owned an entity. With none now, they are dead rather than spectators. */
   private readonly embodied = new Set<string>();
   private anyEmbodied = false;
@@ -56,7 +54,6 @@ export class RoomHits implements Hits {
   ) {
     this.events = new Emitter((run) => room.guard(run));
     this.scene = new Scene(source.history, source.game.up);
-    this.inFlight = new InFlight(source, (id) => room.clients.has(id));
   }
 
   setWalls(walls: Walls): void {
@@ -83,10 +80,16 @@ export class RoomHits implements Hits {
     const { source, room } = this;
     room.guard(this.noteOwners);
     for (const animation of this.animations.values()) room.guard(() => animation.record(source.history, frame));
-    room.guard(this.advance);
+    this.events.emit("frame");
   }
 
-  private readonly advance = (): void => this.inFlight.advance();
+  afterEachFrame(listener: () => void): void {
+    this.events.on("frame", listener);
+  }
+
+  isClient(shooter: string): boolean {
+    return this.room.clients.has(shooter);
+  }
 
   private readonly noteOwners = (): void => {
     const { source, room, embodied } = this;

@@ -25,19 +25,18 @@ interface Salvo {
 const launchOf = ({ trial: { rewind } }: FlyingProjectile) => rewind.action ?? rewind;
 
 /** Flies all of a room's projectiles, and judges claims on them. */
-export class InFlight {
-  readonly paths: SimulatedPaths;
+class InFlight {
+  private readonly paths: SimulatedPaths;
   private readonly byShooter = new Map<string | undefined, Salvo>();
 
-  constructor(
-    private readonly source: RewindSource,
-    private readonly isClient: (shooter: string) => boolean,
-  ) {
+  constructor(private readonly source: RewindSource) {
     this.paths = new SimulatedPaths(source.history, source.game.tickMs);
+    source.hits.afterEachFrame(() => this.advance());
   }
 
   add(projectile: FlyingProjectile): void {
     const { shooter } = projectile.trial;
+    projectile.trial.paths = this.paths;
     const own = this.byShooter.get(shooter) ?? { volleys: [], flying: 0, claimable: [] };
     this.byShooter.set(shooter, own);
     const { volleys, claimable } = own;
@@ -50,7 +49,7 @@ export class InFlight {
     else volleys.push([projectile]);
     own.flying++;
     // The room's own and its bots' are as many as the game chooses.
-    if (shooter === undefined || !this.isClient(shooter)) return;
+    if (shooter === undefined || !this.source.hits.isClient(shooter)) return;
     while (volleys.length > MAX_VOLLEYS || own.flying > MAX_PROJECTILES) {
       const oldest = volleys[0].shift() as FlyingProjectile;
       if (volleys[0].length === 0) volleys.shift();
@@ -60,7 +59,7 @@ export class InFlight {
   }
 
   /** Flies each one while history still holds its part of the timeline, so a flight may outlast history. */
-  advance(): void {
+  private advance(): void {
     this.paths.forgetIdle();
     const { nowMs } = this.source;
     for (const [shooter, own] of this.byShooter) {
@@ -108,4 +107,13 @@ function reachedMs({ source, picture, grantedMs, adjusted }: Rewind, projectile:
   const cappedByMs = Math.max(0, grantedMs - (projectile.trial.weapon.maxRewindMs ?? Infinity));
   // An extrapolated picture may name a time that has not come.
   return Math.min(picture.timeMs + cappedByMs, source.nowMs);
+}
+
+const byRoom = new WeakMap<RewindSource, InFlight>();
+
+/** A room's projectiles. A room that launches none keeps none. */
+export function inFlightOf(source: RewindSource): InFlight {
+  const inFlight = byRoom.get(source) ?? new InFlight(source);
+  byRoom.set(source, inFlight);
+  return inFlight;
 }

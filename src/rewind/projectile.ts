@@ -4,10 +4,8 @@ import { flyStep } from "../hits/flight.js";
 import { type NearMiss, nearestMiss } from "../hits/near-miss.js";
 import { badOption, lineBetween, offset, readVector } from "../hits/read.js";
 import type { Contact } from "../hits/search.js";
-import type { HitType, Line, WallHit } from "../hits/types.js";
-import type { NetcodeDefinition } from "../shared/definition.js";
+import type { Line, WallHit } from "../hits/types.js";
 import type { Vec3 } from "../shared/vector.js";
-import type { Seen } from "./seen.js";
 import type { Trial } from "./trial.js";
 import type { Flight, MissVerdict, Verdict } from "./verdict.js";
 
@@ -17,22 +15,6 @@ const STANDOFF = 1e-3;
 /** Less time than this is rounding, and is not worth a step. */
 const INSTANT_MS = 1e-6;
 
-/** A projectile in flight on its shooter's timeline: it stays as far in the past as the shot that launched it. */
-export interface Projectile<Game extends NetcodeDefinition = NetcodeDefinition, Type extends string = HitType<Game>> {
-  /** Where it is, or where it ended. */
-  readonly position: Vec3;
-  readonly velocity: Vec3;
-  readonly flightMs: number;
-  /** True once it has given its verdict, and from the start if the launch was refused. */
-  readonly done: boolean;
-  /** Why the launch was refused, if it was. */
-  readonly refused: MissVerdict | undefined;
-  /** The world on its timeline, for the blast where it ends. */
-  readonly seen: Seen<Game>;
-  /** Flies on to the room's present. Gives a verdict once, when it hits, meets a wall or runs out of time. */
-  step(): Verdict<Game, Type> | undefined;
-}
-
 /** How a flight ended. With neither a contact nor a wall, its lifetime ran out. */
 interface Ending {
   readonly line: Line;
@@ -40,7 +22,8 @@ interface Ending {
   readonly wall?: WallHit;
 }
 
-export class FlyingProjectile implements Projectile {
+/** What `seen.launch` gives. `World` is the kind of picture that its `seen` is. */
+export class FlyingProjectile<World = unknown> {
   position: Vec3;
   flightMs = 0;
   done: boolean;
@@ -61,7 +44,7 @@ export class FlyingProjectile implements Projectile {
     readonly trial: Trial,
     shot: unknown,
     options: Flight,
-    private readonly seenAt: (timeMs: number) => Seen,
+    private readonly seenAt: (timeMs: number) => World,
   ) {
     const { speed, radius = 0, lifetimeMs = LIFETIME_MS } = options;
     const gravity = readVector(options.gravity ?? [0, 0, 0], trial.source.hits.scene.flat);
@@ -76,7 +59,6 @@ export class FlyingProjectile implements Projectile {
     this.flight = { speed, gravity, radius, lifetimeMs };
     this.launchedMs = trial.source.nowMs;
     this.startMs = trial.picture.timeMs;
-    trial.paths = trial.source.hits.inFlight.paths;
   }
 
   get isFlying(): boolean {
@@ -88,7 +70,7 @@ export class FlyingProjectile implements Projectile {
     return offset(offset([0, 0, 0], this.aim.direction, speed), gravity, this.flightMs / 1000);
   }
 
-  get seen(): Seen {
+  get seen(): World {
     return this.seenAt(this.startMs + this.flightMs);
   }
 

@@ -1,7 +1,8 @@
+import type { Scene } from "../hits/scene.js";
 import type { NetcodeDefinition } from "../shared/definition.js";
 import type { History, Life } from "../shared/history.js";
 import type { Picture } from "../shared/picture.js";
-import type { RoomHits } from "./hits.js";
+import type { Verdict } from "./verdict.js";
 
 /**
  * Why a picture is not the one that was asked for:
@@ -15,11 +16,21 @@ export type Adjustment = "cap" | "latency" | "tier" | "no-view";
 /** What has become of a life by now, including what happened since the last frame. */
 export type Fate = "current" | "cut" | "gone";
 
+/** What all of a room's weapons share. */
+export interface WeaponContext {
+  readonly scene: Scene;
+  isClient(shooter: string): boolean;
+  hasHadBody(shooter: string): boolean;
+  givesBodies(): boolean;
+  announce(verdict: Verdict, rewind: Rewind, timeMs: number): void;
+  afterEachFrame(listener: () => void): void;
+}
+
 /** What queries on the past need from the room. */
 export interface RewindSource {
   readonly game: NetcodeDefinition;
   readonly history: History;
-  readonly hits: RoomHits;
+  readonly hits: WeaponContext;
   readonly nowMs: number;
   readonly maxRewindMs: number;
   /** History at a time, without what is hidden from the viewer. */

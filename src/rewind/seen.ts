@@ -3,11 +3,29 @@ import { badOption } from "../hits/read.js";
 import type { SpreadOptions } from "../hits/spread.js";
 import type { ConeOptions, HitType } from "../hits/types.js";
 import type { Entities, NetcodeDefinition } from "../shared/definition.js";
+import type { Vec3 } from "../shared/vector.js";
 import { confirmHitscan, confirmMelee, confirmPiercing, confirmShotgun } from "./confirm.js";
-import { FlyingProjectile, type Projectile } from "./projectile.js";
+import { inFlightOf } from "./in-flight.js";
+import { FlyingProjectile } from "./projectile.js";
 import type { Rewind } from "./rewind.js";
 import { Trial } from "./trial.js";
-import type { Beam, Flight, GroupVerdict, ShotgunVerdict, Verdict, WeaponOptions } from "./verdict.js";
+import type { Beam, Flight, GroupVerdict, MissVerdict, ShotgunVerdict, Verdict, WeaponOptions } from "./verdict.js";
+
+/** A projectile in flight on its shooter's timeline: it stays as far in the past as the shot that launched it. */
+export interface Projectile<Game extends NetcodeDefinition = NetcodeDefinition, Type extends string = HitType<Game>> {
+  /** Where it is, or where it ended. */
+  readonly position: Vec3;
+  readonly velocity: Vec3;
+  readonly flightMs: number;
+  /** True once it has given its verdict, and from the start if the launch was refused. */
+  readonly done: boolean;
+  /** Why the launch was refused, if it was. */
+  readonly refused: MissVerdict | undefined;
+  /** The world on its timeline, for the blast where it ends. */
+  readonly seen: Seen<Game>;
+  /** Flies on to the room's present. Gives a verdict once, when it hits, meets a wall or runs out of time. */
+  step(): Verdict<Game, Type> | undefined;
+}
 
 /**
  * The world as one player saw it. The `confirm` methods and `launch` take a client's message as it came,
@@ -80,7 +98,7 @@ export class Seen<Game extends NetcodeDefinition = NetcodeDefinition> extends Qu
       options,
       (ms) => this.after(ms - startMs) as never,
     );
-    rewind.source.hits.inFlight.add(projectile);
+    inFlightOf(rewind.source).add(projectile);
     return projectile as never;
   }
 
@@ -92,7 +110,7 @@ export class Seen<Game extends NetcodeDefinition = NetcodeDefinition> extends Qu
     claim: unknown,
     launchedBy: string,
   ): Verdict<Game, Type> {
-    return this.rewind.source.hits.inFlight.confirm(new Trial(this.rewind, {}), claim, launchedBy) as never;
+    return inFlightOf(this.rewind.source).confirm(new Trial(this.rewind, {}), claim, launchedBy) as never;
   }
 
   protected viewpoint(): Rewind {
