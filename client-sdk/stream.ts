@@ -1,5 +1,6 @@
 import { ByteWriter } from "../src/shared/bytes.js";
 import type { NetcodeDefinition } from "../src/shared/definition.js";
+import { shortSum } from "../src/shared/digest.js";
 import type { Frame } from "../src/shared/history.js";
 import type { InputWords } from "../src/shared/input-codec.js";
 import { MAX_LEAD_MS, PacketWriter } from "../src/shared/packet.js";
@@ -7,6 +8,7 @@ import { Picture, type View } from "../src/shared/picture.js";
 import { quantiseTime, type Stamp, type Welcome } from "../src/shared/stamp.js";
 import type { Channel } from "./channel.js";
 import type { ClientRoom } from "./colyseus.js";
+import { listDifferences } from "./listing.js";
 import type { Outgoing } from "./outbox.js";
 import { Pacer } from "./pacer.js";
 import { approach, Playout } from "./playout.js";
@@ -63,7 +65,11 @@ export class Stream {
   ) {
     const { game } = setting;
     this.game = game;
-    this.receiver = new Receiver(room, game);
+    this.receiver = new Receiver(room, game, (error) =>
+      setting.guard(() => {
+        throw error;
+      }),
+    );
     this.playout = new Playout(this.receiver.history, game);
     this.predictor = new Predictor(setting, this.receiver.history, welcome.inputs);
     this.pacer = new Pacer(game.tickMs);
@@ -86,6 +92,7 @@ export class Stream {
     this.maxDelayMs = stamp.maxDelayMs ?? this.maxDelayMs;
     this.reportedMs = stamp.wantsViews ? (this.reportedMs ?? 0) : undefined;
     const frame = this.receiver.record(stamp);
+    if (stamp.extras?.sums) this.check(stamp.extras.sums, frame);
     const { slackMs, inputs, elapsedMs } = stamp;
     if (slackMs !== undefined) {
       this.slackMs = slackMs;
@@ -142,7 +149,17 @@ export class Stream {
 
   /** Goes at once, behind the inputs that came before it. */
   sendAction({ bytes, sinceMs }: Outgoing): void {
-    this.packets.action(bytes, sinceMs, this.picture?.view);
+    const view = this.picture?.view;
+    this.packets.action(bytes, sinceMs, view, view && this.receiver.digests.ofView(view));
+    this.flush();
+  }
+
+  /** Tells the server if a frame is not the one that it has. */
+  private check(sums: number[], frame: Frame): void {
+    const { digests, history } = this.receiver;
+    if (sums.length > 1) this.packets.listing(listDifferences(history, frame, sums));
+    else if (sums[0] !== shortSum(digests.of(frame).sum, frame)) this.packets.mismatch();
+    else return;
     this.flush();
   }
 

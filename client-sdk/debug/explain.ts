@@ -102,6 +102,8 @@ function describePicture({ askedMs, grantedMs, adjusted, flown }: ShotReport): s
       return `${asked}. Your ping is too high for rewinding, so the present was tested.`;
     case "no-view":
       return "It was sent with nothing on screen, so the present was tested.";
+    case "mismatch":
+      return `${asked}, and an entity in it was not as the server had it. The server's log names the entity.`;
   }
 }
 

@@ -1,7 +1,8 @@
 import type { Keys } from "../shared/access.js";
+import { isCollection, isMap, pointAtPlace } from "./collections.js";
 import type { Private } from "./private.js";
 import type { ClientLike, RoomLike } from "./room.js";
-import { changesOf, metadataOf, referenceId } from "./schema.js";
+import { changesOf, DEFAULT_TAG, metadataOf, referenceId } from "./schema.js";
 
 /** Whether `StateView` or `@filter` is in use. */
 export function hasFilters(room: RoomLike): boolean {
@@ -34,6 +35,42 @@ export function seesEntity(room: RoomLike, client: ClientLike, entity: object): 
   return true;
 }
 
+/**
+ * Gives a test of whether a client is sent an entity as a member of this collection, or as this single entity.
+ * Schema's own record of an entity may be that of another place, which it had before or has as well.
+ */
+export function memberFilter(
+  room: RoomLike,
+  client: ClientLike,
+  source: unknown,
+): (entity: object, id: string) => boolean {
+  if (isCollection(source) && keepsHiddenEntities(room)) {
+    const collection = changesOf(source);
+    const filter = collection.parent && collection.getChildrenFilter();
+    if (!seesEntity(room, client, source)) return () => false;
+    return (entity, id) =>
+      !filter ||
+      !!filter.call(collection.parent, client, isMap(source) ? id : changesOf(entity).parentIndex, entity, room.state);
+  }
+  if (!isCollection(source)) return (entity) => seesEntity(room, client, entity);
+  if (!isViewed(source)) return () => true;
+  const { view } = client as Private;
+  return (entity) => !!view?.isChangeTreeVisible(changesOf(entity));
+}
+
+/** Whether a collection is, or last was, the one that holds an entity. */
+export function isParent(source: object | undefined, entity: object): boolean {
+  const { parent } = changesOf(entity);
+  return isCollection(source) && !!parent && changesOf(parent) === changesOf(source);
+}
+
+/** Whether an entity is in the state, has left it, or has never been in it. */
+export function homeOf(room: RoomLike, entity: Private): "state" | "left" | "none" {
+  const tree = changesOf(entity);
+  if (supportsViews(room)) return tree.root ? "state" : referenceId(entity) === "undefined" ? "none" : "left";
+  return tree.root !== changesOf(room.state).root ? "none" : tree.parent ? "state" : "left";
+}
+
 /** Whether a client that is sent an entity is also sent one of its fields. */
 export function seesField(room: RoomLike, client: ClientLike, entity: object, keys: Keys): boolean {
   let parent: Private = entity;
@@ -60,6 +97,8 @@ export interface StateViewLike {
   has(entity: object): boolean;
 }
 
+export const viewOf = (client: ClientLike): StateViewLike | undefined => (client as Private).view;
+
 export const supportsViews = (room: RoomLike): boolean => !(room.state as Private).constructor._definition;
 
 /** Takes an entity that has left the state out of a view. `remove` would delete whatever now has its place. */
@@ -73,9 +112,6 @@ export function forgetInView(publicView: StateViewLike, entity: object): void {
   if (place >= 0) view.items.splice(place, 1);
 }
 
-/** Where its collection holds an entity, for `deleteInView`. */
-export const placeInParent = (entity: object): number => changesOf(entity).parentIndex;
-
 const DELETE = 64;
 
 /** Empties a place in a map for one view. Schema sends nothing when a hidden entity takes a visible one's key. */
@@ -88,25 +124,42 @@ export function deleteInView(publicView: StateViewLike, map: object, place: numb
   else changes[place] = DELETE;
 }
 
-/** Call before a view's `add` or `remove`. After a splice, schema 3 would take another member for this one. */
-export function refreshPlace(view: StateViewLike, entity: object): void {
-  const link = changesOf(entity).parentChain;
-  const members = link?.ref.tmpItems;
-  if ((view as Private).unmarkVisible || !members || members[link.index] === entity) return;
-  link.index = members.lastIndexOf(entity);
+/** Whether a view's next patch has anything of its own about an entity. */
+export const isChangingInView = (view: StateViewLike, entity: object): boolean =>
+  (view as Private).changes.has(Number(referenceId(entity)));
+
+/** Forgets what a view was going to be sent of a collection's members. */
+export function dropChangesInView(view: StateViewLike | undefined, collection: object): void {
+  (view as Private)?.changes.delete(Number(referenceId(collection)));
 }
 
-const BYTES_PER_VIEWED_ENTITY = 512;
+/** Sends a view an entity that it has already, as a member of this collection. `key` is its key in a map. */
+export function addAgain(publicView: StateViewLike, collection: object, entity: object, key: unknown): void {
+  const view: Private = publicView;
+  const listed = view.items?.length;
+  pointAtPlace(collection, entity, key);
+  let isWhole = true;
+  const visit = (tree: Private) => {
+    isWhole &&= view.isChangeTreeVisible(tree);
+    // Schema 3 and 4 would send the fields of every tag.
+    view.invisible?.delete(tree);
+    if (isWhole) tree.forEachChild(visit);
+  };
+  visit(changesOf(entity));
+  // `add` would reveal the parts that the view lacks. The view's own may be wrapped, to learn what the game wants.
+  if (isWhole) view.constructor.prototype.add.call(view, entity);
+  else view.addParentOf(changesOf(entity), DEFAULT_TAG);
+  if (view.items) view.items.length = listed;
+}
 
-/** Schema writes every client's view into one buffer, of 8 KB by default, and 3 and 4 lose what does not fit. */
-export function reserveForViews(room: RoomLike, entities: number): void {
-  const serializer = (room as Private)._serializer;
-  const { encoder } = serializer;
-  const bytes = 8192 + entities * BYTES_PER_VIEWED_ENTITY;
-  if (encoder.sharedBuffer.length >= bytes) return;
-  // Only an opcode and the cached full state are copied. Pages that are never written cost no memory.
-  const kept = Math.max(1, serializer.sharedOffsetCache.offset);
-  const grown = (old: Buffer) => Buffer.alloc(Math.max(old.length, 2 * bytes)).fill(old, 0, Math.min(kept, old.length));
-  encoder.sharedBuffer = grown(encoder.sharedBuffer);
-  serializer.fullEncodeBuffer = grown(serializer.fullEncodeBuffer);
+/** Makes a view's next `add` send the way to a collection too. Schema 3 and 4 send it only to the view's first client. */
+export function forgetPath(view: StateViewLike, collection: object): void {
+  for (let part = changesOf(collection); part.parent; part = changesOf(part.parent))
+    (view as Private).visible?.delete(part);
+}
+
+/** Takes from a client an entity that its view does not have, as after the view has been replaced. */
+export function removeAgain(view: StateViewLike, collection: object, entity: object, key: unknown): void {
+  pointAtPlace(collection, entity, key);
+  view.constructor.prototype.remove.call(view, entity, undefined, true);
 }

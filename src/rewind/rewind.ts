@@ -10,8 +10,9 @@ import type { Verdict } from "./verdict.js";
  * - `latency`: the client's page keeps holding back what its socket has received.
  * - `tier`: the client's ping is so high that it is tested against the present.
  * - `no-view`: the action was sent before the first frame, or before a reconnection.
+ * - `mismatch`: the client's frames were not the server's, so it drew something else at that moment.
  */
-export type Adjustment = "cap" | "latency" | "tier" | "no-view";
+export type Adjustment = "cap" | "latency" | "tier" | "no-view" | "mismatch";
 
 /** What has become of a life by now, including what happened since the last frame. */
 export type Fate = "current" | "cut" | "gone";

@@ -15,6 +15,7 @@ const NOTHING_HELD: unknown[] = [];
 export class InterestIndex {
   readonly entities: object[] = [];
   readonly ids: string[] = [];
+  source: unknown;
   /** The collection, if it is a map. */
   map: ReadonlyMap<string, object> | undefined;
   /** Six numbers an entity, as `BoxTree` takes them. NaN for one with no position. */
@@ -37,6 +38,7 @@ export class InterestIndex {
     const { entities, ids } = this;
     let count = 0;
     this.map = (source as Partial<Map<string, object>> | undefined)?.set && (source as Map<string, object>);
+    this.source = source;
     this.fitted = false;
     this.members = undefined;
     forEachEntity(source, this.layout.name, referenceId, (entity, id) => {
@@ -64,6 +66,13 @@ export class InterestIndex {
   positionOf(place: number): Vec3 | undefined {
     const [x, y, z] = this.bounds.subarray(6 * place, 6 * place + 3);
     return Number.isFinite(x + y + z) ? [x, y, z] : undefined;
+  }
+
+  /** The square of the distance from a point to an entity, which need not be in the collection. NaN if it has no position. */
+  squaredTo([x, y, z]: Vec3, entity: object): number {
+    const at = new Float64Array(3);
+    if (!this.read(entity, at, 0, NOTHING_HELD, 0)) return Number.NaN;
+    return (at[0] - x) ** 2 + (at[1] - y) ** 2 + (this.layout.dimensions === 3 ? (at[2] - z) ** 2 : 0);
   }
 
   /** Visits the place of each entity within `reach` of a point, with the square of its distance. */

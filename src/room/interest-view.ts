@@ -1,5 +1,6 @@
+import { pointAtPlace } from "../colyseus/collections.js";
 import { DEFAULT_TAG } from "../colyseus/schema.js";
-import { deleteInView, forgetInView, placeInParent, refreshPlace, type StateViewLike } from "../colyseus/views.js";
+import { forgetInView, type StateViewLike } from "../colyseus/views.js";
 import type { InterestIndex } from "./interest-index.js";
 
 /** An entity in range, as of the last round in which it was. */
@@ -7,7 +8,6 @@ interface Entry {
   round: number;
   readonly index: InterestIndex;
   readonly id: string;
-  readonly placeInParent: number;
 }
 
 /**
@@ -23,8 +23,6 @@ export class InterestView {
   /** What the game has added, and with which tags. */
   private readonly pinned = new WeakMap<object, Set<number>>();
   private readonly deleted: object[] = [];
-  /** Where entities were that are still in range under another key. */
-  private readonly moved: Entry[] = [];
   private readonly add: StateViewLike["add"];
   private readonly remove: StateViewLike["remove"];
 
@@ -48,10 +46,6 @@ export class InterestView {
     };
   }
 
-  get size(): number {
-    return this.inRange.size;
-  }
-
   holds(entity: object): boolean {
     return this.inRange.has(entity);
   }
@@ -61,15 +55,12 @@ export class InterestView {
     const id = index.ids[place];
     const entry = this.inRange.get(entity);
     if (!entry && (!this.isWatched || this.leaving.has(entity))) return;
-    if (entry?.id === id) entry.round = round;
-    else {
-      if (entry) this.moved.push(entry);
-      this.inRange.set(entity, { round, index, id, placeInParent: placeInParent(entity) });
-    }
+    if (entry?.id === id && entry.index === index) entry.round = round;
+    else this.inRange.set(entity, { round, index, id });
     if (!this.view.has(entity)) {
       // Before schema 5, removing a tag takes the whole entity out of the view.
       if (!entry) this.pinned.delete(entity);
-      refreshPlace(this.view, entity);
+      pointAtPlace(index.source as object, entity, id);
       this.add(entity);
     } else if (!entry && !this.pinned.has(entity)) {
       // The game added it before the view was wrapped.
@@ -78,7 +69,7 @@ export class InterestView {
   }
 
   /** Removes what this round did not want. */
-  sweep(round: number): void {
+  sweep(round: number, isInState: (entity: object) => boolean): void {
     const { view } = this;
     for (const [entity, entry] of this.inRange) {
       if (entry.round === round) continue;
@@ -87,20 +78,12 @@ export class InterestView {
       const { index, id } = entry;
       const isInPlace = index.map ? index.map.get(id) === entity : index.has(entity);
       if (isInPlace) {
-        refreshPlace(view, entity);
+        pointAtPlace(index.source as object, entity, id);
         this.remove(entity);
         this.leaving.add(entity);
-      } else if (index.has(entity)) forgetInView(view, entity);
+      } else if (isInState(entity)) forgetInView(view, entity);
       else this.deleted.push(entity);
-      if (!isInPlace) this.vacate(entry);
     }
-    while (this.moved.length > 0) this.vacate(this.moved.pop() as Entry);
-  }
-
-  /** Schema sends a key's change or deletion only to views that have the last entity that it held. */
-  private vacate({ index: { map }, id, placeInParent }: Entry): void {
-    const successor = map?.get(id);
-    if (map && !(successor && this.view.has(successor))) deleteInView(this.view, map, placeInParent);
   }
 
   /**

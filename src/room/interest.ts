@@ -1,5 +1,5 @@
-import { beforeEncoding, type ClientLike, isJoined } from "../colyseus/room.js";
-import { isViewed, reserveForViews, type StateViewLike, supportsViews } from "../colyseus/views.js";
+import { type ClientLike, isJoined } from "../colyseus/room.js";
+import { isViewed, type StateViewLike, supportsViews } from "../colyseus/views.js";
 import { readVector } from "../hits/read.js";
 import type { Layout } from "../shared/layout.js";
 import { ownerOf } from "../shared/owner.js";
@@ -53,9 +53,13 @@ export class AreaOfInterest implements Interest {
     for (const layout of this.radii.keys()) this.sourceOf(layout);
   }
 
-  /** Call before each patch, because the game may have replaced its state. */
-  prepare(): void {
-    beforeEncoding(this.host.port.room, this.guardedUpdate);
+  /** Whether a client would be given an entity of this type, were it in the state at a patch. */
+  reaches(client: ClientLike, layout: Layout, entity: object): boolean {
+    const radius = this.radii.get(layout);
+    if (radius === undefined) return false;
+    if (ownerOf(layout, entity, "") === client.sessionId) return true;
+    const isNear = (centre: Vec3) => this.indexes[layout.index].squaredTo(centre, entity) <= radius * radius;
+    return this.areaOf(client).centres.some(isNear) && (this.options.filter?.(client, entity, layout.name) ?? true);
   }
 
   follow(viewer: Viewer, leader?: object | string): void {
@@ -92,9 +96,8 @@ export class AreaOfInterest implements Interest {
     return source;
   }
 
-  private readonly guardedUpdate = (): void => this.host.port.guard(() => this.update());
-
-  private update(): void {
+  /** Call just before each patch is encoded. */
+  update(): void {
     const { port, sessions } = this.host;
     const { clients } = port.room;
     for (const id of this.areas.keys()) {
@@ -116,12 +119,8 @@ export class AreaOfInterest implements Interest {
       if (centres?.length) area.centres = centres;
       this.fill(client, area.centres, found.get(client.sessionId) as Found, present.has(client.sessionId));
     }
-    let visible = 0;
-    for (const view of this.updated) {
-      view.sweep(this.round);
-      visible += view.size;
-    }
-    reserveForViews(port.room, visible);
+    const isInState = (entity: object) => this.indexes.some((index) => index.has(entity));
+    for (const view of this.updated) view.sweep(this.round, isInState);
   }
 
   /** Reads every position, and finds what each client owns and follows. */

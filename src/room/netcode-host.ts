@@ -9,6 +9,7 @@ import { Recorder } from "../rewind/recorder.js";
 import type { ByteReader } from "../shared/bytes.js";
 import { countReason } from "../shared/counts.js";
 import type { NetcodeDefinition } from "../shared/definition.js";
+import { Digests } from "../shared/digest.js";
 import { Emitter } from "../shared/emitter.js";
 import type { Fingerprint, LinkStatus } from "../shared/handshake.js";
 import type { Frame } from "../shared/history.js";
@@ -17,6 +18,7 @@ import type { Picture } from "../shared/picture.js";
 import type { Tier } from "../shared/stamp.js";
 import { sessionSeed, sourceOf } from "../shared/step.js";
 import { AreaOfInterest } from "./interest.js";
+import { type Mismatch, MismatchLog } from "./mismatches.js";
 import type { Host, Peer, RoomPort } from "./port.js";
 import { Publisher } from "./publisher.js";
 import { SchemaState } from "./schema-state.js";
@@ -55,6 +57,8 @@ export interface RoomEvents<Client = ClientLike> {
   /** Something that a client sent was not accepted. */
   refusal: [client: Client, reason: string];
   effect: [effect: ServerEffect];
+  /** A client says that it held an entity otherwise than the server did. It is being repaired. */
+  mismatch: [client: Client, mismatch: Mismatch];
 }
 
 interface HostEvents extends RoomEvents {
@@ -77,7 +81,9 @@ export class NetcodeHost implements Host, SessionRoom {
   readonly recorder: Recorder;
   readonly stepper: Stepper;
   readonly past: Past;
-  readonly publisher = new Publisher(this);
+  readonly digests: Digests;
+  readonly mismatches: MismatchLog;
+  readonly publisher: Publisher;
   readonly interest: AreaOfInterest | undefined;
   readonly inspector: ShotInspector | undefined;
   readonly witness: Witness;
@@ -121,6 +127,9 @@ export class NetcodeHost implements Host, SessionRoom {
         return (session.visibility ??= new Visibility(port.room, this.recorder.history)).at;
       },
     });
+    this.digests = new Digests(this.recorder.history);
+    this.mismatches = new MismatchLog(port.room, this.state, this.events);
+    this.publisher = new Publisher(this);
     this.interest = settings.interest ? new AreaOfInterest(this, settings.interest) : undefined;
     this.inspector = settings.inspectShots ? new ShotInspector(this) : undefined;
     this.witness = new Witness(this);
@@ -131,6 +140,7 @@ export class NetcodeHost implements Host, SessionRoom {
   start(): void {
     for (const layout of this.game.layouts) this.state.check(layout);
     this.interest?.start();
+    this.publisher.start();
     this.started = true;
     this.events.emit("start");
     this.runLoopIfNeeded();
@@ -190,7 +200,6 @@ export class NetcodeHost implements Host, SessionRoom {
 
   patch(broadcast: () => boolean): boolean {
     if (!this.started) return broadcast();
-    this.interest?.prepare();
     const { changed, frame } = this.publisher.publish(broadcast);
     this.past.hits.recorded(frame);
     this.events.emit("frame", frame);

@@ -8,12 +8,11 @@ import {
   sinceGameStepMs,
 } from "../colyseus/room.js";
 import { hasChanged } from "../colyseus/schema.js";
-import { hasFilters, keepsHiddenEntities } from "../colyseus/views.js";
-import type { Recorder } from "../rewind/recorder.js";
+import { prepareViewBuffers } from "../colyseus/view-buffers.js";
+import { hasFilters } from "../colyseus/views.js";
 import { type Frame, forEachEntity, type Life } from "../shared/history.js";
-import { EventQueue } from "./event-queue.js";
-import type { RoomPort } from "./port.js";
-import type { SchemaState } from "./schema-state.js";
+import { CollectionWatch } from "./collection-watch.js";
+import { EventQueue, type EventRoom } from "./event-queue.js";
 import type { Session } from "./session.js";
 import type { FrameNews } from "./stamper.js";
 import type { Stepper } from "./stepper.js";
@@ -21,11 +20,8 @@ import type { Timeline } from "./timeline.js";
 import { keyOf, resendTrackedFields, Visibility } from "./visibility.js";
 
 /** The parts of a room that publishing draws on. */
-export interface Published {
-  readonly port: RoomPort;
+export interface Published extends EventRoom {
   readonly timeline: Timeline;
-  readonly state: SchemaState;
-  readonly recorder: Recorder;
   readonly stepper: Stepper;
   readonly sessions: ReadonlyMap<string, Session>;
 }
@@ -37,11 +33,24 @@ export class Publisher {
   private readonly watched = new WeakSet<ClientLike>();
   private readonly resend = new Set<Life>();
   private readonly spawns = new Map<object, { session: Session; action: number }>();
+  private readonly collections: CollectionWatch;
   private events: EventQueue | undefined;
   private patching = false;
   private news: FrameNews | undefined;
 
-  constructor(private readonly room: Published) {}
+  constructor(private readonly room: Published) {
+    this.collections = new CollectionWatch(room.port.room, room.state, room.recorder.history);
+  }
+
+  /** Call once the room has its state. A client may be sent all of it before the first patch. */
+  start(): void {
+    const { port, state, recorder } = this.room;
+    let entities = 0;
+    for (const { layout } of hasFilters(port.room) ? recorder.history.tables : []) {
+      forEachEntity(state.sourceOf(layout), layout.name, state.idOf, () => entities++);
+    }
+    prepareViewBuffers(port.room, entities);
+  }
 
   /** Lets a session's stamps leave together with its patches. */
   watch(session: Session): void {
@@ -60,15 +69,16 @@ export class Publisher {
 
   /** The next stamp carries the event, unless the entity that it is `about` is hidden from the session. */
   tell(session: Session, event: [name: string, data: unknown], about: object | undefined): void {
-    (this.events ??= new EventQueue(this.room.port.room, this.room.recorder.history)).add(session, event, about);
+    (this.events ??= new EventQueue(this.room)).add(session, event, about);
   }
 
   /** Recording waits for the first patch to be encoded, because `onBeforePatch` and timers run inside `broadcast`. */
   publish(broadcast: () => boolean): { changed: boolean; frame: Frame } {
     this.patching = true;
-    beforeEncoding(this.room.port.room, this.cutReused);
+    beforeEncoding(this.room.port.room, this.prepare);
     try {
       const changed = broadcast();
+      this.collections.patched();
       const { frame } = (this.news ??= this.record());
       for (const session of this.room.sessions.values()) {
         this.stamp(session);
@@ -83,8 +93,18 @@ export class Publisher {
     }
   }
 
+  /** Runs after the game's last chance to change the state. */
+  private readonly prepare = (): void => {
+    const { port, interest, sessions } = this.room;
+    this.cutReused();
+    port.guard(() => this.collections.mendCollections());
+    prepareViewBuffers(port.room, this.collections.size);
+    if (interest) port.guard(() => interest.update());
+    port.guard(() => this.collections.mendViews((client) => sessions.get(client.sessionId)?.visibility));
+  };
+
   /** A pooled entity can end and start again between two frames. Only the schema's list of changes shows it. */
-  private readonly cutReused = (): void => {
+  private cutReused(): void {
     const { recorder } = this.room;
     for (const { layout, current } of recorder.history.tables) {
       if (layout.life < 0) continue;
@@ -92,7 +112,7 @@ export class Publisher {
         if (hasChanged(life.entity, layout.held[layout.life]) && !this.resend.has(life)) recorder.markCut(life.entity);
       }
     }
-  };
+  }
 
   private stamp(session: Session): void {
     const news = (this.news ??= this.record());
@@ -117,13 +137,14 @@ export class Publisher {
     stepper.forgetOwners();
     if (this.resend.size > 0) this.resend.clear();
 
+    const { sources } = this.collections;
     for (const client of hasFilters(port.room) ? port.room.clients : []) {
       const session = sessions.get(client.sessionId);
       if (!session || !isJoined(client)) continue;
       const visibility = (session.visibility ??= new Visibility(port.room, history));
-      port.guard(() => visibility.record(client, frame, this.resend));
+      port.guard(() => visibility.record(client, frame, sources, this.resend));
     }
-    if (this.events) port.guard(() => this.events?.flush());
+    this.events?.flush();
 
     const cuts: Life[] = [];
     for (const { newborn } of history.tables) {
@@ -141,7 +162,7 @@ export class Publisher {
       clockMs,
       rate: timeline.rate,
       cuts,
-      keepsHidden: keepsHiddenEntities(port.room),
+      unset: history.tables.flatMap(({ layout }) => (sources[layout.index] ? [] : layout.index)),
       roster: this.roster,
     };
   }

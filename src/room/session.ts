@@ -12,6 +12,7 @@ import type { Steppable } from "../shared/step.js";
 import { ActionGate, type ActionOptions, type ActionTime } from "./action-gate.js";
 import { ActionSeeds } from "./action-seeds.js";
 import { InputQueue, type QueueSink } from "./input-queue.js";
+import { type CheckingRoom, PictureCheck } from "./picture-check.js";
 import type { Peer } from "./port.js";
 import { type FrameNews, Stamper } from "./stamper.js";
 import { type JudgingRoom, ViewJudge } from "./view-judge.js";
@@ -22,7 +23,7 @@ export interface ActionHandler extends ActionOptions {
 }
 
 /** What a session needs from its room. */
-export interface SessionRoom extends JudgingRoom {
+export interface SessionRoom extends JudgingRoom, CheckingRoom {
   readonly actions: ReadonlyMap<string, ActionHandler>;
   /** `number` is undefined for a neutral input. */
   step(session: Session, words: InputWords, number: number | undefined, picture: () => Picture): void;
@@ -40,6 +41,8 @@ interface Action {
   payload: unknown;
   time: ActionTime;
   claim: Claim | typeof FUTURE;
+  /** The client's hash of the frames in its view. */
+  digest: number;
 }
 
 /** One player, from joining until leaving for good. Reconnecting resets nothing that a cheat could use. */
@@ -60,6 +63,7 @@ export class Session implements QueueSink<Input, Action> {
   private readonly firstClient: ClientLike;
   private readonly seeds: ActionSeeds;
   private readonly gate = new ActionGate();
+  private check: PictureCheck;
   private packets: PacketReader;
   private lastWords: InputWords;
 
@@ -74,6 +78,7 @@ export class Session implements QueueSink<Input, Action> {
     this.views = new ViewJudge(room, this.latency, (previous) => room.tierChanged(this, previous));
     this.seeds = new ActionSeeds(seed, (name, count) => this.stamper?.add("seeds", [name, count]));
     this.queue = new InputQueue(game.tickMs, this);
+    this.check = new PictureCheck(room, this);
     this.packets = new PacketReader(game);
     this.lastWords = game.codec?.initial ?? [];
   }
@@ -83,6 +88,7 @@ export class Session implements QueueSink<Input, Action> {
     this.queue.flush();
     this.client = peer.client;
     this.views.connect(peer.line);
+    this.check = new PictureCheck(this.room, this);
     this.packets = new PacketReader(past.game);
     const inputs = this.queue.dealtWith;
     this.stamper = new Stamper(peer, inputs, this.actions, peer.client !== this.firstClient);
@@ -107,11 +113,19 @@ export class Session implements QueueSink<Input, Action> {
         views.pong(record.nonce);
         continue;
       }
+      if (record.kind === "mismatch") {
+        this.check.suspect();
+        continue;
+      }
+      if (record.kind === "listing") {
+        this.check.compare(record.listing);
+        continue;
+      }
       const claim = views.claim(record.view, record.kind !== "action", clockMs);
       if (record.kind === "action") {
-        const { name, payload, sinceMs } = record;
+        const { name, payload, sinceMs, digest } = record;
         const time = this.gate.date(sinceMs, clockMs, claim === FUTURE ? 0 : claim.ageMs);
-        this.queue.pushAction({ name, payload, claim, time });
+        this.queue.pushAction({ name, payload, claim, time, digest });
         continue;
       }
       if (claim === FUTURE) this.refuse("future-view");
@@ -124,10 +138,10 @@ export class Session implements QueueSink<Input, Action> {
   }
 
   stamp(news: FrameNews, owned: readonly Steppable[]): void {
-    const { queue, actions, visibility } = this;
+    const { queue, actions, visibility, check } = this;
     const slackMs = queue.takeSlackMs();
     this.views.stamp(news.frame, news.clockMs, (link) =>
-      this.stamper?.send(news, { inputs: queue.dealtWith, actions, slackMs, link, owned, visibility }),
+      this.stamper?.send(news, { inputs: queue.dealtWith, actions, slackMs, link, owned, visibility, check }),
     );
   }
 
@@ -147,7 +161,7 @@ export class Session implements QueueSink<Input, Action> {
     this.refuse("skipped-input");
   }
 
-  run({ name, payload, time, claim }: Action): void {
+  run({ name, payload, time, claim, digest }: Action): void {
     const number = ++this.actions;
     const refuse = (reason: ActionRefusal) => {
       this.refuse(reason);
@@ -163,7 +177,13 @@ export class Session implements QueueSink<Input, Action> {
       const granted = this.room.past.grant(claim, this.id, this.views.compensates(claim));
       const seed = this.seeds.forAction(name);
       if (granted.adjusted === "latency") this.refuse("stale-view");
-      return handler.run(this.client, admitted.payload, Object.assign(granted, { seed, action: { name, number } }));
+      // A mismatch changes the verdict's label and never its picture, so there is nothing to gain by claiming one.
+      const adjusted = granted.adjusted ?? (this.check.matches(granted.picture.view, digest) ? undefined : "mismatch");
+      return handler.run(
+        this.client,
+        admitted.payload,
+        Object.assign(granted, { adjusted, seed, action: { name, number } }),
+      );
     });
   }
 

@@ -2,13 +2,16 @@ import { kick } from "../colyseus/room.js";
 import { getField } from "../shared/access.js";
 import { ByteWriter } from "../shared/bytes.js";
 import type { Frame, Life } from "../shared/history.js";
-import { MAX_PENDING_ACTIONS, type Stamp, type StampExtras, writeStamp } from "../shared/stamp.js";
+import { MAX_PENDING_ACTIONS, packValue, type Stamp, type StampExtras, writeStamp } from "../shared/stamp.js";
 import type { Steppable } from "../shared/step.js";
+import type { PictureCheck } from "./picture-check.js";
 import type { Peer } from "./port.js";
 import type { LinkNews } from "./view-judge.js";
 import { keyOf, type Visibility } from "./visibility.js";
 
 const writer = new ByteWriter();
+
+type ListName = Exclude<keyof StampExtras, "repairsEnd">;
 
 /** What a stamp says of the room, as opposed to one session. */
 export interface FrameNews {
@@ -19,8 +22,8 @@ export interface FrameNews {
   readonly rate: number;
   /** Lives that began in this frame, straight after another with the same id. */
   readonly cuts: readonly Life[];
-  /** Hidden entities linger in clients' states, as on 0.15. */
-  readonly keepsHidden: boolean;
+  /** The types whose selector gave nothing. */
+  readonly unset: number[];
   /** For each type, the ids in the state. With `visibility`, those that it has. */
   roster(visibility: Visibility | undefined): string[][];
 }
@@ -30,6 +33,7 @@ export interface SessionNews extends Pick<Stamp, "inputs" | "actions" | "slackMs
   readonly link: LinkNews;
   readonly owned: readonly Steppable[];
   readonly visibility: Visibility | undefined;
+  readonly check: PictureCheck;
 }
 
 /** Writes the stamps of one connection, each as a difference from the last. */
@@ -39,6 +43,7 @@ export class Stamper {
   last = -1;
   private timeMs = 0;
   private maxDelayMs = -1;
+  private unset = "";
   private extras: StampExtras | undefined;
   private owned: readonly Steppable[] = [];
   private exact: unknown[][] = [];
@@ -52,7 +57,7 @@ export class Stamper {
   ) {}
 
   /** Adds to a list in the next stamp. */
-  add<Key extends keyof StampExtras>(key: Key, item: NonNullable<StampExtras[Key]>[number]): void {
+  add<Key extends ListName>(key: Key, item: NonNullable<StampExtras[Key]>[number]): void {
     this.extras ??= {};
     const count = ((this.extras[key] ??= []) as unknown[]).push(item);
     // A room that patches by hand may go long without a stamp, and these two grow at the client's word.
@@ -67,6 +72,7 @@ export class Stamper {
     if (this.first < 0) this.first = frame.number;
     this.last = frame.number;
     this.addEntities(news, session.visibility);
+    this.extras = session.check.addTo(this.extras, frame, news.clockMs);
     this.addOwned(session.owned);
     writeStamp(writer.reset(), {
       elapsedMs: frame.timeMs - this.timeMs,
@@ -88,14 +94,16 @@ export class Stamper {
     this.peer.send(writer.bytes());
   }
 
-  private addEntities({ frame, cuts, keepsHidden, roster }: FrameNews, visibility: Visibility | undefined): void {
-    const mayHoldStale = this.reconnected || keepsHidden;
+  private addEntities({ frame, cuts, unset, roster }: FrameNews, visibility: Visibility | undefined): void {
+    if (`${unset}` !== this.unset) this.extras = { ...this.extras, unset };
+    this.unset = `${unset}`;
     if (frame.number === this.first) {
-      if (mayHoldStale) this.extras = { ...this.extras, only: roster(visibility) };
+      if (this.reconnected || visibility) this.extras = { ...this.extras, only: roster(visibility) };
       return;
     }
     for (const life of cuts) if (visibility?.has(life, frame.number) ?? true) this.add("cuts", keyOf(life));
-    if (!visibility || !mayHoldStale) return;
+    if (!visibility) return;
+    // Schema has many ways to leave a hidden entity in a client's state, so the client is told of each that goes.
     for (const life of visibility.stale) this.add("hide", keyOf(life));
     for (const life of visibility.appeared) this.add("show", keyOf(life));
   }
@@ -117,11 +125,7 @@ export class Stamper {
         const value = getField(body, layout.predicted[field]);
         if (Object.is(value, this.exact[index][field])) return;
         this.exact[index][field] = value;
-        // JSON cannot hold Infinity, a common first value for a timer.
-        this.add(
-          "exact",
-          typeof value === "number" && !Number.isFinite(value) ? [index, field, [`${value}`]] : [index, field, value],
-        );
+        this.add("exact", [index, field, packValue(value)]);
       });
     });
   }

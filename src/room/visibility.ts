@@ -1,8 +1,8 @@
 import type { ClientLike, RoomLike } from "../colyseus/room.js";
 import { resendField } from "../colyseus/schema.js";
-import { keepsHiddenEntities, seesEntity, seesField } from "../colyseus/views.js";
-import type { Frame, History, Life } from "../shared/history.js";
-import type { Layout } from "../shared/layout.js";
+import { keepsHiddenEntities, memberFilter, seesField } from "../colyseus/views.js";
+import { Digests } from "../shared/digest.js";
+import type { Frame, History, Life, Table } from "../shared/history.js";
 import type { Visible } from "../shared/picture.js";
 import type { EntityKey } from "../shared/stamp.js";
 import { planFor } from "./schema-state.js";
@@ -11,22 +11,22 @@ const NO_SLOTS = new Uint8Array(0);
 
 export const keyOf = (life: Life): EntityKey => [life.table.layout.index, life.id];
 
-/** Whether a client is sent an entity and its tracked fields. */
-export function canSee(room: RoomLike, client: ClientLike, entity: object, layout: Layout): boolean {
-  if (!seesEntity(room, client, entity)) return false;
+/** Whether a client that is sent an entity is also sent its tracked fields. */
+export function seesTrackedFields(room: RoomLike, client: ClientLike, { entity, table: { layout } }: Life): boolean {
   for (const keys of planFor(layout, entity).hideable) if (!seesField(room, client, entity, keys)) return false;
   return true;
 }
 
 /** Which entities one client had in each frame, in a room that uses `StateView` or `@filter`. */
 export class Visibility {
-  /** What became visible in the newest frame, and what the client holds but must not draw. */
+  /** What became visible in the newest frame, and what the client may still hold but must not draw. */
   readonly appeared: Life[] = [];
   readonly stale: Life[] = [];
+  readonly digests: Digests;
   private readonly frames = new Map<number, Visible>();
   private readonly nothing: Visible;
-  /** On 0.15, entities whose fields the client has missed. True once they have been marked to be sent again. */
-  private readonly missed = new WeakMap<object, boolean>();
+  /** On 0.15, for each type, entities whose fields the client has missed. True once they have been marked to be sent again. */
+  private readonly missed: WeakMap<object, boolean>[];
   private client: ClientLike | undefined;
 
   constructor(
@@ -34,6 +34,8 @@ export class Visibility {
     private readonly history: History,
   ) {
     this.nothing = history.tables.map(() => NO_SLOTS);
+    this.missed = history.tables.map(() => new WeakMap());
+    this.digests = new Digests(history, this.at);
   }
 
   readonly at = (frame: number): Visible => this.frames.get(frame) ?? this.nothing;
@@ -42,8 +44,8 @@ export class Visibility {
     return this.at(frame)[life.table.layout.index]?.[life.slot] === 1;
   }
 
-  /** Adds to `resend` each life whose fields must go out again, in the next patch. */
-  record(client: ClientLike, frame: Frame, resend: Set<Life>): void {
+  /** `sources` has each type's collection. Adds to `resend` each life whose fields must go out again, in the next patch. */
+  record(client: ClientLike, frame: Frame, sources: readonly unknown[], resend: Set<Life>): void {
     for (const number of this.frames.keys()) {
       if (this.history.frame(number)) break;
       this.frames.delete(number);
@@ -55,30 +57,46 @@ export class Visibility {
     this.client = client;
     const visible = this.history.tables.map((table) => {
       const slots = new Uint8Array(table.lives.length);
+      const isMember = memberFilter(this.room, client, sources[table.layout.index]);
       for (const life of table.current) {
-        const allowed = canSee(this.room, client, life.entity, table.layout);
+        const allowed = isMember(life.entity, life.id) && seesTrackedFields(this.room, client, life);
+        if (!allowed && !keepsHidden) continue;
         const before = life.born < frame.number ? life : life.earlier;
         const wasVisible = before?.entity === life.entity && this.has(before, frame.number - 1);
-        if (isNewcomer) this.missed.set(life.entity, false);
-        if (keepsHidden ? this.catchUp(life, allowed, wasVisible, resend) : allowed) {
+        if (isNewcomer) this.missed[table.layout.index].set(life.entity, false);
+        if (keepsHidden ? this.catchUp(life, allowed, resend) : allowed) {
           slots[life.slot] = 1;
           if (!wasVisible) this.appeared.push(life);
         }
       }
+      this.noteGone(table, slots, frame);
       return slots;
     });
     this.frames.set(frame.number, visible);
   }
 
+  private noteGone(table: Table, slots: Uint8Array, { number }: Frame): void {
+    const before = this.at(number - 1)[table.layout.index] ?? NO_SLOTS;
+    for (let slot = before.indexOf(1); slot >= 0; slot = before.indexOf(1, slot + 1)) {
+      if (slots[slot] === 1) continue;
+      const life = table.lives[slot] as Life;
+      const successor = table.lifeAt(life.id, number);
+      if (!successor || slots[successor.slot] !== 1) this.stale.push(life);
+    }
+  }
+
   /** An entity that comes back into view is whole only after its fields have been sent again. */
-  private catchUp(life: Life, allowed: boolean, wasVisible: boolean, resend: Set<Life>): boolean {
-    if (allowed && this.missed.get(life.entity) !== false) {
-      this.missed.delete(life.entity);
+  private catchUp(life: Life, allowed: boolean, resend: Set<Life>): boolean {
+    const missed = this.missed[life.table.layout.index];
+    if (allowed && missed.get(life.entity) !== false) {
+      missed.delete(life.entity);
       return true;
     }
-    this.missed.set(life.entity, allowed);
-    if (allowed) resend.add(life);
-    if (allowed || wasVisible) this.stale.push(life);
+    missed.set(life.entity, allowed);
+    if (allowed) {
+      resend.add(life);
+      this.stale.push(life);
+    }
     return false;
   }
 }

@@ -2,7 +2,7 @@ import type { ByteReader, ByteWriter } from "./bytes.js";
 import type { NetcodeDefinition } from "./definition.js";
 import type { InputWords } from "./input-codec.js";
 import type { View } from "./picture.js";
-import { TIME_UNITS_PER_MS } from "./stamp.js";
+import { type EntityKey, TIME_UNITS_PER_MS } from "./stamp.js";
 
 // What a client sends: packets of records. Each input and view is coded against the one before.
 
@@ -15,12 +15,20 @@ export const MAX_LEAD_MS = 250;
 /** As JSON, with its name. Two fit in Colyseus's default limit of 4 KB a message. */
 const MAX_ACTION_BYTES = 2000;
 
+/** As JSON. It leaves room for a few inputs in a message. */
+export const MAX_LISTING_BYTES = 3000;
+
+/** What a client holds in the groups whose `sums` differ, or in as many of them as fit. */
+export type Listing = [groups: number[], entities: [...EntityKey, hash: number][]];
+
 const INPUT = 0;
 const ACTION = 1;
 const ACTION_WITHOUT_VIEW = 2;
 const PONG = 3;
 const KINDS = 4;
 const VIEW = PONG + KINDS;
+const MISMATCH = VIEW + KINDS;
+const LISTING = MISMATCH + KINDS;
 
 /** Views count frames from the first that the client was sent. */
 const positionOf = (view: View) => (view.frame + view.fraction) * FRACTIONS;
@@ -60,10 +68,14 @@ export class PacketWriter {
     codec.write(this.writer, words, changes);
   }
 
-  /** `sinceMs` is the time since the action before, on the client's own timeline. */
-  action(bytes: Uint8Array, sinceMs: number, view: View | undefined): void {
+  /** `sinceMs` is the time since the action before, on the client's own timeline. `digest` is that of the view. */
+  action(bytes: Uint8Array, sinceMs: number, view: View | undefined, digest = 0): void {
     this.writer.byte(view ? ACTION : ACTION_WITHOUT_VIEW);
-    if (view) this.view(view);
+    if (view) {
+      this.view(view);
+      this.writer.uint16(digest);
+      this.writer.uint16(digest >>> 16);
+    }
     this.writer.varint(sinceMs);
     this.writer.block(bytes);
   }
@@ -77,6 +89,16 @@ export class PacketWriter {
   report(view: View): void {
     this.writer.byte(VIEW);
     this.view(view);
+  }
+
+  /** A routine check has failed. */
+  mismatch(): void {
+    this.writer.byte(MISMATCH);
+  }
+
+  listing(listing: Listing): void {
+    this.writer.byte(LISTING);
+    this.writer.json(listing);
   }
 
   /** The step from the last view is unsigned, so a view that goes backwards cannot even be said. */
@@ -93,7 +115,16 @@ export const FUTURE = "future";
 
 export type PacketRecord =
   | { kind: "input"; words: InputWords; view: View | typeof FUTURE }
-  | { kind: "action"; name: string; payload: unknown; sinceMs: number; view: View | typeof FUTURE | undefined }
+  | {
+      kind: "action";
+      name: string;
+      payload: unknown;
+      sinceMs: number;
+      view: View | typeof FUTURE | undefined;
+      digest: number;
+    }
+  | { kind: "mismatch" }
+  | { kind: "listing"; listing: Listing }
   | { kind: "report"; view: View | typeof FUTURE }
   | { kind: "pong"; nonce: number };
 
@@ -106,6 +137,16 @@ const MAY_OVERFLOW = /[eE]\+?\d{3}|(?:^|\D)\d{200}/;
 function finiteOnly(_key: string, value: unknown): unknown {
   if (typeof value === "number" && !Number.isFinite(value)) throw new RangeError("A number is not finite.");
   return value;
+}
+
+function readListing(reader: ByteReader, types: number): Listing {
+  const bytes = reader.block();
+  if (bytes.length > MAX_LISTING_BYTES) throw new RangeError("A listing is too large.");
+  const [groups, entities] = JSON.parse(decoder.decode(bytes)) as Listing;
+  const isEntity = ([type, id, hash]: Listing[1][number]) =>
+    Number.isInteger(type) && type >= 0 && type < types && typeof id === "string" && Number.isInteger(hash);
+  if (!groups.every(Number.isInteger) || !entities.every(isEntity)) throw new TypeError("A listing is malformed.");
+  return [groups, entities];
 }
 
 export class PacketReader {
@@ -139,15 +180,18 @@ export class PacketReader {
     }
     if (header === PONG) return { kind: "pong", nonce: reader.uint16() };
     if (header === VIEW) return { kind: "report", view: this.view(reader, first, last) };
+    if (header === MISMATCH) return { kind: "mismatch" };
+    if (header === LISTING) return { kind: "listing", listing: readListing(reader, this.game.layouts.length) };
     if (header !== ACTION && header !== ACTION_WITHOUT_VIEW) throw new RangeError("A record is of no known kind.");
     const view = header === ACTION ? this.view(reader, first, last) : undefined;
+    const digest = view ? reader.uint16() + 2 ** 16 * reader.uint16() : 0;
     const sinceMs = reader.varint();
     const bytes = reader.block();
     if (bytes.length > MAX_ACTION_BYTES) throw new RangeError("An action is too large.");
     const text = decoder.decode(bytes);
     const action: unknown = JSON.parse(text, MAY_OVERFLOW.test(text) ? finiteOnly : undefined);
     if (!Array.isArray(action) || typeof action[0] !== "string") throw new TypeError("An action has no name.");
-    return { kind: "action", name: action[0], payload: action[1], sinceMs, view };
+    return { kind: "action", name: action[0], payload: action[1], sinceMs, view, digest };
   }
 
   private view(reader: ByteReader, first: number, last: number): View | typeof FUTURE {

@@ -37,7 +37,7 @@ export interface ShotReport {
   /** As in a verdict. */
   readonly askedMs: number;
   readonly grantedMs: number;
-  readonly adjusted?: "cap" | "latency" | "tier" | "no-view" | "weapon";
+  readonly adjusted?: "cap" | "latency" | "tier" | "no-view" | "mismatch" | "weapon";
   /** The number of the client's action. */
   readonly action: number;
   /** True for a projectile, which is judged on a later picture than the one that it was fired in. */

@@ -31,6 +31,14 @@ export interface StampExtras {
   /** Entities that are in the client's state but no longer, or once more, kept up to date. */
   hide?: EntityKey[];
   show?: EntityKey[];
+  /** The types whose selector gives nothing on the server, whenever that changes. */
+  unset?: number[];
+  /** Short hashes of this frame's entities, in as many groups. One is a routine check, and more ask for a listing. */
+  sums?: number[];
+  /** An entity that Schema failed to deliver: each tracked field's index and value, and from then on those that change. */
+  repairs?: [...EntityKey, ...fields: unknown[]][];
+  /** After this frame, no repair so far is kept up to date. */
+  repairsEnd?: true;
   /** All that the client predicts, whenever that changes. */
   owned?: [...EntityKey, fields: Delivery[]][];
   /** Owner-only fields that changed. A number that is not finite goes as its text, in an array. */
@@ -46,6 +54,15 @@ export interface StampExtras {
   /** From a room with `inspectShots`. */
   shots?: ShotReport[];
 }
+
+/** A field's value in a repair. What JSON cannot hold goes as an array: of a number's text, or of a bigint's and 0. */
+export function packValue(value: unknown): unknown {
+  if (typeof value === "bigint") return [`${value}`, 0];
+  return typeof value === "number" && !Number.isFinite(value) ? [`${value}`] : value;
+}
+
+export const unpackValue = (value: unknown): unknown =>
+  Array.isArray(value) ? (value.length > 1 ? BigInt : Number)(value[0]) : (value ?? undefined);
 
 /** Follows each patch, and makes the client's state a frame. */
 export interface Stamp {

@@ -8,7 +8,8 @@ export const isOurs = (bytes) => ENVELOPE.every((byte, index) => bytes[index] ==
 
 export const wrap = (bytes) => Uint8Array.from([...ENVELOPE, ...bytes]);
 
-/** Makes a client dishonest: each record that it sends is replaced by `rewrite(record)`, a list. Call before it sends any. */
+/** Makes a client dishonest: each record that it sends is replaced by `rewrite(record)`, a list. Call before it sends any.
+ * An action with no `digest` gets the right one for its view. */
 export function forge(player, game, rewrite) {
   const bytes = new ByteWriter();
   const reader = new PacketReader(game);
@@ -19,7 +20,12 @@ export function forge(player, game, rewrite) {
       if (record.kind === "pong") writer.pong(record.nonce);
       else if (record.kind === "report") writer.report(record.view);
       else if (record.kind === "input") writer.input(record.words, record.view);
-      else writer.action(encodeAction(record.name, record.payload), record.sinceMs, record.view);
+      else if (record.kind === "mismatch") writer.mismatch();
+      else if (record.kind === "listing") writer.listing(record.listing);
+      else {
+        const digest = record.digest ?? (record.view && player.net.stream.receiver.digests.ofView(record.view));
+        writer.action(encodeAction(record.name, record.payload), record.sinceMs, record.view, digest);
+      }
     }
     const forged = bytes.length > 0 ? [wrap(bytes.bytes())] : [];
     bytes.reset();
@@ -32,6 +38,7 @@ export const aged = (record, frames) =>
   record.view
     ? {
         ...record,
+        digest: undefined,
         view: {
           ...record.view,
           frame: Math.max(0, record.view.frame - frames),

@@ -1,8 +1,8 @@
-import { angle, axis, button, choice, defineNetcode, range } from "colyseus-netcode";
+import { angle, axis, button, choice, defineNetcode, range, track } from "colyseus-netcode";
 import fc from "fast-check";
 import { expect, test } from "vitest";
 import { ByteReader, ByteWriter } from "../../src/shared/bytes.js";
-import { PacketReader, PacketWriter } from "../../src/shared/packet.js";
+import { encodeAction, PacketReader, PacketWriter } from "../../src/shared/packet.js";
 import { readStamp, TIERS, writeStamp } from "../../src/shared/stamp.js";
 
 const check = (...parts) => fc.assert(fc.property(...parts), { seed: 1, numRuns: 300 });
@@ -64,6 +64,24 @@ test("a stream of inputs and views survives the wire, however old the room", () 
     });
     expect(new PacketReader(game).read(new ByteReader(bytes.bytes()), 0, 2 ** 33)).toEqual(sent);
   }));
+
+test("an action's hash, a mismatch and a listing survive the wire, and a malformed listing is refused", () => {
+  const typed = defineNetcode({ entities: { units: track((state) => state.units, { position: ["x", "y"] }) } });
+  const view = { frame: 0, fraction: 0, overMs: 0, aheadMs: 0 };
+  const roundTrip = (listing) => {
+    const bytes = new ByteWriter();
+    const writer = new PacketWriter(typed, bytes);
+    writer.action(encodeAction("fire", undefined), 0, view, 0xfedcba98);
+    writer.mismatch();
+    writer.listing(listing);
+    return new PacketReader(typed).read(new ByteReader(bytes.bytes()), 0, 0);
+  };
+  const listing = [[3], [[0, "id", 7]]];
+  expect(roundTrip(listing)).toMatchObject([{ digest: 0xfedcba98 }, { kind: "mismatch" }, { listing }]);
+  for (const entity of [[1, "id", 7], [0, {}, 7], [0, "x".repeat(3000), 7], null]) {
+    expect(() => roundTrip([[3], [entity]])).toThrow();
+  }
+});
 
 test("a usual stamp survives the wire in 8 bytes or fewer", () =>
   check(
