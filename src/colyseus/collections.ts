@@ -93,6 +93,7 @@ export function mendReplacement(old: object, collection: object): void {
 
 /** Call after the patch. Schema 3 would take another member for the one that the game next gives a view. */
 export function renumber(array: Private): void {
+  if (!changesOf(array).isFiltered) return;
   array.tmpItems?.forEach((entity: object, place: number) => {
     const link = changesOf(entity).parentChain;
     if (link && changesOf(link.ref) === changesOf(array)) link.index = place;
@@ -209,6 +210,6 @@ export function mendArray(array: Private, before: readonly object[], hasNewcomer
   // What a joiner is sent is a second list, which even plain removals leave wrong.
   const all = tree.allFilteredChanges ?? tree.allChanges;
   all.operations = items.map((_, i) => i);
-  all.indexes = { ...all.operations };
+  all.indexes = all.operations.slice();
   return !isRight;
 }

@@ -130,7 +130,10 @@ export const isChangingInView = (view: StateViewLike, entity: object): boolean =
 
 /** Forgets what a view was going to be sent of a collection's members. */
 export function dropChangesInView(view: StateViewLike | undefined, collection: object): void {
-  (view as Private)?.changes.delete(Number(referenceId(collection)));
+  const all = (view as Private)?.changes;
+  const id = Number(referenceId(collection));
+  // Emptied and not deleted, so that it stays ahead of its members.
+  if (all?.has(id)) all.set(id, all.get(id) instanceof Map ? new Map() : {});
 }
 
 /** Sends a view an entity that it has already, as a member of this collection. `key` is its key in a map. */
