@@ -1,7 +1,6 @@
 export type * from "./replay/server/index.js";
 export type { PlaceHitbox } from "./rewind/animation.js";
 export type { Hits } from "./rewind/hits.js";
-export type { Adjustment } from "./rewind/rewind.js";
 export type { Projectile, Seen } from "./rewind/seen.js";
 export type { TierThresholds } from "./rewind/tiers.js";
 export type * from "./rewind/verdict.js";
@@ -14,3 +13,4 @@ export type { NetcodeOptions } from "./room/settings.js";
 export type { ClientStats, RoomStats } from "./room/stats.js";
 export { type NetcodeRoom, withNetcode } from "./room/with-netcode.js";
 export * from "./room/with-rollback.js";
+export type { Adjustment } from "./shared/shot-report.js";

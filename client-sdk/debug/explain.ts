@@ -100,6 +100,8 @@ function describePicture({ askedMs, grantedMs, adjusted, flown }: ShotReport): s
       return `${only}: your measured ping explains no more.`;
     case "tier":
       return `${asked}. Your ping is too high for rewinding, so the present was tested.`;
+    case "handover":
+      return "Something that had just changed hands was still gliding back to where the server tests it.";
     case "no-view":
       return "It was sent with nothing on screen, so the present was tested.";
     case "mismatch":

@@ -1,9 +1,10 @@
 import type { NetcodeDefinition } from "../shared/definition.js";
 import type { History, Life } from "../shared/history.js";
 import { Picture, type View, type Visible, viewAt } from "../shared/picture.js";
+import type { Adjustment } from "../shared/shot-report.js";
 import { type HitsRoom, RoomHits } from "./hits.js";
 import type { Recorder } from "./recorder.js";
-import type { Adjustment, Fate, Rewind, RewindSource } from "./rewind.js";
+import type { Fate, Rewind, RewindSource } from "./rewind.js";
 
 /** A view as a client sent it, with what the check on its arrival found. */
 export interface Claim {

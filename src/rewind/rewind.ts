@@ -2,17 +2,8 @@ import type { Scene } from "../hits/scene.js";
 import type { NetcodeDefinition } from "../shared/definition.js";
 import type { History, Life } from "../shared/history.js";
 import type { Picture } from "../shared/picture.js";
+import type { Adjustment } from "../shared/shot-report.js";
 import type { Verdict } from "./verdict.js";
-
-/**
- * Why a picture is not the one that was asked for:
- * - `cap`: it was older than `maxRewindMs`, or than history.
- * - `latency`: the client's page keeps holding back what its socket has received.
- * - `tier`: the client's ping is so high that it is tested against the present.
- * - `no-view`: the action was sent before the first frame, or before a reconnection.
- * - `mismatch`: the client's frames were not the server's, so it drew something else at that moment.
- */
-export type Adjustment = "cap" | "latency" | "tier" | "no-view" | "mismatch";
 
 /** What has become of a life by now, including what happened since the last frame. */
 export type Fate = "current" | "cut" | "gone";

@@ -1,7 +1,7 @@
 import type { Ballistics } from "../hits/ballistics.js";
 import type { HitType, Impact, Line, QueryOptions, Target, WallHit } from "../hits/types.js";
 import type { GameTracks, NetcodeDefinition } from "../shared/definition.js";
-import type { Adjustment } from "./rewind.js";
+import type { Adjustment } from "../shared/shot-report.js";
 
 /**
  * Why a shot hurt nobody:

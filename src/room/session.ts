@@ -7,10 +7,12 @@ import { mix } from "../shared/hash.js";
 import type { InputWords } from "../shared/input-codec.js";
 import { FUTURE, PacketReader } from "../shared/packet.js";
 import type { Picture } from "../shared/picture.js";
+import type { Adjustment } from "../shared/shot-report.js";
 import type { ActionRefusal, Tier, Welcome } from "../shared/stamp.js";
 import type { Steppable } from "../shared/step.js";
 import { ActionGate, type ActionOptions, type ActionTime } from "./action-gate.js";
 import { ActionSeeds } from "./action-seeds.js";
+import { Handovers } from "./handovers.js";
 import { InputQueue, type QueueSink } from "./input-queue.js";
 import { type CheckingRoom, PictureCheck } from "./picture-check.js";
 import type { Peer } from "./port.js";
@@ -62,6 +64,7 @@ export class Session implements QueueSink<Input, Action> {
   steps = 0;
   private readonly firstClient: ClientLike;
   private readonly seeds: ActionSeeds;
+  private readonly handovers: Handovers;
   private readonly gate = new ActionGate();
   private check: PictureCheck;
   private packets: PacketReader;
@@ -77,6 +80,7 @@ export class Session implements QueueSink<Input, Action> {
     this.firstClient = client;
     this.views = new ViewJudge(room, this.latency, (previous) => room.tierChanged(this, previous));
     this.seeds = new ActionSeeds(seed, (name, count) => this.stamper?.add("seeds", [name, count]));
+    this.handovers = new Handovers(room.past, this.id);
     this.queue = new InputQueue(game.tickMs, this);
     this.check = new PictureCheck(room, this);
     this.packets = new PacketReader(game);
@@ -140,6 +144,7 @@ export class Session implements QueueSink<Input, Action> {
   stamp(news: FrameNews, owned: readonly Steppable[]): void {
     const { queue, actions, visibility, check } = this;
     const slackMs = queue.takeSlackMs();
+    this.handovers.note(owned, news.frame);
     this.views.stamp(news.frame, news.clockMs, (link) =>
       this.stamper?.send(news, { inputs: queue.dealtWith, actions, slackMs, link, owned, visibility, check }),
     );
@@ -177,8 +182,7 @@ export class Session implements QueueSink<Input, Action> {
       const granted = this.room.past.grant(claim, this.id, this.views.compensates(claim));
       const seed = this.seeds.forAction(name);
       if (granted.adjusted === "latency") this.refuse("stale-view");
-      // A mismatch changes the verdict's label and never its picture, so there is nothing to gain by claiming one.
-      const adjusted = granted.adjusted ?? (this.check.matches(granted.picture.view, digest) ? undefined : "mismatch");
+      const adjusted = granted.adjusted ?? this.doubtOf(granted.picture, digest);
       return handler.run(
         this.client,
         admitted.payload,
@@ -190,6 +194,12 @@ export class Session implements QueueSink<Input, Action> {
   /** The seed of a step. A neutral input has no number, so it takes the tick's. */
   stepSeed(number: number | undefined): number {
     return mix(this.seed, number ?? -this.room.timeline.ticks);
+  }
+
+  /** Why a granted picture may not be what was drawn. That changes only a verdict's label, so a lie gains nothing. */
+  private doubtOf(picture: Picture, digest: number): Adjustment | undefined {
+    if (!this.check.matches(picture.view, digest)) return "mismatch";
+    return this.handovers.affect(picture) ? "handover" : undefined;
   }
 
   private refuse(reason: string): void {

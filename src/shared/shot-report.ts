@@ -3,6 +3,17 @@
 import type { Shape } from "../geometry/shapes.js";
 import type { Vec3 } from "./vector.js";
 
+/**
+ * Why a picture is not the one that was asked for:
+ * - `cap`: it was older than `maxRewindMs`, or than history.
+ * - `latency`: the client's page keeps holding back what its socket has received.
+ * - `tier`: the client's ping is so high that it is tested against the present.
+ * - `no-view`: the action was sent before the first frame, or before a reconnection.
+ * - `handover`: the client was still gliding an entity back to its place that it had just stopped predicting.
+ * - `mismatch`: the client's frames were not the server's, so it drew something else at that moment.
+ */
+export type Adjustment = "cap" | "latency" | "tier" | "no-view" | "mismatch" | "handover";
+
 type PosedHitbox = Shape & { readonly name: string };
 type Missed = "missed" | "blocked" | "out-of-range" | "absent";
 type TooLate = "cut" | "gone" | "covered" | "shooter-gone";
@@ -37,7 +48,7 @@ export interface ShotReport {
   /** As in a verdict. */
   readonly askedMs: number;
   readonly grantedMs: number;
-  readonly adjusted?: "cap" | "latency" | "tier" | "no-view" | "mismatch" | "weapon";
+  readonly adjusted?: Adjustment | "weapon";
   /** The number of the client's action. */
   readonly action: number;
   /** True for a projectile, which is judged on a later picture than the one that it was fired in. */

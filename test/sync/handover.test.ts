@@ -88,6 +88,25 @@ describe.each(versions)("on $name, a rolling cart makes no leap", (v) => {
   });
 });
 
+test.each(versions)("on $name, a cart that is handed back is drawn as tested, or the shot is not exact", async (v) => {
+  const { sim, room, player, cart, drawn } = await railway(v, { driven: true });
+  const looks = [];
+  room.netcode.onAction("look", (_client, x, seen) => {
+    const { exact, adjusted } = seen.confirmHitscan({ origin: [x, -9], direction: [0, 1] }, { muzzle: false });
+    if (cart.driver) expect(exact).toBe(true);
+    else looks.push({ exact, adjusted, isSame: seen.entities.carts.get("cart").x === x });
+  });
+  sim.advance(2000);
+  player.onFrame = () => player.net.send("look", drawn().x);
+  sim.advance(510);
+  cart.driver = "";
+  sim.advance(2000);
+  const inexact = looks.filter(({ exact }) => !exact);
+  expect(looks.filter(({ exact, isSame }) => exact && !isSame)).toEqual([]);
+  expect(new Set(inexact.map(({ adjusted }) => adjusted))).toEqual(new Set(["handover"]));
+  expect(inexact.length).toBeLessThan(60);
+});
+
 describe("a rolling cart makes no leap", () => {
   const v = version("0.18");
 
