@@ -79,6 +79,10 @@ export class Net<Game extends NetcodeDefinition = NetcodeDefinition> {
       effects: new EffectLog((event, effect) => this.events.emit(event, effect)),
       bodyFor: (type, id) => (bodies as Record<string, (id: string) => object>)[type]?.(id),
       guard: (run) => this.guard(run),
+      notice: (error) =>
+        this.errors.has("error")
+          ? this.report(error as Error)
+          : console.warn("colyseus-netcode: a selector threw.", error),
       corrected: (correction) => this.corrected(correction),
       released: ({ body }) => this.guard(() => (body as { dispose?(): void }).dispose?.()),
     };

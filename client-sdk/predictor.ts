@@ -26,6 +26,8 @@ export interface PredictorSetting {
   bodyFor(type: string, id: string): object | undefined;
   /** Runs the game's code, and reports what it throws. */
   guard(run: () => void): void;
+  /** Tells of a fault that passes by itself, and so must not make `update` throw. */
+  notice(error: unknown): void;
   released(entity: PredictedEntity): void;
   corrected(correction: Correction): void;
 }

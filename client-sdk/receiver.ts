@@ -4,6 +4,7 @@ import { Digests } from "../src/shared/digest.js";
 import { type Frame, forEachEntity, History, type Life, Table } from "../src/shared/history.js";
 import type { Layout } from "../src/shared/layout.js";
 import { type EntityKey, type Stamp, type StampExtras, unpackValue } from "../src/shared/stamp.js";
+import { bufferOf } from "../src/shared/update-buffer.js";
 import { type ClientRoom, referenceId } from "./colyseus.js";
 
 /** Enough to replay every pending input against the view that it was given with. */
@@ -66,6 +67,13 @@ export class Receiver {
     for (const table of cuts ? history.tables : []) {
       const ids = [...idsOf(cuts, table.layout.index)];
       if (ids.length > 0) table.cut(new Set(ids.map((id) => table.lifeAt(id, frame.number) as Life)));
+    }
+    for (const table of history.tables) {
+      const buffer = bufferOf(table);
+      if (!buffer) continue;
+      const told = extras.buffered?.filter(([type]) => type === table.layout.index);
+      const states = new Map(told?.map(([, id, ...state]) => [id, state.map(unpackValue) as number[]]));
+      buffer.play(frame, elapsedMs, ({ id }) => states.get(id));
     }
     return frame;
   }

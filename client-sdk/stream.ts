@@ -65,11 +65,7 @@ export class Stream {
   ) {
     const { game } = setting;
     this.game = game;
-    this.receiver = new Receiver(room, game, (error) =>
-      setting.guard(() => {
-        throw error;
-      }),
-    );
+    this.receiver = new Receiver(room, game, setting.notice);
     this.playout = new Playout(this.receiver.history, game);
     this.predictor = new Predictor(setting, this.receiver.history, welcome.inputs);
     this.pacer = new Pacer(game.tickMs);

@@ -7,6 +7,7 @@ export type * from "./rewind/verdict.js";
 export type { ActionOptions } from "./room/action-gate.js";
 export type { Interest } from "./room/interest.js";
 export type { InterestOptions } from "./room/interest-options.js";
+export type { Mismatch } from "./room/mismatches.js";
 export type { EventOptions, Netcode, Viewer } from "./room/netcode.js";
 export type { RoomEvents, ServerEffect, TickContext } from "./room/netcode-host.js";
 export type { NetcodeOptions } from "./room/settings.js";

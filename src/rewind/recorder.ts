@@ -1,7 +1,7 @@
 import type { Keys, RowReader } from "../shared/access.js";
 import { type Frame, forEachEntity, History, type Life, Table } from "../shared/history.js";
 import type { Layout } from "../shared/layout.js";
-import { buffersFor, type UpdateBuffer } from "../shared/update-buffer.js";
+import { bufferOf } from "../shared/update-buffer.js";
 import { CadenceWatch } from "./cadence.js";
 import { JumpDetector } from "./jumps.js";
 import type { Fate } from "./rewind.js";
@@ -22,8 +22,6 @@ export class Recorder {
   readonly history: History;
   /** Whether anything moved into the newest frame, cuts aside. */
   sawMovement = false;
-  /** By type, for those with `updateMs`. */
-  readonly buffers: readonly (UpdateBuffer | undefined)[];
   private readonly cadences: CadenceWatch[];
   private readonly detectors: JumpDetector[];
   private readonly marked = new Set<object>();
@@ -40,7 +38,6 @@ export class Recorder {
     const tables = layouts.map((layout) => new Table(layout, (entity) => live.readerFor(layout, entity)));
     this.history = new History(tables, lengthMs);
     this.detectors = tables.map((table) => new JumpDetector(this.history, table, steppedMs));
-    this.buffers = buffersFor(tables);
     this.cadences = tables.map((table) => new CadenceWatch(table));
     this.scratch = new Float64Array(Math.max(0, ...layouts.map((layout) => layout.stride)));
   }
@@ -69,7 +66,7 @@ export class Recorder {
       cuts.clear();
     }
     if (marked.size > 0) marked.clear();
-    for (const buffer of this.buffers) buffer?.play(frame, timeMs - beforeMs);
+    for (const table of history.tables) bufferOf(table)?.play(frame, timeMs - beforeMs);
     return frame;
   }
 

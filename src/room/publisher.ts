@@ -161,6 +161,7 @@ export class Publisher {
       frame,
       clockMs,
       rate: timeline.rate,
+      tables: history.tables,
       cuts,
       unset: history.tables.flatMap(({ layout }) => (sources[layout.index] ? [] : layout.index)),
       roster: this.roster,

@@ -1,6 +1,7 @@
 import { getField } from "../shared/access.js";
 import { decodedRows, type Frame, type History, type Life } from "../shared/history.js";
 import { packValue, type StampExtras } from "../shared/stamp.js";
+import { bufferOf } from "../shared/update-buffer.js";
 import type { Visibility } from "./visibility.js";
 
 /** Each is looked at in every frame, even while it costs no bytes. */
@@ -67,8 +68,10 @@ export class Repairs {
         const values = (repair.sent = decodedValues(life, frame));
         const fields = values.flatMap((value, k) => (sent && value === sent[k] ? [] : [k, packValue(value)]));
         if (fields.length === 0) continue;
+        const state = sent ? undefined : bufferOf(life.table)?.describe(life).map(packValue);
+        if (state) (extras.buffered ??= []).push([type, id, ...state]);
         (extras.repairs ??= []).push([type, id, ...fields]);
-        bytes += Buffer.byteLength(JSON.stringify([type, id, ...fields])) + 1;
+        bytes += Buffer.byteLength(JSON.stringify([type, id, ...fields, ...(state ?? [])])) + 1;
       }
     }
     // The client has written the values to its state, which mends most entities for good. A search finds the rest.

@@ -90,18 +90,22 @@ export class SchemaState implements LiveState {
   readonly idOf = referenceId;
   readonly hasChanged = hasChanged;
   private readonly checked = new Set<Layout>();
+  private readonly failing = new Set<Layout>();
 
   constructor(
     private readonly room: RoomLike,
     private readonly report: (error: unknown) => void,
   ) {}
 
-  /** A selector may fail while a part of the state is missing. That is reported, and counts as no entities. */
+  /** A selector may fail while a part of the state is missing. That is reported once, and counts as no entities. */
   sourceOf(layout: Layout): unknown {
     try {
-      return this.checked.has(layout) ? layout.select(this.room.state) : this.check(layout);
+      const source = this.checked.has(layout) ? layout.select(this.room.state) : this.check(layout);
+      if (this.failing.size > 0) this.failing.delete(layout);
+      return source;
     } catch (error) {
-      this.report(error);
+      if (!this.failing.has(layout)) this.report(error);
+      this.failing.add(layout);
       return undefined;
     }
   }

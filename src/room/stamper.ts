@@ -1,9 +1,10 @@
 import { kick } from "../colyseus/room.js";
 import { getField } from "../shared/access.js";
 import { ByteWriter } from "../shared/bytes.js";
-import type { Frame, Life } from "../shared/history.js";
+import type { Frame, Life, Table } from "../shared/history.js";
 import { MAX_PENDING_ACTIONS, packValue, type Stamp, type StampExtras, writeStamp } from "../shared/stamp.js";
 import type { Steppable } from "../shared/step.js";
+import { bufferOf } from "../shared/update-buffer.js";
 import type { PictureCheck } from "./picture-check.js";
 import type { Peer } from "./port.js";
 import type { LinkNews } from "./view-judge.js";
@@ -16,6 +17,7 @@ type ListName = Exclude<keyof StampExtras, "repairsEnd">;
 /** What a stamp says of the room, as opposed to one session. */
 export interface FrameNews {
   readonly frame: Frame;
+  readonly tables: readonly Table[];
   /** When it is being published. */
   readonly clockMs: number;
   /** How fast the room's time runs. */
@@ -72,6 +74,7 @@ export class Stamper {
     if (this.first < 0) this.first = frame.number;
     this.last = frame.number;
     this.addEntities(news, session.visibility);
+    this.addBuffered(news, session.visibility);
     this.extras = session.check.addTo(this.extras, frame, news.clockMs);
     this.addOwned(session.owned);
     writeStamp(writer.reset(), {
@@ -106,6 +109,16 @@ export class Stamper {
     // Schema has many ways to leave a hidden entity in a client's state, so the client is told of each that goes.
     for (const life of visibility.stale) this.add("hide", keyOf(life));
     for (const life of visibility.appeared) this.add("show", keyOf(life));
+  }
+
+  private addBuffered({ frame, tables }: FrameNews, visibility: Visibility | undefined): void {
+    const fresh =
+      frame.number === this.first ? tables.filter(bufferOf).flatMap(({ current }) => current) : visibility?.appeared;
+    for (const life of fresh ?? []) {
+      const buffer = bufferOf(life.table);
+      if (!buffer || buffer.isAtRest(life) || visibility?.has(life, frame.number) === false) continue;
+      this.add("buffered", [...keyOf(life), ...buffer.describe(life).map(packValue)]);
+    }
   }
 
   private addOwned(owned: readonly Steppable[]): void {

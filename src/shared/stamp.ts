@@ -39,6 +39,8 @@ export interface StampExtras {
   repairs?: [...EntityKey, ...fields: unknown[]][];
   /** After this frame, no repair so far is kept up to date. */
   repairsEnd?: true;
+  /** Where the update buffer stands, for entities with `updateMs` that the client has only now been sent. */
+  buffered?: [...EntityKey, ...state: unknown[]][];
   /** All that the client predicts, whenever that changes. */
   owned?: [...EntityKey, fields: Delivery[]][];
   /** Owner-only fields that changed. A number that is not finite goes as its text, in an array. */

@@ -54,14 +54,18 @@ export class UpdateBuffer {
     }
   }
 
-  /** What a client that has only the newest update of a life needs to play it alike. Undefined if that is nothing. */
-  describe({ slot }: Life): number[] | undefined {
+  /** What a client that has only the newest update of a life needs to play it alike. */
+  describe({ slot }: Life): number[] {
     const { stride } = this.table.layout;
     const clock = [...this.clocks.subarray(slot * CLOCK, (slot + 1) * CLOCK)];
     const earlier = this.rows
       .slice(0, clock[WAITING])
       .flatMap((rows) => [...rows.subarray(slot * stride, (slot + 1) * stride)]);
-    return earlier.length > 0 ? [...clock, ...earlier] : undefined;
+    return [...clock, ...earlier];
+  }
+
+  isAtRest({ slot }: Life): boolean {
+    return this.clocks[slot * CLOCK + WAITING] === 0;
   }
 
   private advance(decoded: Float64Array, at: number, clock: number, elapsedMs: number): void {
@@ -102,6 +106,11 @@ function copyRow(from: Float64Array, to: Float64Array, at: number, stride: numbe
   for (let k = at; k < at + stride; k++) to[k] = from[k];
 }
 
-/** One for each table whose type has `updateMs`, by index. */
-export const buffersFor = (tables: readonly Table[]): (UpdateBuffer | undefined)[] =>
-  tables.map((table) => (table.layout.spec.updateMs ? new UpdateBuffer(table, table.layout.spec.updateMs) : undefined));
+const buffers = /* @__PURE__ */ new WeakMap<Table, UpdateBuffer>();
+
+/** Undefined unless the table's type has `updateMs`. */
+export function bufferOf(table: Table): UpdateBuffer | undefined {
+  const { updateMs } = table.layout.spec;
+  if (updateMs && !buffers.has(table)) buffers.set(table, new UpdateBuffer(table, updateMs));
+  return updateMs ? buffers.get(table) : undefined;
+}
