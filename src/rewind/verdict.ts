@@ -43,12 +43,20 @@ export interface Judged {
   readonly ray: Line | undefined;
 }
 
+/** What only a miss has is declared here too, because without `strictNullChecks` an `else` does not rule a hit out. */
+interface Landed extends Judged {
+  readonly hit: true;
+  readonly reason?: undefined;
+  readonly missedBy?: undefined;
+  readonly wall?: undefined;
+}
+
 /** A confirmed hit. `entity` is the live schema object, still in the life that was aimed at. */
 export type HitVerdict<
   Game extends NetcodeDefinition = NetcodeDefinition,
   Type extends string = HitType<Game>,
 > = Type extends unknown
-  ? Judged & Impact & Target<Game, Type> & { readonly hit: true; readonly hitbox: GameTracks<Game>[Type]["hitbox"] }
+  ? Landed & Impact & Target<Game, Type> & { readonly hitbox: GameTracks<Game>[Type]["hitbox"] }
   : never;
 
 export interface MissVerdict extends Judged {
@@ -68,7 +76,7 @@ export type Verdict<Game extends NetcodeDefinition = NetcodeDefinition, Type ext
 
 /** The verdict on a shot that may hit many. `hits` is nearest first, and empty for a miss. */
 export type GroupVerdict<Game extends NetcodeDefinition = NetcodeDefinition, Type extends string = HitType<Game>> = (
-  | (Judged & { readonly hit: true })
+  | (Landed & { readonly type?: undefined; readonly id?: undefined })
   | MissVerdict
 ) & { readonly hits: HitVerdict<Game, Type>[] };
 

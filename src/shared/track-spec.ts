@@ -1,21 +1,35 @@
 import type { Hitboxes } from "./hitboxes.js";
 
 type Primitive = string | number | boolean | null | undefined;
-type Opaque = ((...values: never[]) => unknown) | { forEach: unknown };
 
-/** The names of an entity's fields of a given type, with dots for nested ones. */
-export type FieldName<Entity, Value = Primitive, Depth extends unknown[] = []> = Depth["length"] extends 3
-  ? never
-  : Entity extends unknown
-    ? {
-        [Key in keyof Entity & string]: NonNullable<Entity[Key]> extends Value
-          ? Key
-          : NonNullable<Entity[Key]> extends Primitive | Opaque
-            ? never
-            : `${Key}.${FieldName<NonNullable<Entity[Key]>, Value, [...Depth, 0]>}`;
-      }[keyof Entity & string]
-    : never;
+/** Unlike `NonNullable`, it does not look inside a class. */
+type Present<Value> = Exclude<Value, null | undefined>;
 
+/**
+ * The names of an entity's fields of a given type, with dots for nested ones. It looks into no other object, because
+ * that may be the room, whose own type needs the definition's.
+ */
+export type FieldName<Entity, Value = Primitive> = Entity extends unknown
+  ? {
+      [Key in keyof Entity & string]: [Present<Entity[Key]>] extends [Value]
+        ? Key
+        : [Present<Entity[Key]>] extends [Primitive]
+          ? never
+          : `${Key}.${string}`;
+    }[keyof Entity & string]
+  : never;
+
+/** A name, if what follows its dots exists. If not, the names that could stand there. */
+type Checked<Entity, Name extends string, Value> = Name extends `${infer Key}.${infer Rest}`
+  ? Rest extends FieldName<Present<Member<Entity, Key>>, Value>
+    ? Rest extends Checked<Present<Member<Entity, Key>>, Rest, Value>
+      ? Name
+      : never
+    : `${Key}.${FieldName<Present<Member<Entity, Key>>, Value>}`
+  : Name;
+
+type Numeric<Entity, Name extends string> = Checked<Entity, Name, number>;
+type Four<Item> = readonly [Item, Item, Item, Item];
 type Member<Entity, Key> = Entity extends unknown ? (Key extends keyof Entity ? Entity[Key] : never) : never;
 type Head<Name> = Name extends `${infer First}.${string}` ? First : Name;
 type Tail<Name, Key extends string> = Name extends `${Key}.${infer Rest}` ? Rest : never;
@@ -70,10 +84,10 @@ export interface TrackSpec<
   Drawn = Picked<Entity, Position | Rotation | Field>,
 > {
   /** Two fields in 2D, three in 3D. */
-  position: readonly [Position, Position, Position?];
-  rotation?: { yaw: Rotation; degrees?: boolean } | { quaternion: readonly [Rotation, Rotation, Rotation, Rotation] };
+  position: readonly [Numeric<Entity, Position>, Numeric<Entity, Position>, Numeric<Entity, Position>?];
+  rotation?: { yaw: Numeric<Entity, Rotation>; degrees?: boolean } | { quaternion: Four<Numeric<Entity, Rotation>> };
   /** Other fields to draw and rewind. */
-  fields?: { [Name in Field]: FieldKind };
+  fields?: { [Name in Field]: Name extends Checked<Entity, Name, Primitive> ? FieldKind : never };
   /** World units per schema unit: one factor for the position, or a factor by field. */
   scale?: number | NoInfer<{ [Name in Position | Rotation | Field]?: number }>;
   /**

@@ -19,12 +19,16 @@ export class Player extends Schema {
   @type("string") facing = "left";
   @type("uint8") hp = 100;
   speed = 0;
+  // The room's type needs the definition's, which needs this class.
+  room?: Generic;
+  links = { room: undefined as Plain | undefined, count: 0 };
 }
 
 export class Arena extends Schema {
   @type({ map: Player }) players = new MapSchema<Player>();
   @type([Point]) bullets = new ArraySchema<Point>();
   @type(Player) boss?: Player;
+  room!: Generic;
 }
 
 export const game = defineNetcode({
@@ -51,6 +55,14 @@ export const game = defineNetcode({
 // @ts-expect-error: Point has no z.
 track((state: Arena) => state.bullets, { position: ["x", "z"] });
 
+// @ts-expect-error: nor has a nested one.
+track((state: Arena) => state.players, { position: ["place.x", "place.z"] });
+// @ts-expect-error: a string is no coordinate.
+track((state: Arena) => state.players, { position: ["place.x", "facing"] });
+// @ts-expect-error: a nested field must exist too.
+track((state: Arena) => state.players, { position: ["place.x", "place.y"], fields: { "links.cont": "hold" } });
+track((state: Arena) => state.players, { position: ["place.x", "place.y"], fields: { "links.count": "hold" } });
+
 export class Generic extends withNetcode(Room<Arena>, game) {
   maxClients = 8;
 
@@ -65,8 +77,13 @@ export class Generic extends withNetcode(Room<Arena>, game) {
       client.nonsense;
       const verdict = seen.confirmHitscan(shot);
       if (verdict.hit) verdict.entity.hp -= verdict.hitbox === "body" ? 1 : 0;
+      else client.send(verdict.reason, [verdict.missedBy, verdict.wall?.distance, verdict.type, verdict.id]);
+      const pellets = seen.confirmShotgun(shot, { pellets: 8, halfAngle: 0.1 });
+      if (!pellets.hit) client.send(pellets.reason, [pellets.missedBy, pellets.wall, pellets.type, pellets.id]);
+      else for (const { entity } of pellets.hits) entity.room?.broadcast("hit");
       this.netcode.seenAt(0, client);
     });
+    this.netcode.hits.onVerdict((record) => (record.hit ? record.hitbox : record.reason));
     this.netcode.onInput((client, input) => client.send("run", input.run.toFixed()));
     this.netcode.on("tier", (client, tier) => tier === "restricted" && client.leave());
     this.onMessage("chat", (client) => this.netcode.emit("chat", 1, { to: client }));

@@ -1,7 +1,7 @@
 import { readFileSync } from "node:fs";
 import { fileURLToPath } from "node:url";
 import ts from "typescript";
-import { beforeAll, expect, test } from "vitest";
+import { beforeAll, describe, expect, test } from "vitest";
 
 const pathOf = (relative) => fileURLToPath(new URL(relative, import.meta.url));
 const source = readFileSync(pathOf("typed-game.ts"), "utf8");
@@ -15,9 +15,7 @@ const games = new Map([
   [pathOf("v18/typed-game.ts"), modern],
 ]);
 
-let program: ts.Program;
-
-beforeAll(() => {
+function compile(strictNullChecks: boolean): ts.Program {
   const { config } = ts.readConfigFile(pathOf("../../tsconfig.json"), ts.sys.readFile);
   const { options } = ts.parseJsonConfigFileContent(config, ts.sys, pathOf("../.."));
   // As in Colyseus's project templates.
@@ -27,18 +25,26 @@ beforeAll(() => {
     experimentalDecorators: true,
     useDefineForClassFields: false,
     declaration: true,
+    strictNullChecks,
   });
   const host = ts.createCompilerHost(options);
   host.readFile = (path) => games.get(path) ?? ts.sys.readFile(path);
-  program = ts.createProgram([...games.keys()], options, host);
-});
+  return ts.createProgram([...games.keys()], options, host);
+}
 
-test.each(["15", "16", "17", "18"])("a game type-checks against the types of 0.%s", (minor) => {
-  const file = program.getSourceFile(pathOf(`v${minor}/typed-game.ts`));
-  const problems = [...program.getSemanticDiagnostics(file), ...program.getDeclarationDiagnostics(file)];
-  const lines = problems.map(
-    ({ start, messageText }) =>
-      `${file.getLineAndCharacterOfPosition(start).line + 1}: ${ts.flattenDiagnosticMessageText(messageText, "\n")}`,
-  );
-  expect(lines).toEqual([]);
+describe.each([true, false])("with strictNullChecks %s", (strictNullChecks) => {
+  let program: ts.Program;
+  beforeAll(() => {
+    program = compile(strictNullChecks);
+  });
+
+  test.each(["15", "16", "17", "18"])("a game type-checks against the types of 0.%s", (minor) => {
+    const file = program.getSourceFile(pathOf(`v${minor}/typed-game.ts`));
+    const problems = [...program.getSemanticDiagnostics(file), ...program.getDeclarationDiagnostics(file)];
+    const lines = problems.map(
+      ({ start, messageText }) =>
+        `${file.getLineAndCharacterOfPosition(start).line + 1}: ${ts.flattenDiagnosticMessageText(messageText, "\n")}`,
+    );
+    expect(lines).toEqual([]);
+  });
 });
