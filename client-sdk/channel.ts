@@ -10,7 +10,8 @@ import {
   SILENT_MS,
   type SyncModel,
 } from "../src/shared/handshake.js";
-import { type ClientRoom, isOpen, listen, sendHello } from "./colyseus.js";
+import { BROKEN_STREAM, StreamCheck } from "../src/shared/stream-check.js";
+import { type ClientRoom, hangUp, isOpen, listen, sendHello } from "./colyseus.js";
 
 /** A sync model's side of a client. */
 export interface Guest {
@@ -43,6 +44,8 @@ export class Channel {
   private closed = false;
   private welcomed = false;
   private helloId = 0;
+  private incoming = new StreamCheck();
+  private outgoing = new StreamCheck();
   /** Undefined unless a hello awaits its answer. */
   private waitedMs: number | undefined;
   private readonly stop: () => void;
@@ -52,7 +55,8 @@ export class Channel {
     private readonly guest: Guest,
   ) {
     this.stop = listen(room, {
-      message: (bytes) => this.receive(bytes),
+      message: (type, bytes) => this.receive(type, bytes),
+      patch: (bytes, start) => this.incoming.patch(bytes, start),
       dropped: (forGood) => {
         this.closed = forGood;
         this.suspend();
@@ -76,7 +80,7 @@ export class Channel {
   send(bytes: Uint8Array): void {
     if (!this.ready) return;
     this.bytes.sent += bytes.length;
-    this.room.sendBytes(MESSAGE_TYPE, bytes as never);
+    this.room.sendBytes(this.outgoing.next(), bytes as never);
   }
 
   /** Call at each update. */
@@ -86,7 +90,10 @@ export class Channel {
     this.waitedMs += Math.min(elapsedMs, MAX_GAP_MS);
     if (this.waitedMs < ANSWER_WITHIN_MS) return;
     this.waitedMs = undefined;
-    this.guest.fail(new Error(`The room does not answer. Its class must extend with${this.guest.model}(Room, ...).`));
+    // A room that talks has answered, and the answer was lost.
+    if (this.unheardMs < SILENT_MS) this.broke();
+    else
+      this.guest.fail(new Error(`The room does not answer. Its class must extend with${this.guest.model}(Room, ...).`));
   }
 
   close(): void {
@@ -95,6 +102,13 @@ export class Channel {
     this.closed = true;
     this.suspend();
     this.stop();
+  }
+
+  /** Each message builds on the last, as each patch does, so only a new connection mends a gap. */
+  private broke(): void {
+    console.warn(BROKEN_STREAM);
+    this.suspend();
+    hangUp(this.room, BROKEN_STREAM);
   }
 
   private suspend(): void {
@@ -121,16 +135,20 @@ export class Channel {
     sendHello(this.room, writer.bytes());
   }
 
-  private receive(bytes: Uint8Array): void {
+  private receive(type: string, bytes: Uint8Array): void {
     this.bytes.received += bytes.length;
     this.unheardMs = 0;
+    if (this.welcomed && type !== MESSAGE_TYPE && type !== this.incoming.next()) {
+      this.broke();
+      return;
+    }
     try {
       if (bytes[0] !== REPLY) {
         if (this.welcomed) this.guest.message(new ByteReader(bytes));
         return;
       }
       if (bytes.length === 1) {
-        if (this.ready) sendHello(this.room, []);
+        this.send(new Uint8Array());
         return;
       }
       const { id, error, welcome } = new ByteReader(bytes, 1).json() as Reply;
@@ -138,6 +156,8 @@ export class Channel {
       this.suspend();
       if (error) throw new Error(error);
       this.welcomed = true;
+      this.incoming = new StreamCheck();
+      this.outgoing = new StreamCheck();
       this.guest.welcome(welcome);
     } catch (error) {
       this.guest.fail(error as Error);

@@ -1,6 +1,8 @@
 // Everything that the client relies on inside Colyseus, and all that differs between 0.15 and 0.18.
 
 import { HELLO_OPCODE, MESSAGE_TYPE } from "../src/shared/handshake.js";
+import { isCheck } from "../src/shared/stream-check.js";
+import { needMembers, unsupported } from "../src/shared/supported.js";
 
 /** A joined room from `colyseus.js` or `@colyseus/sdk`. */
 export interface ClientRoom {
@@ -15,11 +17,21 @@ export interface ClientRoom {
 type Private = any;
 
 export interface RoomListener {
-  message(bytes: Uint8Array): void;
+  message(type: string, bytes: Uint8Array): void;
+  /** A patch of the state is about to be applied. Its opcode, if it still has one, lies before `start`. */
+  patch(bytes: ArrayLike<number>, start: number): void;
   /** The connection is gone. From 0.17 on it may come back, on the same room. */
   dropped(forGood: boolean): void;
   reconnected(): void;
 }
+
+/** The modifier of 0.18's patches that travel apart from the stream. */
+const UNRELIABLE = 64;
+/** From 0.17 on, the client reconnects after closing with this code. Before, it stood for a restart in `devMode`. */
+const MAY_TRY_RECONNECT = 4010;
+const WITH_ERROR = 4002;
+
+const isV15 = (room: Private): boolean => !room.packr && !room.onDrop;
 
 const listeners = /* @__PURE__ */ new WeakMap<ClientRoom, { current?: RoomListener }>();
 
@@ -33,8 +45,22 @@ export function listen(publicRoom: ClientRoom, listener: RoomListener): () => vo
   const slot = listeners.get(room) ?? {};
   if (slot.current) throw new Error("colyseus-netcode: this room is already connected. Call dispose() on that first.");
   if (!listeners.has(room)) {
+    needMembers("room", room, ["connection.isOpen", "connection.send", "dispatchMessage", "serializer.patch"]);
+    // On 0.15 the state has no id before its first patch.
+    if (room.state && !isV15(room) && referenceId(room, room.state) === "undefined") throw unsupported("Schema.~refId");
     listeners.set(room, slot);
-    room.onMessage(MESSAGE_TYPE, (bytes: Uint8Array) => slot.current?.message(bytes));
+    // Before Colyseus dispatches them, so that neither the game nor a tool takes our messages for the game's.
+    tap(room, "dispatchMessage", (type, bytes) => {
+      const isOurs =
+        type === MESSAGE_TYPE || (type?.length === 3 && isCheck(type.charCodeAt?.(0), type.charCodeAt?.(1)));
+      if (isOurs) slot.current?.message(type, bytes);
+      return isOurs;
+    });
+    // 0.15 takes the opcode off, and passes no offset.
+    tap(room.serializer, "patch", (bytes, offset) => {
+      if (!offset || !(bytes[0] & UNRELIABLE)) slot.current?.patch(bytes, offset ? 1 : 0);
+      return false;
+    });
     room.onLeave(() => slot.current?.dropped(true));
     room.onDrop?.(() => slot.current?.dropped(false));
     room.onReconnect?.(() => slot.current?.reconnected());
@@ -45,12 +71,22 @@ export function listen(publicRoom: ClientRoom, listener: RoomListener): () => vo
   };
 }
 
-export const isOpen = (room: ClientRoom): boolean => !!(room as Private).connection?.isOpen;
+/** Shows `claims` each call of a method first. The method runs unless that returns true. */
+function tap(object: Private, method: string, claims: (first: Private, second: Private) => boolean): void {
+  const original = object[method];
+  object[method] = (...values: [unknown, unknown]) => claims(...values) || original.apply(object, values);
+}
 
-/** 0.15 sends an array or an ArrayBuffer and ignores all else, and later versions want a typed array. */
+/** Closes the connection as if it had dropped. Coming back brings the whole state again. */
+export const hangUp = (room: ClientRoom, reason: string): void =>
+  (room as Private).connection.close((room as Private).onDrop ? MAY_TRY_RECONNECT : WITH_ERROR, reason);
+
+export const isOpen = (room: ClientRoom): boolean => !!(room as Private).connection.isOpen;
+
+/** 0.15 sends an array or an ArrayBuffer and ignores all else. Later versions want a typed array. */
 export function sendHello(room: ClientRoom, bytes: Iterable<number>): void {
   const data = [HELLO_OPCODE, ...bytes];
-  (room as Private).connection.send((room as Private).packr ? Uint8Array.from(data) : data);
+  (room as Private).connection.send(isV15(room) ? data : Uint8Array.from(data));
 }
 
 /** The id of an entity in an array or set: its schema reference id, which the server knows too. */
@@ -59,5 +95,5 @@ export const referenceId = (room: ClientRoom, entity: Private): string =>
     entity["~refId"] ??
       entity[Symbol.for("$refId")] ??
       entity.$changes?.refId ??
-      (room as Private).serializer.decoder.root.refIds.get(entity),
+      (room as Private).serializer.decoder?.root?.refIds?.get(entity),
   );

@@ -1,4 +1,5 @@
 import { HELLO_OPCODE } from "../shared/handshake.js";
+import { checkRoom, checkRoomClass } from "./members.js";
 import type { Private } from "./private.js";
 
 /** The part of a Colyseus `Client` that is the same in every version. */
@@ -19,9 +20,6 @@ export type RoomClass<Room = RoomLike> = abstract new (...values: any[]) => Room
 
 const JOINING = 0;
 const JOINED = 1;
-const PATCH_OPCODE = 15;
-const KICKED = 4002;
-const SOCKET_OPEN = 1;
 
 /** What the mixins hear from a room. */
 export interface RoomHooks {
@@ -42,8 +40,34 @@ export interface RoomHooks {
 
 const INHERITED_HANDLER = Symbol();
 
-/** `simulateLatency` wraps Colyseus's handler of messages in a nameless function that delays them. */
-const isLatencySimulated = (room: RoomLike): boolean => (room as Private)[INHERITED_HANDLER]().name !== "_onMessage";
+const delaying = new WeakMap<object, boolean>();
+
+/** Whether `simulateLatency` is on. It wraps Colyseus's handler of messages, as other tools do that delay nothing. */
+export function isLatencySimulated(room: RoomLike): boolean {
+  const handler = (room as Private)[INHERITED_HANDLER]();
+  let delays = delaying.get(handler);
+  if (delays === undefined) {
+    delays = true;
+    sendDecoy(room, "", () => (delays = false));
+    delaying.set(handler, delays);
+  }
+  return delays;
+}
+
+/** Gives Colyseus a message that it ignores, and calls `arrived` when it starts on it, which it does by reading `state`. */
+function sendDecoy(room: RoomLike, sessionId: string, arrived: (() => void) | undefined): void {
+  const client = {
+    sessionId,
+    get state() {
+      arrived?.();
+      arrived = undefined;
+      return JOINED;
+    },
+  };
+  // `waitForNextMessage` of @colyseus/testing must not take it for the game's.
+  const unwatched = Object.create(room, { _waitingForMessage: {} });
+  (room as Private)[INHERITED_HANDLER]().call(unwatched, client, Uint8Array.of(HELLO_OPCODE));
+}
 
 /** Derives a class that calls `hooks`, whether or not a game's own methods call `super`. */
 export function hookRoom<Base extends RoomClass>(Room: Base, attach: (room: RoomLike) => RoomHooks): Base {
@@ -52,6 +76,7 @@ export function hookRoom<Base extends RoomClass>(Room: Base, attach: (room: Room
       "colyseus-netcode: the first argument of a mixin must be Colyseus's Room class, or a subclass of it.",
     );
   }
+  checkRoomClass(Room);
   const Parent: Private = Room;
   class NetcodeRoom extends Parent {
     readonly #hooks: RoomHooks;
@@ -60,8 +85,8 @@ export function hookRoom<Base extends RoomClass>(Room: Base, attach: (room: Room
       super(...values);
       const hooks = attach(this as Private);
       this.#hooks = hooks;
-      this._events.on("join", (client: ClientLike) => hooks.joined(client));
-      this._events.on("leave", (client: ClientLike) => hooks.left(client));
+      this._events?.on("join", (client: ClientLike) => hooks.joined(client));
+      this._events?.on("leave", (client: ClientLike) => hooks.left(client));
     }
 
     get roomName(): string {
@@ -73,6 +98,7 @@ export function hookRoom<Base extends RoomClass>(Room: Base, attach: (room: Room
       super.roomName = name;
       const { onCreate, onDispose } = this;
       this.onCreate = async (...values: unknown[]) => {
+        checkRoom(this as Private);
         await onCreate?.apply(this, values);
         this.#hooks.created();
       };
@@ -100,11 +126,11 @@ export function hookRoom<Base extends RoomClass>(Room: Base, attach: (room: Room
     }
 
     /** Shares the delay that `simulateLatency` gives Colyseus's own messages. */
-    #delay(client: ClientLike, arrived: () => void): void {
-      super._onMessage(decoyClient(client, arrived), Uint8Array.of(HELLO_OPCODE));
+    #delay({ sessionId }: ClientLike, arrived: () => void): void {
+      sendDecoy(this as Private, sessionId, arrived);
     }
 
-    [INHERITED_HANDLER](): { name: string } {
+    [INHERITED_HANDLER](): unknown {
       return super._onMessage;
     }
 
@@ -124,70 +150,8 @@ export function hookRoom<Base extends RoomClass>(Room: Base, attach: (room: Room
   return NetcodeRoom as Private;
 }
 
-/** Calls `arrived` when Colyseus starts on a message from it, which it does by reading `state`. */
-function decoyClient({ sessionId }: ClientLike, arrived: (() => void) | undefined): object {
-  return {
-    sessionId,
-    get state() {
-      arrived?.();
-      arrived = undefined;
-      return JOINED;
-    },
-  };
-}
-
 /** Whether a client has its full state and is getting patches. */
 export const isJoined = (client: ClientLike): boolean => (client as Private).state === JOINED;
-
-export const sendBytes = (client: ClientLike, type: string, bytes: Uint8Array): void =>
-  (client as Private).sendBytes(type, bytes);
-
-/** Only the `ws` transport lets a room hear pongs. `simulateLatency` does not delay them, so they would mislead. */
-export const canPingSocket = (room: RoomLike, client: ClientLike): boolean =>
-  typeof (client as Private).ref.ping === "function" && !isLatencySimulated(room);
-
-export const onSocketPong = (client: ClientLike, listener: (bytes: Uint8Array) => void): void =>
-  (client as Private).ref.on("pong", listener);
-
-/** False if the socket has closed. */
-export function pingSocket(client: ClientLike, bytes: Uint8Array): boolean {
-  const { ref } = client as Private;
-  if (ref.readyState === SOCKET_OPEN) ref.ping(bytes);
-  return ref.readyState === SOCKET_OPEN;
-}
-
-/** About what Node keeps beside the bytes of each write that waits. A message is two writes. */
-const BYTES_PER_WRITE = 256;
-
-/** The memory held by what a client has not yet read. 0 where the transport does not tell. */
-export function unreadBytes(client: ClientLike): number {
-  const { bufferedAmount, _socket } = (client as Private).ref;
-  return bufferedAmount ? bufferedAmount + BYTES_PER_WRITE * (_socket?._writableState.bufferedRequestCount ?? 0) : 0;
-}
-
-/** Breaks the connection with no goodbye, which would only wait behind the rest. */
-export const cutOff = (client: ClientLike): void => (client as Private).ref.terminate();
-
-export const kick = (client: ClientLike, reason: string): void => (client as Private).leave(KICKED, reason);
-
-/** Calls `after` behind each patch that a client is sent. What it sends shares the patch's system call. */
-export function afterEachPatch(client: ClientLike, after: () => void): void {
-  const own = Object.hasOwn(client, "raw") ? (client as Private).raw : undefined;
-  (client as Private).raw = (data: Uint8Array, options?: unknown, done?: unknown) => {
-    // Looked up each time, because `simulateLatency` replaces it on the prototype.
-    const raw = own ?? Object.getPrototypeOf(client).raw;
-    if ((data[0] & 31) !== PATCH_OPCODE) return raw.call(client, data, options, done);
-    const socket = (client as Private).ref._socket;
-    socket?.cork();
-    try {
-      raw.call(client, data, options, done);
-      after();
-    } finally {
-      // Before returning, because the next patch is written over this one.
-      socket?.uncork();
-    }
-  };
-}
 
 const encodingHooks = new WeakMap<() => void, object>();
 
@@ -203,24 +167,14 @@ export function beforeEncoding(room: RoomLike, before: () => void): void {
   };
 }
 
-/** Hands an exception to the room's `onUncaughtException`, and returns false if it has none. */
-export function reportException(
-  room: RoomLike,
-  cause: unknown,
-  method: "onMessage" | "setSimulationInterval",
-): boolean {
-  const { onUncaughtException } = room as Private;
-  onUncaughtException?.call(room, new Error((cause as Error)?.message ?? String(cause), { cause }), method);
-  return onUncaughtException !== undefined;
-}
-
 /** The room's clock, which 0.18's own netcode stamps its patches with. */
 export const roomClockMs = (room: RoomLike): number => (room as Private).clock.elapsedTime;
 
 /** How long ago the game's own simulation interval last ran, if it has one. */
 export function sinceGameStepMs(room: RoomLike): number | undefined {
   const { _simulationInterval, clock } = room as Private;
-  return _simulationInterval ? Date.now() - clock.currentTime : undefined;
+  // The clock is `performance.now` where a global `window` exists, and else `Date.now`.
+  return _simulationInterval ? clock.now() - clock.currentTime : undefined;
 }
 
 /**

@@ -12,6 +12,8 @@ export interface Socket {
   silent: boolean;
   /** Must copy the bytes. */
   send(bytes: Uint8Array): void;
+  /** Hears each input that comes. */
+  onInput?(words: InputWords): void;
 }
 
 /** What one client has sent and asked for. Nothing in here can reach another client. */
@@ -63,6 +65,7 @@ export class Connection {
   #offer(words: InputWords, simulatedTick: number): void {
     const tick = this.#nextTick++;
     this.#previous = words;
+    this.socket.onInput?.(words);
     const refusal = this.queue.offer(tick, words, simulatedTick);
     if (refusal) this.counters.refuse(refusal);
     else if (tick <= simulatedTick) this.counters.lateInputs++;

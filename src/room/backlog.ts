@@ -10,13 +10,19 @@ const MAX_EXCUSED_BYTES = 64 * MIB;
 export class Backlog {
   private bytes = 0;
   private excusedBytes = 0;
+  private isCut = false;
 
-  /** Call before each message. */
-  isTooLong(unreadBytes: number): boolean {
+  constructor(private readonly cut: (reason: string) => void) {}
+
+  /** Call before each message. False once the client has been cut off. */
+  admit(unreadBytes: number): boolean {
+    if (this.isCut) return false;
     const addedBytes = unreadBytes - this.bytes;
     if (addedBytes >= LARGE_BYTES) this.excusedBytes += addedBytes;
     this.excusedBytes = Math.min(this.excusedBytes, unreadBytes, MAX_EXCUSED_BYTES);
     this.bytes = unreadBytes;
-    return unreadBytes - this.excusedBytes > MAX_UNREAD_BYTES;
+    this.isCut = unreadBytes - this.excusedBytes > MAX_UNREAD_BYTES;
+    if (this.isCut) this.cut(`It has left over ${MAX_UNREAD_BYTES / MIB} MiB unread, so its link is too slow or dead.`);
+    return !this.isCut;
   }
 }

@@ -1,3 +1,4 @@
+import type { ActionMessage } from "../colyseus/exceptions.js";
 import type { ClientLike } from "../colyseus/room.js";
 import { hasFilters } from "../colyseus/views.js";
 import { KillCams } from "../replay/server/kill-cams.js";
@@ -211,8 +212,8 @@ export class NetcodeHost implements Host, SessionRoom {
     await this.recording?.stop();
   }
 
-  guard(run: () => unknown): void {
-    this.port.guard(run, "message");
+  guard(run: () => unknown, action: ActionMessage): void {
+    this.port.runAction(run, action);
     this.stepper.forgetOwners();
   }
 
@@ -231,6 +232,7 @@ export class NetcodeHost implements Host, SessionRoom {
   step(session: Session, words: InputWords, number: number | undefined, picture: () => Picture): void {
     const input = this.game.codec?.decode(words);
     session.steps++;
+    if (number !== undefined) this.port.noteInput(session.client, this.game.codec, words);
     if (number !== undefined) this.witness.stepped(session, picture);
     this.stepOwned(session.id, input, session.stepSeed(number), picture, ({ type, id, name, data }) => {
       if (number !== undefined) session.stamper?.add("effects", [number, sourceOf(type, id), name, snapshotJson(data)]);

@@ -1,3 +1,6 @@
+import { markActive } from "../colyseus/client.js";
+import { type ActionMessage, reportException } from "../colyseus/exceptions.js";
+import { checkClient, checkClientState, checkState } from "../colyseus/members.js";
 import {
   type ClientLike,
   hookRoom,
@@ -5,7 +8,6 @@ import {
   type RoomClass,
   type RoomHooks,
   type RoomLike,
-  reportException,
 } from "../colyseus/room.js";
 import type { PingLine } from "../rewind/pinger.js";
 import { ByteReader, ByteWriter } from "../shared/bytes.js";
@@ -14,13 +16,14 @@ import {
   HELLO_OPCODE,
   type Hello,
   type LinkStatus,
-  MESSAGE_TYPE,
-  PROTOCOL,
   REPLY,
   type Reply,
   type SyncModel,
 } from "../shared/handshake.js";
+import type { InputCodec, InputWords } from "../shared/input-codec.js";
+import { checkHello } from "./check-hello.js";
 import { BEAT_MS, Connection } from "./connection.js";
+import { BYTES_OPCODE, ENVELOPE_BYTES, hasEnvelope, typeOf } from "./envelope.js";
 
 /** A connection whose hello was accepted. A reconnection or a second hello makes a new one. */
 export interface Peer {
@@ -67,16 +70,6 @@ const MALFORMED_FACTOR = 16;
 /** A client can make a careless handler throw at will, so the log has a limit. */
 const MAX_LOGGED_ERRORS = 20;
 
-/** Colyseus's envelope after its opcode: the type, as a short msgpack string. */
-const ENVELOPE = [0xa0 + MESSAGE_TYPE.length, ...Array.from(MESSAGE_TYPE, (letter) => letter.charCodeAt(0))];
-const DATA_OPCODE = 13;
-const BYTES_OPCODE = 17;
-
-function hasEnvelope(data: Uint8Array): boolean {
-  for (let i = 0; i < ENVELOPE.length; i++) if (data[i + 1] !== ENVELOPE[i]) return false;
-  return data[0] === BYTES_OPCODE || data[0] === DATA_OPCODE;
-}
-
 interface Caller {
   readonly connection: Connection;
   peer: Peer | undefined;
@@ -115,18 +108,29 @@ export class RoomPort implements RoomHooks {
   }
 
   /** Runs the game's code. What it throws or rejects with goes to `onUncaughtException`, or else to the log. */
-  guard(run: () => unknown, during: "tick" | "message" = "tick"): void {
+  guard(run: () => unknown, action?: ActionMessage): void {
     try {
       const result = run();
-      if (result instanceof Promise) result.catch((error) => this.report(error, during));
+      if (result instanceof Promise) result.catch((error) => this.report(error, action));
     } catch (error) {
-      this.report(error, during);
+      this.report(error, action);
     }
   }
 
-  report(error: unknown, during: "tick" | "message" = "tick"): void {
+  /** As `guard`, for all that an action sets off. To Colyseus's tools, it is a message from that client. */
+  runAction(run: () => unknown, action: ActionMessage): void {
+    markActive(this.room, action.client);
+    this.guard(run, action);
+  }
+
+  /** Call with each input that a client gave, so that Colyseus's tools know whether it is idle. */
+  noteInput(client: ClientLike, codec: InputCodec<unknown> | undefined, words: InputWords): void {
+    if (codec) this.callers.get(client)?.connection.noteInput(codec, words);
+  }
+
+  report(error: unknown, action?: ActionMessage): void {
     try {
-      if (reportException(this.room, error, during === "tick" ? "setSimulationInterval" : "onMessage")) return;
+      if (reportException(this.room, error, action)) return;
     } catch (second) {
       this.log(second);
     }
@@ -134,6 +138,7 @@ export class RoomPort implements RoomHooks {
   }
 
   created(): void {
+    if (this.host.model === "Netcode") checkState(this.room);
     this.host.start();
   }
 
@@ -168,22 +173,15 @@ export class RoomPort implements RoomHooks {
 
   received(client: ClientLike, data: Uint8Array): void {
     const isHello = data[0] === HELLO_OPCODE;
-    const isKeepAlive = isHello && data.length === 1;
     const lengthCost = Math.floor(data.length / BYTES_PER_MESSAGE);
     const nowMs = this.nowMs();
-    let caller = this.callers.get(client);
-    if (!caller) {
-      caller = { connection: new Connection(this.room, client, nowMs), peer: undefined, earlyHello: undefined };
-      this.callers.set(client, caller);
-    }
+    const caller = this.callerFor(client);
     const { connection, peer } = caller;
-    const cost = (isHello && !isKeepAlive ? HELLO_COST : 1) + lengthCost;
-    if (!connection.admit(cost, nowMs) || this.closed || isKeepAlive) return;
+    if (!connection.admit((isHello ? HELLO_COST : 1) + lengthCost, nowMs) || this.closed) return;
+    // An empty message is a keep-alive.
+    if (!isHello && (!connection.isInOrder(typeOf(data)) || data.length === ENVELOPE_BYTES)) return;
     // 0.15 hands over a plain array.
-    const reader = new ByteReader(
-      Array.isArray(data) ? Uint8Array.from(data) : data,
-      isHello ? 1 : 1 + ENVELOPE.length,
-    );
+    const reader = new ByteReader(Array.isArray(data) ? Uint8Array.from(data) : data, isHello ? 1 : ENVELOPE_BYTES);
     try {
       if (isHello) {
         const hello = reader.json() as Hello;
@@ -201,11 +199,21 @@ export class RoomPort implements RoomHooks {
   }
 
   joining(client: ClientLike): void {
-    const caller = this.callers.get(client);
-    const hello = caller?.earlyHello;
+    const caller = this.callerFor(client);
+    const hello = caller.earlyHello;
     if (!hello || !isJoined(client) || this.closed) return;
     caller.earlyHello = undefined;
     this.greet(caller, hello);
+  }
+
+  private callerFor(client: ClientLike): Caller {
+    let caller = this.callers.get(client);
+    if (!caller) {
+      const connection = new Connection(this.room, client, this.nowMs(), (text) => this.log(text), setTimeout);
+      caller = { connection, peer: undefined, earlyHello: undefined };
+      this.callers.set(client, caller);
+    }
+    return caller;
   }
 
   private forget(caller: Caller): void {
@@ -230,10 +238,12 @@ export class RoomPort implements RoomHooks {
       const writer = new ByteWriter();
       writer.byte(REPLY);
       writer.json({ id: hello.id, ...content });
-      send(writer.bytes());
+      caller.connection.reply(writer.bytes());
     };
     try {
-      checkHello(hello, this.host);
+      checkClient(client);
+      if (this.host.model === "Netcode") checkClientState(this.room, client);
+      checkHello(hello, this.host.model, this.host.fingerprint);
       const peer = { client, line: caller.connection, send, welcome: (welcome: unknown) => reply({ welcome }) };
       this.host.hello(peer, hello.data);
       caller.peer = peer;
@@ -246,27 +256,6 @@ export class RoomPort implements RoomHooks {
 
   private log(error: unknown): void {
     if (this.loggedErrors++ < MAX_LOGGED_ERRORS) console.error(`colyseus-netcode, in room ${this.room.roomId}:`, error);
-  }
-}
-
-function checkHello(hello: Hello, { model, fingerprint }: Host): void {
-  if (hello.protocol !== PROTOCOL) {
-    throw new Error(
-      "The client and the server have incompatible versions of colyseus-netcode. Install the same on both.",
-    );
-  }
-  if (hello.model !== model) throw new Error(`The room uses with${model}. Join it with connect${model}.`);
-  const differences = Object.entries(fingerprint).flatMap(([part, ours]) => {
-    const theirs = hello.fingerprint?.[part];
-    if (theirs === ours) return [];
-    // Hashes would mean nothing to the reader.
-    const readable = typeof ours === "string" || part === "tickRate";
-    return readable ? `${part} (${JSON.stringify(theirs)} here, ${JSON.stringify(ours)} on the server)` : part;
-  });
-  if (differences.length > 0) {
-    throw new Error(
-      `The definition differs from the server's in ${differences.join(", ")}. Import the same one on both sides, and reload.`,
-    );
   }
 }
 

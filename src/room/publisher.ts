@@ -1,5 +1,5 @@
+import { afterEachPatch } from "../colyseus/client.js";
 import {
-  afterEachPatch,
   beforeEncoding,
   type ClientLike,
   expireFullState,

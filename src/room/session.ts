@@ -29,7 +29,7 @@ export interface SessionRoom extends JudgingRoom, CheckingRoom {
   readonly actions: ReadonlyMap<string, ActionHandler>;
   /** `number` is undefined for a neutral input. */
   step(session: Session, words: InputWords, number: number | undefined, picture: () => Picture): void;
-  guard(run: () => unknown): void;
+  guard(run: () => unknown, action: { client: ClientLike; type: string; payload: unknown }): void;
   tierChanged(session: Session, previous: Tier): void;
 }
 
@@ -172,7 +172,8 @@ export class Session implements QueueSink<Input, Action> {
       this.refuse(reason);
       this.stamper?.add("refused", [number, reason]);
     };
-    this.room.guard(() => {
+    const guard = (run: () => unknown) => this.room.guard(run, { client: this.client, type: name, payload });
+    guard(() => {
       const handler = this.room.actions.get(name);
       if (!handler) return refuse("unknown-action");
       if (claim === FUTURE) return refuse("future-view");

@@ -1,4 +1,5 @@
-import { type ClientLike, onSocketPong, pingSocket } from "../colyseus/room.js";
+import { onSocketPong, pingSocket } from "../colyseus/client.js";
+import type { ClientLike } from "../colyseus/room.js";
 
 /** An answer that comes sooner than this is from this machine or its neighbour, such as a proxy. */
 const NEAR_MS = 4;

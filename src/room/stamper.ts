@@ -1,4 +1,4 @@
-import { kick } from "../colyseus/room.js";
+import { kick } from "../colyseus/client.js";
 import { getField } from "../shared/access.js";
 import { ByteWriter } from "../shared/bytes.js";
 import type { Frame, Life, Table } from "../shared/history.js";

@@ -1,3 +1,4 @@
+import { checkView } from "../colyseus/members.js";
 import type { RoomClass } from "../colyseus/room.js";
 import type { NetcodeDefinition } from "../shared/definition.js";
 import { radiiOf } from "./interest-options.js";
@@ -21,7 +22,10 @@ export function withNetcode<Base extends RoomClass, Game extends NetcodeDefiniti
   if (!game?.layouts) throw new Error("withNetcode: the second argument must come from defineNetcode.");
   const settle = (chosen: NetcodeOptions) => {
     const settings = resolveSettings(chosen);
-    if (settings.interest) radiiOf(game, settings.interest);
+    if (settings.interest) {
+      radiiOf(game, settings.interest);
+      checkView(new settings.interest.StateView());
+    }
     return settings;
   };
   // A mistake shows at start-up, and not with the first room.

@@ -46,7 +46,7 @@ export function withRollback<Base extends RoomClass, World, Input, Settings>(
       newSeed: () => newSeed(port),
     });
     const recording = chosen.record ? recordRollback(chosen.record, port, match, simulation) : undefined;
-    return { api: Object.assign(match, { recording }), host: hostFor(match, simulation, recording) };
+    return { api: Object.assign(match, { recording }), host: hostFor(port, match, simulation, recording) };
   }) as Base & RoomClass<RollbackRoom<World, Input, Settings>>;
 }
 
@@ -61,8 +61,9 @@ function checkOptions({ hashEveryTicks = 1, record }: Options): void {
 const newSeed = (port: RoomPort) => hashText(`${port.room.roomId} ${Date.now()}`);
 
 function hostFor<World, Input, Settings>(
+  port: RoomPort,
   match: ServerMatch<World, Input, Settings>,
-  { fingerprint }: SimulationDefinition<World, Input, Settings>,
+  { fingerprint, codec }: SimulationDefinition<World, Input, Settings>,
   recording: Recording | undefined,
 ): Host {
   const sockets = new WeakMap<ClientLike, Socket>();
@@ -77,7 +78,12 @@ function hostFor<World, Input, Settings>(
     join() {},
     leave: (sessionId) => match.remove(sessionId),
     hello({ client, send, welcome }, data) {
-      const socket: Socket = { open: true, silent: false, send: (bytes) => socket.open && send(bytes) };
+      const socket: Socket = {
+        open: true,
+        silent: false,
+        send: (bytes) => socket.open && send(bytes),
+        onInput: (words) => port.noteInput(client, codec, words),
+      };
       sockets.set(client, socket);
       match.connect(client.sessionId, socket, (data as { spectate?: unknown })?.spectate === true, welcome);
     },

@@ -1,7 +1,7 @@
 /** Raised whenever the wire format changes. */
 export const PROTOCOL = 2;
 
-/** The Colyseus message type of everything after the hello, in both directions. */
+/** The Colyseus message type of a `Reply`. What follows one has a `StreamCheck` for its type, or this for no check. */
 export const MESSAGE_TYPE = "__n";
 
 /**
@@ -14,7 +14,7 @@ export const HELLO_OPCODE = 30;
 export const REPLY = 0;
 
 /**
- * A server that has lately said or heard nothing sends `REPLY` alone, and the client answers with `HELLO_OPCODE` alone.
+ * A server that has lately said or heard nothing sends `REPLY` alone, and the client answers with an empty message.
  * So either side knows that a silence of this length is a fault.
  */
 export const SILENT_MS = 2500;

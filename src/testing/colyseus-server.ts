@@ -116,7 +116,8 @@ export class RoomHost<R extends object> {
     if (room.locked) throw new Error("The room is full or locked.");
     // Join options cross the network as JSON.
     const received = JSON.parse(JSON.stringify(options));
-    const { onAuth } = room.constructor as unknown as { onAuth(...args: unknown[]): unknown };
+    // Early 0.15 has no static `onAuth`.
+    const { onAuth = () => true } = room.constructor as { onAuth?(...args: unknown[]): unknown };
     const context = this.#authContext(token);
     const auth = await onAuth.apply(room.constructor, room.__init ? [token, received, context] : [token, context]);
     if (!auth) throw new Error("onAuth failed");
@@ -144,7 +145,7 @@ export class RoomHost<R extends object> {
     try {
       if (!this.#room.hasReservedSeat(sessionId, reconnectionToken)) throw new Error("seat reservation expired.");
       const connection = { reconnectionToken, skipHandshake: query.has("skipHandshake") };
-      await this.#room._onJoin(client, this.#authContext(token), connection);
+      await withWebSocket(() => this.#room._onJoin(client, this.#authContext(token), connection));
     } catch (error) {
       const { code, message } = error as { code?: unknown; message?: string };
       client.error(typeof code === "number" ? code : 0, message);
@@ -160,6 +161,21 @@ export class RoomHost<R extends object> {
 
   #authContext(token: string | undefined): object {
     return { token, ip: "127.0.0.1", headers: this.#isModern ? new Headers() : {} };
+  }
+}
+
+const STAND_IN = { OPEN: 1 };
+let joinsUnderWay = 0;
+
+/** From 0.17 on, a room reads `WebSocket.OPEN` when a client reconnects. Node 20 has no such global. */
+async function withWebSocket(join: () => Promise<void>): Promise<void> {
+  const globals = globalThis as { WebSocket?: object };
+  globals.WebSocket ??= STAND_IN;
+  joinsUnderWay++;
+  try {
+    await join();
+  } finally {
+    if (--joinsUnderWay === 0 && globals.WebSocket === STAND_IN) delete globals.WebSocket;
   }
 }
 

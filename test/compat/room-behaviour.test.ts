@@ -251,7 +251,7 @@ describe.each(versions)("a room on $name", (v) => {
     expect([...caught].sort()).toEqual([
       "onMessage SyntaxError async",
       "onMessage SyntaxError sync",
-      "setSimulationInterval SyntaxError tick",
+      `${v.name === "0.18" ? "setTimestep" : "setSimulationInterval"} SyntaxError tick`,
     ]);
   });
 });
