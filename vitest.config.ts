@@ -19,7 +19,7 @@ const v18 = Object.entries({ colyseus: "core", "colyseus.js": "sdk", "@colyseus/
 export default defineConfig({
   resolve: { alias },
   test: {
-    exclude: ["**/node_modules/**", "test/browser/**", "test/package/**", "test/{longevity,scale}/**"],
+    exclude: ["**/node_modules/**", "test/browser/**", "test/package/**", "test/{longevity,scale,versions}/**"],
     // Colyseus 0.17 and 0.18 need a global WebSocket to reconnect.
     execArgv: "WebSocket" in globalThis ? [] : ["--experimental-websocket"],
     // The default leaves a core idle, which is half of a small machine.

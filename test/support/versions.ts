@@ -13,7 +13,10 @@ export type VersionName = "0.15" | "0.16" | "0.17" | "0.18";
 const info = console.info;
 console.info = (...args) => String(args[0]).startsWith("[Colyseus reconnection]") || info(...args);
 
-function describeVersion(name: VersionName, modules: Record<"core" | "schema" | "sdk" | "WebSocketTransport", any>) {
+export function describeVersion(
+  name: VersionName,
+  modules: Record<"core" | "schema" | "sdk" | "WebSocketTransport", any>,
+) {
   const { core, schema, sdk, WebSocketTransport } = modules;
   return {
     name,
