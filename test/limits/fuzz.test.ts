@@ -8,6 +8,7 @@ import { HELLO_OPCODE, REPLY } from "../../src/shared/handshake.js";
 import { seededRandom } from "../../src/shared/hash.js";
 import { readStamp, writeStamp } from "../../src/shared/stamp.js";
 import { arena, duel, restless } from "../rollback/fixtures.js";
+import { overhear as overhearRoom } from "../support/forge.js";
 import { mutateBytes, mutateJson, pickFrom } from "../support/mutate.js";
 import { defineRange, fireAtTarget, silenceWarnings, simulateRange, strafe, walk } from "../support/range.js";
 
@@ -30,7 +31,8 @@ function mutateGreeting(bytes, random) {
 /** A joined room with no server behind it. It keeps what it is given, and `deliver` plays the server. */
 function deadRoom({ roomId, sessionId, state }) {
   const room = { roomId, sessionId, state, sendBytes() {}, onLeave() {}, hello: undefined, deliver: undefined };
-  room.onMessage = (_type, handler) => (room.deliver = handler);
+  Object.assign(room, { dispatchMessage() {}, serializer: { patch() {} } });
+  room.deliver = (bytes) => room.dispatchMessage("__n", bytes);
   room.connection = { isOpen: true, send: (bytes) => (room.hello = Uint8Array.from(bytes)) };
   room.reply = (welcome) => framed(REPLY, { id: new ByteReader(room.hello, 1).json().id, welcome });
   return room;
@@ -40,8 +42,8 @@ function deadRoom({ roomId, sessionId, state }) {
 async function overhear(sim, connect) {
   const { room } = await sim.join();
   const heard = [];
-  room.onMessage("__n", (bytes) => heard.push(Uint8Array.from(bytes)));
   const client = connect(room);
+  overhearRoom(room, (bytes) => heard.push(bytes));
   const stop = sim.everyFrame((nowMs) => client.update(nowMs, { jump: true }));
   const welcome = () => new ByteReader(heard[0], 1).json().welcome;
   return { room, client, heard, welcome, stop };
@@ -74,8 +76,9 @@ describe.each(Object.keys(KINDS))("the handshake of a %s room", (kind) => {
       const vandals = [];
       for (let i = 0; i < 10; i++) {
         const { room } = await sim.join();
-        room.onMessage("__n", (bytes) => {
-          if (bytes[0] === REPLY) outcomes.add(new ByteReader(bytes, 1).json().error?.slice(0, 10) ?? "welcome");
+        room.onMessage("*", (_type, bytes) => {
+          if (bytes[0] === REPLY && bytes.length > 1)
+            outcomes.add(new ByteReader(bytes, 1).json().error?.slice(0, 10) ?? "welcome");
         });
         vandals.push(room);
       }

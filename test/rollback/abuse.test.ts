@@ -6,6 +6,7 @@ import { decodeWorld, encodeWorld } from "../../src/deterministic/world-bytes.js
 import { PING, REPORT, RESYNC, SKIP_TO } from "../../src/rollback/wire.js";
 import { ByteReader, ByteWriter } from "../../src/shared/bytes.js";
 import { MESSAGE_TYPE, REPLY } from "../../src/shared/handshake.js";
+import { overhear } from "../support/forge.js";
 import { arena, duel, restless } from "./fixtures.js";
 
 const FUZZ_RUNS = Number(process.env.FUZZ_RUNS ?? 3000);
@@ -128,7 +129,7 @@ describe("damaged data", () => {
     const { player, match } = await join({ simulation: duel({ extra: (world) => world.tick === 9 && world.luck++ }) });
     const messages = [];
     match.on("desync", () => {});
-    player.room.onMessage(MESSAGE_TYPE, (bytes) => bytes[0] !== REPLY && messages.push(Uint8Array.from(bytes)));
+    overhear(player.room, (bytes) => bytes[0] !== REPLY && messages.push(bytes));
     sim.advance(300);
     expect(new Set(messages.map((bytes) => bytes[0]))).toEqual(new Set([1, 2, 3, 4]));
 

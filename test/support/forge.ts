@@ -1,12 +1,25 @@
+import { hasEnvelope } from "../../src/room/envelope.js";
 import { ByteReader, ByteWriter } from "../../src/shared/bytes.js";
 import { encodeAction, PacketReader, PacketWriter } from "../../src/shared/packet.js";
 
-/** Colyseus's envelope round each of our messages from a client. */
+/** Colyseus's envelope round each of our messages from a client that sends no checks. */
 export const ENVELOPE = [17, 0xa3, 95, 95, 110];
 
-export const isOurs = (bytes) => ENVELOPE.every((byte, index) => bytes[index] === byte);
+export const isOurs = (bytes) => hasEnvelope(bytes) && bytes.length > ENVELOPE.length;
 
 export const wrap = (bytes) => Uint8Array.from([...ENVELOPE, ...bytes]);
+
+/** A message without its check, so that it can be repeated, held back or dropped unnoticed. */
+export const unchecked = (bytes) => (hasEnvelope(bytes) ? wrap(bytes.subarray(ENVELOPE.length)) : bytes);
+
+/** Hears each message of ours that reaches a client. Call it after connecting. */
+export function overhear(room, listener) {
+  const { dispatchMessage } = room;
+  room.dispatchMessage = (type, bytes) => {
+    listener(Uint8Array.from(bytes));
+    dispatchMessage.call(room, type, bytes);
+  };
+}
 
 /** Makes a client dishonest: each record that it sends is replaced by `rewrite(record)`, a list. Call before it sends any.
  * An action with no `digest` gets the right one for its view. */
@@ -15,7 +28,7 @@ export function forge(player, game, rewrite) {
   const reader = new PacketReader(game);
   const writer = new PacketWriter(game, bytes);
   player.connection.tamper((message) => {
-    if (!isOurs(message)) return [message];
+    if (!isOurs(message)) return [unchecked(message)];
     for (const record of reader.read(new ByteReader(message, ENVELOPE.length), 0, Infinity).flatMap(rewrite)) {
       if (record.kind === "pong") writer.pong(record.nonce);
       else if (record.kind === "report") writer.report(record.view);

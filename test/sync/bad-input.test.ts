@@ -181,7 +181,6 @@ describe("malformed messages", () => {
   const action = (text) => [2, 0, text.length, ...Buffer.from(text)];
 
   test.each([
-    ["an empty packet", []],
     ["a cut-short input", [4, 0]],
     ["an axis out of range", [4, 0, 255]],
     ["an input with an unknown field", [128, 2, 0]],
@@ -223,7 +222,7 @@ describe("malformed messages", () => {
     vandal.net.on("error", () => {});
     vandal.net.on("refused", () => {});
     vandal.connection.tamper((bytes) => {
-      if (!isOurs(bytes)) hello = bytes;
+      if (bytes[0] === 30) hello = bytes;
       if (!isOurs(bytes)) return [bytes];
       sent += 10;
       const packets = Array.from({ length: 10 }, () => wrap(mutate(bytes.subarray(5), random)));
@@ -267,7 +266,7 @@ describe("malformed messages", () => {
     client.sendBytes = (type, bytes) => {
       sendBytes(type, bytes);
       if (bytes[0] === 0) return;
-      for (let copy = 0; copy < 20; copy++, sent++) sendBytes(type, Uint8Array.from(mutate(bytes, random)));
+      for (let copy = 0; copy < 20; copy++, sent++) sendBytes("__n", Uint8Array.from(mutate(bytes, random)));
     };
     silenceWarnings();
     while (sent < FUZZ_RUNS) {

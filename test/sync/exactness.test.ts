@@ -1,4 +1,5 @@
 import { describe, expect, test } from "vitest";
+import { unchecked } from "../support/forge.js";
 import { defineRange, fireAtTarget, LINKS, SPEED, silenceWarnings, simulateRange, strafe } from "../support/range.js";
 import { version } from "../support/versions.js";
 
@@ -51,7 +52,7 @@ describe.each(["0.16", "0.18"])("on Colyseus %s", (name) => {
     cheat.input = { forward: 1 };
     sim.advance(1000);
     silenceWarnings();
-    cheat.connection.tamper((bytes) => Array(10).fill(bytes));
+    cheat.connection.tamper((bytes) => Array(10).fill(unchecked(bytes)));
     const body = room.state.players.get(cheat.id);
     const start = body.z;
     sim.advance(10_000);

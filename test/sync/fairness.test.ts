@@ -1,7 +1,7 @@
 import { describe, expect, test } from "vitest";
 import { ByteWriter } from "../../src/shared/bytes.js";
 import { HELLO_OPCODE, PROTOCOL } from "../../src/shared/handshake.js";
-import { aged, answerPings, delayArrivals, forge, wrap } from "../support/forge.js";
+import { aged, answerPings, delayArrivals, forge, unchecked, wrap } from "../support/forge.js";
 import {
   defineRange,
   fireAtTarget,
@@ -48,7 +48,7 @@ describe("dishonest clients", () => {
     cheat.input = { forward: 1 };
     let held = [];
     cheat.connection.tamper((bytes) => {
-      held.push(bytes, bytes);
+      held.push(unchecked(bytes), unchecked(bytes));
       if (held.length < 150) return [];
       const burst = held;
       held = [];
@@ -189,7 +189,7 @@ describe("dishonest clients", () => {
     const cheat = await join();
     sim.advance(500);
     room.patchRate = 0;
-    cheat.connection.tamper((bytes) => (bytes.length > 12 ? Array(2000).fill(bytes) : [bytes]));
+    cheat.connection.tamper((bytes) => (bytes.length > 12 ? Array(2000).fill(unchecked(bytes)) : [bytes]));
     for (let second = 0; second < 3; second++) {
       expect(cheat.net.status).toBe("connected");
       cheat.net.send("unknown");

@@ -1,6 +1,7 @@
 import { axis, button, defineNetcode, track } from "colyseus-netcode";
 import { withNetcode } from "colyseus-netcode/server";
 import { describe, expect, test } from "vitest";
+import { unchecked } from "../support/forge.js";
 import { defineRange, fireAtTarget, SPEED, silenceWarnings, simulate, simulateRange, walk } from "../support/range.js";
 import { version, versions } from "../support/versions.js";
 
@@ -169,7 +170,7 @@ describe("interruptions", () => {
     ["pulls the cable", (player) => player.connection.drop()],
     [
       "sends a tenth of its inputs",
-      (player, count = 0) => player.connection.tamper((bytes) => (count++ % 10 ? [] : [bytes])),
+      (player, count = 0) => player.connection.tamper((bytes) => (count++ % 10 ? [] : [unchecked(bytes)])),
     ],
   ])("a client that %s in the air falls", async (_, vanish) => {
     const { sim, room, join } = await simulateRange();
