@@ -3,6 +3,7 @@ import { type DatagramServer, MAX_DATAGRAM_BYTES } from "../wire/lane-socket.js"
 import { loadNodeDatachannel } from "./load.cjs";
 import { type DatagramOptions, readOptions } from "./options.js";
 import { PeerSocket } from "./peer-socket.js";
+import { holdPort } from "./port.js";
 import { cleanOffer, publicAnswer } from "./sdp.js";
 
 export type { DatagramServer, IceServer } from "../wire/lane-socket.js";
@@ -25,7 +26,7 @@ export function datagrams(options: DatagramOptions): DatagramServer {
   const { port, host, publicAddresses, iceServers } = readOptions(options);
   const rtc: typeof NodeDatachannel = loadNodeDatachannel();
   rtc.setSctpSettings(SCTP_BUFFERS);
-  const listener = listen(rtc, port, host);
+  const releasePort = holdPort(rtc, port, host);
   const sockets = new Set<PeerSocket>();
   let closed = false;
 
@@ -61,22 +62,10 @@ export function datagrams(options: DatagramOptions): DatagramServer {
       }
     },
     close() {
+      if (closed) return;
       closed = true;
       for (const socket of sockets) socket.fail();
-      listener.stop();
+      releasePort();
     },
   };
-}
-
-/** Holds the port from now on. Otherwise it would be bound only while a client is connected. */
-function listen(rtc: typeof NodeDatachannel, port: number, host: string): NodeDatachannel.IceUdpMuxListener {
-  try {
-    return new rtc.IceUdpMuxListener(port, host);
-  } catch (cause) {
-    throw new Error(
-      `datagrams(): cannot listen on UDP port ${port} of ${host}. The port is in use or not allowed, or this machine ` +
-        "has no such address. Give each process its own port, and share one datagrams() among its rooms.",
-      { cause },
-    );
-  }
 }

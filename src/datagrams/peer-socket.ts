@@ -3,6 +3,7 @@ import { type LaneEvents, type LaneSocket, MAX_DATAGRAM_BYTES } from "../wire/la
 
 /** Opening takes about five round trips. This leaves room to lose a few of those packets. */
 const OPEN_TIMEOUT_MS = 10_000;
+const ENDED = ["disconnected", "failed", "closed"];
 
 /** The server's end of one client's data channel. */
 export class PeerSocket implements LaneSocket {
@@ -18,11 +19,11 @@ export class PeerSocket implements LaneSocket {
     private readonly release: () => void,
   ) {
     this.channel = peer.createDataChannel("", { negotiated: true, id: 0, unordered: true, maxRetransmits: 0 });
-    this.channel.onOpen(() => this.open());
-    this.channel.onMessage((message) => this.receive(message));
-    this.channel.onClosed(() => this.fail());
-    peer.onStateChange((state) => ["disconnected", "failed", "closed"].includes(state) && this.fail());
-    peer.onDataChannel(discard);
+    this.channel.onOpen(guarded(() => this.open()));
+    this.channel.onMessage(guarded((message) => this.receive(message)));
+    this.channel.onClosed(guarded(() => this.fail()));
+    peer.onStateChange(guarded((state) => ENDED.includes(state) && this.fail()));
+    peer.onDataChannel(guarded(discard));
     this.expiry = setTimeout(() => this.fail(), OPEN_TIMEOUT_MS);
   }
 
@@ -73,8 +74,22 @@ export class PeerSocket implements LaneSocket {
   }
 }
 
+/** An error that reaches native code aborts the process. This makes it an ordinary uncaught one, as on a WebSocket. */
+function guarded<T = void>(callback: (value: T) => void): (value: T) => void {
+  return (value) => {
+    try {
+      callback(value);
+    } catch (error) {
+      setImmediate(() => {
+        throw error;
+      });
+    }
+  };
+}
+
 /** A client can open more channels. One that nobody reads fills up, and then blocks a thread that all clients share. */
 function discard(channel: DataChannel): void {
+  // The binding lets go of a channel only through this listener, which also keeps it from being collected first.
   channel.onClosed(() => channel);
   channel.onMessage(() => {});
   channel.close();

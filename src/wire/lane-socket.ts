@@ -41,7 +41,7 @@ export interface DatagramServer {
    * returns. Throws if the offer is malformed, or if the server is full or closed.
    */
   accept(offer: string, reply: (answer: string) => void, events: LaneEvents): LaneSocket;
-  /** Closes every socket and frees the port. */
+  /** Closes every socket. The port stays with the process, and a later `datagrams()` may take it over. */
   close(): void;
 }
 

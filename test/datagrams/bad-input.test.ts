@@ -1,0 +1,117 @@
+import { expect, onTestFinished, test, vi } from "vitest";
+import { namedRandom } from "../../src/testing/link.js";
+import { mutateBytes, pickFrom } from "../support/mutate.js";
+import { connect, connectUnruly, expectAlive } from "./clients.js";
+import { OFFER, recorder, startServer, udpSocket, until } from "./support.js";
+
+const FUZZ_RUNS = Number(process.env.FUZZ_RUNS ?? 3000);
+const ignore = () => {};
+const nextTurn = () => new Promise((resolve) => setImmediate(resolve));
+
+test("the server sends nothing to an address that an offer names", async () => {
+  const { server } = await startServer();
+  const named = await udpSocket();
+  const lines = `\r\nc=IN IP4 127.0.0.1\r\na=candidate:1 1 UDP 2147483647 127.0.0.1 ${named.port} typ host\r\n`;
+  server.accept(OFFER + lines, ignore, recorder());
+  await expectAlive(await connect(server, (offer) => offer + lines));
+  expect(named.received).toEqual([]);
+});
+
+test.each([
+  ["no string", { length: 1 }, "must be a string"],
+  ["a huge one", OFFER + "\n".repeat(1e6), "at most 1024"],
+  ["an empty one", "", "a=mid"],
+  ["a short password", OFFER.replace("abcdefgh", ""), "a=ice-pwd"],
+  ["a weak hash", OFFER.replace("sha-256", "sha-1"), "a=fingerprint"],
+  ["a null in a field", OFFER.replace("abcd\n", "abcd\0\n"), "a=ice-ufrag"],
+])("a malformed offer is refused: %s", async (_, offer, message) => {
+  const { server } = await startServer();
+  expect(() => server.accept(offer, ignore, recorder())).toThrow(message);
+});
+
+test("mutated offers are refused before native code or taken, and harm no other client", async () => {
+  const { server } = await startServer();
+  const bystander = await connect(server);
+  const random = namedRandom(1, "offers");
+  const longest = OFFER.replace("abcd\n", `${"u".repeat(256)}\n`).replace(/pwd:.*/, `pwd:${"p".repeat(256)}`);
+  let taken = 0;
+  for (let run = 0; run < FUZZ_RUNS; run++) {
+    const offer = Buffer.from(mutateBytes(Buffer.from(pickFrom([OFFER, longest], random)), random)).toString("latin1");
+    try {
+      server.accept(offer, ignore, recorder()).close();
+      taken++;
+    } catch (error) {
+      expect(error.message).toMatch(/^A datagram offer/);
+    }
+    if (run % 100 === 0) await nextTurn();
+  }
+  expect(taken).toBeGreaterThan(FUZZ_RUNS / 50);
+  expect(taken).toBeLessThan(FUZZ_RUNS / 2);
+  await expectAlive(bystander);
+});
+
+test("mutated packets from a stranger get no reply, and harm no client", async () => {
+  const { server, port } = await startServer();
+  const bystander = await connect(server);
+  const stranger = await udpSocket();
+  const random = namedRandom(1, "packets");
+  const stun = `000100242112a442${"01".repeat(12)}00060008616263643a78797a00080014${"02".repeat(20)}`;
+  const packets = [stun, `16fefd${"00".repeat(60)}`, ""].map((hex) => Buffer.from(hex, "hex"));
+  const send = (bytes) => new Promise((resolve) => stranger.socket.send(bytes, port, "127.0.0.1", resolve));
+  for (let run = 0; run < FUZZ_RUNS; run++) await send(mutateBytes(pickFrom(packets, random), random));
+  await send(Buffer.alloc(9000, 1));
+  await expectAlive(bystander);
+  expect(stranger.received).toEqual([]);
+});
+
+test("the server holds 1,024 sockets, and offers that are never completed expire", async () => {
+  const { server } = await startServer();
+  vi.useFakeTimers({ toFake: ["setTimeout", "clearTimeout"] });
+  onTestFinished(() => void vi.useRealTimers());
+  const events = recorder();
+  for (let i = 0; i < 1024; i++) server.accept(OFFER, ignore, events);
+  expect(() => server.accept(OFFER, ignore, events)).toThrow("full");
+  vi.advanceTimersByTime(10_000);
+  vi.useRealTimers();
+  expect(events).toMatchObject({ opens: 0, closes: 1024 });
+  await expectAlive(await connect(server));
+});
+
+test("a socket that is closed at once gets no answer", async () => {
+  const { server } = await startServer();
+  const reply = vi.fn();
+  server.accept(OFFER, reply, recorder()).close();
+  await nextTurn();
+  expect(reply).not.toHaveBeenCalled();
+});
+
+test.each([
+  ["text", "hello"],
+  ["a byte too many", new Uint8Array(1101)],
+  ["a huge message", new Uint8Array(200_000)],
+])("a client that sends %s loses its socket, and no other does", async (_, message) => {
+  const { server } = await startServer();
+  const bystander = await connect(server);
+  const { channel, atServer } = await connectUnruly(server);
+  channel.send(message);
+  await until(() => atServer.closes);
+  expect(atServer.messages).toEqual([]);
+  await expectAlive(bystander);
+});
+
+test("channels that a client adds are closed, and what it sent on them blocks nothing", async () => {
+  const { server } = await startServer();
+  const bystander = await connect(server);
+  const { peer, channel, atServer } = await connectUnruly(server);
+  const extra = peer.createDataChannel("extra");
+  extra.onopen = () => {
+    try {
+      for (let i = 0; i < 3000; i++) extra.send(Uint8Array.of(1));
+    } catch {}
+  };
+  await until(() => extra.readyState === "closed");
+  channel.send(Uint8Array.of(5));
+  await until(() => atServer.messages.length);
+  expect(atServer.messages).toEqual([[5]]);
+  await expectAlive(bystander);
+});
