@@ -50,9 +50,9 @@ export function datagrams(options: DatagramOptions): DatagramServer {
       try {
         peer.setRemoteDescription(description, "offer");
         const answer = publicAnswer(peer.localDescription()?.sdp ?? "", publicAddresses, port);
-        const socket: PeerSocket = new PeerSocket(peer, events, () => sockets.delete(socket));
+        const release = () => void sockets.delete(socket);
+        const socket: PeerSocket = new PeerSocket(peer, () => reply(answer), events, release);
         sockets.add(socket);
-        setImmediate(() => sockets.has(socket) && reply(answer));
         return socket;
       } catch (error) {
         // The binding lets go of a connection only when it reports its closing to a listener.

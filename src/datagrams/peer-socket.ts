@@ -3,18 +3,21 @@ import { type LaneEvents, type LaneSocket, MAX_DATAGRAM_BYTES } from "../wire/la
 
 /** Opening takes about five round trips. This leaves room to lose a few of those packets. */
 const OPEN_TIMEOUT_MS = 10_000;
+const QUICK_TURN_MS = 1;
 const ENDED = ["disconnected", "failed", "closed"];
 
 /** The server's end of one client's data channel. */
 export class PeerSocket implements LaneSocket {
   private readonly channel: DataChannel;
   private readonly expiry: NodeJS.Timeout;
+  private answered = false;
   private opened = false;
   private closed = false;
 
-  /** `peer` has taken the offer, and its answer has not been sent. `release` is called once, however this closes. */
+  /** `peer` has taken the offer. `release` is called once, when it has been closed. */
   constructor(
     private readonly peer: PeerConnection,
+    sendAnswer: () => void,
     private readonly events: LaneEvents,
     private readonly release: () => void,
   ) {
@@ -22,13 +25,18 @@ export class PeerSocket implements LaneSocket {
     this.channel.onOpen(guarded(() => this.open()));
     this.channel.onMessage(guarded((message) => this.receive(message)));
     this.channel.onClosed(guarded(() => this.fail()));
+    // Listeners are served in this order, and the last state cancels what the others have not been told.
+    peer.onDataChannel(guarded((channel) => this.refuse(channel)));
     peer.onStateChange(guarded((state) => ENDED.includes(state) && this.fail()));
-    peer.onDataChannel(guarded(discard));
     this.expiry = setTimeout(() => this.fail(), OPEN_TIMEOUT_MS);
+    setImmediate(() => {
+      this.answered = true;
+      if (!this.closed) sendAnswer();
+    });
   }
 
   get unsentBytes(): number {
-    return this.channel.bufferedAmount();
+    return this.closed ? 0 : this.channel.bufferedAmount();
   }
 
   send(bytes: Uint8Array): void {
@@ -45,9 +53,13 @@ export class PeerSocket implements LaneSocket {
     if (this.closed) return;
     this.closed = true;
     clearTimeout(this.expiry);
-    this.channel.close();
-    this.peer.close();
-    this.release();
+    // The connection closes its channels. Closing one directly can lose its last event, which keeps the process alive.
+    const close = () => {
+      this.peer.close();
+      this.release();
+    };
+    if (this.answered) closeAfterQuickTurn(close);
+    else close();
   }
 
   /** Closes, and tells the owner. */
@@ -62,6 +74,14 @@ export class PeerSocket implements LaneSocket {
     this.opened = true;
     clearTimeout(this.expiry);
     this.events.open();
+  }
+
+  /** Our client opens no channel of its own. Left unread, one would block a thread that all clients share. */
+  private refuse(channel: DataChannel): void {
+    // The binding lets go of a channel only through this listener, which also keeps it from being collected first.
+    channel.onClosed(() => channel);
+    channel.onMessage(() => {});
+    this.fail();
   }
 
   private receive(message: string | Uint8Array | ArrayBuffer): void {
@@ -87,10 +107,15 @@ function guarded<T = void>(callback: (value: T) => void): (value: T) => void {
   };
 }
 
-/** A client can open more channels. One that nobody reads fills up, and then blocks a thread that all clients share. */
-function discard(channel: DataChannel): void {
-  // The binding lets go of a channel only through this listener, which also keeps it from being collected first.
-  channel.onClosed(() => channel);
-  channel.onMessage(() => {});
-  channel.close();
+/**
+ * Closing waits for the connection's thread, and that thread waits for us if a channel that we have not yet heard of
+ * holds 1,024 messages. So close only after a turn of the event loop, which tells us of every channel opened before it,
+ * and only if that turn was too short for a newer one to fill.
+ */
+function closeAfterQuickTurn(close: () => void, turnStartMs = -Infinity): void {
+  setImmediate(() => {
+    const nowMs = performance.now();
+    if (nowMs - turnStartMs < QUICK_TURN_MS) close();
+    else closeAfterQuickTurn(close, nowMs);
+  });
 }

@@ -99,19 +99,21 @@ test.each([
   await expectAlive(bystander);
 });
 
-test("channels that a client adds are closed, and what it sent on them blocks nothing", async () => {
-  const { server } = await startServer();
-  const bystander = await connect(server);
-  const { peer, channel, atServer } = await connectUnruly(server);
-  const extra = peer.createDataChannel("extra");
-  extra.onopen = () => {
-    try {
-      for (let i = 0; i < 3000; i++) extra.send(Uint8Array.of(1));
-    } catch {}
-  };
-  await until(() => extra.readyState === "closed");
-  channel.send(Uint8Array.of(5));
-  await until(() => atServer.messages.length);
-  expect(atServer.messages).toEqual([[5]]);
-  await expectAlive(bystander);
-});
+test.each(["stays", "is closed just then"])(
+  "a client floods a channel of its own while the server is busy, and its socket %s: nothing hangs",
+  async (fate) => {
+    const { server } = await startServer();
+    const bystander = await connect(server);
+    const { native, socket, atServer } = await connectUnruly(server);
+    const extra = native.createDataChannel("extra");
+    extra.onClosed(() => extra);
+    const stayBusy = (ms) => Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, ms);
+    while (!extra.isOpen()) stayBusy(1);
+    for (let i = 0; i < 3000; i++) extra.sendMessageBinary(Uint8Array.of(1));
+    stayBusy(200);
+    if (fate !== "stays") socket.close();
+    await until(() => !extra.isOpen());
+    expect(atServer).toMatchObject({ messages: [], closes: fate === "stays" ? 1 : 0 });
+    await expectAlive(bystander);
+  },
+);

@@ -1,3 +1,4 @@
+import { PeerConnection } from "node-datachannel";
 import { RTCPeerConnection } from "node-datachannel/polyfill";
 import { expect, onTestFinished, vi } from "vitest";
 import { dialDatagrams } from "../../client-sdk/connection/webrtc.js";
@@ -5,7 +6,7 @@ import { recorder, until } from "./support.js";
 
 class LoopbackConnection extends RTCPeerConnection {
   constructor(config = {}) {
-    super({ ...config, bindAddress: "127.0.0.1", maxMessageSize: 2 ** 18 });
+    super({ ...config, bindAddress: "127.0.0.1" });
   }
 }
 
@@ -25,14 +26,15 @@ export async function connect(server, changeOffer = (offer) => offer) {
 
 /** A client that sends a whole description, and heeds no limit on size. */
 export async function connectUnruly(server) {
-  const peer = new LoopbackConnection();
+  const native = new PeerConnection("", { iceServers: [], bindAddress: "127.0.0.1" });
+  const peer = new LoopbackConnection({ peerConnection: native });
   onTestFinished(() => peer.close());
   const channel = peer.createDataChannel("", { negotiated: true, id: 0 });
   const atServer = recorder();
   const reply = (answer) => peer.setRemoteDescription({ type: "answer", sdp: answer.replace("size:1100", "size:0") });
-  server.accept((await peer.createOffer()).sdp, reply, atServer);
+  const socket = server.accept((await peer.createOffer()).sdp, reply, atServer);
   await until(() => channel.readyState === "open" && atServer.opens);
-  return { peer, channel, atServer };
+  return { native, channel, socket, atServer };
 }
 
 /** Sends until a message has crossed each way, since any one may be lost. */

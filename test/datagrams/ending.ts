@@ -12,18 +12,15 @@ const [port, ending] = process.argv.slice(2);
 const server = datagrams({ port: Number(port) });
 const quiet = { open() {}, message() {}, close() {} };
 
-const client = dialDatagrams(
-  (offer) => {
-    server.accept(offer, () => {}, quiet);
-    server.accept(offer, client.answer, {
-      ...quiet,
-      open() {
-        throw new Error("the game's fault");
-      },
-    });
-  },
-  quiet,
-);
+const client = dialDatagrams((offer) => {
+  server.accept(offer, () => {}, quiet);
+  server.accept(offer, client.answer, {
+    ...quiet,
+    open() {
+      throw new Error("the game's fault");
+    },
+  });
+}, quiet);
 
 process.once("uncaughtException", (error) => {
   console.log(error.message);

@@ -57,9 +57,12 @@ test("clients get no ICE servers but those that the game names", async () => {
   expect((await startServer({ iceServers })).server.iceServers).toEqual(iceServers);
 });
 
-test.each(["close", "exit"])("an error in an event can be caught, and the process then ends cleanly on %s", async (ending) => {
-  const script = new URL("./ending.ts", import.meta.url).pathname;
-  const args = ["--import", "tsx", script, `${await freePort()}`, ending];
-  const { stdout } = await promisify(execFile)(process.execPath, args, { timeout: 100_000 });
-  expect(stdout).toContain("the game's fault");
-});
+test.each(["close", "exit"])(
+  "an error in an event can be caught, and the process then ends cleanly on %s",
+  async (ending) => {
+    const script = new URL("./ending.ts", import.meta.url).pathname;
+    const args = ["--import", "tsx", script, `${await freePort()}`, ending];
+    const { stdout } = await promisify(execFile)(process.execPath, args, { timeout: 100_000 });
+    expect(stdout).toContain("the game's fault");
+  },
+);
