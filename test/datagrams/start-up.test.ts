@@ -3,7 +3,8 @@ import { promisify } from "node:util";
 import { datagrams } from "colyseus-netcode/datagrams";
 import { expect, test } from "vitest";
 import { readOptions } from "../../src/datagrams/options.js";
-import { freePort, OFFER, recorder, startServer, udpSocket } from "./support.js";
+import { freePort } from "./free-port.js";
+import { OFFER, recorder, startServer, udpSocket } from "./support.js";
 
 test.each([
   [undefined, "port is undefined"],

@@ -2,6 +2,7 @@ import { createSocket } from "node:dgram";
 import { once } from "node:events";
 import { datagrams } from "colyseus-netcode/datagrams";
 import { expect, onTestFinished } from "vitest";
+import { freePort } from "./free-port.js";
 
 export const until = (condition) => expect.poll(condition, { timeout: 60_000, interval: 5 }).toBeTruthy();
 
@@ -13,14 +14,6 @@ export async function udpSocket(port = 0, host = "127.0.0.1") {
   socket.on("message", (bytes) => received.push(bytes));
   onTestFinished(() => void socket.close());
   return { socket, received, port: socket.address().port };
-}
-
-export async function freePort() {
-  const socket = createSocket("udp4").bind(0, "127.0.0.1");
-  await once(socket, "listening");
-  const { port } = socket.address();
-  await once(socket.close(), "close");
-  return port;
 }
 
 export async function startServer(options = {}) {

@@ -2,7 +2,8 @@ import { expect, test } from "vitest";
 import { dialDatagrams } from "../../client-sdk/connection/webrtc.js";
 import { MAX_DATAGRAM_BYTES } from "../../src/wire/lane-socket.js";
 import { connect, expectAlive } from "./clients.js";
-import { freePort, OFFER, recorder, startServer, udpSocket, until } from "./support.js";
+import { freePort } from "./free-port.js";
+import { OFFER, recorder, startServer, udpSocket, until } from "./support.js";
 
 /** A server behind a relay at its public address, as behind NAT. The relay drops packets while `cut` is set. */
 async function behindRelay() {
