@@ -1,6 +1,7 @@
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect } from "vitest";
+import { freePort } from "../datagrams/free-port.js";
 import { attempt, fixture, folderWith, root, run } from "./shell.js";
 
 const { devDependencies, exports } = JSON.parse(readFileSync(join(root, "package.json"), "utf8"));
@@ -9,6 +10,7 @@ const LIBRARIES = [
   "@colyseus/schema",
   "@colyseus/ws-transport",
   "colyseus.js",
+  "node-datachannel",
   "react",
   "@types/node",
 ];
@@ -19,6 +21,9 @@ const entries = Object.keys(exports)
 
 const loadsEveryEntry = `${entries.map((entry, i) => `import * as entry${i} from "${entry}";`).join("\n")}
 console.log([${entries.map((_, i) => `entry${i}`)}].filter((entry) => Object.keys(entry).length > 0).length);`;
+
+const opensUdpPort = `import { datagrams } from "colyseus-netcode/datagrams";
+console.log(datagrams({ port: Number(process.argv[2]) }).iceServers);`;
 
 export const ESM = {
   type: "module",
@@ -41,6 +46,7 @@ export async function installConsumer(folder, spec, { type, typescript, compiler
     "tsconfig.json": { compilerOptions: { ...compilerOptions, ...options, skipLibCheck: false } },
     "match.ts": readFileSync(fixture("match.ts"), "utf8"),
     "entries.ts": loadsEveryEntry,
+    "udp.ts": opensUdpPort,
   });
   await run(folder, "npm", "install");
   return folder;
@@ -55,5 +61,6 @@ export async function typeErrors(folder, ...args) {
 export async function expectToCompileAndPlay(folder) {
   expect(await typeErrors(folder)).toEqual([]);
   expect(await run(folder, "node", "out/entries.js")).toBe(`${entries.length}\n`);
+  expect(await run(folder, "node", "out/udp.js", `${await freePort()}`)).toBe("[]\n");
   expect(await run(folder, "node", "out/match.js")).toContain("Hit the duck in the body.");
 }

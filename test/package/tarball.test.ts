@@ -1,13 +1,13 @@
 import { readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, inject, test } from "vitest";
-import { root, run } from "./shell.js";
+import { attempt, root, run } from "./shell.js";
 
 const { tarball, bare, bin } = inject("packed");
 const manifest = JSON.parse(readFileSync(join(bare, "node_modules/colyseus-netcode/package.json"), "utf8"));
 const tool = (name, ...args) => run(bare, join(root, "node_modules/.bin", name), ...args);
 
-const SUBPATHS = ["server", "client", "testing", "replay", "debug", "react"];
+const SUBPATHS = ["server", "datagrams", "client", "testing", "replay", "debug", "react"];
 
 test("publint finds no error and no warning", async () => {
   expect(await tool("publint", "--strict", "--level", "warning", tarball)).toContain("All good");
@@ -43,7 +43,7 @@ test("the tarball holds the build, the manual and the template, and nothing else
     .split("\n");
   const wanted = [
     /^(package\.json|README\.md|LICENSE|dist\/cjs\/package\.json)$/,
-    /^dist\/(esm|cjs)\/(src|client-sdk)\/[\w/-]+\.(js|d\.ts)$/,
+    /^dist\/(esm|cjs)\/(src|client-sdk)\/[\w/-]+\.(c?js|d\.c?ts)$/,
     /^docs\/[\w/-]+\.(md|png|jpg|webp|svg)$/,
     /^example-room\/(?!node_modules)[\w/-]+\.(ts|test\.ts|html|css|md)$/,
   ];
@@ -54,6 +54,14 @@ test("the tarball holds the build, the manual and the template, and nothing else
 test("installing it brings one other package", () => {
   const installed = readdirSync(join(bare, "node_modules")).filter((name) => !name.startsWith("."));
   expect(installed).toEqual(["colyseus-netcode", "fflate"]);
+});
+
+test.each([
+  ["module", 'import { datagrams } from "colyseus-netcode/datagrams";'],
+  ["commonjs", 'const { datagrams } = require("colyseus-netcode/datagrams");'],
+])("without node-datachannel, datagrams() says what to install (%s)", async (type, load) => {
+  const { stderr } = await attempt(bare, "node", `--input-type=${type}`, "-e", `${load} datagrams({ port: 2567 });`);
+  expect(stderr).toContain('Run "npm install node-datachannel"');
 });
 
 test("the command runs, and the manual has a section for each thing that it lists", async () => {
