@@ -1,14 +1,16 @@
+import type { RoomLike } from "../colyseus/room.js";
 import { type ClientLike, isJoined } from "../colyseus/room.js";
 import { isViewed, type StateViewLike, supportsViews } from "../colyseus/views.js";
 import { readVector } from "../hits/read.js";
+import type { NetcodeDefinition } from "../shared/definition.js";
+import type { Subscribable } from "../shared/emitter.js";
 import type { Layout } from "../shared/layout.js";
 import { ownerOf } from "../shared/owner.js";
 import type { Vec3, Vector } from "../shared/vector.js";
 import { InterestIndex } from "./interest-index.js";
 import { type InterestOptions, radiiOf } from "./interest-options.js";
 import { InterestView } from "./interest-view.js";
-import type { Viewer } from "./netcode.js";
-import type { NetcodeHost } from "./netcode-host.js";
+import type { Viewer } from "./viewer.js";
 
 /** `this.netcode.interest`. By default a client sees around each entity that it owns. */
 export interface Interest {
@@ -16,6 +18,15 @@ export interface Interest {
   follow(viewer: Viewer, leader?: object | string): void;
   /** Centres a client's area on a point, such as that of a free camera. */
   centreOn(viewer: Viewer, point: Vector): void;
+}
+
+/** What an area of interest needs of its room. */
+export interface InterestRoom {
+  readonly game: NetcodeDefinition;
+  readonly port: { readonly room: RoomLike; guard(run: () => unknown): void };
+  readonly state: { sourceOf(layout: Layout): unknown };
+  readonly sessions: ReadonlyMap<string, { readonly id: string; readonly client: ClientLike }>;
+  readonly events: Subscribable<{ frame: [frame: unknown] }>;
 }
 
 interface Area {
@@ -37,7 +48,7 @@ export class AreaOfInterest implements Interest {
   private round = 0;
 
   constructor(
-    private readonly host: NetcodeHost,
+    private readonly host: InterestRoom,
     private readonly options: InterestOptions,
   ) {
     this.radii = radiiOf(host.game, options);

@@ -1,10 +1,7 @@
 import type { ActionMessage } from "../colyseus/exceptions.js";
 import type { ClientLike } from "../colyseus/room.js";
 import { hasFilters } from "../colyseus/views.js";
-import { KillCams } from "../replay/server/kill-cams.js";
-import { recordState } from "../replay/server/record-state.js";
-import type { Recording } from "../replay/server/recording.js";
-import { Witness } from "../replay/server/witness.js";
+import type { PlayEvents } from "../replay/server/witness.js";
 import { Past } from "../rewind/past.js";
 import { Recorder } from "../rewind/recorder.js";
 import type { ByteReader } from "../shared/bytes.js";
@@ -13,11 +10,11 @@ import type { NetcodeDefinition } from "../shared/definition.js";
 import { Digests } from "../shared/digest.js";
 import { Emitter } from "../shared/emitter.js";
 import type { Fingerprint, LinkStatus } from "../shared/handshake.js";
-import type { Frame } from "../shared/history.js";
 import type { InputWords } from "../shared/input-codec.js";
 import type { Picture } from "../shared/picture.js";
 import type { Tier } from "../shared/stamp.js";
 import { sessionSeed, sourceOf } from "../shared/step.js";
+import { AddOns } from "./add-ons.js";
 import { AreaOfInterest } from "./interest.js";
 import { type Mismatch, MismatchLog } from "./mismatches.js";
 import type { Host, Peer, RoomPort } from "./port.js";
@@ -25,7 +22,6 @@ import { Publisher } from "./publisher.js";
 import { SchemaState } from "./schema-state.js";
 import { type ActionHandler, Session, type SessionRoom } from "./session.js";
 import type { Settings } from "./settings.js";
-import { ShotInspector } from "./shot-inspector.js";
 import { snapshotJson } from "./snapshot-json.js";
 import { Counters } from "./stats.js";
 import { Stepper } from "./stepper.js";
@@ -62,11 +58,9 @@ export interface RoomEvents<Client = ClientLike> {
   mismatch: [client: Client, mismatch: Mismatch];
 }
 
-interface HostEvents extends RoomEvents {
+interface HostEvents extends RoomEvents, PlayEvents {
   tick: [context: TickContext];
   input: [client: ClientLike, input: unknown];
-  frame: [frame: Frame];
-  start: [];
 }
 
 /** Joins the parts of a state-sync room. */
@@ -86,10 +80,7 @@ export class NetcodeHost implements Host, SessionRoom {
   readonly mismatches: MismatchLog;
   readonly publisher: Publisher;
   readonly interest: AreaOfInterest | undefined;
-  readonly inspector: ShotInspector | undefined;
-  readonly witness: Witness;
-  readonly killCams: KillCams;
-  readonly recording: Recording | undefined;
+  readonly addOns: AddOns;
   private readonly loop: TickLoop;
   private started = false;
   private gameDrivesTicks = false;
@@ -132,10 +123,19 @@ export class NetcodeHost implements Host, SessionRoom {
     this.mismatches = new MismatchLog(port.room, this.state, this.events);
     this.publisher = new Publisher(this);
     this.interest = settings.interest ? new AreaOfInterest(this, settings.interest) : undefined;
-    this.inspector = settings.inspectShots ? new ShotInspector(this) : undefined;
-    this.witness = new Witness(this);
-    this.killCams = new KillCams(this, this.witness);
-    this.recording = settings.record ? recordState(settings.record, this, this.witness) : undefined;
+    this.addOns = new AddOns(
+      {
+        rewinder: this.past,
+        events: this.events,
+        clients: this.sessions,
+        frameGapMs: () => this.timeline.frameGapMs,
+        ownedBy: (owner) => this.stepper.ownedBy(owner),
+        onVerdict: (listener) => this.past.hits.onVerdict(listener),
+        guard: (run) => port.guard(run),
+      },
+      port,
+      settings,
+    );
   }
 
   start(): void {
@@ -143,7 +143,7 @@ export class NetcodeHost implements Host, SessionRoom {
     this.interest?.start();
     this.publisher.start();
     this.started = true;
-    this.events.emit("start");
+    this.addOns.recording?.begin();
     this.runLoopIfNeeded();
   }
 
@@ -209,7 +209,7 @@ export class NetcodeHost implements Host, SessionRoom {
 
   async dispose(): Promise<void> {
     this.sessions.clear();
-    await this.recording?.stop();
+    await this.addOns.recording?.stop();
   }
 
   guard(run: () => unknown, action: ActionMessage): void {
@@ -232,8 +232,10 @@ export class NetcodeHost implements Host, SessionRoom {
   step(session: Session, words: InputWords, number: number | undefined, picture: () => Picture): void {
     const input = this.game.codec?.decode(words);
     session.steps++;
-    if (number !== undefined) this.port.noteInput(session.client, this.game.codec, words);
-    if (number !== undefined) this.witness.stepped(session, picture);
+    if (number !== undefined) {
+      this.port.noteInput(session.client, this.game.codec, words);
+      this.events.emit("stepped", session, picture);
+    }
     this.stepOwned(session.id, input, session.stepSeed(number), picture, ({ type, id, name, data }) => {
       if (number !== undefined) session.stamper?.add("effects", [number, sourceOf(type, id), name, snapshotJson(data)]);
     });

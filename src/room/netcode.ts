@@ -12,9 +12,7 @@ import type { NetcodeHost, RoomEvents, TickContext } from "./netcode-host.js";
 import { snapshotJson } from "./snapshot-json.js";
 import type { ClientStats, RoomStats } from "./stats.js";
 import type { BodySource } from "./stepper.js";
-
-/** A client, or the session id or bot name that owns entities. */
-export type Viewer = ClientLike | string;
+import type { Viewer } from "./viewer.js";
 
 const idOf = (viewer: Viewer) => (typeof viewer === "string" ? viewer : viewer.sessionId);
 
@@ -44,7 +42,7 @@ export class Netcode<Game extends NetcodeDefinition = NetcodeDefinition, Client 
 
   /** Undefined without the `record` option. */
   get recording(): Recording | undefined {
-    return this.host.recording;
+    return this.host.addOns.recording;
   }
 
   /** Where clients' areas of interest are centred. It needs the `interest` option. */
@@ -82,8 +80,7 @@ export class Netcode<Game extends NetcodeDefinition = NetcodeDefinition, Client 
       ...options,
       run: (client, payload, rewind) => {
         counters.rewindMs.add(rewind.grantedMs);
-        this.host.witness.acted(rewind, payload);
-        this.host.inspector?.acted(rewind);
+        this.host.events.emit("acted", rewind, payload);
         return handler(client as Client, payload as Payload, new Seen(rewind));
       },
     });
@@ -166,7 +163,7 @@ export class Netcode<Game extends NetcodeDefinition = NetcodeDefinition, Client 
 
   /** Sends the victim the last seconds as the killer saw them. False if the victim is not a connected client. */
   killCam(victim: Viewer, killer: Viewer, options: KillCamOptions = {}): boolean {
-    return this.host.killCams.send(victim && idOf(victim), killer && idOf(killer), options);
+    return this.host.addOns.killCams.send(victim && idOf(victim), killer && idOf(killer), options);
   }
 
   /** Undefined for a client that is not in the room. */

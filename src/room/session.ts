@@ -87,6 +87,10 @@ export class Session implements QueueSink<Input, Action> {
     this.lastWords = game.codec?.initial ?? [];
   }
 
+  get isConnected(): boolean {
+    return this.stamper !== undefined;
+  }
+
   connect(peer: Peer): void {
     const { past, settings } = this.room;
     this.queue.flush();

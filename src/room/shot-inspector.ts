@@ -2,13 +2,13 @@ import { Body } from "../hits/body.js";
 import { posedHitboxes } from "../hits/posed.js";
 import { dot, offset } from "../hits/read.js";
 import type { Line } from "../hits/types.js";
-import type { Rewind } from "../rewind/rewind.js";
+import type { PlayEvents } from "../replay/server/witness.js";
+import type { Rewind, RewindSource } from "../rewind/rewind.js";
 import type { VerdictRecord } from "../rewind/verdict.js";
+import type { Subscribable } from "../shared/emitter.js";
 import type { Life } from "../shared/history.js";
 import type { Picture } from "../shared/picture.js";
 import type { ReportedEntity, ReportedVerdict, ShotReport } from "../shared/shot-report.js";
-import type { NetcodeHost } from "./netcode-host.js";
-import type { Session } from "./session.js";
 
 /** For one client. Further shots in the same frame go unreported. */
 const MAX_REPORTS_PER_FRAME = 4;
@@ -18,6 +18,20 @@ const MAX_VERDICTS = 16;
 const MAX_ENTITIES = 4;
 /** An entity more than this many reaches from the ray has nothing to do with the shot. */
 const NEAR_REACHES = 8;
+
+interface Shooter {
+  readonly id: string;
+  /** Undefined while it is away. */
+  readonly stamper: { add(extra: "shots", report: ShotReport): void } | undefined;
+}
+
+/** What the inspector needs of a room. */
+export interface InspectedRoom {
+  readonly rewinder: RewindSource;
+  readonly events: Subscribable<PlayEvents>;
+  readonly clients: ReadonlyMap<string, Shooter>;
+  onVerdict(listener: (record: VerdictRecord) => void): void;
+}
 
 /** The verdicts that one action has had since the last frame. */
 interface Judgement {
@@ -32,25 +46,26 @@ interface Judgement {
  * cannot place what is hidden from them. Reports ride in stamps, which a client without `/debug` does not look into.
  */
 export class ShotInspector {
-  private readonly latest = new WeakMap<Session, Rewind>();
-  private readonly waiting = new Map<Session, Map<number, Judgement>>();
+  private readonly latest = new WeakMap<Shooter, Rewind>();
+  private readonly waiting = new Map<Shooter, Map<number, Judgement>>();
 
-  constructor(private readonly host: NetcodeHost) {
-    host.past.hits.onVerdict((record) => this.note(record));
+  constructor(private readonly room: InspectedRoom) {
+    room.events.on("acted", (rewind) => this.acted(rewind));
+    room.onVerdict((record) => this.note(record));
     // Only the next frame shows where everything stood when a shot arrived.
-    host.events.on("frame", () => this.flush());
+    room.events.on("frame", () => this.flush());
   }
 
-  /** Call before an action's handler. A time alone would not give the same picture of extrapolated entities. */
-  acted(rewind: Rewind): void {
-    const session = this.host.sessions.get(rewind.shooter ?? "");
+  /** A time alone would not give the same picture of extrapolated entities. */
+  private acted(rewind: Rewind): void {
+    const session = this.room.clients.get(rewind.shooter ?? "");
     if (session) this.latest.set(session, rewind);
   }
 
   private note(record: VerdictRecord): void {
     const { shooter, action, timeMs, grantedMs, adjusted } = record;
-    const { sessions, past } = this.host;
-    const session = sessions.get(shooter ?? "");
+    const { clients, rewinder } = this.room;
+    const session = clients.get(shooter ?? "");
     if (!session?.stamper || !action) return;
     const judgements = this.waiting.get(session) ?? new Map<number, Judgement>();
     this.waiting.set(session, judgements);
@@ -60,8 +75,8 @@ export class ShotInspector {
       const cappedByMs = rewind && adjusted === "weapon" ? rewind.grantedMs - grantedMs : 0;
       judgements.set(action.number, {
         records: [],
-        picture: rewind?.picture.timeMs === timeMs ? rewind.picture : past.pictureAt(timeMs, shooter),
-        judgedMs: past.nowMs,
+        picture: rewind?.picture.timeMs === timeMs ? rewind.picture : rewinder.pictureAt(timeMs, shooter),
+        judgedMs: rewinder.nowMs,
         flown: !rewind || timeMs > rewind.picture.timeMs + cappedByMs + 1e-3,
       });
     }
@@ -81,12 +96,12 @@ export class ShotInspector {
   }
 
   private report(shooter: string, action: number, { records, picture, judgedMs, flown }: Judgement): ShotReport {
-    const { past } = this.host;
-    const { scene } = past.hits;
+    const { rewinder } = this.room;
+    const { scene } = rewinder.hits;
     const kept = records.sort((a, b) => rank(a) - rank(b)).slice(0, MAX_VERDICTS);
     const { askedMs, grantedMs, adjusted } = kept[0];
-    const arrival = past.pictureAt(judgedMs, shooter);
-    const isHeld = past.history.frame(picture.view.frame - (picture.view.overMs > 0 ? 1 : 0)) !== undefined;
+    const arrival = rewinder.pictureAt(judgedMs, shooter);
+    const isHeld = rewinder.history.frame(picture.view.frame - (picture.view.overMs > 0 ? 1 : 0)) !== undefined;
     const entities = (isHeld ? this.involved(shooter, kept, picture) : []).map((life) => ({
       type: life.table.layout.name,
       id: life.id,
@@ -100,11 +115,11 @@ export class ShotInspector {
 
   /** The lives that the verdicts name, and then those nearest to the first ray. */
   private involved(shooter: string, records: VerdictRecord[], picture: Picture): Life[] {
-    const { past } = this.host;
+    const { rewinder } = this.room;
     const { ray } = records[0];
     const body = new Body();
     const found: [life: Life, order: number][] = [];
-    for (const rig of past.hits.scene.rigs) {
+    for (const rig of rewinder.hits.scene.rigs) {
       const named = records.map(({ type, id }) => (type === rig.name ? id : undefined));
       const limit = NEAR_REACHES * rig.reachIn(picture);
       for (const life of rig.table.lives) {
@@ -114,7 +129,7 @@ export class ShotInspector {
         else if (ray) {
           body.locate(picture, life);
           const gap = distanceTo(ray, body.position);
-          if (gap <= limit && past.ownerOf(life) !== shooter) found.push([life, gap]);
+          if (gap <= limit && rewinder.ownerOf(life) !== shooter) found.push([life, gap]);
         }
       }
     }

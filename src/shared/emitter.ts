@@ -1,5 +1,10 @@
 type Listener = (...values: never[]) => void;
 
+/** The listening side of an `Emitter`. */
+export interface Subscribable<Events extends { [Name in keyof Events]: unknown[] }> {
+  on<Name extends keyof Events>(name: Name, listener: (...values: Events[Name]) => void): () => void;
+}
+
 /** Typed events. `Events` maps each name to its listener's arguments. */
 export class Emitter<Events extends { [Name in keyof Events]: unknown[] }> {
   private readonly listeners = new Map<keyof Events, Listener[]>();
@@ -23,6 +28,7 @@ export class Emitter<Events extends { [Name in keyof Events]: unknown[] }> {
   }
 
   emit<Name extends keyof Events>(name: Name, ...values: Events[Name]): void {
-    for (const listener of this.listeners.get(name) ?? []) this.call(() => listener(...(values as unknown as never[])));
+    const listeners = this.listeners.get(name);
+    if (listeners) for (const listener of listeners) this.call(() => listener(...(values as unknown as never[])));
   }
 }

@@ -1,5 +1,4 @@
-import { hasFilters } from "../../colyseus/views.js";
-import type { NetcodeHost } from "../../room/netcode-host.js";
+import type { RewindSource } from "../../rewind/rewind.js";
 import { ByteWriter } from "../../shared/bytes.js";
 import type { Frame, Life } from "../../shared/history.js";
 import { Picture, viewAt } from "../../shared/picture.js";
@@ -26,7 +25,7 @@ const MAX_CLIP_SHOTS = 256;
 
 /** Cuts one kill cam from history: what the killer saw, less what was hidden from the victim. */
 export class ClipWriter {
-  private readonly hides: boolean;
+  private readonly rewinder: RewindSource;
   /** Undefined for a bot, which sees all, and as late as it did for its last shot. */
   private readonly killerGazes: (Gaze | undefined)[] | undefined;
   private readonly lastShot: ReplayShot | undefined;
@@ -36,17 +35,18 @@ export class ClipWriter {
   private readonly turnovers: Set<number>[];
 
   constructor(
-    private readonly host: NetcodeHost,
     private readonly witness: Witness,
     private readonly request: ClipRequest,
+    /** Whether the room hides anything from anyone. */
+    private readonly hides: boolean,
   ) {
-    this.frames = host.past.history.frames;
-    this.turnovers = host.past.history.tables.map(({ lives }) => {
+    this.rewinder = witness.room.rewinder;
+    this.frames = this.rewinder.history.frames;
+    this.turnovers = this.rewinder.history.tables.map(({ lives }) => {
       const frames = new Set<number>();
       for (const life of lives) if (life) frames.add(life.born).add(life.last + 1);
       return frames;
     });
-    this.hides = hasFilters(host.port.room);
     const gazes = this.frames.map((frame) => witness.gazeAt(frame, request.killer));
     this.killerGazes = gazes.some(Boolean) ? gazes : undefined;
     this.lastShot = witness.shotsOf(request.killer).at(-1);
@@ -66,11 +66,11 @@ export class ClipWriter {
         .shotsOf(request.killer)
         .filter(({ timeMs }) => timeMs >= startMs && timeMs <= endMs)
         .slice(-MAX_CLIP_SHOTS);
-      const views = [this.gaze(this.host.past.history.frameAt(startMs) as Frame), ...shots].map(
+      const views = [this.gaze(this.rewinder.history.frameAt(startMs) as Frame), ...shots].map(
         ({ view }) => view.frame,
       );
       const first = Math.max(oldest, Math.min(...views) - 1);
-      const run = new FrameWriter(this.host.game.layouts);
+      const run = new FrameWriter(this.rewinder.game.layouts);
       for (const frame of frames.slice(first - oldest)) if (run.writer.length <= MAX_CLIP_BYTES) this.add(run, frame);
       if (run.writer.length <= MAX_CLIP_BYTES) return this.pack(run, first, startMs, shots);
       if (startMs === endMs) throw new Error(`killCam: even its last moment is over ${MAX_CLIP_BYTES >> 20} MiB.`);
@@ -85,7 +85,7 @@ export class ClipWriter {
       killer,
       data,
       durationMs: endMs - startMs,
-      maxRewindMs: this.host.settings.maxRewindMs,
+      maxRewindMs: this.rewinder.maxRewindMs,
       run: { count: run.count, from: run.fromMs - startMs, to: run.toMs - startMs },
       shots: shots
         .flatMap((shot) => this.censor(shot))
@@ -105,17 +105,17 @@ export class ClipWriter {
     const { killer } = this.request;
     const recorded = this.killerGazes?.[frame.number - this.frames[0].number];
     if (recorded) return recorded;
-    const { history } = this.host.past;
+    const { history } = this.rewinder;
     const shot = this.killerGazes ? undefined : this.lastShot;
     const lagMs = shot ? Math.max(0, shot.timeMs - new Picture(history, shot.view).timeMs) : 0;
     const own = (shot?.own ?? []).flatMap(([type, id]) => history.tables[type].lifeAt(id, frame.number) ?? []);
-    const view = viewAt(history, frame.timeMs - Math.min(lagMs, this.host.settings.maxRewindMs));
+    const view = viewAt(history, frame.timeMs - Math.min(lagMs, this.rewinder.maxRewindMs));
     return { id: killer, view, own, visible: undefined };
   }
 
   private add(run: FrameWriter, frame: Frame): void {
     const { number } = frame;
-    const { tables } = this.host.past.history;
+    const { tables } = this.rewinder.history;
     const isFirst = run.count === 0;
     const livesOf = (type: number) =>
       !isFirst && !this.hides && !this.turnovers[type].has(number)
@@ -143,9 +143,9 @@ export class ClipWriter {
   /** A ray gives away where its shooter stood, and a verdict names what it met. */
   private censor(shot: ReplayShot): ReplayShot[] {
     if (!this.hides) return [shot];
-    const { past } = this.host;
-    const { tables } = past.history;
-    const frame = (past.history.frameAt(shot.timeMs) as Frame).number;
+    const { rewinder } = this;
+    const { tables } = rewinder.history;
+    const frame = (rewinder.history.frameAt(shot.timeMs) as Frame).number;
     const showsNamed = ({ type, id = "" }: { type?: string; id?: string } = {}) => {
       const table = tables.find(({ layout }) => layout.name === type);
       return !table || this.shows(table.lifeAt(id, shot.view.frame), shot.view.frame);
@@ -154,7 +154,9 @@ export class ClipWriter {
     const staysShown = (life: Life | undefined): life is Life =>
       this.shows(life, frame) && ((life as Life).last === frame || this.shows(life, frame + 1));
     const bodies = tables.flatMap(({ lives }) =>
-      lives.filter((life) => life && life.born <= frame && life.last >= frame && past.ownerOf(life) === shot.shooter),
+      lives.filter(
+        (life) => life && life.born <= frame && life.last >= frame && rewinder.ownerOf(life) === shot.shooter,
+      ),
     );
     const showsShooter = bodies.length > 0 ? bodies.every(staysShown) : this.request.reveal === true;
     if (!showsShooter || !showsNamed(shot) || !showsNamed(shot.hit ? undefined : shot.wall)) return [];

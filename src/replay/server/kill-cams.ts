@@ -1,7 +1,4 @@
-import type { NetcodeHost } from "../../room/netcode-host.js";
-import type { Session } from "../../room/session.js";
 import { snapshotJson } from "../../room/snapshot-json.js";
-import type { Stamper } from "../../room/stamper.js";
 import { checker } from "../../shared/check.js";
 import { quantiseTime } from "../../shared/stamp.js";
 import { type ClipRequest, ClipWriter, type Reveal } from "./clip-writer.js";
@@ -23,8 +20,21 @@ const MAX_PART_BYTES = 45_000;
 const USUAL_PARTS = 8;
 const MAX_DATA_LENGTH = 16 * 1024;
 
-interface Delivery {
-  readonly stamper: Stamper;
+/** A victim's connection. A reconnection makes a new one. */
+export interface ClipReceiver {
+  add(extra: "killCam", part: [part: number, parts: number, base64: string]): void;
+}
+
+/** What kill cams need of a room, beside its log of views. */
+export interface KillCamRoom {
+  readonly historyMs: number;
+  receiverOf(sessionId: string): ClipReceiver | undefined;
+  /** Whether anything is hidden from any client. */
+  hidesEntities(): boolean;
+}
+
+interface Transfer {
+  readonly receiver: ClipReceiver;
   readonly request: ClipRequest;
   bytes?: Buffer;
   sentParts: number;
@@ -32,23 +42,23 @@ interface Delivery {
 
 /** Sends kill cams, a part with each stamp, so that the live game is never held up behind one. */
 export class KillCams {
-  private readonly deliveries = new Map<Session, Delivery>();
+  private readonly transfers = new Map<string, Transfer>();
 
   constructor(
-    private readonly host: NetcodeHost,
+    private readonly room: KillCamRoom,
     private readonly witness: Witness,
   ) {
     witness.events.on("frame", () => {
-      for (const [session, delivery] of this.deliveries.size > 0 ? [...this.deliveries] : []) {
-        this.deliveries.delete(session);
-        if (session.stamper === delivery.stamper) host.port.guard(() => this.sendPart(session, delivery));
+      for (const [victim, transfer] of this.transfers.size > 0 ? [...this.transfers] : []) {
+        this.transfers.delete(victim);
+        if (room.receiverOf(victim) === transfer.receiver) witness.room.guard(() => this.sendPart(victim, transfer));
       }
     });
   }
 
   send(victim: string, killer: string, options: KillCamOptions): boolean {
-    const { settings, sessions, game } = this.host;
-    const { historyMs, maxRewindMs } = settings;
+    const { historyMs } = this.room;
+    const { game, maxRewindMs } = this.witness.room.rewinder;
     const { durationMs = Math.min(3000, historyMs), reveal = false } = options;
     const check = checker("killCam");
     check(
@@ -63,8 +73,8 @@ export class KillCams {
     );
     const data = options.data === undefined ? undefined : snapshotJson(options.data);
     check(JSON.stringify(data ?? 0).length <= MAX_DATA_LENGTH, `data is over ${MAX_DATA_LENGTH >> 10} KiB of JSON`);
-    const session = sessions.get(victim);
-    if (!session?.stamper) return false;
+    const receiver = this.room.receiverOf(victim);
+    if (!receiver) return false;
 
     // A kill cam that follows a shot ends on that shot's picture.
     const { nowMs } = this.witness;
@@ -77,18 +87,20 @@ export class KillCams {
       endMs: nowMs - shotMs < game.tickMs / 2 ? shotMs : nowMs,
       reveal,
     };
-    this.deliveries.set(session, { stamper: session.stamper, request, sentParts: 0 });
+    this.transfers.set(victim, { receiver, request, sentParts: 0 });
     return true;
   }
 
   /** The clip is cut one frame after it was asked for, when history has the killer's own last moves. */
-  private sendPart(session: Session, delivery: Delivery): void {
-    const { host, witness } = this;
-    const bytes = (delivery.bytes ??= Buffer.from(new ClipWriter(host, witness, delivery.request).write()));
+  private sendPart(victim: string, transfer: Transfer): void {
+    const { room, witness } = this;
+    const bytes = (transfer.bytes ??= Buffer.from(
+      new ClipWriter(witness, transfer.request, room.hidesEntities()).write(),
+    ));
     const size = Math.max(PART_BYTES, Math.min(MAX_PART_BYTES, Math.ceil(bytes.length / USUAL_PARTS)));
     const parts = Math.ceil(bytes.length / size);
-    const part = delivery.sentParts++;
-    delivery.stamper.add("killCam", [part, parts, bytes.toString("base64", part * size, (part + 1) * size)]);
-    if (delivery.sentParts < parts) this.deliveries.set(session, delivery);
+    const part = transfer.sentParts++;
+    transfer.receiver.add("killCam", [part, parts, bytes.toString("base64", part * size, (part + 1) * size)]);
+    if (transfer.sentParts < parts) this.transfers.set(victim, transfer);
   }
 }

@@ -1,8 +1,7 @@
-import type { ServerMatch } from "../../rollback/server-match.js";
+import type { RollbackRoomApi } from "../../rollback/server-api.js";
 import type { SimulationDefinition } from "../../rollback/simulation.js";
-import type { RoomPort } from "../../room/port.js";
 import { MAX_TICKS_PER_CHUNK, TickWriter } from "../ticks.js";
-import { FileRecording, type Recording, type RecordOptions } from "./recording.js";
+import { FileRecording, type Recording, type RecordingHost, type RecordOptions } from "./recording.js";
 
 /** A seek simulates at most this much again. */
 const KEYFRAME_SECONDS = 10;
@@ -11,8 +10,8 @@ const MAX_RUN_BYTES = 1024 * 1024;
 /** Records a rollback match from its start. */
 export function recordRollback<World, Input, Settings>(
   options: RecordOptions,
-  port: RoomPort,
-  match: ServerMatch<World, Input, Settings>,
+  port: RecordingHost,
+  match: Pick<RollbackRoomApi<World, Input, Settings>, "tick" | "on"> & { encodeWorld(): Uint8Array },
   { version, tickRate, tickMs, codec }: SimulationDefinition<World, Input, Settings>,
 ): Recording {
   const inputWords = codec.initial.length;

@@ -1,13 +1,11 @@
-import type { NetcodeHost } from "../../room/netcode-host.js";
-import type { Session } from "../../room/session.js";
 import type { Table } from "../../shared/history.js";
 import { describeType } from "../header.js";
 import { MAX_ENTITIES, MAX_VALUES } from "../reel.js";
 import { MAX_FRAMES_PER_CHUNK } from "../values.js";
 import { ENTRY_BYTES, RecordingBudget } from "./budget.js";
 import { FrameWriter } from "./frame-writer.js";
-import { FileRecording, type Recording, type RecordOptions } from "./recording.js";
-import type { Witness } from "./witness.js";
+import { FileRecording, type Recording, type RecordingHost, type RecordOptions } from "./recording.js";
+import type { LoggedClient, Witness } from "./witness.js";
 
 const MAX_RUN_BYTES = 4 * 1024 * 1024;
 
@@ -30,39 +28,44 @@ function jsonBytes(payload: unknown): number | undefined {
   }
 }
 
-/** Records a state-sync room, from the end of its `onCreate` until it is disposed of. */
-export function recordState(options: RecordOptions, host: NetcodeHost, witness: Witness): Recording {
-  const { game, settings, port } = host;
-  const { tables } = host.past.history;
+/** Records a state-sync room, from `begin` until it is stopped. */
+export function recordState(
+  options: RecordOptions,
+  port: RecordingHost,
+  witness: Witness,
+): Recording & { begin(): void } {
+  const { rewinder, clients } = witness.room;
+  const { game, maxRewindMs } = rewinder;
+  const { tables } = rewinder.history;
   const frames = new FrameWriter(game.layouts);
   const flush = () => {
     const { count, fromMs, toMs } = frames;
     if (count > 0) recording.add("F", count, fromMs, toMs, frames.take());
   };
   const recording = new FileRecording(options, port, () => witness.nowMs, flush);
-  const budget = new RecordingBudget<Session>(({ id }) => {
+  const budget = new RecordingBudget<LoggedClient>(({ id }) => {
     const advice =
       "Some of its actions and verdicts are left out. Send fewer or smaller actions, or set minIntervalMs.";
     recording.report("budget", `Client ${id} has gone over its share of the recording. ${advice}`);
   });
   /** Bots and the room itself have no budget. */
   const admit = (what: "actions" | "shots", shooter: string | undefined, isHit: boolean, measure: () => number) => {
-    const session = shooter === undefined ? undefined : host.sessions.get(shooter);
+    const session = shooter === undefined ? undefined : clients.get(shooter);
     if (!session || !recording.isOpen || budget.spend(session, witness.nowMs, isHit, measure)) return true;
     recording.countLoss(what, session.id);
     return false;
   };
 
-  host.events.on("start", () => {
+  const begin = () => {
     const { tickRate, up, layouts } = game;
     recording.start({
       kind: "state",
       tickRate,
       up,
-      maxRewindMs: settings.maxRewindMs,
+      maxRewindMs,
       types: layouts.map(describeType),
     });
-  });
+  };
   witness.events.on("frame", (frame, gazes) => {
     if (!recording.isOpen) return;
     if (!isPlayable(tables)) {
@@ -70,7 +73,7 @@ export function recordState(options: RecordOptions, host: NetcodeHost, witness: 
       return;
     }
     for (const { id } of gazes) recording.notePlayer(id);
-    for (const session of host.sessions.values()) budget.open(session, frame.timeMs);
+    for (const session of clients.values()) budget.open(session, frame.timeMs);
     frames.write(frame, (type) => (tables[type].changedAt === frame.number ? tables[type].current : undefined), gazes);
     if (frames.count >= MAX_FRAMES_PER_CHUNK || frames.writer.length > MAX_RUN_BYTES) flush();
   });
@@ -84,5 +87,5 @@ export function recordState(options: RecordOptions, host: NetcodeHost, witness: 
     if (!admit("shots", shot.shooter, shot.hit, () => ENTRY_BYTES)) return;
     if (!recording.note("S", shot)) recording.note("S", { ...shot, own: [] });
   });
-  return recording;
+  return Object.assign(recording, { begin });
 }

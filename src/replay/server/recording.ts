@@ -3,7 +3,6 @@ import { createWriteStream } from "node:fs";
 import { mkdir } from "node:fs/promises";
 import { dirname, resolve } from "node:path";
 import { Writable } from "node:stream";
-import type { RoomPort } from "../../room/port.js";
 import { Emitter } from "../../shared/emitter.js";
 import { type ChunkKind, MAX_INDEX_BYTES } from "../container.js";
 import { checkHeader, type RollbackHeader, type StateHeader } from "../header.js";
@@ -64,6 +63,15 @@ export function checkRecordOptions(mixin: string, record: RecordOptions | undefi
 
 let streamsInUse: WeakSet<object> | undefined;
 
+/** What a recording needs of its room. */
+export interface RecordingHost {
+  readonly room: { readonly roomId: string; readonly roomName?: string };
+  nowMs(): number;
+  /** Runs the game's code, and reports what it throws. */
+  guard(run: () => unknown): void;
+  report(error: unknown): void;
+}
+
 /** What both kinds of recording share: the file, its lists and its timer. */
 export class FileRecording implements Recording {
   readonly path: string | undefined;
@@ -84,7 +92,7 @@ export class FileRecording implements Recording {
   /** `timeMs` gives the replay's time. `flushBody` adds the frames or ticks that are waiting. */
   constructor(
     private readonly options: RecordOptions,
-    private readonly port: RoomPort,
+    private readonly port: RecordingHost,
     private readonly timeMs: () => number,
     private readonly flushBody: (isLast: boolean) => void,
   ) {
@@ -128,7 +136,7 @@ export class FileRecording implements Recording {
 
   start(own: OwnHeader<StateHeader> | OwnHeader<RollbackHeader>): void {
     if (this.stopping) return;
-    const { roomId, roomName = "" } = this.port.room as { roomId: string; roomName?: string };
+    const { roomId, roomName = "" } = this.port.room;
     const room = { roomId: String(roomId), roomName };
     const header = { ...room, recordedAt: new Date(Date.now()).toISOString(), ...own };
     try {

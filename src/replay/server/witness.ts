@@ -1,12 +1,41 @@
-import type { Rewind } from "../../rewind/rewind.js";
+import type { Rewind, RewindSource } from "../../rewind/rewind.js";
 import type { VerdictRecord } from "../../rewind/verdict.js";
-import type { NetcodeHost } from "../../room/netcode-host.js";
-import type { Session } from "../../room/session.js";
-import { Emitter } from "../../shared/emitter.js";
+import { Emitter, type Subscribable } from "../../shared/emitter.js";
 import type { Frame, Life, Table } from "../../shared/history.js";
 import { type Picture, type View, type Visible, viewAt } from "../../shared/picture.js";
 import { quantiseTime } from "../../shared/stamp.js";
 import type { OwnPose, ReplayAction, ReplayShot, Viewpoint } from "../moments.js";
+
+/** What the log needs to know of a client. */
+export interface LoggedClient {
+  readonly id: string;
+  readonly isConnected: boolean;
+  readonly latency: { readonly pingMs: number };
+  /** Undefined if nothing is hidden from it. */
+  readonly visibility: { at(frame: number): Visible; has(life: Life, frame: number): boolean } | undefined;
+}
+
+/** What happens in a room, in the order that it does. */
+export interface PlayEvents {
+  /** A client's input is being applied. `look` makes the picture that it was given with. */
+  stepped: [client: LoggedClient, look: () => Picture];
+  /** An action is about to reach its handler. */
+  acted: [rewind: Rewind, payload: unknown];
+  frame: [frame: Frame];
+}
+
+/** What the log needs of a room. */
+export interface LoggedRoom {
+  readonly rewinder: RewindSource;
+  readonly events: Subscribable<PlayEvents>;
+  readonly clients: ReadonlyMap<string, LoggedClient>;
+  /** The usual time from one frame to the next. */
+  frameGapMs(): number;
+  /** The type's index and the id of each entity that an owner predicts. */
+  ownedBy(owner: string): readonly { layout: { index: number }; id: string }[];
+  onVerdict(listener: (record: VerdictRecord) => void): void;
+  guard(run: () => void): void;
+}
 
 /** What one client was looking at when a frame was made. */
 export interface Gaze {
@@ -52,23 +81,25 @@ export class Witness {
   private readonly shots = new Map<string, Judgement[]>();
   private lastShotMs = 0;
   private readonly gazes = new WeakMap<Frame, Gaze[]>();
-  private readonly eyes = new WeakMap<Session, Eyes>();
+  private readonly eyes = new WeakMap<LoggedClient, Eyes>();
   private readonly predicted: readonly Table[];
   private readonly hasOwners: boolean;
   private readonly row: Float64Array;
   private acting: { rewind: Rewind; timeMs: number } | undefined;
 
-  constructor(private readonly host: NetcodeHost) {
-    this.events = new Emitter((run) => host.port.guard(run));
-    this.predicted = host.past.history.tables.filter(({ layout }) => layout.spec.predict);
+  constructor(readonly room: LoggedRoom) {
+    this.events = new Emitter((run) => room.guard(run));
+    this.predicted = room.rewinder.history.tables.filter(({ layout }) => layout.spec.predict);
     this.hasOwners = this.predicted.some(({ layout }) => layout.spec.owner !== undefined);
     this.row = new Float64Array(Math.max(0, ...this.predicted.map(({ layout }) => layout.stride)));
-    host.events.on("frame", (frame) => this.framed(frame));
-    host.past.hits.onVerdict((record) => this.judged(record));
+    room.events.on("frame", (frame) => this.framed(frame));
+    room.events.on("stepped", (client, look) => this.stepped(client, look));
+    room.events.on("acted", (rewind, payload) => this.acted(rewind, payload));
+    room.onVerdict((record) => this.judged(record));
   }
 
   get nowMs(): number {
-    return quantiseTime(this.host.past.nowMs);
+    return quantiseTime(this.room.rewinder.nowMs);
   }
 
   gazeAt(frame: Frame, id: string): Gaze | undefined {
@@ -80,20 +111,19 @@ export class Witness {
     return this.shots.get(shooter)?.map(toShot) ?? [];
   }
 
-  /** A client's input is being applied. Only the last one before a frame has its picture made. */
-  stepped(session: Session, look: () => Picture): void {
-    const eyes = this.eyesOf(session);
+  /** Only the last input before a frame has its picture made. */
+  private stepped(client: LoggedClient, look: () => Picture): void {
+    const eyes = this.eyesOf(client);
     eyes.look = look;
     eyes.lookedMs = this.nowMs;
   }
 
-  /** An action is about to reach its handler. */
-  acted(rewind: Rewind, payload: unknown): void {
+  private acted(rewind: Rewind, payload: unknown): void {
     const { shooter = "", action, picture } = rewind;
     const timeMs = this.nowMs;
-    const session = this.host.sessions.get(shooter);
+    const client = this.room.clients.get(shooter);
     this.acting = { rewind, timeMs };
-    if (session) this.learn(this.eyesOf(session), picture, timeMs);
+    if (client) this.learn(this.eyesOf(client), picture, timeMs);
     if (!action || !this.events.has("action")) return;
     this.events.emit("action", {
       timeMs,
@@ -110,7 +140,7 @@ export class Witness {
     const { shots, acting } = this;
     const { shooter, action } = record;
     const isActing = acting && acting.rewind.action === action && acting.rewind.picture.timeMs === record.timeMs;
-    const view = isActing ? acting.rewind.picture.view : viewAt(this.host.past.history, record.timeMs);
+    const view = isActing ? acting.rewind.picture.view : viewAt(this.room.rewinder.history, record.timeMs);
     const timeMs = (this.lastShotMs = Math.max(isActing ? acting.timeMs : this.nowMs, this.lastShotMs));
     const shot = { record, shooter, timeMs, view, own: shooter === undefined ? [] : this.poses(shooter) };
     if (shooter !== undefined) {
@@ -122,18 +152,18 @@ export class Witness {
   }
 
   private framed(frame: Frame): void {
-    const { shots, host } = this;
+    const { shots, room } = this;
     const gazes: Gaze[] = [];
-    for (const session of host.sessions.values()) {
-      const { id, visibility } = session;
+    for (const client of room.clients.values()) {
+      const { id, visibility } = client;
       const visible = visibility?.at(frame.number);
-      const own = session.stamper ? this.livesOf(id, frame.number) : [];
+      const own = client.isConnected ? this.livesOf(id, frame.number) : [];
       const seen = visibility ? own.filter((life) => visibility.has(life, frame.number)) : own;
-      gazes.push({ id, view: this.viewOf(session, frame), own: seen, visible });
+      gazes.push({ id, view: this.viewOf(client, frame), own: seen, visible });
     }
     this.gazes.set(frame, gazes);
     this.acting = undefined;
-    const oldestMs = host.past.history.frames[0].timeMs;
+    const oldestMs = room.rewinder.history.frames[0].timeMs;
     for (const [shooter, own] of shots) {
       while (own.length > 0 && own[0].timeMs < oldestMs) own.shift();
       if (own.length === 0) shots.delete(shooter);
@@ -142,18 +172,19 @@ export class Witness {
   }
 
   /** The view of the input that was applied in this frame's tick. Without one, the last known lag holds. */
-  private viewOf(session: Session, frame: Frame): View {
-    const { past, timeline, game } = this.host;
-    const eyes = this.eyesOf(session);
+  private viewOf(client: LoggedClient, frame: Frame): View {
+    const { rewinder } = this.room;
+    const { game } = rewinder;
+    const eyes = this.eyesOf(client);
     const picture = eyes.look?.();
     eyes.look = undefined;
     if (picture?.from) {
       this.learn(eyes, picture, eyes.lookedMs);
       if (eyes.lookedMs === frame.timeMs) return game.simulates ? picture.view : withAhead(picture.view, 0);
     }
-    const lagMs = eyes.lagMs ?? session.latency.pingMs + (game.interpolationDelayMs ?? timeline.frameGapMs);
-    const view = viewAt(past.history, frame.timeMs - Math.min(lagMs, past.maxRewindMs));
-    const frameMs = past.history.frame(view.frame)?.timeMs ?? 0;
+    const lagMs = eyes.lagMs ?? client.latency.pingMs + (game.interpolationDelayMs ?? this.room.frameGapMs());
+    const view = viewAt(rewinder.history, frame.timeMs - Math.min(lagMs, rewinder.maxRewindMs));
+    const frameMs = rewinder.history.frame(view.frame)?.timeMs ?? 0;
     return withAhead(view, game.simulates ? Math.max(0, frame.timeMs + eyes.leadMs - frameMs) : 0);
   }
 
@@ -164,19 +195,19 @@ export class Witness {
   }
 
   private livesOf(owner: string, frame: number): Life[] {
-    const { stepper, past } = this.host;
+    const { rewinder } = this.room;
     // Where the id is the owner, history alone can say, and much more cheaply.
     const lives = this.hasOwners
-      ? stepper.ownedBy(owner).map(({ layout, id }) => past.history.tables[layout.index].lifeAt(id, frame))
+      ? this.room.ownedBy(owner).map(({ layout, id }) => rewinder.history.tables[layout.index].lifeAt(id, frame))
       : this.predicted.map((table) => table.lifeAt(owner, frame));
     return lives.includes(undefined) ? lives.filter((life) => life !== undefined) : (lives as Life[]);
   }
 
   /** From the live entities, because a shot falls between two frames and an aim can move far in that time. */
   private poses(owner: string): OwnPose[] {
-    const { row, host } = this;
+    const { row, room } = this;
     const poses: OwnPose[] = [];
-    for (const { table, id, entity, read } of this.livesOf(owner, host.past.history.newest?.number ?? -1)) {
+    for (const { table, id, entity, read } of this.livesOf(owner, room.rewinder.history.newest?.number ?? -1)) {
       if (!read(entity, row, 0, [], 0)) continue;
       const numbers = table.layout.periods.map((_, k) => row[k]);
       if (numbers.every(Number.isFinite)) poses.push([table.layout.index, id, numbers]);
@@ -184,9 +215,9 @@ export class Witness {
     return poses;
   }
 
-  private eyesOf(session: Session): Eyes {
-    let eyes = this.eyes.get(session);
-    if (!eyes) this.eyes.set(session, (eyes = { look: undefined, lookedMs: 0, lagMs: undefined, leadMs: 0 }));
+  private eyesOf(client: LoggedClient): Eyes {
+    let eyes = this.eyes.get(client);
+    if (!eyes) this.eyes.set(client, (eyes = { look: undefined, lookedMs: 0, lagMs: undefined, leadMs: 0 }));
     return eyes;
   }
 }

@@ -1,0 +1,4 @@
+import type { ClientLike } from "../colyseus/room.js";
+
+/** A client, or the session id or bot name that owns entities. */
+export type Viewer = ClientLike | string;
