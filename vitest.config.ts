@@ -19,7 +19,12 @@ const v18 = Object.entries({ colyseus: "core", "colyseus.js": "sdk", "@colyseus/
 export default defineConfig({
   resolve: { alias },
   test: {
-    exclude: ["**/node_modules/**", "test/browser/**", "test/package/**", "test/{longevity,scale,versions}/**"],
+    exclude: [
+      "**/node_modules/**",
+      "test/system/browser/**",
+      "test/system/package/**",
+      "test/{longevity,scale,versions}/**",
+    ],
     // Colyseus 0.17 and 0.18 need a global WebSocket to reconnect.
     execArgv: "WebSocket" in globalThis ? [] : ["--experimental-websocket"],
     // The default leaves a core idle, which is half of a small machine.
@@ -33,7 +38,7 @@ export default defineConfig({
         resolve: { alias: v18 },
         test: {
           name: "example on 0.18",
-          include: ["test/arena/{arena,duel,generation}.test.ts", "example-room/**/*.test.ts"],
+          include: ["test/example-room/{arena,duel,generation}.test.ts", "example-room/**/*.test.ts"],
         },
       },
     ],

@@ -1,9 +1,9 @@
+import type { Entities, NetcodeDefinition } from "../../src/definition/definition.js";
+import { History, Table } from "../../src/history/history.js";
+import { Picture, viewAt } from "../../src/history/picture.js";
 import { posedHitboxes } from "../../src/hits/posed.js";
 import { Scene } from "../../src/hits/scene.js";
 import type { PosedHitbox } from "../../src/hits/types.js";
-import type { Entities, NetcodeDefinition } from "../../src/shared/definition.js";
-import { History, Table } from "../../src/shared/history.js";
-import { Picture, viewAt } from "../../src/shared/picture.js";
 
 /** A definition and the entities on screen, such as what `connectNetcode` returns. */
 export interface Drawn<Game extends NetcodeDefinition = NetcodeDefinition> {

@@ -1,7 +1,7 @@
 import { dot, offset } from "../../src/hits/read.js";
 import type { PosedHitbox } from "../../src/hits/types.js";
-import type { ReportedEntity, ReportedVerdict, ShotReport } from "../../src/shared/shot-report.js";
-import type { ActionRefusal } from "../../src/shared/stamp.js";
+import type { ReportedEntity, ReportedVerdict, ShotReport } from "../../src/wire/shot-report.js";
+import type { ActionRefusal } from "../../src/wire/stamp.js";
 
 /** An entity near a shot, at three moments. */
 export interface ShotEntity extends ReportedEntity {

@@ -1,6 +1,6 @@
-import type { Net } from "../net.js";
-import type { NetStats } from "../net-types.js";
 import type { MatchStats, RollbackMatch } from "../rollback/api.js";
+import type { Net } from "../sync/net.js";
+import type { NetStats } from "../sync/net-types.js";
 
 /** A figure to graph. */
 export interface Gauge<Stats> {

@@ -1,4 +1,4 @@
-export type { ReportedVerdict, ShotReport } from "../../src/shared/shot-report.js";
+export type { ReportedVerdict, ShotReport } from "../../src/wire/shot-report.js";
 export type { Drawn } from "./drawn-hitboxes.js";
 export type { ShotEntity } from "./explain.js";
 export { type HitboxLineOptions, hitboxLines, shapeLines } from "./lines.js";

@@ -1,6 +1,6 @@
+import type { NetcodeDefinition } from "../../src/definition/definition.js";
 import type { Shape } from "../../src/geometry/shapes.js";
 import type { HitType } from "../../src/hits/types.js";
-import type { NetcodeDefinition } from "../../src/shared/definition.js";
 import { type Drawn, DrawnHitboxes, isFlat } from "./drawn-hitboxes.js";
 import { basisAbout, cornersOf, type Point } from "./shape-points.js";
 

@@ -1,7 +1,7 @@
 import type { Box, Shape } from "../../src/geometry/shapes.js";
 import { writeAxes } from "../../src/geometry/solids.js";
+import type { Vec3 } from "../../src/geometry/vector.js";
 import { dot, normalise, offset } from "../../src/hits/read.js";
-import type { Vec3 } from "../../src/shared/vector.js";
 
 export type Point = Readonly<Vec3>;
 export type Point2 = readonly [x: number, y: number];

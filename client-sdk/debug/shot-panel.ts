@@ -1,5 +1,5 @@
-import type { NetcodeDefinition } from "../../src/shared/definition.js";
-import type { SentAction } from "../outbox.js";
+import type { NetcodeDefinition } from "../../src/definition/definition.js";
+import type { SentAction } from "../sync/outbox.js";
 import { drawShot } from "./shot-picture.js";
 import type { InspectedShot, ShotLog } from "./shots.js";
 import { element, surfaceOf } from "./theme.js";

@@ -1,9 +1,9 @@
+import type { NetcodeDefinition } from "../../src/definition/definition.js";
 import { readLine } from "../../src/hits/read.js";
-import type { NetcodeDefinition } from "../../src/shared/definition.js";
-import type { ShotReport } from "../../src/shared/shot-report.js";
+import type { ShotReport } from "../../src/wire/shot-report.js";
 import { afterCalls } from "../after-calls.js";
-import type { Net } from "../net.js";
-import type { SentAction } from "../outbox.js";
+import type { Net } from "../sync/net.js";
+import type { SentAction } from "../sync/outbox.js";
 import { type Drawn, DrawnHitboxes } from "./drawn-hitboxes.js";
 import { type Explanation, explainRefusal, explainReport, type ShotEntity, UNREPORTED, WAITING } from "./explain.js";
 

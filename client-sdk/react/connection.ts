@@ -1,11 +1,11 @@
 import { useEffect, useState } from "react";
+import type { NetcodeDefinition } from "../../src/definition/definition.js";
 import type { SimulationDefinition } from "../../src/rollback/simulation.js";
-import type { NetcodeDefinition } from "../../src/shared/definition.js";
-import type { ClientRoom } from "../colyseus.js";
-import { connectNetcode, type Net } from "../net.js";
-import type { NetOptions } from "../net-types.js";
+import type { ClientRoom } from "../connection/colyseus.js";
 import type { MatchOptions, RollbackMatch } from "../rollback/api.js";
 import { connectRollback } from "../rollback/connect.js";
+import { connectNetcode, type Net } from "../sync/net.js";
+import type { NetOptions } from "../sync/net-types.js";
 import { useLatest } from "./latest.js";
 
 type MaybeRoom = ClientRoom | null | undefined;

@@ -1,6 +1,6 @@
+import type { EffectEvents } from "../../src/prediction/effects.js";
 import type { EntityCollection, SmoothFields, SmoothOptions } from "../../src/rollback/smoother.js";
 import type { Desync } from "../../src/rollback/wire.js";
-import type { EffectEvents } from "../../src/shared/effects.js";
 
 /** Options for `connectRollback`. */
 export interface MatchOptions {

@@ -1,11 +1,11 @@
+import { Emitter } from "../../src/base/emitter.js";
+import { EffectLog } from "../../src/prediction/effects.js";
 import type { SimulationDefinition } from "../../src/rollback/simulation.js";
 import { type EntityCollection, Smoother, type SmoothFields, type SmoothOptions } from "../../src/rollback/smoother.js";
-import { type Desync, MAX_AHEAD_MS, type Timeline } from "../../src/rollback/wire.js";
-import type { ByteReader } from "../../src/shared/bytes.js";
-import { EffectLog } from "../../src/shared/effects.js";
-import { Emitter } from "../../src/shared/emitter.js";
-import type { ChannelStatus } from "../channel.js";
-import { InputSampler } from "../input-sampler.js";
+import { type Desync, MAX_AHEAD_MS, type MatchSchedule } from "../../src/rollback/wire.js";
+import type { ByteReader } from "../../src/wire/bytes.js";
+import type { ChannelStatus } from "../connection/channel.js";
+import { InputSampler } from "../connection/input-sampler.js";
 import type { MatchEvents, MatchOptions, MatchStats, MatchStatus, RollbackMatch } from "./api.js";
 import { Downlink } from "./downlink.js";
 import { Pacer } from "./pacer.js";
@@ -160,7 +160,7 @@ export class ClientMatch<World, Input, Settings> implements RollbackMatch<World,
   }
 
   /** A connection begins: the first, or one after a drop. */
-  welcome(timeline: Timeline): void {
+  welcome(timeline: MatchSchedule): void {
     const { codec, tickMs } = this.simulation;
     const up = new Uplink(codec, (bytes) => this.#link.send(bytes));
     this.#wire = { up, down: new Downlink(codec, tickMs, { ...timeline }) };

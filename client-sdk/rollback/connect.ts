@@ -1,7 +1,7 @@
 import type { SimulationDefinition } from "../../src/rollback/simulation.js";
-import { MAX_AHEAD_MS, type Timeline } from "../../src/rollback/wire.js";
-import { Channel } from "../channel.js";
-import type { ClientRoom } from "../colyseus.js";
+import { MAX_AHEAD_MS, type MatchSchedule } from "../../src/rollback/wire.js";
+import { Channel } from "../connection/channel.js";
+import type { ClientRoom } from "../connection/colyseus.js";
 import type { MatchOptions, RollbackMatch } from "./api.js";
 import { ClientMatch } from "./client-match.js";
 
@@ -29,7 +29,7 @@ export function connectRollback<World, Input, Settings>(
       model: "Rollback",
       fingerprint,
       hello: () => ({ spectate }),
-      welcome: (timeline) => match.welcome(timeline as Timeline),
+      welcome: (timeline) => match.welcome(timeline as MatchSchedule),
       message: (reader) => match.receive(reader),
       fail: (error) => match.fail(error),
     });

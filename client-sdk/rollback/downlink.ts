@@ -1,8 +1,16 @@
-import type { MatchSetup } from "../../src/rollback/stepper.js";
 import { readKeyTick, readTick, TICK_ZERO, type TickInputs } from "../../src/rollback/tick.js";
-import { EVIDENCE, PONG, PONG_UNITS_PER_MS, SNAPSHOT, TICK, TIMELINE, type Timeline } from "../../src/rollback/wire.js";
-import type { ByteReader } from "../../src/shared/bytes.js";
-import type { InputCodec } from "../../src/shared/input-codec.js";
+import {
+  EVIDENCE,
+  type MatchSchedule,
+  PONG,
+  PONG_UNITS_PER_MS,
+  SNAPSHOT,
+  TICK,
+  TIMELINE,
+} from "../../src/rollback/wire.js";
+import type { MatchSetup } from "../../src/rollback/world-stepper.js";
+import type { ByteReader } from "../../src/wire/bytes.js";
+import type { InputCodec } from "../../src/wire/input-codec.js";
 
 /** A page that has not simulated for this long, such as a hidden tab, takes a snapshot instead of catching up. */
 const MAX_BACKLOG_MS = 4000;
@@ -41,7 +49,7 @@ export class Downlink<Settings> {
   constructor(
     private readonly codec: InputCodec<unknown>,
     private readonly tickMs: number,
-    public timeline: Timeline,
+    public timeline: MatchSchedule,
   ) {}
 
   /** Throws if the message is malformed. */
@@ -52,7 +60,7 @@ export class Downlink<Settings> {
       this.pong = { id: reader.byte(), serverMs: reader.varint() / PONG_UNITS_PER_MS, linkMs: linkMs() };
     else if (kind === SNAPSHOT) this.#readSnapshot(reader);
     else if (kind === EVIDENCE) this.#evidence = { tick: reader.varint(), world: new Uint8Array(reader.block()) };
-    else if (kind === TIMELINE) this.timeline = { ...(reader.json() as Timeline) };
+    else if (kind === TIMELINE) this.timeline = { ...(reader.json() as MatchSchedule) };
     else throw new RangeError("The server sent a message of no known kind.");
   }
 

@@ -1,13 +1,13 @@
 import { firstDifference } from "../../src/deterministic/difference.js";
 import { Snapshot } from "../../src/deterministic/snapshot.js";
 import { decodeWorld } from "../../src/deterministic/world-bytes.js";
+import type { EffectLog } from "../../src/prediction/effects.js";
 import type { SimulationDefinition } from "../../src/rollback/simulation.js";
-import { Stepper } from "../../src/rollback/stepper.js";
 import { followingTick, guessedRight, TICK_ZERO, type TickInputs } from "../../src/rollback/tick.js";
 import type { Desync } from "../../src/rollback/wire.js";
-import { ByteReader } from "../../src/shared/bytes.js";
-import type { EffectLog } from "../../src/shared/effects.js";
-import type { InputWords } from "../../src/shared/input-codec.js";
+import { WorldStepper } from "../../src/rollback/world-stepper.js";
+import { ByteReader } from "../../src/wire/bytes.js";
+import type { InputWords } from "../../src/wire/input-codec.js";
 import type { Evidence, ServerSnapshot } from "./downlink.js";
 
 /** What a predictor needs of its match, and tells it. */
@@ -29,7 +29,7 @@ export interface PredictorHooks<World> {
 /** Runs the simulation ahead of the server on guessed inputs, and rolls it back when a guess proves wrong. */
 export class Predictor<World, Input, Settings> {
   /** Before the first snapshot, a stand-in made from the default settings. */
-  #stepper: Stepper<World, Input, Settings> | undefined;
+  #stepper: WorldStepper<World, Input, Settings> | undefined;
   /** Ticks up to this one were simulated with the server's inputs. -1 before the first snapshot. */
   confirmedTick = -1;
   /** The server's ticks after `confirmedTick`. */
@@ -47,8 +47,8 @@ export class Predictor<World, Input, Settings> {
     this.#ring = Array.from({ length: maxPredictionTicks + 1 }, slot);
   }
 
-  get stepper(): Stepper<World, Input, Settings> {
-    this.#stepper ??= new Stepper(this.simulation, { seed: 0, settings: this.simulation.settings });
+  get stepper(): WorldStepper<World, Input, Settings> {
+    this.#stepper ??= new WorldStepper(this.simulation, { seed: 0, settings: this.simulation.settings });
     return this.#stepper;
   }
 
@@ -99,7 +99,7 @@ export class Predictor<World, Input, Settings> {
     const seamless = this.latestTick === last.tick;
     if (seamless) this.advance(last.tick);
     const report = this.#explain(evidence, seamless ? world : undefined);
-    const loaded = new Stepper(this.simulation, setup, { tick: last.tick, world });
+    const loaded = new WorldStepper(this.simulation, setup, { tick: last.tick, world });
     const head = seamless ? this.tick : last.tick;
     loaded.onEffect = (tick, name, data, source) => this.hooks.effects.raise(tick, name, data, source);
     this.dispose();

@@ -1,7 +1,7 @@
 import type { Difference } from "../../src/deterministic/difference.js";
 import { PING, REPORT, RESYNC, SKIP_TO } from "../../src/rollback/wire.js";
-import { ByteWriter } from "../../src/shared/bytes.js";
-import type { InputCodec, InputWords } from "../../src/shared/input-codec.js";
+import { ByteWriter } from "../../src/wire/bytes.js";
+import type { InputCodec, InputWords } from "../../src/wire/input-codec.js";
 
 const PING_EVERY_MS = 100;
 /** With 256 ids, an answer up to 25 s late still finds its own ping. */

@@ -1,7 +1,7 @@
 import { lstatSync, mkdirSync, rmSync, statSync, writeFileSync } from "node:fs";
 import { basename, dirname, join, relative, resolve, sep } from "node:path";
 import { parseArgs } from "node:util";
-import { printable } from "../replay/error.js";
+import { printable } from "../replay/format/error.js";
 import type { Command } from "./command.js";
 import { packSelf } from "./init-pack.js";
 import { COLYSEUS_LINES, projectFiles } from "./init-project.js";

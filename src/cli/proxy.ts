@@ -1,5 +1,6 @@
 import { parseArgs } from "node:util";
-import { type LinkFigures, type LinkName, links, resolveLink } from "../testing/link.js";
+import { type LinkName, links, resolveLink } from "../testing/link.js";
+import type { LinkFigures } from "../testing/link-figures.js";
 import { startProxy } from "../testing/proxy.js";
 import type { Command } from "./command.js";
 

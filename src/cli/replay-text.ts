@@ -1,6 +1,6 @@
 // What the replay command prints. Every text from a file goes through `printable` or `toJson`.
 
-import { printable, UNPRINTABLE } from "../replay/error.js";
+import { printable, UNPRINTABLE } from "../replay/format/error.js";
 import type { Replay, ReplayInfo, ReplayShot, Verification } from "../replay/index.js";
 
 /** JSON leaves some control codes as they are. */

@@ -1,6 +1,6 @@
 import { readFileSync, statSync } from "node:fs";
 import { parseArgs } from "node:util";
-import { printable } from "../replay/error.js";
+import { printable } from "../replay/format/error.js";
 import { type Replay, readReplay, verifyReplay } from "../replay/index.js";
 import type { Command } from "./command.js";
 import { loadSimulation } from "./replay-game.js";

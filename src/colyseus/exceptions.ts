@@ -1,4 +1,4 @@
-import { MESSAGE_TYPE } from "../shared/handshake.js";
+import { MESSAGE_TYPE } from "../wire/handshake.js";
 import type { Private } from "./private.js";
 import type { ClientLike, RoomLike } from "./room.js";
 

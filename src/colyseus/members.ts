@@ -1,9 +1,9 @@
 // The private members that this folder needs. A Colyseus that lacks one is refused by name, as early as that can be known.
 
-import { needMembers, unsupported } from "../shared/supported.js";
 import type { Private } from "./private.js";
 import type { ClientLike, RoomClass, RoomLike } from "./room.js";
 import { changesOf, metadataOf, referenceId } from "./schema.js";
+import { needMembers, unsupported } from "./supported.js";
 
 /** When a mixin is applied. */
 export function checkRoomClass({ prototype }: RoomClass): void {

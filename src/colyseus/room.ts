@@ -1,5 +1,4 @@
-import { HELLO_OPCODE } from "../shared/handshake.js";
-import { checkRoom, checkRoomClass } from "./members.js";
+import { HELLO_OPCODE } from "../wire/handshake.js";
 import type { Private } from "./private.js";
 
 /** The part of a Colyseus `Client` that is the same in every version. */
@@ -76,7 +75,6 @@ export function hookRoom<Base extends RoomClass>(Room: Base, attach: (room: Room
       "colyseus-netcode: the first argument of a mixin must be Colyseus's Room class, or a subclass of it.",
     );
   }
-  checkRoomClass(Room);
   const Parent: Private = Room;
   class NetcodeRoom extends Parent {
     readonly #hooks: RoomHooks;
@@ -98,7 +96,6 @@ export function hookRoom<Base extends RoomClass>(Room: Base, attach: (room: Room
       super.roomName = name;
       const { onCreate, onDispose } = this;
       this.onCreate = async (...values: unknown[]) => {
-        checkRoom(this as Private);
         await onCreate?.apply(this, values);
         this.#hooks.created();
       };

@@ -1,5 +1,5 @@
-import { getField, type Keys } from "../shared/access.js";
-import type { Precision, Quantised } from "../shared/precision.js";
+import { getField, type Keys } from "../definition/access.js";
+import type { Precision, Quantised } from "../wire/precision.js";
 import type { Private } from "./private.js";
 import type { RoomLike } from "./room.js";
 

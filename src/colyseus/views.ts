@@ -1,4 +1,4 @@
-import type { Keys } from "../shared/access.js";
+import type { Keys } from "../definition/access.js";
 import { isCollection, isMap, pointAtPlace } from "./collections.js";
 import type { Private } from "./private.js";
 import type { ClientLike, RoomLike } from "./room.js";

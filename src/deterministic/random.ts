@@ -1,4 +1,4 @@
-import { hashText, mix } from "../shared/hash.js";
+import { hashText, mix } from "../base/hash.js";
 
 /** Random numbers that every peer draws alike. */
 export class RandomStream {

@@ -1,4 +1,4 @@
-import { hashText, mix } from "../shared/hash.js";
+import { hashText, mix } from "../base/hash.js";
 import { type Copier, copierFor, type ValueStream } from "./copier.js";
 import { Unsaveable } from "./plain-data.js";
 

@@ -1,5 +1,5 @@
-import { readDouble, readText, writeDouble, writeText } from "../shared/byte-values.js";
-import { type ByteReader, ByteWriter } from "../shared/bytes.js";
+import { readDouble, readText, writeDouble, writeText } from "../wire/byte-values.js";
+import { type ByteReader, ByteWriter } from "../wire/bytes.js";
 import {
   MAX_BIGINT_DIGITS,
   MAX_WORLD_BYTES,

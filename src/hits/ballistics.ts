@@ -1,4 +1,4 @@
-import { toVec3, type Vec3, type Vector } from "../shared/vector.js";
+import { toVec3, type Vec3, type Vector } from "../geometry/vector.js";
 import { normalise, offset } from "./read.js";
 import type { Aim } from "./types.js";
 

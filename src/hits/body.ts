@@ -1,8 +1,8 @@
+import type { TrackedType } from "../definition/tracked-type.js";
 import { Placement } from "../geometry/placement.js";
-import type { Frame, Life } from "../shared/history.js";
-import type { Layout } from "../shared/layout.js";
-import type { Picture } from "../shared/picture.js";
-import { difference, dot } from "../shared/sampling.js";
+import type { Frame, Life } from "../history/history.js";
+import type { Picture } from "../history/picture.js";
+import { difference, dot } from "../history/sampling.js";
 
 /** One entity of a picture, as a rigid body. It blends only the numbers that it needs, as `blendRows` does. */
 export class Body extends Placement {
@@ -34,7 +34,7 @@ export class Body extends Placement {
   }
 
   /** Takes the rotation of the life that was last located. */
-  turn({ dimensions, periods, rotation: kind }: Layout, up: number): void {
+  turn({ dimensions, periods, rotation: kind }: TrackedType, up: number): void {
     const { from, to, fraction, rotation } = this;
     const at = this.at + dimensions;
     if (kind === "quaternion") {

@@ -1,8 +1,8 @@
 import { BoxTree, Grouping, type Visitor } from "../geometry/box-tree.js";
 import type { Ray } from "../geometry/ray.js";
-import type { Frame, Table } from "../shared/history.js";
-import type { Picture } from "../shared/picture.js";
-import { type Figure, RaySieve } from "./ray-sieve.js";
+import type { Frame, Table } from "../history/history.js";
+import type { Picture } from "../history/picture.js";
+import { type Extent, RayFilter } from "./ray-filter.js";
 
 /** Up to this many entities, a scan beats a tree. */
 const FEW = 128;
@@ -34,7 +34,7 @@ export class BroadPhase {
   /** Whether the frame before had so many queries that trees are worth fitting without waiting. */
   private busy = false;
   /** Taken out while it runs, so a filter may run queries of its own. */
-  private idleSieve: RaySieve | undefined;
+  private idleSieve: RayFilter | undefined;
   /** The longest move into one frame from the frame before. */
   private readonly longest = { frame: -1, move: 0.5 };
   /** Where `simulate` has each entity in the picture that a ray last asked about. */
@@ -47,7 +47,7 @@ export class BroadPhase {
   ) {}
 
   /** Visits the slots whose position may come within the ray's radius of it. It may widen the ray. */
-  alongRay(picture: Picture, ray: Ray, visitor: Visitor, figure?: Figure): void {
+  alongRay(picture: Picture, ray: Ray, visitor: Visitor, figure?: Extent): void {
     if (picture.from === undefined) return;
     const { layout } = this.table;
     const isSimulated = layout.spec.simulate !== undefined;
@@ -55,7 +55,7 @@ export class BroadPhase {
     const to = picture.to && !isSimulated ? picture.to.rows[layout.index] : from;
     const leavesFrames = picture.leavesFrames(this.table);
     if (leavesFrames && !isSimulated) ray.radius += this.overshoot(picture);
-    const sieve = this.idleSieve ?? new RaySieve(layout, this.up);
+    const sieve = this.idleSieve ?? new RayFilter(layout, this.up);
     this.idleSieve = undefined;
     sieve.from = from;
     sieve.to = to;

@@ -1,7 +1,7 @@
 import { castSolid, passesBox, Ray } from "../geometry/ray.js";
 import { SOLID } from "../geometry/solids.js";
-import type { Life } from "../shared/history.js";
-import type { Vec3 } from "../shared/vector.js";
+import type { Vec3 } from "../geometry/vector.js";
+import type { Life } from "../history/history.js";
 import { aimRay, pointOfImpact } from "./fixed-walls.js";
 import { lineBetween, offset } from "./read.js";
 import type { Pose } from "./rig.js";

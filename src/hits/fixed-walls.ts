@@ -1,9 +1,9 @@
+import { checkedReach } from "../definition/hitboxes.js";
 import { BoxTree } from "../geometry/box-tree.js";
 import { castSolid, Ray } from "../geometry/ray.js";
 import type { Shape } from "../geometry/shapes.js";
 import { packSolids, SOLID, writeBounds } from "../geometry/solids.js";
-import { checkedReach } from "../shared/hitboxes.js";
-import { toVec3, type Vec3 } from "../shared/vector.js";
+import { toVec3, type Vec3 } from "../geometry/vector.js";
 import { offset } from "./read.js";
 import type { Impact, Line, Walls } from "./types.js";
 

@@ -1,6 +1,6 @@
-import type { Life } from "../shared/history.js";
-import type { Picture } from "../shared/picture.js";
-import type { Vec3 } from "../shared/vector.js";
+import type { Vec3 } from "../geometry/vector.js";
+import type { Life } from "../history/history.js";
+import type { Picture } from "../history/picture.js";
 import { Body } from "./body.js";
 import { RaySearch } from "./cast.js";
 import { aimRay } from "./fixed-walls.js";

@@ -1,7 +1,7 @@
 import { measureGap, Region } from "../geometry/convex.js";
 import { Ray } from "../geometry/ray.js";
 import { AXES, BOUND, RADIUS, SOLID } from "../geometry/solids.js";
-import type { Life } from "../shared/history.js";
+import type { Life } from "../history/history.js";
 import { aimRay } from "./fixed-walls.js";
 import type { Pose } from "./rig.js";
 import type { Viewpoint } from "./scene.js";

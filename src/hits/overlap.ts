@@ -1,8 +1,8 @@
 import { measureGap, Region } from "../geometry/convex.js";
 import type { Shape } from "../geometry/shapes.js";
 import { AXES, BOUND, nearestPoint, packSolid, RADIUS, SOLID } from "../geometry/solids.js";
-import type { Life } from "../shared/history.js";
-import type { Vec3 } from "../shared/vector.js";
+import type { Vec3 } from "../geometry/vector.js";
+import type { Life } from "../history/history.js";
 import { byEntry, inSight } from "./cast.js";
 import { badOption, normalise, offset } from "./read.js";
 import type { Pose } from "./rig.js";

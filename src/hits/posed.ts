@@ -1,7 +1,7 @@
 import type { Shape } from "../geometry/shapes.js";
 import { SOLID, unpackSolid } from "../geometry/solids.js";
-import type { Life } from "../shared/history.js";
-import type { Picture } from "../shared/picture.js";
+import type { Life } from "../history/history.js";
+import type { Picture } from "../history/picture.js";
 import { Body } from "./body.js";
 import { Pose } from "./rig.js";
 import type { Scene } from "./scene.js";

@@ -1,6 +1,6 @@
-import type { NetcodeDefinition } from "../shared/definition.js";
-import { box, checkedReach, sphere } from "../shared/hitboxes.js";
-import type { Quaternion, Vec3, Vector } from "../shared/vector.js";
+import type { NetcodeDefinition } from "../definition/definition.js";
+import { box, checkedReach, sphere } from "../definition/hitboxes.js";
+import type { Quaternion, Vec3, Vector } from "../geometry/vector.js";
 import { castAll, castNearest, castWalls, upTo } from "./cast.js";
 import { checkCone, overlap } from "./overlap.js";
 import { posedHitboxes } from "./posed.js";

@@ -1,4 +1,4 @@
-import type { Vec3 } from "../shared/vector.js";
+import type { Vec3 } from "../geometry/vector.js";
 import type { Line } from "./types.js";
 
 /** Far beyond any world, and small enough that squares and sums stay finite. */

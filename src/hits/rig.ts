@@ -1,12 +1,12 @@
+import { type Hitbox, type HitboxSet, hitboxReach, type PoseFunction } from "../definition/hitboxes.js";
 import type { Visitor } from "../geometry/box-tree.js";
 import type { Ray } from "../geometry/ray.js";
 import { shapeReach } from "../geometry/shapes.js";
 import { BOUND, packSolid, SOLID, writeBounds } from "../geometry/solids.js";
-import type { Life, Table } from "../shared/history.js";
-import { type Hitbox, type HitboxSet, hitboxReach, type PoseFunction } from "../shared/hitboxes.js";
-import type { Picture } from "../shared/picture.js";
+import type { Life, Table } from "../history/history.js";
+import type { Picture } from "../history/picture.js";
 import { BroadPhase } from "./broad-phase.js";
-import type { Figure } from "./ray-sieve.js";
+import type { Extent } from "./ray-filter.js";
 
 /** One entity's hitboxes in its own space, ready to be tested. */
 export class Pose {
@@ -92,7 +92,7 @@ export class Rig {
   private readonly declared: HitboxSet | PoseFunction;
   private readonly only: Pose | undefined;
   /** Undefined unless every pose is known, and is slimmer than it is tall. */
-  private readonly figure: Figure | undefined;
+  private readonly figure: Extent | undefined;
   private readonly row: Float64Array;
   private warned = false;
 

@@ -1,7 +1,7 @@
+import type { NetcodeDefinition, UpAxis } from "../definition/definition.js";
 import type { Visitor } from "../geometry/box-tree.js";
-import type { NetcodeDefinition, UpAxis } from "../shared/definition.js";
-import type { History, Life, Table } from "../shared/history.js";
-import type { Picture } from "../shared/picture.js";
+import type { History, Life, Table } from "../history/history.js";
+import type { Picture } from "../history/picture.js";
 import { FixedWalls } from "./fixed-walls.js";
 import { badOption, type SpareLine } from "./read.js";
 import { Rig } from "./rig.js";

@@ -1,5 +1,5 @@
 import type { Visitor } from "../geometry/box-tree.js";
-import type { Life } from "../shared/history.js";
+import type { Life } from "../history/history.js";
 import { Body } from "./body.js";
 import { Pose, type Rig } from "./rig.js";
 import type { Viewpoint } from "./scene.js";

@@ -1,5 +1,5 @@
-import { seededRandom } from "../shared/hash.js";
-import type { Vec3 } from "../shared/vector.js";
+import { seededRandom } from "../base/hash.js";
+import type { Vec3 } from "../geometry/vector.js";
 import { badOption, normalise, offset } from "./read.js";
 
 const MAX_PELLETS = 1024;

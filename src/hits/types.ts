@@ -1,6 +1,6 @@
+import type { GameTracks, NetcodeDefinition } from "../definition/definition.js";
 import type { Shape } from "../geometry/shapes.js";
-import type { GameTracks, NetcodeDefinition } from "../shared/definition.js";
-import type { Vec3, Vector } from "../shared/vector.js";
+import type { Vec3, Vector } from "../geometry/vector.js";
 
 /** The names of the tracked types that have hitboxes. */
 export type HitType<Game extends NetcodeDefinition> = {

@@ -1,4 +1,4 @@
-import type { Frame, Life, Table } from "../shared/history.js";
+import type { Frame, Life, Table } from "../history/history.js";
 
 /** This many steps in a row, each after a frame with none, are a habit. */
 const STEPS = 12;

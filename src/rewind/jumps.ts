@@ -1,6 +1,6 @@
-import { decodedRows, type Frame, type History, type Life, type Table } from "../shared/history.js";
-import { hitboxReach } from "../shared/hitboxes.js";
-import { FAR_SIZES, limitsOf, MOVES, Motion, type MotionLimits, PAUSE_MS } from "../shared/motion.js";
+import { hitboxReach } from "../definition/hitboxes.js";
+import { decodedRows, type Frame, type History, type Life, type Table } from "../history/history.js";
+import { FAR_SIZES, limitsOf, MOVES, Motion, type MotionLimits, PAUSE_MS } from "../history/motion.js";
 
 function distanceSquared(a: Float64Array, i: number, b: Float64Array, j: number, dimensions: number): number {
   const x = a[i] - b[j];

@@ -1,5 +1,6 @@
-import { mix } from "../shared/hash.js";
-import type { Frame } from "../shared/history.js";
+import { mix } from "../base/hash.js";
+import type { Frame } from "../history/history.js";
+import type { PingLine } from "../server/ping-line.js";
 
 /** Pings are this far apart, and up to the spread more, so that they cannot keep missing a regular stall. */
 const PING_EVERY_MS = 135;
@@ -9,17 +10,6 @@ const NEAR_PINGS = 5;
 const RETRY_EVERY = 25;
 /** After this many that did, that is checked only while the client is in doubt. */
 const FAR_PINGS = 3;
-
-/** The ways to ping one connection. */
-export interface PingLine {
-  /** Two bytes that the client cannot foresee. */
-  newNonce(): number;
-  /**
-   * Sends a WebSocket ping behind all that has been sent. With `verify`, an answer is `far` only if it cannot have
-   * come from a proxy beside the server. Undefined if the transport has no such pings.
-   */
-  readonly socket: { ping(nonce: number, verify: boolean, answered: (far: boolean) => void): void } | undefined;
-}
 
 /** A ping that follows a frame. Its answer is a receipt for that frame. */
 export interface Ping {

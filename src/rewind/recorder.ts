@@ -1,20 +1,20 @@
-import type { Keys, RowReader } from "../shared/access.js";
-import { type Frame, forEachEntity, History, type Life, Table } from "../shared/history.js";
-import type { Layout } from "../shared/layout.js";
-import { bufferOf } from "../shared/update-buffer.js";
+import type { Keys, RowReader } from "../definition/access.js";
+import type { TrackedType } from "../definition/tracked-type.js";
+import { type Frame, forEachEntity, History, type Life, Table } from "../history/history.js";
+import { bufferOf } from "../history/update-buffer.js";
+import type { Fate } from "../weapons/rewind.js";
 import { CadenceWatch } from "./cadence.js";
 import { JumpDetector } from "./jumps.js";
-import type { Fate } from "./rewind.js";
 
 /** The room's state as it is now. */
 export interface LiveState {
   /** What a type's selector gives. */
-  sourceOf(layout: Layout): unknown;
+  sourceOf(layout: TrackedType): unknown;
   idOf(entity: object): string;
   /** Whether a field has changed since the last frame, even if it has changed back. */
   hasChanged(entity: object, keys: Keys): boolean;
   /** Reads an entity as a client will decode it. */
-  readerFor(layout: Layout, entity: object): RowReader;
+  readerFor(layout: TrackedType, entity: object): RowReader;
 }
 
 /** The server's history. It records the live state, and decides what is a cut. */
@@ -30,7 +30,7 @@ export class Recorder {
   private readonly held: unknown[] = [];
 
   constructor(
-    layouts: readonly Layout[],
+    layouts: readonly TrackedType[],
     lengthMs: number,
     private readonly live: LiveState,
     steppedMs: (life: Life) => number,

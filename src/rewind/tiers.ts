@@ -1,4 +1,4 @@
-import { TIERS, type Tier } from "../shared/stamp.js";
+import { TIERS, type Tier } from "../wire/stamp.js";
 import type { Latency } from "./latency.js";
 
 /** The ping, in milliseconds, above which each tier starts. */

@@ -1,9 +1,10 @@
+import { checker } from "../base/check.js";
+import { hashText } from "../base/hash.js";
+import type { InputOf } from "../definition/input.js";
 import type { RandomStream } from "../deterministic/random.js";
-import { checker } from "../shared/check.js";
-import type { Fingerprint } from "../shared/handshake.js";
-import { hashText } from "../shared/hash.js";
-import type { InputOf, InputSpec } from "../shared/input.js";
-import { InputCodec } from "../shared/input-codec.js";
+import type { Fingerprint } from "../wire/handshake.js";
+import { InputCodec } from "../wire/input-codec.js";
+import type { InputSpec } from "../wire/input-field.js";
 
 /** What `init` is given. */
 export interface InitContext<Settings> {

@@ -1,6 +1,6 @@
-import { ErrorFade, keptAfter } from "../shared/error-fade.js";
-import { lengthOf, Motion, MotionLimits } from "../shared/motion.js";
-import { difference } from "../shared/sampling.js";
+import { lengthOf, Motion, MotionLimits } from "../history/motion.js";
+import { difference } from "../history/sampling.js";
+import { ErrorFade, keptAfter } from "../prediction/error-fade.js";
 
 /** A map, array or record of entities. An array's entities are known by their `id`, or else by their index. */
 export type EntityCollection<Entity> =

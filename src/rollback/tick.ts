@@ -1,6 +1,6 @@
-import { readIds, writeIds } from "../shared/byte-values.js";
-import type { ByteReader, ByteWriter } from "../shared/bytes.js";
-import type { InputCodec, InputWords } from "../shared/input-codec.js";
+import { readIds, writeIds } from "../wire/byte-values.js";
+import type { ByteReader, ByteWriter } from "../wire/bytes.js";
+import type { InputCodec, InputWords } from "../wire/input-codec.js";
 
 /** All that one tick takes from outside the world. Never changed once announced, so ticks share their arrays. */
 export interface TickInputs {

@@ -22,7 +22,7 @@ export const PONG_UNITS_PER_MS = 8;
 export const MAX_AHEAD_MS = 2000;
 
 /** When ticks happen: tick N is simulated at `startMs + N * tickMs` on the server's clock. */
-export interface Timeline {
+export interface MatchSchedule {
   /** Absent while the start is held. */
   startMs?: number;
   /** No more ticks will come. */

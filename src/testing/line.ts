@@ -1,4 +1,4 @@
-import type { LinkFigures } from "./link.js";
+import type { LinkFigures } from "./link-figures.js";
 
 /** What fits in one packet on Ethernet, and the IP and TCP headers around it. */
 export const PACKET_BYTES = 1448;

@@ -2,9 +2,9 @@ import { type Difference, firstDifference } from "../deterministic/difference.js
 import { RandomStream } from "../deterministic/random.js";
 import { Snapshot } from "../deterministic/snapshot.js";
 import { resolveSettings, type SimulationDefinition } from "../rollback/simulation.js";
-import { Stepper } from "../rollback/stepper.js";
 import { followingTick, MAX_PLAYERS, TICK_ZERO, type TickInputs } from "../rollback/tick.js";
-import type { InputSpec } from "../shared/input.js";
+import { WorldStepper } from "../rollback/world-stepper.js";
+import type { InputSpec } from "../wire/input-field.js";
 
 /** Options for `syncTest`. */
 export interface SyncTestOptions<World, Input, Settings> {
@@ -59,8 +59,8 @@ export function syncTest<World, Input, Settings>(
   const { codec } = simulation;
   const controls = options.input ?? randomControls<Input>(simulation.input, seed);
   const setup = { seed, settings: resolveSettings(simulation.settings, options.settings) };
-  const straight = new Stepper(simulation, setup);
-  const rolled = new Stepper(simulation, setup, { tick: 0, world: straight.encode() });
+  const straight = new WorldStepper(simulation, setup);
+  const rolled = new WorldStepper(simulation, setup, { tick: 0, world: straight.encode() });
   const ring = Array.from({ length: rollbackTicks + 1 }, () => ({
     inputs: TICK_ZERO,
     straight: new Snapshot(),

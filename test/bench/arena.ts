@@ -2,7 +2,7 @@
 import { angle, axis, button, defineNetcode, range, track } from "colyseus-netcode";
 import { connectNetcode } from "colyseus-netcode/client";
 import { withNetcode } from "colyseus-netcode/server";
-import { seededRandom } from "../../src/shared/hash.js";
+import { seededRandom } from "../../src/base/hash.js";
 import { HandRay, hitboxes } from "./body.js";
 import { Predict, Room, schemaOf } from "./colyseus.js";
 

@@ -20,7 +20,7 @@ import { hitboxLines } from "colyseus-netcode/debug";
 import { openReplay, verifyReplay } from "colyseus-netcode/replay";
 import { withNetcode, withRollback } from "colyseus-netcode/server";
 import { syncTest } from "colyseus-netcode/testing";
-import { seededRandom } from "../../src/shared/hash.js";
+import { seededRandom } from "../../src/base/hash.js";
 import { Room, schemaOf, simulate } from "./colyseus.js";
 import { mean, median, microseconds } from "./measure.js";
 import { report, row } from "./report.js";

@@ -1,4 +1,4 @@
-import { seededRandom } from "../../src/shared/hash.js";
+import { seededRandom } from "../../src/base/hash.js";
 import type { Controls } from "./arena.js";
 
 /** A player's controls, a render frame at a time: keys change about twice a second, and the mouse never rests. */

@@ -1,6 +1,6 @@
 import { box, defineNetcode, posed, track } from "colyseus-netcode";
 import { withNetcode } from "colyseus-netcode/server";
-import { seededRandom } from "../../src/shared/hash.js";
+import { seededRandom } from "../../src/base/hash.js";
 import { version } from "../support/versions.js";
 import { median, microseconds } from "./measure.js";
 import { type Figures, report, row } from "./report.js";

@@ -10,7 +10,7 @@ import { angle, axis, button, defineNetcode, defineSimulation, sphere, track } f
 import { connectKillCam, connectNetcode } from "colyseus-netcode/client";
 import { openReplay, readReplay, verifyReplay } from "colyseus-netcode/replay";
 import { withNetcode, withRollback } from "colyseus-netcode/server";
-import { seededRandom } from "../../src/shared/hash.js";
+import { seededRandom } from "../../src/base/hash.js";
 import { version } from "../support/versions.js";
 import { median, microseconds, retainedBytes } from "./measure.js";
 import { atMost, report, row } from "./report.js";

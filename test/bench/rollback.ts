@@ -3,11 +3,11 @@ import { axis, button, defineSimulation } from "colyseus-netcode";
 import { connectRollback } from "colyseus-netcode/client";
 import { withRollback } from "colyseus-netcode/server";
 import { Predictor } from "../../client-sdk/rollback/predictor.js";
+import { seededRandom } from "../../src/base/hash.js";
 import { Snapshot } from "../../src/deterministic/snapshot.js";
-import { Stepper } from "../../src/rollback/stepper.js";
+import { EffectLog } from "../../src/prediction/effects.js";
 import { followingTick, TICK_ZERO } from "../../src/rollback/tick.js";
-import { EffectLog } from "../../src/shared/effects.js";
-import { seededRandom } from "../../src/shared/hash.js";
+import { WorldStepper } from "../../src/rollback/world-stepper.js";
 import { version } from "../support/versions.js";
 
 const FIELDS = ["x", "y", "z", "vx", "vy", "vz", "health", "heading"];
@@ -76,7 +76,7 @@ function snapshots() {
     ["10,000 objects, 8 fractions each", { all: list(10_000, () => body(fraction)) }],
   ];
   return worlds.map(([name, world, { write, read } = { write: (same) => same, read: (same) => same }]) => {
-    const stepper = new Stepper(defineSimulation({ version: "1", input, init: () => world, step() {} }), SETUP);
+    const stepper = new WorldStepper(defineSimulation({ version: "1", input, init: () => world, step() {} }), SETUP);
     const snapshot = new Snapshot();
     const kept = { hash: 0, world };
     const json = time(() => {
@@ -134,7 +134,7 @@ function rollbackUs(rules) {
       depth = ticks;
     },
   });
-  const server = new Stepper(game, SETUP);
+  const server = new WorldStepper(game, SETUP);
   let last = { ...followingTick(game.codec, TICK_ZERO, ["me", "other"]), tick: 0 };
   predictor.load({ setup: SETUP, last, world: server.encode(), ticksBefore: [] });
   const times = [];

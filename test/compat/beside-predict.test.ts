@@ -1,7 +1,7 @@
 import { axis, defineNetcode, sphere, track } from "colyseus-netcode";
 import { withNetcode } from "colyseus-netcode/server";
 import { expect, onTestFinished, test } from "vitest";
-import { Looks } from "../fit/looks.js";
+import { Looks } from "../support/looks.js";
 import { simulate } from "../support/range.js";
 import { version } from "../support/versions.js";
 import { live, until } from "./live.js";

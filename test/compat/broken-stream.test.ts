@@ -1,7 +1,7 @@
 import { describe, expect, test } from "vitest";
-import { StreamCheck } from "../../src/shared/stream-check.js";
-import { Looks } from "../fit/looks.js";
+import { StreamCheck } from "../../src/wire/stream-check.js";
 import { arena, duel } from "../rollback/fixtures.js";
+import { Looks } from "../support/looks.js";
 import { defineRange, NO_INPUTS, simulateRange, withTarget } from "../support/range.js";
 import { version, versions } from "../support/versions.js";
 import { watchConsole } from "./live.js";

@@ -1,7 +1,7 @@
 // What the two adapters assume of Colyseus itself, shown on rooms without the mixin.
 // When a new version breaks the package, these say which assumption it was.
 import { describe, expect, onTestFinished, test } from "vitest";
-import { referenceId as clientReferenceId, sendHello } from "../../client-sdk/colyseus.js";
+import { referenceId as clientReferenceId, sendHello } from "../../client-sdk/connection/colyseus.js";
 import { describeField, referenceId } from "../../src/colyseus/schema.js";
 import { versions } from "../support/versions.js";
 import { until, watchConsole } from "./live.js";

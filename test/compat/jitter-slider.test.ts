@@ -1,9 +1,9 @@
 // The real slider of @colyseus/sdk/debug. It means to keep the order, but its timers round to whole milliseconds.
 import { Window } from "happy-dom";
 import { afterAll, beforeAll, expect, test, vi } from "vitest";
-import { seededRandom } from "../../src/shared/hash.js";
-import { Looks } from "../fit/looks.js";
+import { seededRandom } from "../../src/base/hash.js";
 import { restless } from "../rollback/fixtures.js";
+import { Looks } from "../support/looks.js";
 import { version } from "../support/versions.js";
 import { watchConsole } from "./live.js";
 import { MODELS } from "./models.js";

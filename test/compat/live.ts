@@ -1,6 +1,6 @@
 import { connectNetcode } from "colyseus-netcode/client";
 import { expect, onTestFinished, vi } from "vitest";
-import { Looks } from "../fit/looks.js";
+import { Looks } from "../support/looks.js";
 
 /** Waits for a condition, however long a busy machine takes. */
 export const until = (holds) => vi.waitUntil(holds, { timeout: 60_000, interval: 10 });

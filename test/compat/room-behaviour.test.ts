@@ -1,7 +1,7 @@
 import { defineNetcode, track } from "colyseus-netcode";
 import { withNetcode } from "colyseus-netcode/server";
 import { describe, expect, test } from "vitest";
-import { Looks } from "../fit/looks.js";
+import { Looks } from "../support/looks.js";
 import { defineRange, rangeRoom, simulate, simulateRange, strafe } from "../support/range.js";
 import { versions } from "../support/versions.js";
 import { live, until, watchConsole } from "./live.js";

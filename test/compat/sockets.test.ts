@@ -1,9 +1,9 @@
 import { defineNetcode, track } from "colyseus-netcode";
 import { withNetcode } from "colyseus-netcode/server";
 import { describe, expect, onTestFinished, test } from "vitest";
-import { defineFog } from "../fit/fog.js";
 import { defineRange, fireAtTarget, rangeRoom, strafe } from "../support/range.js";
 import { versions } from "../support/versions.js";
+import { defineFog } from "../sync/fog.js";
 import { live, until, watchConsole } from "./live.js";
 
 const game = defineRange();

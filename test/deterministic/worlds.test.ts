@@ -8,7 +8,7 @@ import { firstDifference } from "../../src/deterministic/difference.js";
 import { Snapshot } from "../../src/deterministic/snapshot.js";
 import { Snapshotter } from "../../src/deterministic/snapshotter.js";
 import { decodeWorld, encodeWorld } from "../../src/deterministic/world-bytes.js";
-import { ByteReader } from "../../src/shared/bytes.js";
+import { ByteReader } from "../../src/wire/bytes.js";
 
 const key = fc.oneof(fc.constantFrom("x", "y", "7", "constructor", "length", '"};', ""), fc.string({ unit: "binary" }));
 const { value: worlds } = fc.letrec((tie) => ({

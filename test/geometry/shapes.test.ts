@@ -2,11 +2,11 @@ import RAPIER from "@dimforge/rapier3d-deterministic-compat";
 import fc from "fast-check";
 import * as THREE from "three";
 import { beforeAll, describe, expect, test } from "vitest";
+import { box, capsule, sphere } from "../../src/definition/hitboxes.js";
 import { measureGap, Region } from "../../src/geometry/convex.js";
 import { castSolid } from "../../src/geometry/ray.js";
 import { shapeReach } from "../../src/geometry/shapes.js";
 import { AXES, BOUND, nearestPoint, packSolid, packSolids } from "../../src/geometry/solids.js";
-import { box, capsule, sphere } from "../../src/shared/hitboxes.js";
 import { between, rayOf, runs, vector } from "./arbitraries.js";
 
 beforeAll(() => RAPIER.init());

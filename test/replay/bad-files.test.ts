@@ -1,7 +1,7 @@
 import { openReplay, ReplayError, readReplay, verifyReplay } from "colyseus-netcode/replay";
 import fc from "fast-check";
 import { describe, expect, onTestFinished, test, vi } from "vitest";
-import { ByteWriter } from "../../src/shared/bytes.js";
+import { ByteWriter } from "../../src/wire/bytes.js";
 import { duel } from "./fixtures/duel.js";
 import { fixture, repack, unpack, withJson } from "./support.js";
 

@@ -1,8 +1,8 @@
 import { connectKillCam } from "colyseus-netcode/client";
 import { openReplay, readReplay } from "colyseus-netcode/replay";
 import { expect, test } from "vitest";
-import { RecordingBudget } from "../../src/replay/server/budget.js";
-import { seededRandom } from "../../src/shared/hash.js";
+import { seededRandom } from "../../src/base/hash.js";
+import { RecordingBudget } from "../../src/replay/record/budget.js";
 import { fireAtTarget, simulateRange } from "../support/range.js";
 import { finish, fixture, recordedRange } from "./support.js";
 

@@ -3,8 +3,8 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { deflateRawSync } from "node:zlib";
 import { onTestFinished } from "vitest";
-import { packChunk, preamble, scanChunks } from "../../src/replay/container.js";
-import { inflateChunk } from "../../src/replay/inflate.js";
+import { packChunk, preamble, scanChunks } from "../../src/replay/format/container.js";
+import { inflateChunk } from "../../src/replay/format/inflate.js";
 import { defineRange, simulateRange, strafe } from "../support/range.js";
 
 export const fixturePath = (name) => join(import.meta.dirname, "fixtures", name);

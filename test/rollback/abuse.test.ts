@@ -4,8 +4,8 @@ import { RandomStream } from "../../src/deterministic/random.js";
 import { Snapshotter } from "../../src/deterministic/snapshotter.js";
 import { decodeWorld, encodeWorld } from "../../src/deterministic/world-bytes.js";
 import { PING, REPORT, RESYNC, SKIP_TO } from "../../src/rollback/wire.js";
-import { ByteReader, ByteWriter } from "../../src/shared/bytes.js";
-import { MESSAGE_TYPE, REPLY } from "../../src/shared/handshake.js";
+import { ByteReader, ByteWriter } from "../../src/wire/bytes.js";
+import { MESSAGE_TYPE, REPLY } from "../../src/wire/handshake.js";
 import { overhear } from "../support/forge.js";
 import { arena, duel, restless } from "./fixtures.js";
 

@@ -2,7 +2,7 @@ import { axis, defineSimulation, hashWorld } from "colyseus-netcode";
 import { connectRollback } from "colyseus-netcode/client";
 import { withRollback } from "colyseus-netcode/server";
 import { describe, expect, it } from "vitest";
-import { Stepper } from "../../src/rollback/stepper.js";
+import { WorldStepper } from "../../src/rollback/world-stepper.js";
 import { version } from "../support/versions.js";
 import { arena, collect, duel, restless } from "./fixtures.js";
 
@@ -115,7 +115,7 @@ describe("a match", () => {
     await leaver.player.leave();
     sim.advance(1000);
     await sim.dispose();
-    const again = new Stepper(game, starts[0]);
+    const again = new WorldStepper(game, starts[0]);
     for (const tick of ticks) {
       again.step(tick);
       expect(again.hash()).toBe(tick.hash);

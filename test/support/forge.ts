@@ -1,6 +1,6 @@
-import { hasEnvelope } from "../../src/room/envelope.js";
-import { ByteReader, ByteWriter } from "../../src/shared/bytes.js";
-import { encodeAction, PacketReader, PacketWriter } from "../../src/shared/packet.js";
+import { hasEnvelope } from "../../src/server/envelope.js";
+import { ByteReader, ByteWriter } from "../../src/wire/bytes.js";
+import { encodeAction, PacketReader, PacketWriter } from "../../src/wire/packet.js";
 
 /** Colyseus's envelope round each of our messages from a client that sends no checks. */
 export const ENVELOPE = [17, 0xa3, 95, 95, 110];

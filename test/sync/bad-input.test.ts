@@ -2,7 +2,7 @@ import { axis, choice, defineNetcode, range, track } from "colyseus-netcode";
 import { connectNetcode } from "colyseus-netcode/client";
 import { withNetcode } from "colyseus-netcode/server";
 import { describe, expect, onTestFinished, test, vi } from "vitest";
-import { seededRandom } from "../../src/shared/hash.js";
+import { seededRandom } from "../../src/base/hash.js";
 import { isOurs, wrap } from "../support/forge.js";
 import {
   defineRange,

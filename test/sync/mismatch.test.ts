@@ -1,11 +1,11 @@
 import { defineNetcode, track } from "colyseus-netcode";
 import { withNetcode } from "colyseus-netcode/server";
 import { describe, expect, test } from "vitest";
-import { silenceSchema, startWorld } from "../fit/edits.js";
-import { Looks } from "../fit/looks.js";
 import { forge } from "../support/forge.js";
+import { Looks } from "../support/looks.js";
 import { defineRange, fireEvery, silenceWarnings, simulate, simulateRange, withTarget } from "../support/range.js";
 import { version, versions } from "../support/versions.js";
+import { silenceSchema, startWorld } from "./edits.js";
 
 const HARMS = {
   different: (state) => (state.red.get("victim").x = 99),

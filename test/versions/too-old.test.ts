@@ -1,6 +1,6 @@
 import { withNetcode } from "colyseus-netcode/server";
 import { expect, test } from "vitest";
-import { Looks } from "../fit/looks.js";
+import { Looks } from "../support/looks.js";
 import { defineRange, simulateRange, withTarget } from "../support/range.js";
 import { describeVersion } from "../support/versions.js";
 import { installed } from "./installed.js";

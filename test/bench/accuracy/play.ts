@@ -1,6 +1,6 @@
 import { mock } from "node:test";
 import type { Link, SimulatedPlayer } from "colyseus-netcode/testing";
-import { seededRandom } from "../../../src/shared/hash.js";
+import { seededRandom } from "../../../src/base/hash.js";
 import { simulate } from "../colyseus.js";
 import { mean } from "../measure.js";
 import { type Rules, type Setup, type Side, SPEED, type Target } from "./sides.js";

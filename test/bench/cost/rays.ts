@@ -1,4 +1,4 @@
-import { seededRandom } from "../../../src/shared/hash.js";
+import { seededRandom } from "../../../src/base/hash.js";
 import { HandRay } from "../body.js";
 import { GARBAGE_NOISE_BYTES, heapBytes, interleave, mapValues, mean, median, microseconds } from "../measure.js";
 import { atMost, cheaper, type Row, report, row } from "../report.js";

@@ -2,7 +2,7 @@
 import { SnapshotInterpolation } from "@geckos.io/snapshot-interpolation";
 import { defineNetcode, track } from "colyseus-netcode";
 import { withNetcode } from "colyseus-netcode/server";
-import { seededRandom } from "../../../src/shared/hash.js";
+import { seededRandom } from "../../../src/base/hash.js";
 import { hitboxes } from "../body.js";
 import { Room, schemaOf, simulate } from "../colyseus.js";
 import type { Meter } from "../measure.js";

@@ -1,5 +1,5 @@
 import { setTimeout as sleep } from "node:timers/promises";
-import { seededRandom } from "../../../src/shared/hash.js";
+import { seededRandom } from "../../../src/base/hash.js";
 import { directionOf, muzzleOf } from "../arena.js";
 import { sdk } from "../colyseus.js";
 import { hands } from "../hands.js";

@@ -1,0 +1,166 @@
+import { ByteReader, ByteWriter } from "../../src/wire/bytes.js";
+import {
+  type Fingerprint,
+  type Hello,
+  type LinkStatus,
+  MESSAGE_TYPE,
+  PROTOCOL,
+  REPLY,
+  type Reply,
+  SILENT_MS,
+  type SyncModel,
+} from "../../src/wire/handshake.js";
+import { BROKEN_STREAM, StreamCheck } from "../../src/wire/stream-check.js";
+import { type ClientRoom, hangUp, isOpen, listen, sendHello } from "./colyseus.js";
+
+/** A sync model's side of a client. */
+export interface ChannelHandler {
+  readonly model: SyncModel;
+  readonly fingerprint: Fingerprint;
+  /** JSON for the hello. */
+  hello?(): unknown;
+  /** Called again after each reconnection. */
+  welcome(data: unknown): void;
+  message(reader: ByteReader): void;
+  /** The server refused the hello or never answered it, or `message` threw. */
+  fail(error: Error): void;
+}
+
+const ANSWER_WITHIN_MS = 4000;
+
+/** A page that was busy or hidden has had no chance to hear, so a gap between updates counts as this at most. */
+const MAX_GAP_MS = 500;
+
+/** `closed` is for good. A connection that may come back is `connecting`. */
+export type ChannelStatus = "connecting" | LinkStatus | "closed";
+
+let lastHelloId = 0;
+
+/** The edge of a client: the handshake, and then bytes in both directions. */
+export class Channel {
+  readonly bytes = { sent: 0, received: 0 };
+  /** How long nothing has come. */
+  unheardMs = 0;
+  private closed = false;
+  private welcomed = false;
+  private helloId = 0;
+  private incoming = new StreamCheck();
+  private outgoing = new StreamCheck();
+  /** Undefined unless a hello awaits its answer. */
+  private waitedMs: number | undefined;
+  private readonly stop: () => void;
+
+  constructor(
+    private readonly room: ClientRoom,
+    private readonly guest: ChannelHandler,
+  ) {
+    this.stop = listen(room, {
+      message: (type, bytes) => this.receive(type, bytes),
+      patch: (bytes, start) => this.incoming.patch(bytes, start),
+      dropped: (forGood) => {
+        this.closed = forGood;
+        this.suspend();
+      },
+      reconnected: () => this.greet(),
+    });
+    this.greet();
+  }
+
+  /** Welcomed, and still connected. Nothing else may be sent. */
+  get ready(): boolean {
+    return this.welcomed && isOpen(this.room);
+  }
+
+  get status(): ChannelStatus {
+    if (this.closed) return "closed";
+    if (!this.ready) return "connecting";
+    return this.unheardMs > SILENT_MS ? "silent" : "connected";
+  }
+
+  send(bytes: Uint8Array): void {
+    if (!this.ready) return;
+    this.bytes.sent += bytes.length;
+    this.room.sendBytes(this.outgoing.next(), bytes as never);
+  }
+
+  /** Call at each update. */
+  elapse(elapsedMs: number): void {
+    this.unheardMs += Math.min(elapsedMs, MAX_GAP_MS);
+    if (this.waitedMs === undefined) return;
+    this.waitedMs += Math.min(elapsedMs, MAX_GAP_MS);
+    if (this.waitedMs < ANSWER_WITHIN_MS) return;
+    this.waitedMs = undefined;
+    // A room that talks has answered, and the answer was lost.
+    if (this.unheardMs < SILENT_MS) this.broke();
+    else
+      this.guest.fail(new Error(`The room does not answer. Its class must extend with${this.guest.model}(Room, ...).`));
+  }
+
+  close(): void {
+    if (this.helloId > 0) this.greet(true);
+    this.helloId = 0;
+    this.closed = true;
+    this.suspend();
+    this.stop();
+  }
+
+  /** Each message builds on the last, as each patch does, so only a new connection mends a gap. */
+  private broke(): void {
+    console.warn(BROKEN_STREAM);
+    this.suspend();
+    hangUp(this.room, BROKEN_STREAM);
+  }
+
+  private suspend(): void {
+    this.welcomed = false;
+    this.waitedMs = undefined;
+  }
+
+  private greet(goodbye?: true): void {
+    const { model, fingerprint } = this.guest;
+    this.helloId = ++lastHelloId;
+    this.welcomed = false;
+    if (!isOpen(this.room)) return;
+    this.waitedMs = 0;
+    const hello: Hello = {
+      protocol: PROTOCOL,
+      id: this.helloId,
+      model,
+      fingerprint,
+      data: this.guest.hello?.(),
+      goodbye,
+    };
+    const writer = new ByteWriter();
+    writer.json(hello);
+    sendHello(this.room, writer.bytes());
+  }
+
+  private receive(type: string, bytes: Uint8Array): void {
+    this.bytes.received += bytes.length;
+    this.unheardMs = 0;
+    if (this.welcomed && type !== MESSAGE_TYPE && type !== this.incoming.next()) {
+      this.broke();
+      return;
+    }
+    try {
+      if (bytes[0] !== REPLY) {
+        if (this.welcomed) this.guest.message(new ByteReader(bytes));
+        return;
+      }
+      if (bytes.length === 1) {
+        this.send(new Uint8Array());
+        return;
+      }
+      const { id, error, welcome } = new ByteReader(bytes, 1).json() as Reply;
+      if (id !== this.helloId) return;
+      this.suspend();
+      if (error) throw new Error(error);
+      this.welcomed = true;
+      this.incoming = new StreamCheck();
+      this.outgoing = new StreamCheck();
+      this.guest.welcome(welcome);
+    } catch (error) {
+      this.guest.fail(error as Error);
+    }
+  }
+}

@@ -1,0 +1,289 @@
+import { Emitter } from "../../src/base/emitter.js";
+import type { Entities, GameInput, GameTracks, NetcodeDefinition } from "../../src/definition/definition.js";
+import { Drawing } from "../../src/history/drawing.js";
+import type { Picture } from "../../src/history/picture.js";
+import { EffectLog } from "../../src/prediction/effects.js";
+import { sessionSeed } from "../../src/prediction/step.js";
+import type { ByteReader } from "../../src/wire/bytes.js";
+import { readStamp, type Tier, type Welcome } from "../../src/wire/stamp.js";
+import { Channel } from "../connection/channel.js";
+import type { ClientRoom } from "../connection/colyseus.js";
+import { InputSampler } from "../connection/input-sampler.js";
+import type { NetEvents, NetOptions, NetStats, NetStatus } from "./net-types.js";
+import { Outbox, type Outgoing, type SentAction } from "./outbox.js";
+import { OwnDrawing } from "./own-drawing.js";
+import type { Correction, PredictorSetting } from "./predictor.js";
+import { SyncSession } from "./session.js";
+
+/** Corrections are called constant when this many come, each within half a second of the last. */
+const DIVERGING_CORRECTIONS = 20;
+const DIVERGING_GAP_MS = 500;
+/** No display draws this many frames in this time. */
+const STUCK_UPDATES = 300;
+const STUCK_MS = 100;
+
+/** A client's side of a room that extends `withNetcode`. */
+export class Net<Game extends NetcodeDefinition = NetcodeDefinition> {
+  /** What to draw, by type and id. The maps and their objects are updated in place by `update`. */
+  readonly entities: Entities<Game>;
+  /** Turn off to draw one's own entities as remote ones. */
+  prediction = true;
+  /** Turn off to draw the newest frame as it comes. */
+  interpolation = true;
+  /** For the package's own add-ons. They may change in any release. */
+  readonly drawings: readonly Drawing[];
+  stream: SyncSession | undefined;
+
+  private readonly events = new Emitter<NetEvents>((run) => this.guard(run));
+  /** Apart, so that an exception in one of its own listeners is not reported to it again. */
+  private readonly errors = new Emitter<Pick<NetEvents, "error">>((run) => {
+    try {
+      run();
+    } catch (error) {
+      this.error ??= error as Error;
+    }
+  });
+  private readonly ownDrawing: OwnDrawing;
+  private readonly channel: Channel;
+  private readonly outbox: Outbox;
+  private readonly sampler: InputSampler<unknown> | undefined;
+  private readonly counts = { pingMs: 0, tier: "full" as Tier, renderFrames: 0, starvedFrames: 0, corrections: 0 };
+  private readonly dueEvents: [frame: number, name: string, data: unknown][] = [];
+  private lastNowMs: number | undefined;
+  private firstNowMs = 0;
+  private updates = 0;
+  private clockMs = 0;
+  private diverging = { corrections: 0, lastMs: 0 };
+  private error: Error | undefined;
+  private disposed = false;
+  private toldStatus: NetStatus = "connecting";
+
+  constructor(
+    readonly room: ClientRoom,
+    readonly game: Game,
+    { sendRate = Infinity, bodies = {} }: NetOptions<Game>,
+  ) {
+    if (!game?.layouts) throw new Error("connectNetcode: the second argument must come from defineNetcode.");
+    if (!(sendRate >= 10)) throw new Error("connectNetcode: sendRate must be 10 or more.");
+    const seed = sessionSeed(room?.roomId, room?.sessionId);
+    this.drawings = game.layouts.map((layout) => new Drawing(layout, (error) => this.report(error as Error)));
+    this.ownDrawing = new OwnDrawing(this.drawings);
+    const maps = game.layouts.map(({ name, index }) => [name, this.drawings[index].entities]);
+    this.entities = Object.fromEntries(maps);
+    this.outbox = new Outbox(seed);
+    this.sampler = game.codec && new InputSampler(game.codec);
+
+    const setting: PredictorSetting = {
+      game,
+      seed,
+      effects: new EffectLog((event, effect) => this.events.emit(event, effect)),
+      bodyFor: (type, id) => (bodies as Record<string, (id: string) => object>)[type]?.(id),
+      guard: (run) => this.guard(run),
+      notice: (error) =>
+        this.errors.has("error")
+          ? this.report(error as Error)
+          : console.warn("colyseus-netcode: a selector threw.", error),
+      corrected: (correction) => this.corrected(correction),
+      released: ({ body }) => this.guard(() => (body as { dispose?(): void }).dispose?.()),
+    };
+    this.channel = new Channel(room, {
+      model: "Netcode",
+      fingerprint: game.fingerprint,
+      welcome: (welcome) => {
+        this.endStream();
+        const inputsPerPacket = Math.max(1, Math.round(game.tickRate / sendRate));
+        this.stream = new SyncSession(room, setting, this.channel, welcome as Welcome, inputsPerPacket);
+        for (const outgoing of this.outbox.resume(welcome as Welcome)) this.transmit(outgoing);
+      },
+      message: (reader) => {
+        try {
+          this.receive(reader);
+        } catch (error) {
+          // Each stamp builds on the last, so none after this one would make sense.
+          this.dispose();
+          throw error;
+        }
+      },
+      fail: (error) => this.report(error),
+    });
+  }
+
+  get status(): NetStatus {
+    return this.channel.status;
+  }
+
+  /** False before the server's welcome, and while the connection is down or silent. */
+  get connected(): boolean {
+    return this.status === "connected";
+  }
+
+  /** The view of history that `entities` shows, for the package's own add-ons. */
+  get picture(): Picture | undefined {
+    return this.stream?.picture;
+  }
+
+  /** A copy of the current figures. */
+  get stats(): NetStats {
+    const { stream, channel } = this;
+    const { pingMs, tier, renderFrames, starvedFrames, corrections } = this.counts;
+    return {
+      pingMs: this.status === "silent" ? channel.unheardMs : pingMs,
+      tier,
+      renderFrames,
+      starvedFrames,
+      corrections,
+      jitterMs: stream?.playout.jitterMs ?? 0,
+      delayMs: stream?.playout.delayMs ?? 0,
+      inputs: stream?.predictor.sent ?? 0,
+      pendingInputs: stream?.predictor.pending.length ?? 0,
+      queueMs: stream?.slackMs ?? 0,
+      invalidInputs: this.sampler?.invalid ?? 0,
+      bytesSent: channel.bytes.sent,
+      bytesReceived: channel.bytes.received,
+    };
+  }
+
+  /** Call once each render frame, before drawing. `nowMs` is from any steady clock, such as `requestAnimationFrame`'s. */
+  update(nowMs: number, input: Partial<GameInput<Game>> = {}): void {
+    if (!Number.isFinite(nowMs)) throw new Error(`update(${nowMs}): the first argument is the time in milliseconds.`);
+    const elapsedMs = Math.max(0, nowMs - (this.lastNowMs ?? nowMs));
+    if (this.updates === 0) this.firstNowMs = nowMs;
+    this.lastNowMs = nowMs;
+    this.clockMs += elapsedMs;
+    this.channel.elapse(elapsedMs);
+    const { status, toldStatus } = this;
+    if (status !== toldStatus) this.events.emit("status", (this.toldStatus = status), toldStatus);
+    const { error } = this;
+    this.error = undefined;
+    this.advance(nowMs, elapsedMs, input);
+    // Last, so that one entity's fault does not hold up the others.
+    if (error) throw error;
+  }
+
+  /** Sends an action at once, with the view that `entities` shows. `payload` is JSON. It runs exactly once. */
+  send(name: string, payload?: unknown): SentAction {
+    if (this.disposed) throw new Error(`send("${name}"): this connection has been disposed of.`);
+    const outgoing = this.outbox.add(name, payload, this.clockMs);
+    if (this.channel.ready) this.transmit(outgoing);
+    return outgoing.action;
+  }
+
+  /** The object that `step` last worked on, with owner-only fields. Undefined unless this client predicts the entity. */
+  predicted<Type extends keyof GameTracks<Game>>(
+    type: Type,
+    id = this.room.sessionId,
+  ): Readonly<GameTracks<Game>[Type]["body"]> | undefined {
+    const entities = this.stream?.predictor.entities;
+    return entities?.find((entity) => entity.layout.name === type && entity.id === id)?.body as never;
+  }
+
+  /** Returns a function that removes the listener. */
+  on<Name extends keyof NetEvents>(name: Name, listener: (...values: NetEvents[Name]) => void): () => void {
+    return (name === "error" ? (this.errors as Emitter<NetEvents>) : this.events).on(name, listener);
+  }
+
+  /** Stops everything, and stays in the room. The room can then be connected again. */
+  dispose(): void {
+    this.disposed = true;
+    this.channel.close();
+    this.endStream();
+    for (const drawing of this.drawings) drawing.entities.clear();
+  }
+
+  private advance(nowMs: number, elapsedMs: number, input: Partial<GameInput<Game>>): void {
+    const { stream, counts, sampler } = this;
+    if (++this.updates === STUCK_UPDATES && Math.abs(nowMs - this.firstNowMs) < STUCK_MS) {
+      console.warn("colyseus-netcode: update() takes the time in milliseconds, not seconds or a delta.");
+    }
+    sampler?.observe(input ?? {});
+    const due = stream?.advance(elapsedMs, counts.pingMs, this.interpolation) ?? 0;
+    if (!stream?.picture) return;
+    const { picture, playout, predictor, pacer } = stream;
+    counts.renderFrames++;
+    if (playout.starved) counts.starvedFrames++;
+    for (const drawing of this.drawings) drawing.draw(picture);
+    // After drawing, because a step's effect may send an action.
+    for (let i = 0; sampler && i < due; i++) stream.giveInput(sampler.take());
+    stream.flushInputs();
+    this.ownDrawing.draw(picture, predictor.entities, this.prediction, pacer.progress, elapsedMs);
+    this.events.emit("drawn", elapsedMs);
+    this.fireEvents(picture.view.frame);
+  }
+
+  private guard(run: () => void): void {
+    try {
+      run();
+    } catch (error) {
+      this.report(error as Error);
+    }
+  }
+
+  private report(error: Error): void {
+    if (this.errors.has("error")) this.errors.emit("error", error);
+    else this.error ??= error;
+  }
+
+  private transmit(outgoing: Outgoing): void {
+    this.outbox.number(outgoing);
+    this.stream?.sendAction(outgoing);
+  }
+
+  private endStream(): void {
+    this.stream?.predictor.close();
+    this.stream = undefined;
+    this.fireEvents(Infinity);
+  }
+
+  private receive(reader: ByteReader): void {
+    const { counts, events } = this;
+    const stream = this.stream as SyncSession;
+    const stamp = readStamp(reader);
+    const refused = this.outbox.acknowledge(stamp);
+    const frame = stream.receive(stamp);
+    for (const event of stamp.extras?.events ?? []) this.dueEvents.push([frame.number, ...event]);
+    const { tier } = counts;
+    Object.assign(counts, stamp.ping);
+
+    events.emit("stamp", stamp, frame);
+    if (counts.tier !== tier) events.emit("tier", counts.tier, tier);
+    for (const action of refused) {
+      if (action.status === "unknown-action" && !events.has("refused")) {
+        console.warn(`colyseus-netcode: the room has no onAction("${action.name}").`);
+      }
+      events.emit("refused", action);
+    }
+    // A hidden tab draws nothing. Its events must not pile up.
+    this.fireEvents(stream.receiver.history.frames[0].number - 1);
+  }
+
+  private fireEvents(frame: number): void {
+    let due = 0;
+    while (this.dueEvents[due]?.[0] <= frame) due++;
+    for (const [, name, data] of this.dueEvents.splice(0, due)) this.events.emit("event", name, data ?? undefined);
+  }
+
+  private corrected(correction: Correction): void {
+    const { diverging, clockMs } = this;
+    this.counts.corrections++;
+    if (clockMs - diverging.lastMs > DIVERGING_GAP_MS && diverging.corrections < DIVERGING_CORRECTIONS)
+      diverging.corrections = 0;
+    diverging.lastMs = clockMs;
+    if (++diverging.corrections === DIVERGING_CORRECTIONS) {
+      const { type, field, predicted, actual } = correction;
+      console.warn(
+        `colyseus-netcode: ${type}.${field} keeps diverging (predicted ${predicted}, the server has ${actual}). ` +
+          "List every field that step changes in predict.fields, change them nowhere else, and read only those and the schema's.",
+      );
+    }
+    this.events.emit("correction", correction);
+  }
+}
+
+/** Adds prediction, interpolation and lag compensation to a joined room. Usable at once, and empty until the first frame. */
+export function connectNetcode<Game extends NetcodeDefinition>(
+  room: ClientRoom,
+  game: Game,
+  options: NetOptions<Game> = {},
+): Net<Game> {
+  return new Net(room, game, options);
+}

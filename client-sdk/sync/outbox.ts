@@ -1,0 +1,98 @@
+import { actionSeed } from "../../src/prediction/step.js";
+import { encodeAction } from "../../src/wire/packet.js";
+import { type ActionRefusal, MAX_PENDING_ACTIONS, type Stamp, type Welcome } from "../../src/wire/stamp.js";
+
+/** What `net.send` returns. Its fields change as the server answers. */
+export interface SentAction {
+  readonly name: string;
+  /** The same as the server's `seen.seed`, for drawing a spread. */
+  readonly seed: number;
+  /** Counts this session's actions from 1. It is 0 until the action has gone out. */
+  readonly number: number;
+  readonly status: "pending" | "done" | ActionRefusal;
+}
+
+type Mutable<T> = { -readonly [Key in keyof T]: T[Key] };
+
+export interface Outgoing {
+  readonly action: Mutable<SentAction>;
+  readonly bytes: Uint8Array;
+  readonly sinceMs: number;
+}
+
+/** Keeps each action until the server has dealt with it, so that a reconnection loses none and repeats none. */
+export class Outbox {
+  private pending: Outgoing[] = [];
+  private numbered = 0;
+  private dealtWith = 0;
+  private lastMs = 0;
+  /** By name: how many seeds the server has used, and how many it will have if each pending action uses one. */
+  private used = new Map<string, number>();
+  private expected = new Map<string, number>();
+
+  constructor(private readonly seed: number) {}
+
+  add(name: string, payload: unknown, clockMs: number): Outgoing {
+    if (typeof name !== "string") throw new Error("send(): the first argument is the action's name, a string.");
+    if (this.pending.length >= MAX_PENDING_ACTIONS) {
+      throw new Error(`send("${name}"): ${MAX_PENDING_ACTIONS} actions already await the server. Check net.connected.`);
+    }
+    const bytes = encodeAction(name, payload);
+    const sinceMs = Math.round(clockMs) - this.lastMs;
+    this.lastMs += sinceMs;
+    const outgoing: Outgoing = {
+      action: { name, seed: this.nextSeed(name), number: 0, status: "pending" },
+      bytes,
+      sinceMs,
+    };
+    this.pending.push(outgoing);
+    return outgoing;
+  }
+
+  /** Call as an action goes out. */
+  number({ action }: Outgoing): void {
+    action.number = ++this.numbered;
+  }
+
+  /** Returns the actions that the server never got. */
+  resume(welcome: Welcome): Outgoing[] {
+    this.numbered = this.dealtWith = welcome.actions;
+    this.used = new Map(welcome.seeds);
+    this.settle();
+    this.expected = new Map(this.used);
+    for (const { action } of this.pending) action.seed = this.nextSeed(action.name);
+    return this.pending;
+  }
+
+  /** Returns the actions that the stamp refuses. */
+  acknowledge({ actions, extras }: Stamp): SentAction[] {
+    const refused = (extras?.refused ?? []).flatMap(([number, reason]) => {
+      const action = this.pending.find((other) => other.action.number === number)?.action;
+      if (!action) return [];
+      action.status = reason;
+      return action;
+    });
+    this.dealtWith += actions;
+    for (const [name, count] of extras?.seeds ?? []) this.used.set(name, count);
+    if (actions > 0 || extras?.seeds) {
+      this.settle();
+      this.expected = new Map(this.used);
+      for (const { action } of this.pending) this.nextSeed(action.name);
+    }
+    return refused;
+  }
+
+  private settle(): void {
+    this.pending = this.pending.filter(({ action }) => {
+      if (action.number === 0 || action.number > this.dealtWith) return true;
+      if (action.status === "pending") action.status = "done";
+      return false;
+    });
+  }
+
+  private nextSeed(name: string): number {
+    const count = this.expected.get(name) ?? 0;
+    this.expected.set(name, count + 1);
+    return actionSeed(this.seed, name, count);
+  }
+}

@@ -1,0 +1,77 @@
+import type { NetcodeDefinition } from "../../src/definition/definition.js";
+import { ownerOf } from "../../src/definition/owner.js";
+import type { Vec3, Vector } from "../../src/geometry/vector.js";
+import { History, Table } from "../../src/history/history.js";
+import { Picture, viewAt } from "../../src/history/picture.js";
+import { Queries } from "../../src/hits/queries.js";
+import { badOption, readLine } from "../../src/hits/read.js";
+import { Scene, type Viewpoint } from "../../src/hits/scene.js";
+import { checkSpread, type SpreadOptions, spreadAbout } from "../../src/hits/spread.js";
+import type { Walls } from "../../src/hits/types.js";
+import type { Net } from "./net.js";
+
+/** The server's queries, on what a client is drawing. A hit's `entity` is the decoded schema object. */
+export class DrawnQueries<Game extends NetcodeDefinition = NetcodeDefinition> extends Queries<Game> {
+  /** Stands in until the first frame, and after a connection is lost. */
+  private readonly empty: Picture;
+  private history: History;
+  private readonly source: Viewpoint["source"] & { hits: { scene: Scene } };
+
+  constructor(
+    private readonly net: Net<Game>,
+    private walls: Walls<Game>,
+  ) {
+    super();
+    this.history = new History(
+      net.game.layouts.map((layout) => new Table(layout)),
+      0,
+    );
+    this.empty = new Picture(this.history, viewAt(this.history, 0));
+    this.source = {
+      hits: { scene: this.makeScene() },
+      ownerOf: ({ table, entity, id }) => ownerOf(table.layout, entity, id),
+      fate: () => "current",
+    };
+  }
+
+  /** Sets what blocks queries, in place of any earlier walls. */
+  setWalls(walls: Walls<Game>): void {
+    this.source.hits.scene.setWalls(walls);
+    this.walls = walls;
+  }
+
+  /** The unit directions of the pellets that `confirmShotgun` will test. `action` is what `net.send` returned. */
+  spread(direction: Vector, action: { readonly seed: number }, options: SpreadOptions): Vec3[] {
+    checkSpread(options);
+    if (typeof action?.seed !== "number") throw badOption("the action", action, "what net.send returned");
+    const { flat } = this.source.hits.scene;
+    const line = readLine({ origin: [0, 0], direction }, flat);
+    return line ? spreadAbout(line.direction, action.seed, options, flat) : [];
+  }
+
+  protected viewpoint(): Viewpoint {
+    const { net, source } = this;
+    const picture = net.picture ?? this.empty;
+    if (picture.history !== this.history) {
+      this.history = picture.history;
+      source.hits.scene = this.makeScene();
+    }
+    // A hidden tab goes on receiving frames without drawing them, until history lets go of the drawn one.
+    const isStale = picture.history.frame(picture.view.frame - (picture.view.overMs > 0 ? 1 : 0)) === undefined;
+    return { source, picture: isStale ? this.empty : picture, shooter: net.room.sessionId };
+  }
+
+  private makeScene(): Scene {
+    const scene = new Scene(this.history, this.net.game.up);
+    scene.setWalls(this.walls);
+    return scene;
+  }
+}
+
+/** Runs hit queries on what `net.entities` shows, for instant hit markers. Give it the room's walls. */
+export function drawnQueries<Game extends NetcodeDefinition>(
+  net: Net<Game>,
+  walls: NoInfer<Walls<Game>> = {},
+): DrawnQueries<Game> {
+  return new DrawnQueries(net, walls);
+}

@@ -1,0 +1,127 @@
+import { getField, setField } from "../../src/definition/access.js";
+import type { NetcodeDefinition } from "../../src/definition/definition.js";
+import type { TrackedType } from "../../src/definition/tracked-type.js";
+import { Digests } from "../../src/history/digest.js";
+import { type Frame, forEachEntity, History, type Life, Table } from "../../src/history/history.js";
+import { bufferOf } from "../../src/history/update-buffer.js";
+import { type EntityKey, type Stamp, type StampExtras, unpackValue } from "../../src/wire/stamp.js";
+import { type ClientRoom, referenceId } from "../connection/colyseus.js";
+
+/** Enough to replay every pending input against the view that it was given with. */
+const HISTORY_MS = 1500;
+
+const idsOf = (keys: EntityKey[] | undefined, type: number) =>
+  new Set(keys?.flatMap(([other, id]) => (other === type ? [id] : [])));
+
+/** Where the server has overruled the decoded state of one type. */
+interface Overrides {
+  /** Objects that linger under an id, and are not drawn. */
+  stale: Map<string, object>;
+  /** The tracked values of entities that the server sends itself. */
+  readonly repairs: Map<string, unknown[]>;
+  /** Whether the selector threw in the last frame. */
+  isFailing: boolean;
+}
+
+/** Writes a repair's values to a decoded entity. Gives a plain object instead if there is none, or a part is missing. */
+function repaired({ numbers, held }: TrackedType, values: unknown[], decoded?: object): object {
+  const fields = [...numbers, ...held];
+  const entity = decoded && fields.every((keys) => getField(decoded, keys.slice(0, -1))) ? decoded : {};
+  fields.forEach((keys, k) => {
+    if (getField(entity, keys) !== values[k]) setField(entity, keys, values[k]);
+  });
+  return entity;
+}
+
+/** Makes a frame of the decoded state at each stamp. Frames are numbered from this connection's first. */
+export class Receiver {
+  readonly history: History;
+  readonly digests: Digests;
+  private readonly overrides: Overrides[];
+  private unset: number[] = [];
+
+  /** `report` is told when a selector starts to throw. */
+  constructor(
+    private readonly room: ClientRoom,
+    game: NetcodeDefinition,
+    private readonly report: (error: unknown) => void,
+  ) {
+    const tables = game.layouts.map((layout) => new Table(layout));
+    this.history = new History(tables, HISTORY_MS + (game.interpolationDelayMs ?? 0));
+    this.digests = new Digests(this.history);
+    this.overrides = tables.map(() => ({ stale: new Map(), repairs: new Map(), isFailing: false }));
+  }
+
+  record({ elapsedMs, extras = {} }: Stamp): Frame {
+    const { history, overrides } = this;
+    const { cuts, hide = [], repairs = [], repairsEnd } = extras;
+    this.unset = extras.unset ?? this.unset;
+    for (const [type, id] of hide) overrides[type].repairs.delete(id);
+    for (const [type, id, ...fields] of repairs) {
+      const values = overrides[type].repairs.get(id) ?? [];
+      overrides[type].repairs.set(id, values);
+      for (let i = 0; i < fields.length; i += 2) values[fields[i] as number] = unpackValue(fields[i + 1]);
+    }
+    const frame = history.record((history.newest?.timeMs ?? 0) + elapsedMs, (table) => this.fill(table, extras));
+    if (repairsEnd) for (const type of overrides) type.repairs.clear();
+    for (const table of cuts ? history.tables : []) {
+      const ids = [...idsOf(cuts, table.layout.index)];
+      if (ids.length > 0) table.cut(new Set(ids.map((id) => table.lifeAt(id, frame.number) as Life)));
+    }
+    for (const table of history.tables) {
+      const buffer = bufferOf(table);
+      if (!buffer) continue;
+      const told = extras.buffered?.filter(([type]) => type === table.layout.index);
+      const states = new Map(told?.map(([, id, ...state]) => [id, state.map(unpackValue) as number[]]));
+      buffer.play(frame, elapsedMs, ({ id }) => states.get(id));
+    }
+    return frame;
+  }
+
+  private fill({ layout, put }: Table, { only, hide, show }: StampExtras): void {
+    const overrides = this.overrides[layout.index];
+    const { stale, repairs } = overrides;
+    const visitAll = (visit: typeof put) => forEachEntity(this.sourceOf(layout), layout.name, this.idOf, visit);
+    if (!only && !hide && stale.size + repairs.size === 0) {
+      visitAll(put);
+      return;
+    }
+
+    const roster = only && new Set(only[layout.index]);
+    const hidden = idsOf(hide, layout.index);
+    const shown = idsOf(show, layout.index);
+    const decoded = new Map<string, object>();
+    overrides.stale = new Map();
+    visitAll((entity, id) => {
+      const isStale = hidden.has(id) || roster?.has(id) === false || (stale.get(id) === entity && !shown.has(id));
+      if (repairs.has(id)) decoded.set(id, entity);
+      else if (isStale) overrides.stale.set(id, entity);
+      else put(entity, id);
+    });
+    for (const [id, values] of repairs) put(repaired(layout, values, decoded.get(id)), id);
+  }
+
+  /** A garbled patch can put anything in an array. */
+  private readonly idOf = (entity: object): string => {
+    try {
+      return referenceId(this.room, entity);
+    } catch {
+      return "";
+    }
+  };
+
+  /** As on the server, a selector that throws gives no entities. So does one that gives nothing there. */
+  private sourceOf(layout: TrackedType): unknown {
+    const overrides = this.overrides[layout.index];
+    const wasFailing = overrides.isFailing;
+    try {
+      overrides.isFailing = false;
+      const source = layout.select(this.room.state);
+      return this.unset.includes(layout.index) ? undefined : source;
+    } catch (error) {
+      overrides.isFailing = true;
+      if (!wasFailing) this.report(error);
+      return undefined;
+    }
+  }
+}

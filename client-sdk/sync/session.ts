@@ -1,0 +1,174 @@
+import type { NetcodeDefinition } from "../../src/definition/definition.js";
+import { shortSum } from "../../src/history/digest.js";
+import type { Frame } from "../../src/history/history.js";
+import { Picture } from "../../src/history/picture.js";
+import { ByteWriter } from "../../src/wire/bytes.js";
+import type { InputWords } from "../../src/wire/input-codec.js";
+import { MAX_LEAD_MS, PacketWriter } from "../../src/wire/packet.js";
+import { quantiseTime, type Stamp, type Welcome } from "../../src/wire/stamp.js";
+import type { View } from "../../src/wire/view.js";
+import type { Channel } from "../connection/channel.js";
+import type { ClientRoom } from "../connection/colyseus.js";
+import { listDifferences } from "./listing.js";
+import type { Outgoing } from "./outbox.js";
+import { Pacer } from "./pacer.js";
+import { approach, Playout } from "./playout.js";
+import { Predictor, type PredictorSetting } from "./predictor.js";
+import { Receiver } from "./receiver.js";
+
+/** With this much unacknowledged, the connection is as good as gone. Inputs stop, so replays stay short. */
+const MAX_PENDING_MS = 2000;
+/** What a shot's age holds beside the ping and the delay: the wait for a click and for a tick. */
+const SHOT_MARGIN_MS = 50;
+/** The server's limit on the delay is about this on a steady link. The rest is for the stalls that it has seen. */
+const STEADY_LIMIT_MS = 80;
+/** The present is eased towards its estimate at this rate, unless it is far off. */
+const PRESENT_RATE = 0.05;
+const PRESENT_JUMP_MS = 100;
+/** An input that misses its tick makes one measure too large, so the least of a few is used. */
+const LEADS = 5;
+const RATE_CHANGE = 0.25;
+/** Each render frame at 60 a second, and no more often on a faster display. */
+const REPORT_EVERY_MS = 15;
+
+/** Everything that lasts for one connection: its frames, clocks and inputs. A reconnection starts a new one. */
+export class SyncSession {
+  readonly receiver: Receiver;
+  readonly playout: Playout;
+  readonly predictor: Predictor;
+  readonly pacer: Pacer;
+  /** What is drawn. Undefined before the first update that had a frame. */
+  picture: Picture | undefined;
+  /** The server's time when what the player does now will take effect. Simulated entities are drawn at it. */
+  presentMs = 0;
+  slackMs = 0;
+  private readonly game: NetcodeDefinition;
+  private readonly writer = new ByteWriter();
+  private readonly packets: PacketWriter;
+  private unsentInputs = 0;
+  /** The client's clock, slowed as the server's is. */
+  private clockMs = 0;
+  private rate = 1;
+  private settledRate = 1;
+  private maxDelayMs = Infinity;
+  /** When a view was last reported. Undefined unless the server asks for reports. */
+  private reportedMs: number | undefined;
+  /** The server's time minus that of the input stream: as lately measured, and as used. */
+  private readonly leads: number[] = [];
+  private leadMs = Infinity;
+
+  constructor(
+    room: ClientRoom,
+    setting: PredictorSetting,
+    private readonly channel: Channel,
+    private readonly welcome: Welcome,
+    private readonly inputsPerPacket: number,
+  ) {
+    const { game } = setting;
+    this.game = game;
+    this.receiver = new Receiver(room, game, setting.notice);
+    this.playout = new Playout(this.receiver.history, game);
+    this.predictor = new Predictor(setting, this.receiver.history, welcome.inputs);
+    this.pacer = new Pacer(game.tickMs);
+    this.packets = new PacketWriter(game, this.writer);
+  }
+
+  receive(stamp: Stamp): Frame {
+    const { predictor, pacer } = this;
+    // First, because the server is timing it.
+    if (stamp.nonce !== undefined) {
+      this.packets.pong(stamp.nonce);
+      this.flush();
+    }
+    this.rate = stamp.rate ?? 1;
+    if (Math.abs(this.rate / this.settledRate - 1) > RATE_CHANGE) {
+      // The clocks have run at the wrong speed until this news came, so what they have measured is void.
+      this.settledRate = this.rate;
+      this.playout.restart();
+    }
+    this.maxDelayMs = stamp.maxDelayMs ?? this.maxDelayMs;
+    this.reportedMs = stamp.wantsViews ? (this.reportedMs ?? 0) : undefined;
+    const frame = this.receiver.record(stamp);
+    if (stamp.extras?.sums) this.check(stamp.extras.sums, frame);
+    const { slackMs, inputs, elapsedMs } = stamp;
+    if (slackMs !== undefined) {
+      this.slackMs = slackMs;
+      pacer.report(slackMs, predictor.acknowledged, elapsedMs, this.rate);
+      if (slackMs >= 0) this.leads.push(frame.timeMs - (predictor.acknowledged + inputs) * this.game.tickMs);
+      if (this.leads.length > LEADS) this.leads.shift();
+    }
+    predictor.reconcile(stamp, frame, pacer.progress);
+    return frame;
+  }
+
+  /** Moves the clocks on and chooses the picture. Returns the number of inputs that are due. */
+  advance(realMs: number, pingMs: number, interpolate: boolean): number {
+    const { game, playout, predictor, pacer } = this;
+    const { history } = this.receiver;
+    const elapsedMs = realMs * this.rate;
+    const clockMs = (this.clockMs += elapsedMs);
+    if (!history.newest) return 0;
+    // On a link that stalls, a shot may have to be sent again too, which takes about a round trip.
+    const resendMs = Math.min(Math.max(0, this.maxDelayMs - STEADY_LIMIT_MS), pingMs + SHOT_MARGIN_MS);
+    const fitDelayMs = this.welcome.maxRewindMs - pingMs - SHOT_MARGIN_MS - resendMs;
+    playout.advance(clockMs, elapsedMs, realMs, fitDelayMs, this.maxDelayMs);
+
+    const mayGive = game.codec && this.channel.ready && predictor.pending.length * game.tickMs < MAX_PENDING_MS;
+    const due = mayGive ? pacer.advance(elapsedMs, predictor.sent) : 0;
+    const streamMs = game.codec ? (predictor.sent + due - 1 + pacer.progress) * game.tickMs : clockMs;
+    const arrivalMs = playout.timeMs + playout.delayMs + pingMs - streamMs;
+    const targetMs = this.leads.length > 0 ? Math.min(...this.leads) : arrivalMs;
+    const isFar = Math.abs(targetMs - this.leadMs) > PRESENT_JUMP_MS;
+    this.leadMs = isFar ? targetMs : approach(this.leadMs, targetMs, elapsedMs * PRESENT_RATE);
+    // After a stall the measure may be stale, and the server honours no more than this.
+    this.leadMs = Math.min(this.leadMs, arrivalMs + MAX_LEAD_MS - SHOT_MARGIN_MS);
+    this.presentMs = streamMs + this.leadMs;
+    this.picture = new Picture(history, this.withPresent(playout.view(interpolate), this.presentMs));
+    return due;
+  }
+
+  /** Predicts and sends one input, with the picture's view. */
+  giveInput(words: InputWords): void {
+    const { game, predictor } = this;
+    const view = this.withPresent((this.picture as Picture).view, (predictor.sent + 1) * game.tickMs + this.leadMs);
+    this.packets.input(words, view);
+    this.unsentInputs++;
+    predictor.step(game.codec?.decode(words), view);
+  }
+
+  flushInputs(): void {
+    if (this.clockMs - (this.reportedMs ?? Infinity) >= REPORT_EVERY_MS) {
+      this.reportedMs = this.clockMs;
+      this.packets.report((this.picture as Picture).view);
+      this.flush();
+    } else if (this.unsentInputs >= this.inputsPerPacket) this.flush();
+  }
+
+  /** Goes at once, behind the inputs that came before it. */
+  sendAction({ bytes, sinceMs }: Outgoing): void {
+    const view = this.picture?.view;
+    this.packets.action(bytes, sinceMs, view, view && this.receiver.digests.ofView(view));
+    this.flush();
+  }
+
+  /** Tells the server if a frame is not the one that it has. */
+  private check(sums: number[], frame: Frame): void {
+    const { digests, history } = this.receiver;
+    if (sums.length > 1) this.packets.listing(listDifferences(history, frame, sums));
+    else if (sums[0] !== shortSum(digests.of(frame).sum, frame)) this.packets.mismatch();
+    else return;
+    this.flush();
+  }
+
+  private withPresent({ frame, fraction, overMs }: Omit<View, "aheadMs">, presentMs: number): View {
+    const frameMs = this.receiver.history.frame(frame)?.timeMs ?? presentMs;
+    const aheadMs = this.game.simulates ? quantiseTime(Math.max(0, presentMs - frameMs)) : 0;
+    return { frame, fraction, overMs, aheadMs };
+  }
+
+  private flush(): void {
+    this.channel.send(this.writer.bytes());
+    this.writer.reset();
+    this.unsentInputs = 0;
+  }
+}

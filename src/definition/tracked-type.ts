@@ -1,0 +1,119 @@
+import { orZero, type Rounder } from "../wire/precision.js";
+import {
+  type Columns,
+  type Fields,
+  type Keys,
+  type RowReader,
+  type RowWriter,
+  rowReader,
+  rowWriter,
+} from "./access.js";
+import type { Hitboxes } from "./hitboxes.js";
+import type { FieldKind, StepContext, TrackSpec } from "./track-spec.js";
+
+/** A `TrackSpec` with the game's types forgotten. */
+export type LooseSpec = Omit<
+  TrackSpec<Fields, string, string, string, string, Fields, unknown, Fields>,
+  "predict" | "life" | "owner"
+> & {
+  life?: string;
+  owner?: string | ((entity: object, id: string) => string | undefined);
+  predict?: {
+    fields: readonly string[];
+    step(body: object, input: unknown, context: StepContext): void;
+  };
+};
+
+export const MAX_EXTRAPOLATE_MS = 1000;
+
+const PERIODS: Partial<Record<FieldKind, number>> = { linear: 0, angle: 2 * Math.PI, degrees: 360 };
+
+const split = (name: string): Keys => name.split(".");
+
+/** A held value as both sides agree on it. */
+export const toHeld = ((value: unknown) => (typeof value === "number" ? value || 0 : (value ?? undefined))) as Rounder;
+
+/**
+ * One tracked type. Its blended fields form a row of numbers: the position, then the rotation
+ * (a yaw, or x, y, z, w), then the other fields. Held fields form a second row.
+ */
+export class TrackedType implements Columns {
+  readonly numbers: Keys[] = [];
+  readonly held: Keys[] = [];
+  readonly dimensions: number;
+  readonly life: number;
+  /** Numbers in a row. */
+  readonly stride: number;
+  /** The rotation starts at index `dimensions`. */
+  readonly rotation: "none" | "yaw" | "quaternion";
+  /** For each number, a full turn in its unit, or 0 if it is not an angle. */
+  readonly periods: number[] = [];
+  readonly scales: number[];
+  readonly predicted: Keys[];
+  readonly hitboxes: Hitboxes<Fields, string> | undefined;
+  /** Fills a plain object from a row. */
+  readonly write: RowWriter;
+  /** Reads an entity that a client decoded, and so needs scaling but no rounding. */
+  readonly readDecoded: RowReader;
+  /** Reads a plain object that `write` filled. */
+  readonly readDrawn: RowReader;
+
+  constructor(
+    readonly name: string,
+    readonly index: number,
+    readonly select: (state: unknown) => unknown,
+    readonly spec: LooseSpec,
+  ) {
+    const { position, rotation, fields = {}, scale = 1, life, predict, extrapolateMs = 0, teleportDistance = 1 } = spec;
+    const names = new Set<string | undefined>();
+    const add = (field: string | undefined, kind: FieldKind) => {
+      const period = PERIODS[kind];
+      this.check(typeof field === "string", "position and rotation take field names");
+      this.check(!names.has(field), `"${field}" is listed twice`);
+      this.check(kind === "hold" || period !== undefined, `"${field}" must be "linear", "angle", "degrees" or "hold"`);
+      names.add(field);
+      (period === undefined ? this.held : this.numbers).push(split(field as string));
+      if (period !== undefined) this.periods.push(period);
+    };
+
+    this.check(typeof select === "function", "the first argument must be a function such as (state) => state.players");
+    this.dimensions = Array.isArray(position) ? position.length : 0;
+    this.check(this.dimensions === 2 || this.dimensions === 3, 'position needs two or three fields, as in ["x", "y"]');
+    for (const field of position) add(field, "linear");
+
+    this.rotation = !rotation ? "none" : "yaw" in rotation ? "yaw" : "quaternion";
+    if (rotation && "yaw" in rotation) add(rotation.yaw, rotation.degrees ? "degrees" : "angle");
+    else if (rotation) {
+      this.check(rotation.quaternion?.length === 4, "rotation needs a yaw field or four quaternion fields");
+      for (const field of rotation.quaternion) add(field, "linear");
+    }
+    for (const [field, kind] of Object.entries(fields)) add(field, kind);
+    if (life && !names.has(life)) add(life, "hold");
+
+    this.stride = this.numbers.length;
+    this.life = this.held.findIndex((keys) => keys.join(".") === life);
+    this.scales = this.numbers.map((keys, k) =>
+      typeof scale === "number" ? (k < this.dimensions ? scale : 1) : (scale[keys.join(".")] ?? 1),
+    );
+    this.check(!life || this.life >= 0, `the life field "${life}" can only be "hold"`);
+    this.check(this.scales.every(Number.isFinite), "scale must be a number");
+    this.check(teleportDistance > 0, "teleportDistance must be above 0");
+    this.check(extrapolateMs >= 0 && extrapolateMs <= MAX_EXTRAPOLATE_MS, "extrapolateMs must be from 0 to 1000");
+    const { updateMs = 0, simulate } = spec;
+    this.check(updateMs >= 0 && updateMs <= 1000, "updateMs must be from 0 to 1000");
+    this.check(!updateMs || !(predict || simulate), "updateMs is for types that have neither predict nor simulate");
+    this.check(!predict || (Array.isArray(predict.fields) && !!predict.step), "predict needs fields and a step");
+
+    this.predicted = predict?.fields.map(split) ?? [];
+    this.hitboxes = spec.hitboxes;
+    const rounders = [...this.numbers.map(() => orZero), ...this.held.map(() => toHeld)];
+    const unscaled = this.numbers.map(() => 1);
+    this.write = rowWriter(this);
+    this.readDecoded = rowReader(this, rounders, this.scales);
+    this.readDrawn = rowReader(this, rounders, unscaled);
+  }
+
+  check(holds: boolean, problem: string): void {
+    if (!holds) throw new Error(`track("${this.name}"): ${problem}.`);
+  }
+}

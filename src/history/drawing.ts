@@ -1,0 +1,78 @@
+import { blanks, type Fields } from "../definition/access.js";
+import type { TrackedType } from "../definition/tracked-type.js";
+import type { History, Life } from "./history.js";
+import type { Picture } from "./picture.js";
+
+/** One for all types and connections, so that a game's drawing code meets few hidden classes. */
+const blank = /* @__PURE__ */ blanks();
+
+/** The plain objects of one type. An id keeps its object for as long as it is drawn. */
+export class Drawing {
+  readonly entities = new Map<string, Fields>();
+  private readonly scratch: Float64Array;
+  /** Ids that something else draws, whether or not the picture has them. */
+  private readonly pinned = new Set<string>();
+  /** By slot: the life that was last drawn, and its object. */
+  private readonly lives: (Life | undefined)[] = [];
+  private readonly targets: (Fields | undefined)[] = [];
+  /** What `lives` is from. */
+  private history: History | undefined;
+
+  /** `report` is told what the game's code throws. */
+  constructor(
+    private readonly layout: TrackedType,
+    readonly report = (error: unknown): void => {
+      throw error;
+    },
+  ) {
+    this.scratch = new Float64Array(layout.stride);
+  }
+
+  draw(picture: Picture): void {
+    const { lives, targets, scratch } = this;
+    const table = picture.history.tables[this.layout.index];
+    if (picture.history !== this.history) {
+      this.history = picture.history;
+      lives.length = targets.length = 0;
+      for (const id of this.entities.keys()) this.dropIfAbsent(id, picture);
+    }
+    for (let slot = 0; slot < table.lives.length; slot++) {
+      const candidate = table.lives[slot];
+      const life = candidate !== undefined && picture.has(candidate) ? candidate : undefined;
+      const before = lives[slot];
+      if (life !== before || slot === lives.length) {
+        if (before) this.dropIfAbsent(before.id, picture);
+        lives[slot] = life;
+        targets[slot] = life && this.objectFor(life.id);
+      }
+      if (life === undefined) continue;
+      try {
+        picture.draw(life, targets[slot] as Fields, scratch);
+      } catch (error) {
+        // From `simulate`. The entity stays where its frame has it.
+        this.report(error);
+      }
+    }
+  }
+
+  pin(id: string): Fields {
+    this.pinned.add(id);
+    return this.objectFor(id);
+  }
+
+  /** The id goes, unless a picture is given that has it. */
+  unpin(id: string, picture?: Picture): void {
+    this.pinned.delete(id);
+    if (picture) this.dropIfAbsent(id, picture);
+    else this.entities.delete(id);
+  }
+
+  private dropIfAbsent(id: string, picture: Picture): void {
+    const life = picture.history.tables[this.layout.index].lifeAt(id, picture.view.frame);
+    if (!(life && picture.has(life)) && !this.pinned.has(id)) this.entities.delete(id);
+  }
+
+  private objectFor(id: string): Fields {
+    return this.entities.get(id) ?? (this.entities.set(id, blank()).get(id) as Fields);
+  }
+}

@@ -1,0 +1,124 @@
+import { type RowWriter, setField } from "../../definition/access.js";
+import type { FieldKind } from "../../definition/track-spec.js";
+import { MAX_EXTRAPOLATE_MS, TrackedType } from "../../definition/tracked-type.js";
+import { expect } from "./error.js";
+
+/** A tracked type, as a file describes it. */
+export interface StoredType {
+  readonly name: string;
+  readonly dimensions: number;
+  readonly rotation: TrackedType["rotation"];
+  /** The position, then the rotation, then the other blended fields. */
+  readonly numbers: readonly { readonly name: string; readonly kind: FieldKind; readonly scale: number }[];
+  readonly held: readonly string[];
+  readonly extrapolateMs: number;
+}
+
+interface CommonHeader {
+  readonly roomId: string;
+  readonly roomName: string;
+  /** As an ISO date. */
+  readonly recordedAt: string;
+  readonly tickRate: number;
+}
+
+/** What the file of a `withNetcode` room says of itself. */
+export interface StateHeader extends CommonHeader {
+  readonly kind: "state";
+  readonly up: "x" | "y" | "z";
+  readonly maxRewindMs: number;
+  readonly types: readonly StoredType[];
+}
+
+/** What the file of a `withRollback` room says of itself. */
+export interface RollbackHeader extends CommonHeader {
+  readonly kind: "rollback";
+  readonly version: string;
+  readonly seed: number;
+  readonly settings: unknown;
+  /** The input's fields, and how many words they fill. */
+  readonly input: string;
+  readonly inputWords: number;
+}
+
+export type ReplayHeader = StateHeader | RollbackHeader;
+
+const MAX_TYPES = 256;
+const MAX_FIELDS = 256;
+const BLENDS = ["linear", "angle", "degrees"];
+
+export function describeType(layout: TrackedType): StoredType {
+  const { name, dimensions, rotation, periods, scales, spec } = layout;
+  const kindOf = (period: number) => (period === 0 ? "linear" : period === 360 ? "degrees" : "angle");
+  return {
+    name,
+    dimensions,
+    rotation,
+    numbers: layout.numbers.map((keys, k) => ({ name: keys.join("."), kind: kindOf(periods[k]), scale: scales[k] })),
+    held: layout.held.map((keys) => keys.join(".")),
+    extrapolateMs: spec.extrapolateMs ?? 0,
+  };
+}
+
+export const isText = (value: unknown): value is string => typeof value === "string";
+export const isWithin = (value: unknown, least: number, most: number): value is number =>
+  typeof value === "number" && value >= least && value <= most;
+const isOwnKey = (key: unknown) => isText(key) && key.length <= 256 && !(key in Object.prototype);
+const areDistinct = (names: readonly string[]) => new Set(names).size === names.length;
+
+/** Throws unless every part that a player relies on is sound. */
+export function checkHeader(value: unknown): ReplayHeader {
+  const header = value as ReplayHeader;
+  expect([header.roomId, header.roomName, header.recordedAt].every(isText) && isWithin(header.tickRate, 1, 240));
+  if (header.kind === "rollback") {
+    const { version, seed, input, inputWords } = header;
+    expect(isText(version) && isText(input) && seed === seed >>> 0 && inputWords === (inputWords & 31));
+    return header;
+  }
+  const { kind, up, maxRewindMs, types } = header;
+  expect(kind === "state" && ["x", "y", "z"].includes(up) && isWithin(maxRewindMs, 0, 60_000));
+  expect(types.length <= MAX_TYPES && areDistinct(types.map(({ name }) => name)));
+  types.forEach(checkType);
+  return header;
+}
+
+function checkType({ name, dimensions, rotation, numbers, held, extrapolateMs }: StoredType): void {
+  expect(isOwnKey(name) && (dimensions === 2 || dimensions === 3) && isWithin(extrapolateMs, 0, MAX_EXTRAPOLATE_MS));
+  expect(["none", "yaw", "quaternion"].includes(rotation) && Array.isArray(held));
+  expect(isWithin(numbers.length, dimensions + rotationFields(rotation), MAX_FIELDS - held.length));
+  expect(numbers.every(({ kind, scale }) => BLENDS.includes(kind) && Number.isFinite(scale)));
+  const names = [...numbers.map((field) => field.name), ...held];
+  expect(areDistinct(names));
+  for (const field of names) {
+    // A path through another field's value, or through an inherited key, would reach outside the entity.
+    const keys = field.split(".");
+    expect(keys.length <= 16 && keys.every(isOwnKey) && !names.some((other) => other.startsWith(`${field}.`)));
+  }
+}
+
+const rotationFields = (rotation: TrackedType["rotation"]) => ({ none: 0, yaw: 1, quaternion: 4 })[rotation];
+
+/** A `TrackedType` generates code from its names and scales. This one is given stand-ins, and is written by a loop. */
+export function layoutOf(type: StoredType, index: number): TrackedType {
+  const { name, dimensions, rotation, numbers, held, extrapolateMs } = type;
+  const kinds = [...numbers.map(({ kind }) => kind), ...held.map(() => "hold" as const)];
+  const fields = kinds.map((kind, k) => [`f${k}`, kind] as const);
+  const [a, b, c, d] = fields.slice(dimensions).map(([field]) => field);
+  const layout = new TrackedType(name, index, () => undefined, {
+    position: dimensions === 2 ? ["f0", "f1"] : ["f0", "f1", "f2"],
+    rotation: {
+      none: undefined,
+      yaw: { yaw: a, degrees: kinds[dimensions] === "degrees" },
+      quaternion: { quaternion: [a, b, c, d] as const },
+    }[rotation],
+    fields: Object.fromEntries(fields.slice(dimensions + rotationFields(rotation))),
+    extrapolateMs,
+  });
+  const numberKeys = numbers.map((field) => field.name.split("."));
+  const heldKeys = held.map((field) => field.split("."));
+  const write: RowWriter = (entity, row, at, heldRow, heldAt) => {
+    for (let k = 0; k < numberKeys.length; k++) setField(entity, numberKeys[k], row[at + k]);
+    for (let k = 0; k < heldKeys.length; k++) setField(entity, heldKeys[k], heldRow[heldAt + k]);
+  };
+  return Object.assign(layout, { write, scales: numbers.map(({ scale }) => scale) });
+}

@@ -1,0 +1,71 @@
+import type { VerdictRecord } from "../../weapons/verdict.js";
+import type { View } from "../../wire/view.js";
+
+/** Something that the game marked, such as a kill. */
+export interface ReplayMarker {
+  readonly timeMs: number;
+  readonly name: string;
+  readonly data?: unknown;
+}
+
+/** Something that the recording left out to stay within its limits, from `timeMs` on and for at most a few seconds. */
+export interface ReplayLoss {
+  readonly timeMs: number;
+  /** `players`, `markers` and `everything` are left out from then on, to the end of the match. */
+  readonly what: "actions" | "shots" | "players" | "markers" | "everything";
+  /** For actions and shots: whose they were, and how many. */
+  readonly shooter?: string;
+  readonly count?: number;
+}
+
+/** A type's index, an id, and the blended fields. */
+export type OwnPose = readonly [type: number, id: string, numbers: readonly number[]];
+
+/** What a shooter was looking at. */
+export interface Viewpoint {
+  /** When the server dealt with it. */
+  readonly timeMs: number;
+  /** A session id or a bot's name. Absent for a `seenAt` with no viewer. */
+  readonly shooter?: string;
+  /** The picture that the server tested, by the replay's frame numbers. */
+  readonly view: View;
+  /** Where the entities that the shooter predicts stood. */
+  readonly own: readonly OwnPose[];
+}
+
+/** An action that reached its handler. */
+export interface ReplayAction extends Viewpoint {
+  readonly shooter: string;
+  readonly name: string;
+  /** Counts that client's actions from 1. */
+  readonly number: number;
+  readonly payload?: unknown;
+}
+
+type Untimed<Record> = Record extends unknown ? Omit<Record, "timeMs" | "shooter"> : never;
+
+/** A verdict, with the view that it was judged on. As in JSON, an unlimited `ray.range` is null. */
+export type ReplayShot = Untimed<VerdictRecord> & Viewpoint;
+
+/** Gives the entries from one time to another, both included, in order. */
+export type Between<Entry> = (fromMs?: number, toMs?: number) => Iterable<Entry>;
+
+/** The index of the first item that `isReached`, in a list where all that follow are too. */
+export function firstWhere<Item>(items: readonly Item[], isReached: (item: Item) => boolean): number {
+  let low = 0;
+  for (let high = items.length; low < high; ) {
+    const middle = (low + high) >>> 1;
+    if (isReached(items[middle])) high = middle;
+    else low = middle + 1;
+  }
+  return low;
+}
+
+/** The same for a list in memory. */
+export function between<Entry extends { readonly timeMs: number }>(entries: readonly Entry[]): Between<Entry> {
+  return (fromMs = -Infinity, toMs = Infinity) =>
+    entries.slice(
+      firstWhere(entries, ({ timeMs }) => timeMs >= fromMs),
+      firstWhere(entries, ({ timeMs }) => timeMs > toMs),
+    );
+}

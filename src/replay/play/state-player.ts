@@ -1,0 +1,194 @@
+import type { Entities, NetcodeDefinition } from "../../definition/definition.js";
+import type { TrackedType } from "../../definition/tracked-type.js";
+import { Drawing } from "../../history/drawing.js";
+import type { Frame } from "../../history/history.js";
+import { Picture, viewAt } from "../../history/picture.js";
+import type { EntityKey } from "../../wire/stamp.js";
+import type { View } from "../../wire/view.js";
+import { FrameReader, type Run } from "../format/frame-reader.js";
+import {
+  type Between,
+  firstWhere,
+  type ReplayAction,
+  type ReplayMarker,
+  type ReplayShot,
+  type Viewpoint,
+} from "../format/moments.js";
+import { Playback, type PlaybackEvents } from "./playback.js";
+
+/** The events of a state-sync player. */
+export interface StatePlayerEvents extends PlaybackEvents {
+  action: [action: ReplayAction];
+  shot: [shot: ReplayShot];
+}
+
+/** What a file or a kill cam holds. */
+export interface Footage {
+  readonly layouts: readonly TrackedType[];
+  readonly runs: readonly Run[];
+  readonly durationMs: number;
+  readonly tickMs: number;
+  /** The furthest back that a view lies. */
+  readonly maxRewindMs: number;
+  readonly markers: readonly ReplayMarker[];
+  readonly actions: Between<ReplayAction>;
+  readonly shots: Between<ReplayShot>;
+}
+
+/** Room for the frames on either side of a view, at the slowest patch rates in use. */
+const MARGIN_MS = 1000;
+
+/** Plays tracked frames, through the history and the drawing that a live client uses. */
+export class StatePlayer<Game extends NetcodeDefinition = NetcodeDefinition> extends Playback<StatePlayerEvents> {
+  /** What to draw, as in `net.entities`. The maps and their objects are updated in place. */
+  readonly entities: Entities<Game>;
+  /** The verdicts and the actions, all or between two times. */
+  readonly shots: Between<ReplayShot>;
+  readonly actions: Between<ReplayAction>;
+  readonly #footage: Footage;
+  readonly #drawings: Drawing[];
+  readonly #scratch: Float64Array;
+  #watching: string | undefined;
+  #chosen: Viewpoint | undefined;
+  #reel: FrameReader | undefined;
+  #pinned: readonly EntityKey[] = [];
+  /** What was last drawn from the reel. Neither it nor a `Drawing` can go back. */
+  #drawnMs = 0;
+  #drawnFrame = 0;
+
+  constructor(footage: Footage) {
+    super(footage.durationMs, footage.tickMs, footage.markers);
+    const { layouts } = footage;
+    const drawings = layouts.map((layout) => new Drawing(layout));
+    this.entities = Object.fromEntries(layouts.map(({ name, index }) => [name, drawings[index].entities])) as never;
+    this.shots = footage.shots;
+    this.actions = footage.actions;
+    this.#footage = footage;
+    this.#drawings = drawings;
+    this.#scratch = new Float64Array(Math.max(0, ...layouts.map(({ stride }) => stride)));
+    this.show(false);
+  }
+
+  /** The client whose view is shown, or undefined for the server's own. */
+  get watching(): string | undefined {
+    return this.#watching;
+  }
+
+  /** Shows the match as a client saw it: others late, itself on time, and nothing that was hidden from it. */
+  watch(shooter: string | undefined): void {
+    if (shooter === this.#watching) return;
+    this.#watching = shooter;
+    this.#reel = undefined;
+    this.show(false);
+  }
+
+  /** Pauses on exactly the picture that a shot or an action was judged on, and watches its shooter. */
+  inspect(shot: Viewpoint): void {
+    this.pause();
+    if (shot.shooter !== this.#watching) this.#reel = undefined;
+    this.#watching = shot.shooter;
+    this.#chosen = shot;
+    try {
+      this.seek(shot.timeMs);
+    } finally {
+      this.#chosen = undefined;
+    }
+  }
+
+  protected override tracks(): (readonly [string, Between<Viewpoint>])[] {
+    return [
+      ["action", this.actions],
+      ["shot", this.shots],
+    ];
+  }
+
+  protected show(isPlaying: boolean): void {
+    const { timeMs } = this;
+    const exact = this.#chosen ?? (isPlaying && timeMs < this.durationMs ? undefined : this.#firedAt(timeMs));
+    const reel = this.#wind(timeMs, exact);
+    const { history } = reel;
+    const now = new Picture(history, viewAt(history, timeMs));
+    let view = exact ? { ...exact.view, frame: exact.view.frame - reel.base } : seenDuring(reel, now);
+    if (!history.frame(view.frame)) view = viewAt(history, view.frame < now.view.frame ? -Infinity : timeMs);
+    if (history.frame(this.#drawnFrame) && view.frame < this.#drawnFrame) {
+      if (exact || !isPlaying) {
+        this.#reel = undefined;
+        this.show(false);
+        return;
+      }
+      view = { ...view, frame: this.#drawnFrame, fraction: 0 };
+    }
+    this.#drawnFrame = view.frame;
+    this.#draw(new Picture(history, view), now, (now.from && reel.sights.get(now.from)?.own) ?? [], exact);
+  }
+
+  #firedAt(timeMs: number): Viewpoint | undefined {
+    const watching = this.#watching;
+    if (watching === undefined) return undefined;
+    return [...this.actions(timeMs, timeMs), ...this.shots(timeMs, timeMs)].findLast((it) => it.shooter === watching);
+  }
+
+  /** Reads on if that is the shorter way, and otherwise starts again from the run that the oldest view needs. */
+  #wind(timeMs: number, exact: Viewpoint | undefined): FrameReader {
+    const { layouts, runs, maxRewindMs } = this.#footage;
+    const runWith = (isAfter: (run: Run) => boolean) => Math.max(0, firstWhere(runs, isAfter) - 1);
+    let lengthMs = this.#watching === undefined ? 0 : maxRewindMs + MARGIN_MS;
+    let reel = this.#reel;
+    this.#reel = undefined;
+    // A game may judge a shot on any time in its own history, which can be longer than the reel's.
+    if (exact && !reel?.history.frame(exact.view.frame - 1 - reel.base)) {
+      const run = runs[runWith(({ first }) => first >= exact.view.frame)];
+      lengthMs = Math.max(lengthMs, (run ? timeMs - run.from : 0) + MARGIN_MS);
+      reel = undefined;
+    }
+    const start = runWith(({ from }) => from > timeMs - lengthMs);
+    if (!reel || timeMs < this.#drawnMs || start > reel.next) {
+      reel = new FrameReader(layouts, runs, start, lengthMs, this.#watching);
+      this.#drawnFrame = -1;
+    }
+    reel.windTo(timeMs);
+    // Winding on may have let go of the very frame that was wanted.
+    if (exact && this.#drawnFrame >= 0 && !reel.history.frame(exact.view.frame - 1 - reel.base)) {
+      return this.#wind(timeMs, exact);
+    }
+    this.#drawnMs = timeMs;
+    return (this.#reel = reel);
+  }
+
+  /** A client draws what it predicts at the time that the server applies its input, and all else from its view. */
+  #draw(seen: Picture, now: Picture, own: readonly EntityKey[], exact: Viewpoint | undefined): void {
+    const drawings = this.#drawings;
+    const owned = new Set(own.map(String));
+    for (const key of this.#pinned) if (!owned.has(String(key))) drawings[key[0]].unpin(key[1]);
+    this.#pinned = own;
+    for (const drawing of drawings) drawing.draw(seen);
+    const poses = new Map(exact?.own.map(([type, id, numbers]) => [`${type},${id}`, numbers]));
+    for (const [type, id] of own) {
+      const life = now.history.tables[type].lifeAt(id, now.view.frame);
+      if (!life) continue;
+      const { layout } = life.table;
+      const target = now.draw(life, drawings[type].pin(id), this.#scratch);
+      const pose = poses.get(`${type},${id}`);
+      if (pose?.length !== layout.stride) continue;
+      layout.write(target, Float64Array.from(pose), 0, (now.from as Frame).held[type], life.slot * layout.held.length);
+    }
+  }
+}
+
+/** The watched client's view at a time between two frames, from its views at those frames. */
+function seenDuring({ history, sights }: FrameReader, now: Picture): View {
+  const first = now.from && sights.get(now.from)?.view;
+  const second = now.to && sights.get(now.to)?.view;
+  if (!first || !second) return first ?? now.view;
+  const blend = (of: (view: View) => number) => of(first) + (of(second) - of(first)) * now.view.fraction;
+  const frameMs = (frame: number) => (history.frame(frame) ?? history.frames[0]).timeMs;
+  const view = viewAt(
+    history,
+    blend(({ frame, fraction }) => frameMs(frame) + (frameMs(frame + 1) - frameMs(frame)) * fraction),
+  );
+  return {
+    ...view,
+    overMs: view.fraction === 0 ? blend(({ overMs }) => overMs) : 0,
+    aheadMs: Math.max(0, blend(({ frame, aheadMs }) => frameMs(frame) + aheadMs) - frameMs(view.frame)),
+  };
+}

@@ -1,0 +1,166 @@
+import type { Frame, Life } from "../../history/history.js";
+import { Picture, viewAt } from "../../history/picture.js";
+import type { RewindSource } from "../../weapons/rewind.js";
+import { ByteWriter } from "../../wire/bytes.js";
+import type { ClipHeader } from "../format/clip.js";
+import type { ReplayShot } from "../format/moments.js";
+import { FrameWriter } from "./frame-writer.js";
+import type { ClientView, ViewLog } from "./view-log.js";
+
+/** Whether a victim may be shown an entity that was hidden from them, wholly or in any tracked field. */
+export type Reveal = (type: string, id: string) => boolean;
+
+export interface ClipRequest {
+  readonly victim: string;
+  readonly killer: string;
+  readonly durationMs: number;
+  readonly endMs: number;
+  readonly reveal: boolean | Reveal;
+  readonly data: unknown;
+}
+
+/** A clip that would be larger starts later. */
+const MAX_CLIP_BYTES = 1024 * 1024;
+const MAX_CLIP_SHOTS = 256;
+
+/** Cuts one kill cam from history: what the killer saw, less what was hidden from the victim. */
+export class ClipWriter {
+  private readonly rewinder: RewindSource;
+  /** Undefined for a bot, which sees all, and as late as it did for its last shot. */
+  private readonly killerViews: (ClientView | undefined)[] | undefined;
+  private readonly lastShot: ReplayShot | undefined;
+  private readonly victimViews: (ClientView | undefined)[];
+  private readonly frames: readonly Frame[];
+  /** For each type, the frames in which a life began or ended. In the others its roster need not be made again. */
+  private readonly turnovers: Set<number>[];
+
+  constructor(
+    private readonly viewLog: ViewLog,
+    private readonly request: ClipRequest,
+    /** Whether the room hides anything from anyone. */
+    private readonly hides: boolean,
+  ) {
+    this.rewinder = viewLog.room.rewinder;
+    this.frames = this.rewinder.history.frames;
+    this.turnovers = this.rewinder.history.tables.map(({ lives }) => {
+      const frames = new Set<number>();
+      for (const life of lives) if (life) frames.add(life.born).add(life.last + 1);
+      return frames;
+    });
+    const clientViews = this.frames.map((frame) => viewLog.viewAt(frame, request.killer));
+    this.killerViews = clientViews.some(Boolean) ? clientViews : undefined;
+    this.lastShot = viewLog.shotsOf(request.killer).at(-1);
+    this.victimViews = this.frames.map((frame) => viewLog.viewAt(frame, request.victim));
+  }
+
+  /** Throws if even the last moment is too large. */
+  write(): Uint8Array {
+    const { frames, request } = this;
+    const { endMs } = request;
+    const oldest = frames[0].number;
+    // The clip starts no earlier than history holds what the killer was then looking at.
+    const held = frames.find((frame) => this.clientView(frame).view.frame > oldest) ?? frames[0];
+    let startMs = Math.min(endMs, Math.max(endMs - request.durationMs, held.timeMs));
+    for (;;) {
+      const shots = this.viewLog
+        .shotsOf(request.killer)
+        .filter(({ timeMs }) => timeMs >= startMs && timeMs <= endMs)
+        .slice(-MAX_CLIP_SHOTS);
+      const views = [this.clientView(this.rewinder.history.frameAt(startMs) as Frame), ...shots].map(
+        ({ view }) => view.frame,
+      );
+      const first = Math.max(oldest, Math.min(...views) - 1);
+      const run = new FrameWriter(this.rewinder.game.layouts);
+      for (const frame of frames.slice(first - oldest)) if (run.writer.length <= MAX_CLIP_BYTES) this.add(run, frame);
+      if (run.writer.length <= MAX_CLIP_BYTES) return this.pack(run, first, startMs, shots);
+      if (startMs === endMs) throw new Error(`killCam: even its last moment is over ${MAX_CLIP_BYTES >> 20} MiB.`);
+      const tooMuchMs = (frames.at(-1) as Frame).timeMs - run.fromMs - 0.9 * (run.toMs - run.fromMs);
+      startMs = Math.min(endMs, startMs + Math.max(100, Math.ceil(tooMuchMs)));
+    }
+  }
+
+  private pack(run: FrameWriter, first: number, startMs: number, shots: ReplayShot[]): Uint8Array {
+    const { killer, data, endMs } = this.request;
+    const header: ClipHeader = {
+      killer,
+      data,
+      durationMs: endMs - startMs,
+      maxRewindMs: this.rewinder.maxRewindMs,
+      run: { count: run.count, from: run.fromMs - startMs, to: run.toMs - startMs },
+      shots: shots
+        .flatMap((shot) => this.censor(shot))
+        .map((shot) => ({
+          ...shot,
+          timeMs: shot.timeMs - startMs,
+          view: { ...shot.view, frame: shot.view.frame - first },
+        })),
+    };
+    const writer = new ByteWriter();
+    writer.json(header);
+    writer.block(run.writer.bytes());
+    return writer.bytes();
+  }
+
+  private clientView(frame: Frame): ClientView {
+    const { killer } = this.request;
+    const recorded = this.killerViews?.[frame.number - this.frames[0].number];
+    if (recorded) return recorded;
+    const { history } = this.rewinder;
+    const shot = this.killerViews ? undefined : this.lastShot;
+    const lagMs = shot ? Math.max(0, shot.timeMs - new Picture(history, shot.view).timeMs) : 0;
+    const own = (shot?.own ?? []).flatMap(([type, id]) => history.tables[type].lifeAt(id, frame.number) ?? []);
+    const view = viewAt(history, frame.timeMs - Math.min(lagMs, this.rewinder.maxRewindMs));
+    return { id: killer, view, own, visible: undefined };
+  }
+
+  private add(run: FrameWriter, frame: Frame): void {
+    const { number } = frame;
+    const { tables } = this.rewinder.history;
+    const isFirst = run.count === 0;
+    const livesOf = (type: number) =>
+      !isFirst && !this.hides && !this.turnovers[type].has(number)
+        ? undefined
+        : tables[type].lives.filter((life): life is Life => this.shows(life, number));
+    const clientView = this.clientView(frame);
+    const own = clientView.own.filter((life) => this.shows(life, number));
+    run.write(frame, livesOf, [{ ...clientView, own, visible: undefined }]);
+  }
+
+  private shows(life: Life | undefined, frame: number): boolean {
+    if (!life || life.born > frame || life.last < frame) return false;
+    if (!this.hides) return true;
+    const { layout } = life.table;
+    const index = frame - this.frames[0].number;
+    // A client that had not yet joined saw nothing.
+    const sees = (clientView: ClientView | undefined) => clientView?.visible?.[layout.index]?.[life.slot] === 1;
+    if (this.killerViews && !sees(this.killerViews[index])) return false;
+    const { reveal } = this.request;
+    return (
+      sees(this.victimViews[index]) || (typeof reveal === "function" ? reveal(layout.name, life.id) : reveal) === true
+    );
+  }
+
+  /** A ray gives away where its shooter stood, and a verdict names what it met. */
+  private censor(shot: ReplayShot): ReplayShot[] {
+    if (!this.hides) return [shot];
+    const { rewinder } = this;
+    const { tables } = rewinder.history;
+    const frame = (rewinder.history.frameAt(shot.timeMs) as Frame).number;
+    const showsNamed = ({ type, id = "" }: { type?: string; id?: string } = {}) => {
+      const table = tables.find(({ layout }) => layout.name === type);
+      return !table || this.shows(table.lifeAt(id, shot.view.frame), shot.view.frame);
+    };
+    // The shot fell after this frame, so the shooter must not have been hidden by the next.
+    const staysShown = (life: Life | undefined): life is Life =>
+      this.shows(life, frame) && ((life as Life).last === frame || this.shows(life, frame + 1));
+    const bodies = tables.flatMap(({ lives }) =>
+      lives.filter(
+        (life) => life && life.born <= frame && life.last >= frame && rewinder.ownerOf(life) === shot.shooter,
+      ),
+    );
+    const showsShooter = bodies.length > 0 ? bodies.every(staysShown) : this.request.reveal === true;
+    if (!showsShooter || !showsNamed(shot) || !showsNamed(shot.hit ? undefined : shot.wall)) return [];
+    const own = shot.own.filter(([type, id]) => staysShown(tables[type].lifeAt(id, frame)));
+    return [{ ...shot, own }];
+  }
+}

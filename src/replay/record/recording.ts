@@ -1,0 +1,279 @@
+import { randomBytes } from "node:crypto";
+import { createWriteStream } from "node:fs";
+import { mkdir } from "node:fs/promises";
+import { dirname, resolve } from "node:path";
+import { Writable } from "node:stream";
+import { Emitter } from "../../base/emitter.js";
+import { type ChunkKind, MAX_INDEX_BYTES } from "../format/container.js";
+import { checkHeader, type RollbackHeader, type StateHeader } from "../format/header.js";
+import type { ReplayLoss, Viewpoint } from "../format/moments.js";
+import { type RecordingFault, Sink } from "./sink.js";
+
+/** A Node stream or a web stream. The recording ends it. */
+export type ReplayStream = NodeJS.WritableStream | WritableStream<Uint8Array>;
+
+/** The `record` option of both mixins: a directory for one file a match, or a stream for each. */
+export type RecordOptions =
+  | { readonly directory: string }
+  | {
+      readonly stream:
+        | ReplayStream
+        | ((room: { readonly roomId: string; readonly roomName: string }) => ReplayStream | Promise<ReplayStream>);
+    };
+
+/** What a recording reports. Its `cause` is the sink's own error, if there was one. */
+export interface RecordingProblem extends Error {
+  readonly fault: RecordingFault;
+}
+
+/** `this.netcode.recording`, in a room with the `record` option. */
+export interface Recording {
+  /** The file's absolute path, known from `onCreate` on. Undefined for a stream. */
+  readonly path: string | undefined;
+  readonly status: "waiting" | "recording" | "stopped" | "failed";
+  /** Bytes that the sink has taken, and bytes that wait for it. */
+  readonly stats: { readonly writtenBytes: number; readonly waitingBytes: number };
+  /** Marks this moment, so that a player can jump to it. `data` is JSON. */
+  mark(name: string, data?: unknown): void;
+  /** With no listener, a problem goes to `onUncaughtException`, or else to the log. The match goes on either way. */
+  on(name: "problem", listener: (problem: RecordingProblem) => void): () => void;
+  /** Ends the file before the room does. It resolves once all is written, and never rejects. */
+  stop(): Promise<void>;
+}
+
+/** With the time to compress and write, a killed server loses less than 5 s. */
+const FLUSH_EVERY_MS = 3000;
+const MAX_LIST_LENGTH = 256 * 1024;
+const MAX_ENTRY_LENGTH = 64 * 1024;
+/** Of the room that players share with markers, so that joining again and again cannot take it all. */
+const MAX_PLAYER_BYTES = 4 * 1024 * 1024;
+/** The commands, like `readFile`, open up to 2 GiB. The rest is for what is on its way when this is reached. */
+const MAX_FILE_BYTES = 1920 * 1024 * 1024;
+
+type ListKind = "P" | "M" | "A" | "S" | "L";
+type OwnHeader<Header> = Omit<Header, "roomId" | "roomName" | "recordedAt">;
+
+export function checkRecordOptions(mixin: string, record: RecordOptions | undefined): void {
+  if (!record) return;
+  const { directory, stream } = record as { directory?: unknown; stream?: unknown };
+  const isStream = typeof stream === "function" || "write" in Object(stream) || "getWriter" in Object(stream);
+  if (stream === undefined ? typeof directory === "string" && directory !== "" : isStream && !directory) return;
+  throw new Error(`${mixin}: record must be { directory: "replays" } or { stream: (room) => aWritableStream }.`);
+}
+
+let streamsInUse: WeakSet<object> | undefined;
+
+/** What a recording needs of its room. */
+export interface RecordingHost {
+  readonly room: { readonly roomId: string; readonly roomName?: string };
+  nowMs(): number;
+  /** Runs the game's code, and reports what it throws. */
+  guard(run: () => unknown): void;
+  report(error: unknown): void;
+}
+
+/** What both kinds of recording share: the file, its lists and its timer. */
+export class FileRecording implements Recording {
+  readonly path: string | undefined;
+  private readonly events: Emitter<{ problem: [RecordingProblem] }>;
+  private readonly lists = new Map<ListKind, { entries: string[]; length: number; from: number; to: number }>();
+  private readonly players = new Set<string>();
+  /** Since the last flush, by what was lost and whose it was. */
+  private readonly losses = new Map<string, ReplayLoss>();
+  private sink: Sink | undefined;
+  private timer: ReturnType<typeof setInterval> | undefined;
+  private stopping: Promise<void> | undefined;
+  private hasFailed = false;
+  private indexBytes = 0;
+  private playerBytes = 0;
+  private lastMs = 0;
+  private lastLossMs = 0;
+
+  /** `timeMs` gives the replay's time. `flushBody` adds the frames or ticks that are waiting. */
+  constructor(
+    private readonly options: RecordOptions,
+    private readonly port: RecordingHost,
+    private readonly timeMs: () => number,
+    private readonly flushBody: (isLast: boolean) => void,
+  ) {
+    this.events = new Emitter((run) => port.guard(run));
+    const { directory } = options as { directory?: string };
+    // Nothing that a player or a game chose is in the name.
+    const date = new Date(Date.now()).toISOString().slice(0, 19).replaceAll(":", "-");
+    this.path = directory && resolve(directory, `${date}Z-${randomBytes(6).toString("hex")}.cnreplay`);
+  }
+
+  get status(): Recording["status"] {
+    return this.hasFailed ? "failed" : this.stopping ? "stopped" : this.sink ? "recording" : "waiting";
+  }
+
+  get stats(): Recording["stats"] {
+    return { writtenBytes: this.sink?.writtenBytes ?? 0, waitingBytes: this.sink?.waitingBytes ?? 0 };
+  }
+
+  get isOpen(): boolean {
+    return !this.hasFailed && (this.sink?.isOpen ?? false);
+  }
+
+  mark(name: string, data?: unknown): void {
+    if (typeof name !== "string") throw new Error('recording.mark: the name comes first, as in mark("kill", { by }).');
+    if (!this.note("M", { name, data })) {
+      throw new Error(`recording.mark("${name}"): the data is over ${MAX_ENTRY_LENGTH >> 10} KiB of JSON. Give less.`);
+    }
+  }
+
+  on(name: "problem", listener: (problem: RecordingProblem) => void): () => void {
+    return this.events.on(name, listener);
+  }
+
+  stop(): Promise<void> {
+    if (this.stopping) return this.stopping;
+    clearInterval(this.timer);
+    this.port.guard(() => this.flush(true));
+    this.add("Z", 0, 0, 0, new Uint8Array(0));
+    return (this.stopping ??= this.sink?.close() ?? Promise.resolve());
+  }
+
+  start(own: OwnHeader<StateHeader> | OwnHeader<RollbackHeader>): void {
+    if (this.stopping) return;
+    const { roomId, roomName = "" } = this.port.room;
+    const room = { roomId: String(roomId), roomName };
+    const header = { ...room, recordedAt: new Date(Date.now()).toISOString(), ...own };
+    try {
+      checkHeader(header);
+    } catch {
+      const limits = "Keep to 256 types and 256 fields in each, and to names that plain objects do not inherit.";
+      this.report("failed", `The match is not recorded, because no player could open it. ${limits}`);
+      return;
+    }
+    this.sink = new Sink(
+      () => this.openStream(room),
+      () => this.port.nowMs(),
+      (fault, message, cause) => this.report(fault, message, cause),
+    );
+    this.add("H", 1, 0, 0, Buffer.from(JSON.stringify(header)));
+    this.timer = setInterval(() => {
+      this.port.guard(() => this.flush(false));
+      this.sink?.checkPace();
+      this.checkSize();
+    }, FLUSH_EVERY_MS);
+    this.timer.unref();
+  }
+
+  add(kind: ChunkKind, count: number, from: number, to: number, raw: Uint8Array): void {
+    this.sink?.add({ kind, count, from, to }, raw);
+  }
+
+  notePlayer(id: string): void {
+    if (this.players.has(id) || this.playerBytes > MAX_PLAYER_BYTES) return;
+    const before = this.indexBytes;
+    if (before > MAX_INDEX_BYTES) return;
+    this.players.add(id);
+    this.note("P", { id });
+    this.playerBytes += this.indexBytes - before;
+    if (this.playerBytes <= MAX_PLAYER_BYTES) return;
+    this.noteLoss("players");
+    this.report(
+      "budget",
+      `The recording lists ${this.players.size} players, and lists no more. It still records them.`,
+    );
+  }
+
+  /** Counts an action or a verdict that is left out. */
+  countLoss(what: "actions" | "shots", shooter: string): void {
+    const key = `${what} ${shooter}`;
+    const { timeMs = this.timeMs(), count = 0 } = this.losses.get(key) ?? {};
+    this.losses.set(key, { timeMs, what, shooter, count: count + 1 });
+  }
+
+  /** Stops for good, and says so in the file. */
+  overflow(cause: string): void {
+    if (!this.isOpen) return;
+    this.noteLoss("everything");
+    this.port.guard(() => this.flush(false));
+    this.report("overflow", `The recording has stopped, because ${cause}.`);
+  }
+
+  /** Adds an entry to a list, dated now unless it has a time. False if it is too large. */
+  note(kind: ListKind, entry: { readonly timeMs?: number; readonly [key: string]: unknown } | Viewpoint): boolean {
+    if (this.stopping || this.hasFailed) return true;
+    const dateMs = (this.lastMs = Math.max(this.lastMs, entry.timeMs ?? this.timeMs()));
+    const text = JSON.stringify(entry.timeMs === dateMs ? entry : { ...entry, timeMs: dateMs });
+    if (text.length > MAX_ENTRY_LENGTH) return false;
+    if (kind === "P" || kind === "M") {
+      const hadRoom = this.indexBytes <= MAX_INDEX_BYTES;
+      this.indexBytes += Buffer.byteLength(text) + 3;
+      if (this.indexBytes > MAX_INDEX_BYTES) {
+        if (!hadRoom) return true;
+        this.noteLoss("markers");
+        this.report("markers", `The recording has ${MAX_INDEX_BYTES >> 20} MiB of markers, and takes no more.`);
+        return true;
+      }
+    }
+    this.append(kind, dateMs, text);
+    return true;
+  }
+
+  private append(kind: ListKind, dateMs: number, text: string): void {
+    const list = this.lists.get(kind) ?? { entries: [], length: 0, from: dateMs, to: dateMs };
+    this.lists.set(kind, list);
+    list.entries.push(text);
+    list.length += text.length;
+    list.to = dateMs;
+    if (list.length > MAX_LIST_LENGTH && this.sink) this.flushLists();
+  }
+
+  private noteLoss(what: ReplayLoss["what"]): void {
+    this.losses.set(what, { timeMs: this.timeMs(), what });
+  }
+
+  private checkSize(): void {
+    const { writtenBytes, waitingBytes } = this.stats;
+    if (writtenBytes + waitingBytes > MAX_FILE_BYTES) this.overflow(`the file has ${MAX_FILE_BYTES >> 20} MiB`);
+  }
+
+  /** Frames go first, so that a file that is cut short has the frames of all its shots. */
+  private flush(isLast: boolean): void {
+    if (!this.isOpen) return;
+    this.flushBody(isLast);
+    for (const loss of this.losses.values()) {
+      const timeMs = (this.lastLossMs = Math.max(this.lastLossMs, loss.timeMs));
+      this.append("L", timeMs, JSON.stringify({ ...loss, timeMs }));
+    }
+    this.losses.clear();
+    this.flushLists();
+  }
+
+  private flushLists(): void {
+    for (const [kind, { entries, from, to }] of this.lists) {
+      this.add(kind, entries.length, from, to, Buffer.from(`[${entries.join()}]`));
+    }
+    this.lists.clear();
+  }
+
+  private async openStream(room: { roomId: string; roomName: string }): Promise<Writable> {
+    if (this.path) {
+      await mkdir(dirname(this.path), { recursive: true });
+      return createWriteStream(this.path, { flags: "wx", flush: true });
+    }
+    const { stream: given } = this.options as Extract<RecordOptions, { stream: unknown }>;
+    const stream = typeof given === "function" ? await given(room) : given;
+    if (typeof stream !== "object" || !stream) throw new Error("record.stream returned no stream");
+    streamsInUse ??= new WeakSet();
+    if (streamsInUse.has(stream))
+      throw new Error("another room has that stream; give a function that makes one for each");
+    streamsInUse.add(stream);
+    return "getWriter" in stream ? Writable.fromWeb(stream) : (stream as Writable);
+  }
+
+  report(fault: RecordingFault, message: string, cause?: unknown): void {
+    if (fault === "failed" || fault === "overflow") {
+      this.hasFailed = true;
+      clearInterval(this.timer);
+      this.lists.clear();
+    }
+    const problem = Object.assign(new Error(message, { cause }), { fault });
+    if (this.events.has("problem")) this.events.emit("problem", problem);
+    else this.port.report(problem);
+  }
+}

@@ -1,0 +1,144 @@
+import type { Writable } from "node:stream";
+import { finished } from "node:stream/promises";
+import { clearTimeout as clearRealTimeout, setTimeout as setRealTimeout } from "node:timers";
+import { promisify } from "node:util";
+import { deflateRaw } from "node:zlib";
+import { type ChunkLabel, maxChunkBytes, packChunk, preamble } from "../format/container.js";
+
+/**
+ * What went wrong with a recording:
+ * - `slow`: the sink has not taken a chunk for 5 s. Recording goes on, into memory.
+ * - `overflow`: too much is waiting, or one chunk or the file is too large. The recording has stopped.
+ * - `failed`: the sink gave an error, such as a full disk, or never finished. The recording has stopped.
+ * - `markers`: the file has all the markers that it can hold. Recording goes on without more.
+ * - `budget`: a client has sent more than its share, or too many have joined. Recording goes on without the excess.
+ */
+export type RecordingFault = "slow" | "overflow" | "failed" | "markers" | "budget";
+
+const MAX_WAITING_BYTES = 64 * 1024 * 1024;
+const SLOW_MS = 5000;
+/** A process that was itself stalled has not yet heard from a healthy sink, so it gets this much more real time. */
+const GRACE_MS = 250;
+/** A stuck sink must not keep a room from closing, or a server from shutting down. */
+const CLOSE_PATIENCE_MS = 10_000;
+
+/** Compresses chunks on Node's thread pool, and writes them to a stream in order. */
+export class Sink {
+  /** Bytes that the stream has taken, and bytes on their way to it. */
+  writtenBytes = 0;
+  waitingBytes = 0;
+  /** False once it takes no more chunks. */
+  isOpen = true;
+  private stream: Writable | undefined;
+  private packing: Promise<unknown> = Promise.resolve();
+  private writing: Promise<unknown>;
+  /** When the stream was given what it has not yet finished. */
+  private busy: { sinceMs: number } | undefined;
+  private isSlow = false;
+  private hasFailed = false;
+  private abandon = () => {};
+
+  constructor(
+    open: () => Promise<Writable>,
+    private readonly nowMs: () => number,
+    private readonly report: (fault: RecordingFault, message: string, cause?: unknown) => void,
+  ) {
+    this.writing = this.attempt(async () => {
+      this.stream = (await open()).on("error", (error) => this.fail(error));
+      await this.write(preamble());
+    });
+  }
+
+  /** Takes `raw` over. */
+  add(label: ChunkLabel, raw: Uint8Array): void {
+    if (!this.isOpen) return;
+    const isTooLarge = raw.length > maxChunkBytes(label.kind);
+    if (isTooLarge || this.waitingBytes > MAX_WAITING_BYTES) {
+      this.isOpen = false;
+      const cause = isTooLarge ? "one chunk is too large" : `${MAX_WAITING_BYTES >> 20} MiB are waiting for the sink`;
+      this.report("overflow", `The recording has stopped, because ${cause}.`);
+      return;
+    }
+    const rawBytes = raw.length;
+    this.waitingBytes += rawBytes;
+    const packed = this.pack(label, raw);
+    this.writing = this.writing.then(async () => {
+      const bytes = await packed;
+      if (!bytes) return;
+      await this.attempt(() => this.write(bytes));
+      this.waitingBytes -= bytes.length;
+    });
+  }
+
+  /** Call every few seconds. */
+  checkPace(): void {
+    const { busy } = this;
+    if (!busy || this.isSlow || this.nowMs() - busy.sinceMs < SLOW_MS) return;
+    this.isSlow = true;
+    const judge = () => {
+      this.isSlow = this.busy === busy && !this.hasFailed;
+      if (this.isSlow) this.report("slow", `The recording's sink has taken nothing for ${SLOW_MS / 1000} s.`);
+    };
+    // The grace starts once the event loop turns again. A test in virtual time may hold it up for seconds.
+    setRealTimeout(() => setRealTimeout(judge, GRACE_MS).unref()).unref();
+  }
+
+  /** Writes what is waiting and ends the stream. It never rejects. */
+  async close(): Promise<void> {
+    this.isOpen = false;
+    await this.packing;
+    let seenBytes = this.writtenBytes;
+    const watchdog = setRealTimeout(() => {
+      if (seenBytes === this.writtenBytes) this.fail(new Error(`it took nothing for ${CLOSE_PATIENCE_MS / 1000} s`));
+      else watchdog.refresh();
+      seenBytes = this.writtenBytes;
+    }, CLOSE_PATIENCE_MS);
+    await this.writing;
+    await this.attempt(() => finished((this.stream as Writable).end(), { readable: false }));
+    clearRealTimeout(watchdog);
+  }
+
+  private pack(label: ChunkLabel, raw: Uint8Array): Promise<Uint8Array | undefined> {
+    const packed = this.packing.then(async () => {
+      const bytes = packChunk(
+        label,
+        raw.length,
+        await promisify(deflateRaw)(raw, { level: raw.length > 65_536 ? 1 : 6 }),
+      );
+      this.waitingBytes += bytes.length - raw.length;
+      return bytes;
+    });
+    const settled = packed.catch((error) => void this.fail(error));
+    this.packing = settled;
+    return settled;
+  }
+
+  private async write(bytes: Uint8Array): Promise<void> {
+    await new Promise<void>((resolve, reject) => {
+      this.stream?.write(bytes, (error) => (error ? reject(error) : resolve()));
+    });
+    this.writtenBytes += bytes.length;
+    if (this.waitingBytes <= bytes.length) this.isSlow = false;
+  }
+
+  /** Settles when the step does, or when the sink fails, since a broken stream may never call back. */
+  private async attempt(step: () => Promise<unknown>): Promise<void> {
+    if (this.hasFailed) return;
+    this.busy = { sinceMs: this.nowMs() };
+    await new Promise<unknown>((resolve) => {
+      this.abandon = () => resolve(undefined);
+      step().then(resolve, (error) => this.fail(error));
+    });
+    this.busy = undefined;
+  }
+
+  private fail(error: unknown): void {
+    if (this.hasFailed) return;
+    this.hasFailed = true;
+    this.isOpen = false;
+    this.abandon();
+    this.stream?.destroy();
+    const cause = String((error as Error)?.message ?? error).replace(/\.$/, "");
+    this.report("failed", `The recording has stopped, because its sink failed: ${cause}.`, error);
+  }
+}

@@ -1,0 +1,93 @@
+import { MAX_DIFFERENCE_TEXT } from "../../deterministic/difference.js";
+import { type ByteReader, ByteWriter } from "../../wire/bytes.js";
+import type { InputCodec, InputWords } from "../../wire/input-codec.js";
+import { type Desync, PING, PONG, PONG_UNITS_PER_MS, REPORT, RESYNC, SKIP_TO } from "../wire.js";
+import { InputQueue } from "./input-queue.js";
+import type { ClientCounters } from "./stats.js";
+
+/** The server's end of one client's socket. */
+export interface Socket {
+  /** False once the connection has dropped. */
+  open: boolean;
+  silent: boolean;
+  /** Must copy the bytes. */
+  send(bytes: Uint8Array): void;
+  /** Hears each input that comes. */
+  onInput?(words: InputWords): void;
+}
+
+/** What one client has sent and asked for. Nothing in here can reach another client. */
+export class Connection {
+  /** The client needs a snapshot. Above 0, it is the tick at which the client's hash differed. */
+  resyncFor: number | undefined = 0;
+  /** It has had a snapshot, and so can read ticks. */
+  started = false;
+  /** The repair for which one report will be believed. */
+  awaitedReport: Desync | undefined;
+  readonly queue: InputQueue;
+  readonly #writer = new ByteWriter();
+  #previous: InputWords;
+  #nextTick = 0;
+
+  constructor(
+    readonly socket: Socket,
+    private readonly codec: InputCodec<unknown>,
+    tickMs: number,
+    private readonly counters: ClientCounters,
+  ) {
+    this.#previous = codec.initial;
+    this.queue = new InputQueue(codec, tickMs);
+  }
+
+  /** Reads one message, which came after `tick` was simulated. Throws if it is malformed. */
+  receive(reader: ByteReader, tick: number, nowMs: number): Desync | undefined {
+    let pingId: number | undefined;
+    let report: Desync | undefined;
+    while (reader.remaining > 0) {
+      const entry = reader.varint();
+      if (entry % 2 === 0) this.#offer(this.codec.read(reader, this.#previous, entry / 2), tick);
+      else if (entry === SKIP_TO) this.#nextTick = reader.varint();
+      else if (entry === PING) pingId = reader.byte();
+      else if (entry === RESYNC) this.resyncFor = Math.min(reader.varint(), tick);
+      else if (entry === REPORT) report = this.#readReport(reader) ?? report;
+      else throw new RangeError("An entry is of no known kind.");
+    }
+    if (pingId !== undefined) this.#pong(pingId, nowMs);
+    return report;
+  }
+
+  /** This client's input in a tick, given the one that it holds. Call it for every tick. */
+  inputFor(tick: number, held: InputWords): InputWords {
+    const { queue, socket, codec } = this;
+    return queue.take(tick, held) ?? (socket.open && !queue.isSilent(tick) ? held : codec.neutral(held));
+  }
+
+  #offer(words: InputWords, simulatedTick: number): void {
+    const tick = this.#nextTick++;
+    this.#previous = words;
+    this.socket.onInput?.(words);
+    const refusal = this.queue.offer(tick, words, simulatedTick);
+    if (refusal) this.counters.refuse(refusal);
+    else if (tick <= simulatedTick) this.counters.lateInputs++;
+  }
+
+  #readReport(reader: ByteReader): Desync | undefined {
+    const claimed = reader.json() as Record<string, unknown>;
+    const report = this.awaitedReport;
+    this.awaitedReport = undefined;
+    for (const key of ["path", "expected", "actual"] as const) {
+      const text = claimed[key];
+      // Games log these, so control characters could forge a line.
+      if (report && typeof text === "string") report[key] = text.slice(0, MAX_DIFFERENCE_TEXT).replace(/\p{Cc}/gu, " ");
+    }
+    return report;
+  }
+
+  #pong(id: number, nowMs: number): void {
+    const writer = this.#writer.reset();
+    writer.byte(PONG);
+    writer.byte(id);
+    writer.varint(Math.round(nowMs * PONG_UNITS_PER_MS));
+    this.socket.send(writer.bytes());
+  }
+}

@@ -1,0 +1,49 @@
+import { type CommonStats, countReason, type Reasons, Summary } from "../../server/counts.js";
+
+/** A room's totals since its creation. */
+export class MatchCounters {
+  readonly tickMs = new Summary();
+  readonly refusals: Reasons = {};
+  desyncs = 0;
+}
+
+/** Totals for one player or spectator, over all of their connections. */
+export class ClientCounters {
+  lateInputs = 0;
+  desyncs = 0;
+  snapshots = 0;
+  readonly refusals: Reasons = {};
+  readonly #room: MatchCounters;
+
+  constructor(room: MatchCounters) {
+    this.#room = room;
+  }
+
+  refuse(reason: string): void {
+    countReason(reason, this.refusals, this.#room.refusals);
+  }
+}
+
+/** What `this.netcode.clientStats` gives in a rollback room. */
+export interface RollbackClientStats {
+  /** False while the client is away, and once it has disposed of its match. */
+  connected: boolean;
+  /** True while its connection is open, and has brought nothing for a few seconds. */
+  silent: boolean;
+  /** Inputs waiting for their tick. */
+  queuedInputs: number;
+  /** Inputs that missed their tick, but were in time to act in a later one. */
+  lateInputs: number;
+  /** By reason. */
+  refusals: Reasons;
+  /** Repairs that it reported. */
+  desyncs: number;
+  /** Worlds that it was sent. */
+  snapshots: number;
+}
+
+/** What `this.netcode.stats()` gives in a rollback room. */
+export interface RollbackRoomStats extends CommonStats<RollbackClientStats> {
+  /** Repairs that clients reported. */
+  desyncs: number;
+}

@@ -1,0 +1,109 @@
+import { hashText } from "../../base/hash.js";
+import type { ClientLike, RoomClass } from "../../colyseus/room.js";
+import { recordRollback } from "../../replay/record/record-rollback.js";
+import { checkRecordOptions, type Recording, type RecordOptions } from "../../replay/record/recording.js";
+import { mixIn, type RoomAdapter, type SyncHost } from "../../server/room-adapter.js";
+import { optionsOf, type TakesOptions } from "../../server/room-options.js";
+import type { SimulationDefinition } from "../simulation.js";
+import type { Socket } from "./connection.js";
+import type { RollbackOptions, RollbackRoomApi } from "./server-api.js";
+import { ServerMatch } from "./server-match.js";
+
+export type {
+  RollbackOptions,
+  RollbackRoomApi,
+  RollbackRoomEvents,
+  StartOptions,
+} from "./server-api.js";
+export type { RollbackClientStats, RollbackRoomStats } from "./stats.js";
+
+/** What `withRollback` adds to a room. */
+export interface RollbackRoom<World, Input, Settings> {
+  readonly netcode: RollbackRoomApi<World, Input, Settings> & {
+    /** Undefined without the `record` option. */
+    readonly recording: Recording | undefined;
+  };
+}
+
+type Options = RollbackOptions & { readonly record?: RecordOptions };
+
+/** Makes a room that runs a deterministic simulation and relays only inputs. It needs no Schema state. */
+export function withRollback<Base extends RoomClass, World, Input, Settings>(
+  Room: Base,
+  simulation: SimulationDefinition<World, Input, Settings>,
+  options: Options = {},
+): Base & RoomClass<RollbackRoom<World, Input, Settings>> & TakesOptions<Options> {
+  if (!simulation?.rules) throw new Error("withRollback: the second argument must come from defineSimulation.");
+  checkOptions(options);
+  return mixIn(Room, (port) => {
+    const chosen = optionsOf(port.room, options);
+    checkOptions(chosen);
+    const match = new ServerMatch(simulation, chosen, {
+      nowMs: () => port.nowMs(),
+      wakeAt: (timeMs, wake) => port.wakeAt(timeMs, wake),
+      guard: (run) => port.guard(run),
+      report: (error) => port.report(error),
+      newSeed: () => newSeed(port),
+    });
+    const recording = chosen.record ? recordRollback(chosen.record, port, match, simulation) : undefined;
+    return { api: Object.assign(match, { recording }), host: hostFor(port, match, simulation, recording) };
+  }) as Base & RoomClass<RollbackRoom<World, Input, Settings>>;
+}
+
+function checkOptions({ hashEveryTicks = 1, record }: Options): void {
+  if (!(Number.isInteger(hashEveryTicks) && hashEveryTicks >= 0)) {
+    throw new Error(`withRollback: hashEveryTicks is ${hashEveryTicks}. Give a whole number, or 0 for no hashes.`);
+  }
+  checkRecordOptions("withRollback", record);
+}
+
+/** Clients learn the seed anyway, so it need only vary. Made like this, it repeats in virtual time. */
+const newSeed = (port: RoomAdapter) => hashText(`${port.room.roomId} ${Date.now()}`);
+
+function hostFor<World, Input, Settings>(
+  port: RoomAdapter,
+  match: ServerMatch<World, Input, Settings>,
+  { fingerprint, codec }: SimulationDefinition<World, Input, Settings>,
+  recording: Recording | undefined,
+): SyncHost {
+  const sockets = new WeakMap<ClientLike, Socket>();
+  const close = (client: ClientLike) => {
+    const socket = sockets.get(client);
+    if (socket) socket.open = false;
+  };
+  return {
+    model: "Rollback",
+    fingerprint,
+    start() {},
+    join() {},
+    leave: (sessionId) => match.remove(sessionId),
+    hello({ client, send, welcome }, data) {
+      const socket: Socket = {
+        open: true,
+        silent: false,
+        send: (bytes) => socket.open && send(bytes),
+        onInput: (words) => port.noteInput(client, codec, words),
+      };
+      sockets.set(client, socket);
+      match.connect(client.sessionId, socket, (data as { spectate?: unknown })?.spectate === true, welcome);
+    },
+    leaving: close,
+    statusChanged: ({ client, line }) => match.statusChanged(client.sessionId, line.status),
+    goodbye({ client }) {
+      close(client);
+      match.disconnect(client.sessionId, sockets.get(client));
+    },
+    message({ client }, reader) {
+      match.receive(client.sessionId, sockets.get(client), reader);
+      return 1;
+    },
+    malformed: (sessionId) => match.refuse(sessionId, "malformed"),
+    dispose() {
+      // The last keyframe is taken after the "stop" listeners have run, and before the world is freed.
+      match.stop();
+      const stopped = recording?.stop();
+      match.dispose();
+      return stopped;
+    },
+  };
+}

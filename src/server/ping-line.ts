@@ -1,0 +1,10 @@
+/** The ways to ping one connection. */
+export interface PingLine {
+  /** Two bytes that the client cannot foresee. */
+  newNonce(): number;
+  /**
+   * Sends a WebSocket ping behind all that has been sent. With `verify`, an answer is `far` only if it cannot have
+   * come from a proxy beside the server. Undefined if the transport has no such pings.
+   */
+  readonly socket: { ping(nonce: number, verify: boolean, answered: (far: boolean) => void): void } | undefined;
+}

@@ -1,0 +1,283 @@
+import { Emitter } from "../base/emitter.js";
+import { snapshotJson } from "../base/snapshot-json.js";
+import type { ActionMessage } from "../colyseus/exceptions.js";
+import type { ClientLike } from "../colyseus/room.js";
+import { hasFilters } from "../colyseus/views.js";
+import type { NetcodeDefinition } from "../definition/definition.js";
+import { Digests } from "../history/digest.js";
+import type { Picture } from "../history/picture.js";
+import { sessionSeed, sourceOf } from "../prediction/step.js";
+import type { PlayEvents } from "../replay/record/view-log.js";
+import { Recorder } from "../rewind/recorder.js";
+import { Rewinder } from "../rewind/rewinder.js";
+import { countReason } from "../server/counts.js";
+import type { Peer, RoomAdapter, SyncHost } from "../server/room-adapter.js";
+import type { ByteReader } from "../wire/bytes.js";
+import type { Fingerprint, LinkStatus } from "../wire/handshake.js";
+import type { InputWords } from "../wire/input-codec.js";
+import type { Tier } from "../wire/stamp.js";
+import { AddOns } from "./add-ons.js";
+import { AreaOfInterest } from "./interest/interest.js";
+import { type Mismatch, MismatchLog } from "./proof/mismatches.js";
+import { Publisher } from "./publisher.js";
+import { type ActionHandler, Session, type SessionRoom } from "./session.js";
+import type { Settings } from "./settings.js";
+import { SchemaState } from "./state/schema-state.js";
+import { Visibility } from "./state/visibility.js";
+import { Counters } from "./stats.js";
+import { EntityStepper } from "./ticks/entity-stepper.js";
+import { RoomClock } from "./ticks/room-clock.js";
+import { TickLoop } from "./ticks/tick-loop.js";
+
+/** What `onTick` is given. */
+export interface TickContext {
+  /** The length of a tick, in seconds. */
+  readonly dt: number;
+  /** Counted from 1. */
+  readonly tick: number;
+}
+
+/** An effect that a `step` raised on the server. */
+export interface ServerEffect {
+  readonly name: string;
+  readonly data: unknown;
+  /** The entity that was being stepped. */
+  readonly type: string;
+  readonly id: string;
+}
+
+/** The events of `this.netcode.on`. */
+export interface RoomEvents<Client = ClientLike> {
+  tier: [client: Client, tier: Tier, previous: Tier];
+  /** A client's connection has gone silent without closing, or has come back. */
+  status: [client: Client, status: LinkStatus];
+  /** Something that a client sent was not accepted. */
+  refusal: [client: Client, reason: string];
+  effect: [effect: ServerEffect];
+  /** A client says that it held an entity otherwise than the server did. It is being repaired. */
+  mismatch: [client: Client, mismatch: Mismatch];
+}
+
+interface HostEvents extends RoomEvents, PlayEvents {
+  tick: [context: TickContext];
+  input: [client: ClientLike, input: unknown];
+}
+
+/** Joins the parts of a state-sync room. */
+export class StateSyncHost implements SyncHost, SessionRoom {
+  readonly model = "Netcode";
+  readonly fingerprint: Fingerprint;
+  readonly events: Emitter<HostEvents>;
+  readonly sessions = new Map<string, Session>();
+  readonly actions = new Map<string, ActionHandler>();
+  readonly counters = new Counters();
+  readonly timeline: RoomClock;
+  readonly state: SchemaState;
+  readonly recorder: Recorder;
+  readonly stepper: EntityStepper;
+  readonly past: Rewinder;
+  readonly digests: Digests;
+  readonly mismatches: MismatchLog;
+  readonly publisher: Publisher;
+  readonly interest: AreaOfInterest | undefined;
+  readonly addOns: AddOns;
+  private readonly loop: TickLoop;
+  private started = false;
+  private gameDrivesTicks = false;
+  private ticking = false;
+
+  constructor(
+    readonly port: RoomAdapter,
+    readonly game: NetcodeDefinition,
+    readonly settings: Settings,
+  ) {
+    this.fingerprint = game.fingerprint;
+    this.events = new Emitter((run) => port.guard(run));
+    this.timeline = new RoomClock(game.tickMs, !!game.codec);
+    this.loop = new TickLoop(port, this.timeline, game.tickMs, (owedTicks) => this.tick(owedTicks));
+    this.state = new SchemaState(port.room, (error) => port.report(error));
+    this.stepper = new EntityStepper(game.layouts, this.state, (run) => port.guard(run));
+    // A view within the cap may have been extrapolated from frames that lie beyond it.
+    const historyMs = settings.historyMs + game.leastExtrapolateMs;
+    this.recorder = new Recorder(game.layouts, historyMs, this.state, (life) => {
+      let steps = 0;
+      port.guard(() => {
+        steps = this.sessions.get(this.stepper.ownerOf(life) ?? "")?.steps ?? 0;
+      });
+      return steps * game.tickMs;
+    });
+    this.past = new Rewinder(game, settings.maxRewindMs, this.recorder, {
+      nowMs: () => this.timeline.tickedMs ?? port.nowMs(),
+      ownerOf: (life) => this.stepper.ownerOf(life),
+      refuse: (sessionId, reason) => this.refuse(sessionId, reason),
+      clients: this.sessions,
+      guard: (run) => port.guard(run),
+      verdicts: this.counters.verdicts,
+      visibleTo: (viewer) => {
+        const session = this.sessions.get(viewer);
+        if (!session || !hasFilters(port.room)) return undefined;
+        return (session.visibility ??= new Visibility(port.room, this.recorder.history)).at;
+      },
+    });
+    this.digests = new Digests(this.recorder.history);
+    this.mismatches = new MismatchLog(port.room, this.state, this.events);
+    this.publisher = new Publisher(this);
+    this.interest = settings.interest ? new AreaOfInterest(this, settings.interest) : undefined;
+    this.addOns = new AddOns(
+      {
+        rewinder: this.past,
+        events: this.events,
+        clients: this.sessions,
+        frameGapMs: () => this.timeline.frameGapMs,
+        ownedBy: (owner) => this.stepper.ownedBy(owner),
+        onVerdict: (listener) => this.past.hits.onVerdict(listener),
+        guard: (run) => port.guard(run),
+      },
+      port,
+      settings,
+    );
+  }
+
+  start(): void {
+    for (const layout of this.game.layouts) this.state.check(layout);
+    this.interest?.start();
+    this.publisher.start();
+    this.started = true;
+    this.addOns.recording?.begin();
+    this.runLoopIfNeeded();
+  }
+
+  /** A game with no inputs and no `onTick` keeps its own timers, and pays for no loop. */
+  runLoopIfNeeded(): void {
+    if (this.started && !this.gameDrivesTicks && (this.game.codec || this.events.has("tick"))) this.loop.start();
+  }
+
+  tickForGame(): void {
+    if (this.ticking) throw new Error("netcode.tick() was called during a tick. Call it from the game's own loop.");
+    this.gameDrivesTicks = true;
+    this.loop.tickForGame();
+  }
+
+  join(client: ClientLike): Session {
+    let session = this.sessions.get(client.sessionId);
+    if (!session) {
+      session = new Session(client, sessionSeed(this.port.room.roomId, client.sessionId), this);
+      this.sessions.set(session.id, session);
+    }
+    return session;
+  }
+
+  leave(sessionId: string): void {
+    this.sessions.delete(sessionId);
+  }
+
+  /** Waiting actions run now, while their player is still in the game. */
+  leaving(client: ClientLike): void {
+    const session = this.sessions.get(client.sessionId);
+    if (session?.client !== client) return;
+    session.stamper = undefined;
+    session.queue.flush();
+  }
+
+  hello(peer: Peer): void {
+    const session = this.join(peer.client);
+    session.connect(peer);
+    this.publisher.watch(session);
+  }
+
+  goodbye(peer: Peer): void {
+    const session = this.sessions.get(peer.client.sessionId);
+    if (session?.stamper?.peer === peer) session.stamper = undefined;
+  }
+
+  message(peer: Peer, reader: ByteReader): number {
+    const session = this.sessions.get(peer.client.sessionId);
+    return session?.stamper?.peer === peer ? session.receive(reader, this.port.nowMs()) : 1;
+  }
+
+  malformed(sessionId: string): void {
+    this.refuse(sessionId, "malformed");
+  }
+
+  patch(broadcast: () => boolean): boolean {
+    if (!this.started) return broadcast();
+    const { changed, frame } = this.publisher.publish(broadcast);
+    this.past.hits.recorded(frame);
+    this.events.emit("frame", frame);
+    return changed;
+  }
+
+  async dispose(): Promise<void> {
+    this.sessions.clear();
+    await this.addOns.recording?.stop();
+  }
+
+  guard(run: () => unknown, action: ActionMessage): void {
+    this.port.runAction(run, action);
+    this.stepper.forgetOwners();
+  }
+
+  clockMs(): number {
+    return this.port.nowMs();
+  }
+
+  tierChanged({ client, views }: Session, previous: Tier): void {
+    this.events.emit("tier", client, views.tier, previous);
+  }
+
+  statusChanged({ client, line }: Peer): void {
+    this.events.emit("status", client, line.status);
+  }
+
+  step(session: Session, words: InputWords, number: number | undefined, picture: () => Picture): void {
+    const input = this.game.codec?.decode(words);
+    session.steps++;
+    if (number !== undefined) {
+      this.port.noteInput(session.client, this.game.codec, words);
+      this.events.emit("stepped", session, picture);
+    }
+    this.stepOwned(session.id, input, session.stepSeed(number), picture, ({ type, id, name, data }) => {
+      if (number !== undefined) session.stamper?.add("effects", [number, sourceOf(type, id), name, snapshotJson(data)]);
+    });
+    this.events.emit("input", session.client, input);
+  }
+
+  stepOwned(
+    owner: string,
+    input: unknown,
+    seed: number,
+    look: () => Picture,
+    tell?: (effect: ServerEffect) => void,
+  ): void {
+    let picture: Picture | undefined;
+    this.stepper.step(owner, input, {
+      dt: this.game.tickMs / 1000,
+      seed,
+      picture: () => (picture ??= look()),
+      effect: (type, id, name, data) => {
+        const effect = { type, id, name, data };
+        tell?.(effect);
+        this.events.emit("effect", effect);
+      },
+    });
+  }
+
+  private tick(owedTicks: number): void {
+    const { port, timeline, game } = this;
+    const clockMs = port.nowMs();
+    this.ticking = true;
+    timeline.tick(clockMs);
+    this.stepper.forgetOwners();
+    if (game.codec) for (const { queue } of this.sessions.values()) queue.tick(clockMs, owedTicks, timeline.rate);
+    this.events.emit("tick", { dt: game.tickMs / 1000, tick: timeline.ticks });
+    this.ticking = false;
+    this.counters.tickMs.add(port.nowMs() - clockMs);
+  }
+
+  private refuse(sessionId: string, reason: string): void {
+    const session = this.sessions.get(sessionId);
+    if (!session) return;
+    countReason(reason, session.refusals, this.counters.refusals);
+    this.events.emit("refusal", session.client, reason);
+  }
+}

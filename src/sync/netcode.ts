@@ -1,0 +1,195 @@
+import { checker } from "../base/check.js";
+import { hashText, mix } from "../base/hash.js";
+import { snapshotJson } from "../base/snapshot-json.js";
+import type { ClientLike } from "../colyseus/room.js";
+import type { GameInput, GameTracks, NetcodeDefinition } from "../definition/definition.js";
+import type { KillCamOptions, Recording } from "../replay/record/index.js";
+import type { Viewer } from "../server/viewer.js";
+import type { Hits } from "../weapons/hits.js";
+import { Seen } from "../weapons/seen.js";
+import { TIERS } from "../wire/stamp.js";
+import type { RoomEvents, StateSyncHost, TickContext } from "./host.js";
+import type { ActionOptions } from "./input/action-gate.js";
+import type { Interest } from "./interest/interest.js";
+import type { ClientStats, RoomStats } from "./stats.js";
+import type { BodySource } from "./ticks/entity-stepper.js";
+
+const idOf = (viewer: Viewer) => (typeof viewer === "string" ? viewer : viewer.sessionId);
+
+export interface EventOptions {
+  /** Only this client is sent the event. */
+  to?: Viewer;
+  /** Clients from whom this schema entity is hidden are not sent the event. */
+  about?: object;
+}
+
+/** `this.netcode` in a room that extends `withNetcode`. */
+export class Netcode<Game extends NetcodeDefinition = NetcodeDefinition, Client extends ClientLike = ClientLike> {
+  private looks = 0;
+
+  /** `host` is for the package's own add-ons. It may change in any release. */
+  constructor(readonly host: StateSyncHost) {}
+
+  /** The room's time, which history is dated by. */
+  get nowMs(): number {
+    return this.host.past.nowMs;
+  }
+
+  /** Walls, server-animated hitboxes and a listener for verdicts. */
+  get hits(): Hits<Game> {
+    return this.host.past.hits as unknown as Hits<Game>;
+  }
+
+  /** Undefined without the `record` option. */
+  get recording(): Recording | undefined {
+    return this.host.addOns.recording;
+  }
+
+  /** Where clients' areas of interest are centred. It needs the `interest` option. */
+  get interest(): Interest {
+    if (this.host.interest) return this.host.interest;
+    throw new Error("netcode.interest: give withNetcode { interest: { StateView, radius } } first.");
+  }
+
+  /** Runs each tick, after the players' inputs. Returns a function that removes the handler. */
+  onTick(handler: (context: TickContext) => void): () => void {
+    const remove = this.host.events.on("tick", handler);
+    this.host.runLoopIfNeeded();
+    return remove;
+  }
+
+  /** Runs for each input as it is applied, after `step`. Neutral inputs are included. */
+  onInput(handler: (client: Client, input: GameInput<Game>) => void): () => void {
+    return this.host.events.on("input", handler as (client: ClientLike, input: unknown) => void);
+  }
+
+  /** Handles `net.send(name, payload)`, right after the input that came before it. `seen` is what the client drew. */
+  onAction<Payload = unknown>(
+    name: string,
+    handler: (client: Client, payload: Payload, seen: Seen<Game>) => unknown,
+    options: ActionOptions<Payload> = {},
+  ): () => void {
+    const { actions, counters } = this.host;
+    const { schema, minIntervalMs = 0 } = options;
+    const check = checker(`onAction("${name}")`);
+    check(typeof handler === "function", "the handler comes second, and the options third");
+    check(!actions.has(name), "it already has a handler. Remove that one first");
+    check(!schema || "~standard" in schema, "the schema must be a Standard Schema, such as zod's or valibot's");
+    check(minIntervalMs >= 0, "minIntervalMs must be 0 or more");
+    actions.set(name, {
+      ...options,
+      run: (client, payload, rewind) => {
+        counters.rewindMs.add(rewind.grantedMs);
+        this.host.events.emit("acted", rewind, payload);
+        return handler(client as Client, payload as Payload, new Seen(rewind));
+      },
+    });
+    return () => actions.delete(name);
+  }
+
+  on<Name extends keyof RoomEvents>(name: Name, listener: (...values: RoomEvents<Client>[Name]) => void): () => void {
+    return this.host.events.on(name, listener as () => void);
+  }
+
+  /** Runs one tick. Call it from a fixed loop that the game already has; the mixin's own loop then stops. */
+  tick(): void {
+    this.host.tickForGame();
+  }
+
+  /** Marks a teleport or respawn. Nothing blends across it, and no shot aimed before it hurts what lives after it. */
+  cut(entity: object): void {
+    if (typeof entity !== "object" || !entity) throw new Error("cut(): pass the schema entity itself, not its id.");
+    this.host.recorder.markCut(entity);
+  }
+
+  /** The world at any recorded time, as `viewer` was allowed to see it. Queries skip the viewer's own entities. */
+  seenAt(timeMs: number, viewer?: Viewer): Seen<Game> {
+    if (!Number.isFinite(timeMs)) throw new Error(`seenAt(${timeMs}): give a time such as this.netcode.nowMs - 200.`);
+    return this.look(timeMs, Number.NEGATIVE_INFINITY, viewer);
+  }
+
+  /** For a client of Colyseus 0.18's own netcode: the world at its `renderTime`, within `maxRewindMs`. */
+  seenAtRenderTime(renderTime: number, viewer: Viewer): Seen<Game> {
+    const { publisher, past } = this.host;
+    const { frames } = past.history;
+    const times = publisher.clockTimes;
+    const next = times.findIndex((time) => time > renderTime);
+    let timeMs = this.nowMs;
+    // 0 means that the client has reported none yet.
+    if (next >= 0 && renderTime > 0) {
+      const from = Math.max(0, next - 1);
+      const rate = next > 0 ? (frames[next].timeMs - frames[from].timeMs) / (times[next] - times[from]) : 1;
+      timeMs = frames[from].timeMs + (renderTime - times[from]) * rate;
+    }
+    return this.look(timeMs, this.nowMs - past.maxRewindMs, viewer);
+  }
+
+  /** Steps the entities that `owner` owns with one input, as if a client had sent it. For bots: call it each tick. */
+  applyInput(owner: string, values: Partial<GameInput<Game>>): void {
+    const { game, past, timeline } = this.host;
+    if (!game.codec) throw new Error("applyInput(): the definition has no input.");
+    const words = game.codec.quantise(values, undefined, (name) => {
+      throw new Error(`applyInput("${owner}"): "${name}" cannot be ${values[name as keyof typeof values]}.`);
+    });
+    const seed = mix(hashText(owner), timeline.ticks);
+    this.host.stepOwned(owner, game.codec.decode(words), seed, () => past.pictureAt(past.nowMs, owner));
+  }
+
+  /** Makes `step` work on another object than the schema entity, such as one that wraps a physics engine's body. */
+  setBodies<Type extends keyof GameTracks<Game> & string>(
+    type: Type,
+    source: (entity: GameTracks<Game>[Type]["entity"], id: string) => GameTracks<Game>[Type]["body"] | undefined,
+  ): void {
+    const layout = this.host.game.layouts.find(({ name, spec }) => name === type && spec.predict);
+    if (!layout) throw new Error(`setBodies("${type}"): the definition predicts no such type.`);
+    this.host.stepper.setBodies(layout, source as BodySource);
+  }
+
+  /** Sends an event that fires on each client when it draws this moment. `data` is JSON. */
+  emit(name: string, data?: unknown, { to, about }: EventOptions = {}): void {
+    const { sessions, publisher } = this.host;
+    const copy = snapshotJson(data);
+    for (const session of to === undefined ? sessions.values() : [sessions.get(idOf(to))]) {
+      if (session?.stamper) publisher.tell(session, [name, copy], about);
+    }
+  }
+
+  /** Says that the action behind `seen` made this entity, so that the client's predicted one hands over to it. */
+  spawned(seen: Seen<Game>, entity: object): void {
+    const { shooter, action } = seen.rewind;
+    const session = this.host.sessions.get(shooter ?? "");
+    if (session && action) this.host.publisher.linkSpawn(session, action.number, entity);
+  }
+
+  /** Sends the victim the last seconds as the killer saw them. False if the victim is not a connected client. */
+  killCam(victim: Viewer, killer: Viewer, options: KillCamOptions = {}): boolean {
+    return this.host.addOns.killCams.send(victim && idOf(victim), killer && idOf(killer), options);
+  }
+
+  /** Undefined for a client that is not in the room. */
+  clientStats(client: Viewer): ClientStats | undefined {
+    const session = this.host.sessions.get(idOf(client));
+    if (!session) return undefined;
+    const { stamper, latency, views, queue, actions, refusals } = session;
+    const { pingMs, jitterMs } = latency;
+    const silent = stamper?.peer.line.status === "silent";
+    const counts = { queuedInputs: queue.length, inputs: queue.dealtWith, actions, refusals: { ...refusals } };
+    return { connected: !!stamper, silent, pingMs, jitterMs, tier: views.tier, ...counts };
+  }
+
+  stats(): RoomStats {
+    const { sessions, counters, past } = this.host;
+    const clients = [...sessions.keys()].map((id) => [id, this.clientStats(id) as ClientStats] as const);
+    const onTier = (tier: string) => clients.filter(([, client]) => client.connected && client.tier === tier).length;
+    return {
+      ...structuredClone(counters),
+      entities: past.history.tables.reduce((count, table) => count + table.current.length, 0),
+      tiers: Object.fromEntries(TIERS.map((tier) => [tier, onTier(tier)])) as RoomStats["tiers"],
+      clients: Object.fromEntries(clients),
+    };
+  }
+
+  private look(timeMs: number, earliestMs: number, viewer: Viewer | undefined): Seen<Game> {
+    return new Seen(this.host.past.rewindTo(timeMs, earliestMs, viewer && idOf(viewer), mix(0, this.looks++)));
+  }
+}

@@ -1,0 +1,38 @@
+import type { Frame } from "../../history/history.js";
+import type { Picture } from "../../history/picture.js";
+import { HANDED_BACK_MS } from "../../prediction/handover.js";
+import type { Steppable } from "../../prediction/step.js";
+import type { Rewinder } from "../../rewind/rewinder.js";
+
+/** The entities that a client predicts or lately did, and so may not draw where the picture has them. */
+export class Handovers {
+  /** Each with the time of the last frame in which it was predicted. */
+  private readonly predicted = new Map<object, { entity: Steppable; lastMs: number }>();
+
+  constructor(
+    private readonly past: Rewinder,
+    private readonly sessionId: string,
+  ) {}
+
+  /** Call with what each stamp says that the client predicts. */
+  note(owned: readonly Steppable[], { timeMs }: Frame): void {
+    const { predicted, past } = this;
+    for (const entity of owned) {
+      // Under the map key, an entity cannot change hands.
+      if (entity.layout.spec.owner !== undefined) predicted.set(entity.body, { entity, lastMs: timeMs });
+    }
+    for (const [body, { lastMs }] of predicted) {
+      if (lastMs + HANDED_BACK_MS < past.history.frames[0].timeMs) predicted.delete(body);
+    }
+  }
+
+  /** Whether the client may have drawn an entity that is not its own off its place in this picture. */
+  affect(picture: Picture): boolean {
+    for (const { entity, lastMs } of this.predicted.values()) {
+      if (picture.timeMs >= lastMs + HANDED_BACK_MS) continue;
+      const life = picture.history.tables[entity.layout.index].lifeAt(entity.id, picture.view.frame);
+      if (life && this.past.ownerOf(life) !== this.sessionId) return true;
+    }
+    return false;
+  }
+}

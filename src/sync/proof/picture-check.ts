@@ -1,0 +1,128 @@
+import type { ClientLike } from "../../colyseus/room.js";
+import { type Digests, groupHashes, shortSum } from "../../history/digest.js";
+import type { Frame } from "../../history/history.js";
+import type { Listing } from "../../wire/packet.js";
+import type { StampExtras } from "../../wire/stamp.js";
+import type { View } from "../../wire/view.js";
+import type { Visibility } from "../state/visibility.js";
+import type { Mismatch, MismatchLog } from "./mismatches.js";
+import { Repairs } from "./repairs.js";
+
+/** By the room's time, so that all clients are checked on the same frames and those are hashed once. */
+const CHECK_EVERY_MS = 500;
+
+/** What searches and repairs may add to one client's stamps. It is all that a client gains by feigning mismatches. */
+const BYTES_PER_MS = 8;
+const MAX_SAVED_BYTES = 32_000;
+/** A search hashes every entity, so it counts as at least this. */
+const SEARCH_BYTES = 2000;
+
+/** Small groups let a listing cover many of them. Past this many, they grow as far as a listing can hold. */
+const USUAL_GROUP = 4;
+const USUAL_MAX_GROUPS = 1024;
+const LARGEST_GROUP = 48;
+
+/** What checking pictures needs from the room. */
+export interface CheckingRoom {
+  /** Shared by the clients from whom nothing is hidden. */
+  readonly digests: Digests;
+  readonly mismatches: MismatchLog;
+}
+
+interface Viewer {
+  readonly client: ClientLike;
+  readonly visibility: Visibility | undefined;
+}
+
+/**
+ * Checks that one connection holds the frames that it should. If it does not, a search finds the entities that
+ * differ: the server sends the hashes of groups of them, and the client lists what it has in those that differ.
+ */
+export class PictureCheck {
+  private readonly repairs: Repairs;
+  private isSuspect = false;
+  /** The groups of the search that awaits its listing. */
+  private groups: ReturnType<typeof groupHashes> | undefined;
+  private searchedFrame = -1;
+  private period = -1;
+  private savedBytes = MAX_SAVED_BYTES;
+  private savedAtMs = 0;
+
+  constructor(
+    private readonly room: CheckingRoom,
+    private readonly viewer: Viewer,
+  ) {
+    this.repairs = new Repairs(room.digests.history);
+  }
+
+  /** Whether the client's hash of a view's frames is the server's. */
+  matches(view: View, digest: number): boolean {
+    if (this.digests.ofView(view) === digest) return true;
+    if (view.frame > this.searchedFrame) this.suspect();
+    return false;
+  }
+
+  suspect(): void {
+    if (!this.groups) this.isSuspect = true;
+  }
+
+  /** A listing that was not asked for is ignored. */
+  compare([indexes, entities]: Listing): void {
+    const { groups, repairs } = this;
+    if (!groups) return;
+    this.groups = undefined;
+    // The listing may have had no room for all, so the search goes on until it finds nothing.
+    this.isSuspect = indexes.length > 0;
+    const { tables } = this.room.digests.history;
+    const listed = tables.map(() => new Map<string, number>());
+    for (const [type, id, hash] of entities) listed[type].set(id, hash);
+    const found = (type: number, id: string, kind: Mismatch["kind"]) => {
+      if (repairs.add(type, id, kind === "extra"))
+        this.room.mismatches.add(this.viewer.client, tables[type].layout, id, kind);
+    };
+    for (const index of new Set(indexes)) {
+      for (const [{ table, id }, hash] of groups[index]?.members ?? []) {
+        const type = table.layout.index;
+        const theirs = listed[type].get(id);
+        listed[type].delete(id);
+        if (theirs !== hash) found(type, id, theirs === undefined ? "missing" : "different");
+      }
+    }
+    for (const [type, rest] of listed.entries()) for (const id of rest.keys()) found(type, id, "extra");
+  }
+
+  /** Gives a stamp's extras with what checks and repairs add to them. */
+  addTo(given: StampExtras | undefined, frame: Frame, clockMs: number): StampExtras | undefined {
+    const { repairs } = this;
+    const period = Math.floor(frame.timeMs / CHECK_EVERY_MS);
+    const isDue = this.period >= 0 && period !== this.period && !this.groups;
+    this.period = period;
+    if (!isDue && !this.isSuspect && repairs.isIdle) return given;
+
+    const extras = given ?? {};
+    this.savedBytes = Math.min(MAX_SAVED_BYTES, this.savedBytes + (clockMs - this.savedAtMs) * BYTES_PER_MS);
+    this.savedAtMs = clockMs;
+    this.savedBytes -= repairs.write(extras, frame, this.viewer.visibility, this.savedBytes);
+    // Half is kept for the repairs that a search leads to.
+    if (this.isSuspect && this.savedBytes >= MAX_SAVED_BYTES / 2) extras.sums = this.search(frame);
+    else if (isDue) extras.sums = [shortSum(this.digests.of(frame).sum, frame)];
+    return given ?? (Object.keys(extras).length > 0 ? extras : undefined);
+  }
+
+  private get digests(): Digests {
+    return this.viewer.visibility?.digests ?? this.room.digests;
+  }
+
+  private search(frame: Frame): number[] {
+    const { history, visibleAt } = this.digests;
+    // Only what the client sees is counted, or the number of groups would tell how much is hidden.
+    const { count } = this.digests.of(frame);
+    const groups = Math.ceil(Math.max(2, Math.min(count / USUAL_GROUP, USUAL_MAX_GROUPS), count / LARGEST_GROUP));
+    this.groups = groupHashes(history, frame, visibleAt?.(frame.number), groups);
+    this.isSuspect = false;
+    this.searchedFrame = frame.number;
+    const sums = this.groups.map(({ sum }) => shortSum(sum, frame));
+    this.savedBytes -= Math.max(SEARCH_BYTES, JSON.stringify(sums).length);
+    return sums;
+  }
+}

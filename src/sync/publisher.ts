@@ -1,0 +1,179 @@
+import { afterEachPatch } from "../colyseus/client.js";
+import {
+  beforeEncoding,
+  type ClientLike,
+  expireFullState,
+  isJoined,
+  roomClockMs,
+  sinceGameStepMs,
+} from "../colyseus/room.js";
+import { hasChanged } from "../colyseus/schema.js";
+import { prepareViewBuffers } from "../colyseus/view-buffers.js";
+import { hasFilters } from "../colyseus/views.js";
+import { type Frame, forEachEntity, type Life } from "../history/history.js";
+import { EventQueue, type EventRoom } from "./event-queue.js";
+import type { Session } from "./session.js";
+import type { PublishedFrame } from "./stamper.js";
+import { CollectionWatch } from "./state/collection-watch.js";
+import { keyOf, resendTrackedFields, Visibility } from "./state/visibility.js";
+import type { EntityStepper } from "./ticks/entity-stepper.js";
+import type { RoomClock } from "./ticks/room-clock.js";
+
+/** The parts of a room that publishing draws on. */
+export interface Published extends EventRoom {
+  readonly timeline: RoomClock;
+  readonly stepper: EntityStepper;
+  readonly sessions: ReadonlyMap<string, Session>;
+}
+
+/** Makes each patch a frame: records it, and sends every client its stamp. */
+export class Publisher {
+  /** The room's own clock at each frame in history, oldest first. */
+  readonly clockTimes: number[] = [];
+  private readonly watched = new WeakSet<ClientLike>();
+  private readonly resend = new Set<Life>();
+  private readonly spawns = new Map<object, { session: Session; action: number }>();
+  private readonly collections: CollectionWatch;
+  private events: EventQueue | undefined;
+  private patching = false;
+  private news: PublishedFrame | undefined;
+
+  constructor(private readonly room: Published) {
+    this.collections = new CollectionWatch(room.port.room, room.state, room.recorder.history);
+  }
+
+  /** Call once the room has its state. A client may be sent all of it before the first patch. */
+  start(): void {
+    const { port, state, recorder } = this.room;
+    let entities = 0;
+    for (const { layout } of hasFilters(port.room) ? recorder.history.tables : []) {
+      forEachEntity(state.sourceOf(layout), layout.name, state.idOf, () => entities++);
+    }
+    prepareViewBuffers(port.room, entities);
+  }
+
+  /** Lets a session's stamps leave together with its patches. */
+  watch(session: Session): void {
+    const { client } = session;
+    if (this.watched.has(client)) return;
+    this.watched.add(client);
+    afterEachPatch(client, () => {
+      if (this.patching) this.stamp(session);
+    });
+  }
+
+  /** The next stamp tells the session that its action made this entity. */
+  linkSpawn(session: Session, action: number, entity: object): void {
+    this.spawns.set(entity, { session, action });
+  }
+
+  /** The next stamp carries the event, unless the entity that it is `about` is hidden from the session. */
+  tell(session: Session, event: [name: string, data: unknown], about: object | undefined): void {
+    (this.events ??= new EventQueue(this.room)).add(session, event, about);
+  }
+
+  /** Recording waits for the first patch to be encoded, because `onBeforePatch` and timers run inside `broadcast`. */
+  publish(broadcast: () => boolean): { changed: boolean; frame: Frame } {
+    this.patching = true;
+    beforeEncoding(this.room.port.room, this.prepare);
+    try {
+      const changed = broadcast();
+      this.collections.patched();
+      const { frame } = (this.news ??= this.record());
+      for (const session of this.room.sessions.values()) {
+        this.stamp(session);
+        session.steps = 0;
+      }
+      for (const life of this.resend) resendTrackedFields(life);
+      expireFullState(this.room.port.room);
+      return { changed, frame };
+    } finally {
+      this.patching = false;
+      this.news = undefined;
+    }
+  }
+
+  /** Runs after the game's last chance to change the state. */
+  private readonly prepare = (): void => {
+    const { port, interest, sessions } = this.room;
+    this.cutReused();
+    port.guard(() => this.collections.mendCollections());
+    prepareViewBuffers(port.room, this.collections.size);
+    if (interest) port.guard(() => interest.update());
+    port.guard(() => this.collections.mendViews((client) => sessions.get(client.sessionId)?.visibility));
+  };
+
+  /** A pooled entity can end and start again between two frames. Only the schema's list of changes shows it. */
+  private cutReused(): void {
+    const { recorder } = this.room;
+    for (const { layout, current } of recorder.history.tables) {
+      if (layout.life < 0) continue;
+      for (const life of current) {
+        if (hasChanged(life.entity, layout.held[layout.life]) && !this.resend.has(life)) recorder.markCut(life.entity);
+      }
+    }
+  }
+
+  private stamp(session: Session): void {
+    const news = (this.news ??= this.record());
+    const { stamper, client, id, visibility } = session;
+    if (!stamper || stamper.last === news.frame.number || !isJoined(client)) return;
+    const { recorder, stepper } = this.room;
+    const owned = stepper.ownedBy(id).filter((entity) => {
+      const life = recorder.history.tables[entity.layout.index].lifeAt(entity.id, news.frame.number);
+      return life && (visibility?.has(life, news.frame.number) ?? true);
+    });
+    session.stamp(news, owned);
+  }
+
+  private record(): PublishedFrame {
+    const { port, timeline, recorder, stepper, sessions } = this.room;
+    const { history } = recorder;
+    const clockMs = port.nowMs();
+    const frame = recorder.record(timeline.dateFrame(clockMs, sinceGameStepMs(port.room)));
+    timeline.noteMovement(recorder.sawMovement);
+    this.clockTimes.push(roomClockMs(port.room));
+    while (this.clockTimes.length > history.frames.length) this.clockTimes.shift();
+    stepper.forgetOwners();
+    if (this.resend.size > 0) this.resend.clear();
+
+    const { sources } = this.collections;
+    for (const client of hasFilters(port.room) ? port.room.clients : []) {
+      const session = sessions.get(client.sessionId);
+      if (!session || !isJoined(client)) continue;
+      const visibility = (session.visibility ??= new Visibility(port.room, history));
+      port.guard(() => visibility.record(client, frame, sources, this.resend));
+    }
+    this.events?.flush();
+
+    const cuts: Life[] = [];
+    for (const { newborn } of history.tables) {
+      for (const life of newborn) {
+        if (life.earlier?.last === frame.number - 1) cuts.push(life);
+        const spawn = this.spawns.get(life.entity);
+        if (spawn && (spawn.session.visibility?.has(life, frame.number) ?? true)) {
+          spawn.session.stamper?.add("spawned", [spawn.action, ...keyOf(life)]);
+        }
+      }
+    }
+    if (this.spawns.size > 0) this.spawns.clear();
+    return {
+      frame,
+      clockMs,
+      rate: timeline.rate,
+      tables: history.tables,
+      cuts,
+      unset: history.tables.flatMap(({ layout }) => (sources[layout.index] ? [] : layout.index)),
+      roster: this.roster,
+    };
+  }
+
+  private readonly roster = (visibility: Visibility | undefined): string[][] =>
+    this.room.recorder.history.tables.map(({ layout, current }) => {
+      if (visibility) return current.filter((life) => visibility.has(life, life.last)).map((life) => life.id);
+      // From the state, because a frame leaves out pooled entities that are not in use.
+      const ids: string[] = [];
+      forEachEntity(this.room.state.sourceOf(layout), layout.name, this.room.state.idOf, (_, id) => ids.push(id));
+      return ids;
+    });
+}

@@ -1,0 +1,57 @@
+import { checker } from "../base/check.js";
+import { checkRecordOptions, type RecordOptions } from "../replay/record/recording.js";
+import { resolveTiers, type TierThresholds } from "../rewind/tiers.js";
+import type { InterestOptions } from "./interest/interest-options.js";
+
+/** The third argument of `withNetcode`. */
+export interface NetcodeOptions {
+  /** The furthest back that a client's shot is tested. It bounds how far behind cover a victim is hit. 500 by default. */
+  maxRewindMs?: number;
+  /** How much history is kept. By default a second, or twice `maxRewindMs` if that is more. */
+  historyMs?: number;
+  /** The pings above which the tiers start. By default 0.3, 0.7, 1 and 1.5 times `maxRewindMs`. */
+  tiers?: Partial<TierThresholds>;
+  /** Set to false behind a distant proxy that answers WebSocket pings itself. One beside the server is noticed. */
+  socketPings?: boolean;
+  /** Writes a replay of each match. */
+  record?: RecordOptions;
+  /** Tells each shooter how their shots were judged, for the debug overlay. Off by default. */
+  inspectShots?: boolean;
+  /** Sends each client only the entities near it. */
+  interest?: InterestOptions;
+}
+
+export interface Settings {
+  readonly maxRewindMs: number;
+  readonly historyMs: number;
+  readonly tiers: TierThresholds;
+  /** Whether the game chose where rewind ends. If not, a view within the cap is honoured on every tier. */
+  readonly hasStrictTiers: boolean;
+  readonly socketPings: boolean;
+  readonly record?: RecordOptions;
+  readonly inspectShots: boolean;
+  readonly interest?: InterestOptions;
+}
+
+const MAX_HISTORY_MS = 30_000;
+
+export function resolveSettings(options: NetcodeOptions): Settings {
+  const { maxRewindMs = 500, historyMs = Math.min(MAX_HISTORY_MS, Math.max(1000, 2 * maxRewindMs)) } = options;
+  const tiers = resolveTiers(options.tiers ?? {}, maxRewindMs);
+  const check = checker("withNetcode");
+  check(maxRewindMs >= 0 && maxRewindMs <= MAX_HISTORY_MS, `maxRewindMs must be from 0 to ${MAX_HISTORY_MS}`);
+  check(
+    historyMs >= maxRewindMs && historyMs <= MAX_HISTORY_MS,
+    `historyMs must be from maxRewindMs (${maxRewindMs}) to ${MAX_HISTORY_MS}`,
+  );
+  check(
+    0 <= tiers.reduced && tiers.reduced <= tiers.clamped && tiers.clamped <= tiers.off && tiers.off <= tiers.restricted,
+    `tiers must rise from reduced to clamped, off and restricted, and they are ${Object.values(tiers).join(", ")}`,
+  );
+  checkRecordOptions("withNetcode", options.record);
+  const { inspectShots = false, socketPings = true, interest } = options;
+  check(typeof inspectShots === "boolean", "inspectShots must be true or false");
+  check(typeof socketPings === "boolean", "socketPings must be true or false");
+  const hasStrictTiers = options.tiers?.off !== undefined || tiers.off < maxRewindMs;
+  return { maxRewindMs, historyMs, tiers, hasStrictTiers, socketPings, record: options.record, inspectShots, interest };
+}

@@ -1,0 +1,145 @@
+import { kick } from "../colyseus/client.js";
+import { getField } from "../definition/access.js";
+import type { Frame, Life, Table } from "../history/history.js";
+import { bufferOf } from "../history/update-buffer.js";
+import type { Steppable } from "../prediction/step.js";
+import type { Peer } from "../server/room-adapter.js";
+import { ByteWriter } from "../wire/bytes.js";
+import { MAX_PENDING_ACTIONS, packValue, type Stamp, type StampExtras, writeStamp } from "../wire/stamp.js";
+import type { PictureCheck } from "./proof/picture-check.js";
+import { keyOf, type Visibility } from "./state/visibility.js";
+import type { LinkReport } from "./view-judge.js";
+
+const writer = new ByteWriter();
+
+type ListName = Exclude<keyof StampExtras, "repairsEnd">;
+
+/** What a stamp says of the room, as opposed to one session. */
+export interface PublishedFrame {
+  readonly frame: Frame;
+  readonly tables: readonly Table[];
+  /** When it is being published. */
+  readonly clockMs: number;
+  /** How fast the room's time runs. */
+  readonly rate: number;
+  /** Lives that began in this frame, straight after another with the same id. */
+  readonly cuts: readonly Life[];
+  /** The types whose selector gave nothing. */
+  readonly unset: number[];
+  /** For each type, the ids in the state. With `visibility`, those that it has. */
+  roster(visibility: Visibility | undefined): string[][];
+}
+
+/** What a stamp says of one session. Counts are totals. */
+export interface SessionProgress extends Pick<Stamp, "inputs" | "actions" | "slackMs"> {
+  readonly link: LinkReport;
+  readonly owned: readonly Steppable[];
+  readonly visibility: Visibility | undefined;
+  readonly check: PictureCheck;
+}
+
+/** Writes the stamps of one connection, each as a difference from the last. */
+export class Stamper {
+  /** The frames sent so far. */
+  first = -1;
+  last = -1;
+  private timeMs = 0;
+  private maxDelayMs = -1;
+  private unset = "";
+  private extras: StampExtras | undefined;
+  private owned: readonly Steppable[] = [];
+  private exact: unknown[][] = [];
+
+  /** After a reconnection the client's state may hold entities that are long gone, so `reconnected` sends a roster. */
+  constructor(
+    readonly peer: Peer,
+    private inputs: number,
+    private actions: number,
+    private readonly reconnected: boolean,
+  ) {}
+
+  /** Adds to a list in the next stamp. */
+  add<Key extends ListName>(key: Key, item: NonNullable<StampExtras[Key]>[number]): void {
+    this.extras ??= {};
+    const count = ((this.extras[key] ??= []) as unknown[]).push(item);
+    // A room that patches by hand may go long without a stamp, and these two grow at the client's word.
+    if (count === MAX_PENDING_ACTIONS + 1 && (key === "refused" || key === "seeds")) {
+      kick(this.peer.client, `More than ${MAX_PENDING_ACTIONS} actions await an answer.`);
+    }
+  }
+
+  send(news: PublishedFrame, session: SessionProgress): void {
+    const { frame, rate } = news;
+    const { ping, nonce, maxDelayMs, wantsViews } = session.link;
+    if (this.first < 0) this.first = frame.number;
+    this.last = frame.number;
+    this.addEntities(news, session.visibility);
+    this.addBuffered(news, session.visibility);
+    this.extras = session.check.addTo(this.extras, frame, news.clockMs);
+    this.addOwned(session.owned);
+    writeStamp(writer.reset(), {
+      elapsedMs: frame.timeMs - this.timeMs,
+      inputs: session.inputs - this.inputs,
+      actions: session.actions - this.actions,
+      slackMs: session.slackMs,
+      ping,
+      nonce,
+      maxDelayMs: maxDelayMs === this.maxDelayMs ? undefined : maxDelayMs,
+      wantsViews,
+      rate: rate < 1 ? rate : undefined,
+      extras: this.extras,
+    });
+    this.timeMs = frame.timeMs;
+    this.maxDelayMs = maxDelayMs;
+    this.inputs = session.inputs;
+    this.actions = session.actions;
+    this.extras = undefined;
+    this.peer.send(writer.bytes());
+  }
+
+  private addEntities({ frame, cuts, unset, roster }: PublishedFrame, visibility: Visibility | undefined): void {
+    if (`${unset}` !== this.unset) this.extras = { ...this.extras, unset };
+    this.unset = `${unset}`;
+    if (frame.number === this.first) {
+      if (this.reconnected || visibility) this.extras = { ...this.extras, only: roster(visibility) };
+      return;
+    }
+    for (const life of cuts) if (visibility?.has(life, frame.number) ?? true) this.add("cuts", keyOf(life));
+    if (!visibility) return;
+    // Schema has many ways to leave a hidden entity in a client's state, so the client is told of each that goes.
+    for (const life of visibility.stale) this.add("hide", keyOf(life));
+    for (const life of visibility.appeared) this.add("show", keyOf(life));
+  }
+
+  private addBuffered({ frame, tables }: PublishedFrame, visibility: Visibility | undefined): void {
+    const fresh =
+      frame.number === this.first ? tables.filter(bufferOf).flatMap(({ current }) => current) : visibility?.appeared;
+    for (const life of fresh ?? []) {
+      const buffer = bufferOf(life.table);
+      if (!buffer || buffer.isAtRest(life) || visibility?.has(life, frame.number) === false) continue;
+      this.add("buffered", [...keyOf(life), ...buffer.describe(life).map(packValue)]);
+    }
+  }
+
+  private addOwned(owned: readonly Steppable[]): void {
+    const isSame = (now: Steppable, index: number) => {
+      const { layout, id, deliveries } = this.owned[index];
+      return now.layout === layout && now.id === id && now.deliveries === deliveries;
+    };
+    if (owned.length !== this.owned.length || !owned.every(isSame)) {
+      this.extras ??= {};
+      this.extras.owned = owned.map(({ layout, id, deliveries }) => [layout.index, id, [...deliveries]]);
+      this.exact = owned.map(() => []);
+    }
+    this.owned = owned;
+    owned.forEach(({ layout, body, deliveries }, index) => {
+      deliveries.forEach((delivery, field) => {
+        if (delivery !== "stamp" && delivery !== "body") return;
+        const value = getField(body, layout.predicted[field]);
+        if (Object.is(value, this.exact[index][field])) return;
+        this.exact[index][field] = value;
+        this.add("exact", [index, field, packValue(value)]);
+      });
+    });
+  }
+}

@@ -1,0 +1,86 @@
+import { describeField, fieldNames, type SchemaClass } from "../../colyseus/schema.js";
+import { describeItems, fieldKey, fieldStore, itemStore, type Store } from "../../colyseus/storage.js";
+import type { Keys } from "../../definition/access.js";
+import type { TrackedType } from "../../definition/tracked-type.js";
+import type { Rounder } from "../../wire/precision.js";
+import { isNumeric, numberRounder } from "./schema-state.js";
+
+/** Bounds the work where an entity refers to other parts of the state. */
+const MAX_DEPTH = 4;
+const NONE: readonly Keys[] = [];
+
+/** The fields of one class that are not predicted. */
+interface Plan {
+  readonly numbers: { key: string | number; round: Rounder }[];
+  readonly children: { key: string | number; predicted: readonly Keys[] }[];
+}
+
+/** By the predicted fields, and then by class. */
+const plans = new WeakMap<readonly Keys[], WeakMap<SchemaClass, Plan>>();
+
+function planFor(schema: object, predicted: readonly Keys[]): Plan {
+  const Class = schema.constructor;
+  const known = plans.get(predicted)?.get(Class);
+  if (known) return known;
+  const plan: Plan = { numbers: [], children: [] };
+  fieldNames(Class).forEach((name, index) => {
+    const field = describeField(Class, [name]);
+    const key = fieldKey(schema, name, index);
+    const below = predicted.filter(([first]) => first === name).map((keys) => keys.slice(1));
+    if (!field || below[0]?.length === 0) return;
+    if (isNumeric(field)) plan.numbers.push({ key, round: numberRounder(field) });
+    else if (!field.type) plan.children.push({ key, predicted: below.length > 0 ? below : NONE });
+  });
+  plans.set(predicted, (plans.get(predicted) ?? new WeakMap()).set(Class, plan));
+  return plan;
+}
+
+type Swap = [store: Store, key: unknown, exact: number, decoded: number];
+
+function put(store: Store, key: unknown, value: number): void {
+  if (store instanceof Map) store.set(key, value);
+  else store[key as string] = value;
+}
+
+function swap(store: Store, key: unknown, exact: unknown, round: Rounder, swaps: Swap[]): void {
+  if (typeof exact !== "number" || Number.isNaN(exact)) return;
+  const decoded = round(exact);
+  if (decoded === exact) return;
+  put(store, key, decoded);
+  swaps.push([store, key, exact, decoded]);
+}
+
+function swapAll(value: unknown, predicted: readonly Keys[], depth: number, swaps: Swap[]): void {
+  if (typeof value !== "object" || !value || depth > MAX_DEPTH) return;
+  const items = itemStore(value);
+  if (items) {
+    const field = describeItems(value);
+    const round = field && isNumeric(field) ? numberRounder(field) : undefined;
+    if (field && !round) return;
+    items.forEach((item: unknown, key: unknown) => {
+      if (round) swap(items as Store, key, item, round, swaps);
+      else swapAll(item, NONE, depth + 1, swaps);
+    });
+    return;
+  }
+  const { numbers, children } = planFor(value, predicted);
+  const store = fieldStore(value) as Record<string | number, unknown>;
+  for (const { key, round } of numbers) swap(store, key, store[key], round, swaps);
+  for (const child of children) swapAll(store[child.key], child.predicted, depth + 1, swaps);
+}
+
+/**
+ * While `run` runs, the numbers of an entity that are not predicted read as its owner decoded them, so that a step
+ * gives the same result on both sides. Afterwards the game has its own values back, unless it has changed them.
+ */
+export function asDecoded(layout: TrackedType, entity: object, run: () => void): void {
+  const swaps: Swap[] = [];
+  try {
+    swapAll(entity, layout.predicted, 0, swaps);
+    run();
+  } finally {
+    for (const [store, key, exact, decoded] of swaps) {
+      if ((store instanceof Map ? store.get(key) : store[key as string]) === decoded) put(store, key, exact);
+    }
+  }
+}

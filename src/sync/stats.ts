@@ -1,0 +1,40 @@
+import { type CommonStats, type Reasons, Summary } from "../server/counts.js";
+import type { Tier } from "../wire/stamp.js";
+
+/** A room's totals since its creation. */
+export class Counters {
+  /** The time that ticks took, with the game's own `step` and `onTick`. */
+  readonly tickMs = new Summary();
+  /** How far back actions were granted. */
+  readonly rewindMs = new Summary();
+  /** By reason, with hits under "hit". */
+  readonly verdicts: Reasons = {};
+  readonly refusals: Reasons = {};
+}
+
+export interface ClientStats {
+  /** False for a plain Colyseus client, and while a client is away. */
+  connected: boolean;
+  /** True while its connection is open, and has brought nothing for a few seconds. */
+  silent: boolean;
+  pingMs: number;
+  jitterMs: number;
+  tier: Tier;
+  /** Inputs waiting for their tick. */
+  queuedInputs: number;
+  /** Inputs and actions dealt with. */
+  inputs: number;
+  actions: number;
+  /** By reason. */
+  refusals: Reasons;
+}
+
+/** What `this.netcode.stats()` gives in a state-sync room. */
+export interface RoomStats extends CommonStats<ClientStats> {
+  rewindMs: Omit<Summary, "add">;
+  verdicts: Reasons;
+  /** Tracked entities in the newest frame. */
+  entities: number;
+  /** How many connected clients are on each tier. */
+  tiers: Record<Tier, number>;
+}

@@ -1,0 +1,123 @@
+import { getField } from "../../definition/access.js";
+import { ownerOf } from "../../definition/owner.js";
+import type { TrackedType } from "../../definition/tracked-type.js";
+import { forEachEntity, type Life } from "../../history/history.js";
+import { type Steppable, type StepSetting, stepBody } from "../../prediction/step.js";
+import type { LiveState } from "../../rewind/recorder.js";
+import type { FieldEncoding } from "../../wire/stamp.js";
+import { asDecoded } from "../state/as-decoded.js";
+import { planFor } from "../state/schema-state.js";
+
+/** Gives the object that `step` works on, where that is not the schema entity. */
+export type BodySource = (entity: object, id: string) => object | undefined;
+
+const IDLE_STEPS = 600;
+const SENDABLE = new Set(["number", "string", "boolean"]);
+
+/** Finds who owns each predicted entity, and runs `step` on it. */
+export class EntityStepper {
+  private readonly layouts: TrackedType[];
+  /** Counted until the room's first step that has an entity to work on. */
+  private idleSteps = 0;
+  private readonly bodies = new Map<TrackedType, { source: BodySource; deliveries: FieldEncoding[] }>();
+  /** For types with an `owner`: one scan serves every player until `forgetOwners`. */
+  private readonly owners = new Map<TrackedType, Map<string | undefined, [entity: object, id: string][]>>();
+
+  constructor(
+    layouts: readonly TrackedType[],
+    private readonly live: LiveState,
+    private readonly guard: (run: () => void) => void,
+  ) {
+    this.layouts = layouts.filter((layout) => layout.spec.predict);
+  }
+
+  setBodies(layout: TrackedType, source: BodySource): void {
+    this.bodies.set(layout, { source, deliveries: layout.predicted.map(() => "body") });
+  }
+
+  ownerOf(life: Life): string | undefined {
+    return this.ownerOrNobody(life.table.layout, life.entity, life.id);
+  }
+
+  /** Call whenever the game's code may have changed an owner. */
+  forgetOwners(): void {
+    if (this.owners.size > 0) this.owners.clear();
+  }
+
+  ownedBy(owner: string): Steppable[] {
+    const owned: Steppable[] = [];
+    for (const layout of this.layouts) {
+      this.guard(() => {
+        for (const [entity, id] of this.entitiesOf(layout, owner)) {
+          if (layout.life >= 0 && getField(entity, layout.held[layout.life]) === false) continue;
+          const external = this.bodies.get(layout);
+          const body = external ? external.source(entity, id) : entity;
+          if (!body) continue;
+          const { deliveries, undeclared } = planFor(layout, entity);
+          for (const keys of external ? layout.predicted : undeclared) {
+            const value = getField(body, keys);
+            if (value === null || SENDABLE.has(typeof value)) continue;
+            const [owner, name] = [body.constructor.name, keys.join(".")];
+            layout.check(value !== undefined, `${owner} has no field "${name}" to predict. Give it a first value`);
+            layout.check(
+              false,
+              `${owner}'s "${name}" must be a number, string or boolean. Name nested fields with dots`,
+            );
+          }
+          owned.push({ layout, id, body, deliveries: external?.deliveries ?? deliveries });
+        }
+      });
+    }
+    return owned;
+  }
+
+  step(owner: string, input: unknown, setting: StepSetting): void {
+    const all = this.ownedBy(owner);
+    for (const owned of all) {
+      const run = () => stepBody(owned, input, setting);
+      this.guard(this.bodies.has(owned.layout) ? run : () => asDecoded(owned.layout, owned.body, run));
+    }
+    if (all.length > 0) this.idleSteps = Number.NEGATIVE_INFINITY;
+    else if (++this.idleSteps === IDLE_STEPS) this.warnOfKeys();
+  }
+
+  private warnOfKeys(): void {
+    const layout = this.layouts.find(
+      (other) => other.spec.owner === undefined && (this.live.sourceOf(other) as Map<string, object> | undefined)?.size,
+    );
+    if (!layout) return;
+    console.warn(
+      `colyseus-netcode: track("${layout.name}"): inputs move nothing, because no key is a session id. Give it an owner.`,
+    );
+  }
+
+  /** An `owner` that throws for one entity must not cost other players their steps and shots. */
+  private ownerOrNobody(layout: TrackedType, entity: object, id: string): string | undefined {
+    try {
+      return ownerOf(layout, entity, id);
+    } catch (error) {
+      this.guard(() => {
+        throw error;
+      });
+      return undefined;
+    }
+  }
+
+  private entitiesOf(layout: TrackedType, owner: string): [entity: object, id: string][] {
+    if (layout.spec.owner === undefined) {
+      const entity = (this.live.sourceOf(layout) as Map<string, object> | undefined)?.get(owner);
+      return entity ? [[entity, owner]] : [];
+    }
+    let byOwner = this.owners.get(layout);
+    if (!byOwner) {
+      const found = new Map();
+      forEachEntity(this.live.sourceOf(layout), layout.name, this.live.idOf, (entity, id) => {
+        const key = this.ownerOrNobody(layout, entity, id);
+        (found.get(key) ?? found.set(key, []).get(key)).push([entity, id]);
+      });
+      byOwner = found;
+      this.owners.set(layout, byOwner);
+    }
+    return byOwner.get(owner) ?? [];
+  }
+}

@@ -1,0 +1,83 @@
+import { patchRateMs, takePatchTimer } from "../../colyseus/room.js";
+import type { RoomAdapter } from "../../server/room-adapter.js";
+import type { RoomClock } from "./room-clock.js";
+import { PAUSE_MS } from "./tick-rate-meter.js";
+
+/** A room that is behind runs this many ticks, or as many as fit in the time of one, then lets sockets and other rooms have their turn. */
+const TICKS_AT_ONCE = 8;
+
+/** A game's own loop is judged over this long, and only if it is off by more than this share. */
+const JUDGED_MS = 5000;
+const RATE_TOLERANCE = 0.2;
+
+/** Runs ticks at a fixed rate, and patches on their boundaries. */
+export class TickLoop {
+  private returnPatchTimer: (() => void) | undefined;
+  private sincePatchTicks = 0;
+  private readonly gameLoop = { sinceMs: 0, lastMs: Number.NEGATIVE_INFINITY, ticks: 0, warned: false };
+
+  /** `tick` is told how many more ticks are already due. */
+  constructor(
+    private readonly port: RoomAdapter,
+    private readonly timeline: RoomClock,
+    private readonly tickMs: number,
+    private readonly tick: (owedTicks: number) => void,
+  ) {}
+
+  get running(): boolean {
+    return this.returnPatchTimer !== undefined;
+  }
+
+  start(): void {
+    if (this.running) return;
+    this.returnPatchTimer = takePatchTimer(this.port.room);
+    this.timeline.startTicking(this.port.nowMs());
+    this.port.wakeAt(this.timeline.nextTickMs, this.wake);
+  }
+
+  /** Runs one tick for a loop of the game's own, and stops this one. */
+  tickForGame(): void {
+    this.returnPatchTimer?.();
+    this.returnPatchTimer = undefined;
+    const clockMs = this.port.nowMs();
+    this.timeline.followGame(clockMs);
+    this.checkGameRate(clockMs);
+    this.tick(0);
+  }
+
+  private checkGameRate(clockMs: number): void {
+    const { gameLoop, tickMs } = this;
+    const isPause = clockMs - gameLoop.lastMs > PAUSE_MS + tickMs;
+    const spanMs = clockMs - gameLoop.sinceMs;
+    gameLoop.lastMs = clockMs;
+    gameLoop.ticks++;
+    if (!isPause && spanMs < JUDGED_MS) return;
+    if (!isPause && !gameLoop.warned && Math.abs((gameLoop.ticks * tickMs) / spanMs - 1) > RATE_TOLERANCE) {
+      gameLoop.warned = true;
+      console.warn(
+        `colyseus-netcode: netcode.tick() is called ${Math.round((1000 * gameLoop.ticks) / spanMs)} times a second, ` +
+          `and the definition's tickRate is ${Math.round(1000 / tickMs)}. Make them equal.`,
+      );
+    }
+    gameLoop.sinceMs = clockMs;
+    gameLoop.ticks = 0;
+  }
+
+  private readonly wake = (): void => {
+    const { port, timeline, tickMs } = this;
+    const untilMs = port.nowMs() + tickMs;
+    for (let ran = 0; ran < TICKS_AT_ONCE && this.running; ran++) {
+      const clockMs = port.nowMs();
+      const lateMs = clockMs - timeline.nextTickMs;
+      // Timers come in whole milliseconds and may be a little early. Waiting again would cost a second wake-up.
+      if (lateMs < -1 || (ran > 0 && clockMs > untilMs)) break;
+      this.tick(timeline.rate < 1 ? 0 : Math.max(0, Math.floor(lateMs / tickMs)));
+      const rateMs = patchRateMs(port.room);
+      if (rateMs > 0 && ++this.sincePatchTicks >= Math.round(rateMs / tickMs)) {
+        this.sincePatchTicks = 0;
+        port.guard(() => port.room.broadcastPatch());
+      }
+    }
+    if (this.running) port.wakeAt(timeline.nextTickMs, this.wake);
+  };
+}

@@ -1,0 +1,142 @@
+import type { Frame } from "../history/history.js";
+import type { Latency } from "../rewind/latency.js";
+import { type Ping, Pinger } from "../rewind/pinger.js";
+import { type Claim, NO_CLAIM, type Rewinder } from "../rewind/rewinder.js";
+import { TierTracker } from "../rewind/tiers.js";
+import { ViewCheck } from "../rewind/view-check.js";
+import type { PingLine } from "../server/ping-line.js";
+import { FUTURE, MAX_LEAD_MS } from "../wire/packet.js";
+import type { Stamp, Tier } from "../wire/stamp.js";
+import type { View } from "../wire/view.js";
+import type { Settings } from "./settings.js";
+import type { RoomClock } from "./ticks/room-clock.js";
+
+/** How far past the room's clock a client's may run. */
+const CLOCK_TOLERANCE_MS = 100;
+
+/** What judging views needs from the room. */
+export interface JudgingRoom {
+  readonly settings: Settings;
+  readonly past: Rewinder;
+  readonly timeline: RoomClock;
+  clockMs(): number;
+}
+
+/** What a stamp says of its client's link. */
+export type LinkReport = Pick<Stamp, "ping" | "nonce" | "wantsViews"> & { readonly maxDelayMs: number };
+
+/** Measures one session's link, and decides how much of each view it explains. A reconnection resets none of that. */
+export class ViewJudge {
+  private readonly tiers: TierTracker;
+  private readonly check: ViewCheck;
+  private pinger: Pinger | undefined;
+  private lastOverMs = 0;
+  /** The last view, in frames. */
+  private position = 0;
+  private packetHasView = false;
+
+  constructor(
+    private readonly room: JudgingRoom,
+    private readonly latency: Latency,
+    private readonly tierChanged: (previous: Tier) => void,
+  ) {
+    this.check = new ViewCheck(latency);
+    this.tiers = new TierTracker(room.settings.tiers);
+  }
+
+  get tier(): Tier {
+    return this.tiers.tier;
+  }
+
+  connect(line: PingLine): void {
+    const { socketPings } = this.room.settings;
+    this.check.restart();
+    this.pinger = new Pinger(socketPings ? line : { newNonce: line.newNonce, socket: undefined }, this.answered);
+  }
+
+  /** `send` writes a frame's stamp. A socket's ping must follow it. */
+  stamp(frame: Frame, clockMs: number, send: (news: LinkReport) => void): void {
+    const { check, pinger, latency, tier } = this;
+    const { game } = this.room.past;
+    check.allow(Math.max(this.room.timeline.frameGapMs, game.interpolationDelayMs ?? 0));
+    const ping = pinger?.next(frame, clockMs);
+    send({
+      ping: ping && { pingMs: latency.pingMs, tier },
+      nonce: ping?.byPage ? ping.nonce : undefined,
+      maxDelayMs: check.maxDelayMs,
+      wantsViews: !game.codec && check.wantsViews(clockMs),
+    });
+    if (!ping) return;
+    check.asked();
+    pinger?.sent(ping, check.inDoubt);
+  }
+
+  pong(nonce: number): void {
+    this.pinger?.pong(nonce);
+  }
+
+  /** Judges a view as it arrives. `isFresh` for that of an input or a report, which only a render frame makes. */
+  claim(view: View | typeof FUTURE | undefined, isFresh: boolean, clockMs: number): Claim | typeof FUTURE {
+    if (!view) return NO_CLAIM;
+    if (view === FUTURE) return FUTURE;
+    const { timeline, past } = this.room;
+    const { history, game } = past;
+    const from = history.frame(view.frame);
+    const to = history.frame(view.frame + 1) ?? from;
+    // A frame that history has dropped is dated by the usual gap, for the verdict's sake.
+    const oldest = history.frames[0];
+    const shownMs =
+      from && to
+        ? from.timeMs + (to.timeMs - from.timeMs) * view.fraction
+        : oldest.timeMs - (oldest.number - view.frame) * timeline.frameGapMs;
+
+    // An extrapolation never runs past the present, nor back towards its frame.
+    const timeMs = shownMs + view.overMs;
+    const latestMs = timeline.latestMs(clockMs);
+    if (view.overMs > 0 && from) {
+      if (timeMs > latestMs + CLOCK_TOLERANCE_MS + timeline.frameGapMs || timeMs < this.lastOverMs) return FUTURE;
+      this.lastOverMs = timeMs;
+    }
+
+    this.pinger?.drew(view.frame);
+    // An action may come long after the render frame that it was aimed in, so only a change of view shows a new one.
+    const position = view.frame + view.fraction;
+    if (position !== this.position || (isFresh && !this.packetHasView)) {
+      // A frame that history has dropped gets the benefit of the doubt.
+      this.check.drawn(from ? shownMs : oldest.timeMs, clockMs);
+    }
+    this.position = position;
+    this.packetHasView = true;
+    const ageMs = timeline.runningMs(clockMs) - shownMs;
+    const maxAgeMs = this.check.maxAgeMs(ageMs, clockMs);
+    return {
+      view,
+      timeMs,
+      oldestMs: shownMs + Math.min(view.overMs, game.leastExtrapolateMs),
+      ageMs: Math.min(ageMs, maxAgeMs),
+      maxAgeMs,
+      latestMs: latestMs + MAX_LEAD_MS + this.latency.spreadMs,
+    };
+  }
+
+  endPacket(): void {
+    if (this.packetHasView) this.check.endPacket();
+    this.packetHasView = false;
+  }
+
+  /** Whether a shot is tested against its view at all. */
+  compensates({ oldestMs }: Claim): boolean {
+    const { settings, past } = this.room;
+    if (this.tier !== "off" && this.tier !== "restricted") return true;
+    return !settings.hasStrictTiers && oldestMs >= past.nowMs - settings.maxRewindMs;
+  }
+
+  private readonly answered = ({ frameMs, askedMs }: Ping): void => {
+    const { latency, tiers, tier } = this;
+    const clockMs = this.room.clockMs();
+    latency.add(clockMs - askedMs);
+    this.check.received(frameMs, clockMs);
+    if (latency.isKnown) tiers.update(latency, clockMs);
+    if (tier !== tiers.tier) this.tierChanged(tier);
+  };
+}

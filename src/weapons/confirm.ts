@@ -1,0 +1,110 @@
+import { castAll, castNearest, castWalls, upTo } from "../hits/cast.js";
+import { nearestMiss } from "../hits/near-miss.js";
+import { checkCone, overlap } from "../hits/overlap.js";
+import { badOption } from "../hits/read.js";
+import type { Contact } from "../hits/search.js";
+import { checkSpread, type SpreadOptions, spreadAbout } from "../hits/spread.js";
+import type { ConeOptions, Line, WallHit } from "../hits/types.js";
+import { claimedTarget, type ShotJudge } from "./shot-judge.js";
+import type { Beam, GroupVerdict, HitVerdict, MissVerdict, PelletTotal, ShotgunVerdict, Verdict } from "./verdict.js";
+
+export function confirmHitscan(judge: ShotJudge, shot: unknown, { range, radius }: Beam): Verdict {
+  const line = judge.admit(shot, range, radius);
+  return judge.announce("hit" in line ? line : judgeRay(judge, line, claimedTarget(shot)));
+}
+
+export function confirmPiercing(
+  judge: ShotJudge,
+  shot: unknown,
+  options: Beam & { maxTargets?: number },
+): GroupVerdict {
+  const { range, radius, maxTargets = Infinity } = options;
+  if (!(maxTargets >= 1)) throw badOption("maxTargets", maxTargets, "a count of 1 or more");
+  const line = judge.admit(shot, range, radius);
+  if ("hit" in line) return group(judge, [line], line.ray);
+  const wall = castWalls(judge, line, judge.weapon);
+  const contacts = castAll(judge, upTo(line, wall), judge.weapon).slice(0, maxTargets);
+  return group(judge, contacts.length > 0 ? settleAll(judge, contacts, line) : [explainMiss(judge, line, wall)], line);
+}
+
+export function confirmMelee(judge: ShotJudge, shot: unknown, { range, halfAngle }: ConeOptions): GroupVerdict {
+  checkCone(range, halfAngle);
+  const line = judge.admit(shot, range);
+  if ("hit" in line) return group(judge, [line], line.ray);
+  const cone = { kind: "cone", halfAngle, ...line } as const;
+  const contacts = overlap(judge, cone, judge.weapon);
+  if (contacts.length > 0) return group(judge, settleAll(judge, contacts, line), line);
+  const [hidden] = judge.source.hits.scene.hasWalls
+    ? overlap(judge, cone, { ...judge.weapon, throughWalls: true })
+    : [];
+  return group(judge, [judge.miss(hidden ? "blocked" : "missed", line, { life: hidden?.life })], line);
+}
+
+export function confirmShotgun(judge: ShotJudge, shot: unknown, options: Beam & SpreadOptions): ShotgunVerdict {
+  checkSpread(options);
+  const line = judge.admit(shot, options.range, options.radius);
+  if ("hit" in line) return { ...group(judge, [line], line.ray), targets: [], pellets: [] };
+  const { origin, range, radius } = line;
+  const directions = spreadAbout(line.direction, judge.rewind.seed(), options, judge.source.hits.scene.flat);
+  const pellets = directions.map((direction) => judgeRay(judge, { origin, direction, range, radius }));
+  const verdict = group(judge, pellets, line);
+  return Object.assign(verdict, { targets: totalPellets(verdict.hits), pellets });
+}
+
+function judgeRay(judge: ShotJudge, line: Line, claimed?: string): Verdict {
+  if (claimed !== undefined && !judge.shows(claimed)) return judge.miss("absent", line);
+  const wall = castWalls(judge, line, judge.weapon);
+  const contact = castNearest(judge, upTo(line, wall), judge.weapon);
+  if (contact && (claimed === undefined || contact.life.id === claimed)) return judge.settle(contact, line);
+  return explainMiss(judge, line, contact ? undefined : wall, claimed);
+}
+
+function explainMiss(judge: ShotJudge, line: Line, wall: WallHit | undefined, claimed?: string): MissVerdict {
+  const { origin, direction, range, radius } = line;
+  const wasWhole = range === Infinity && !wall && claimed === undefined;
+  const beyond = wasWhole
+    ? undefined
+    : castNearest(judge, { origin, direction, range: Infinity, radius }, judge.weapon, claimed);
+  if (beyond && (beyond.entry <= range || !wall)) {
+    return judge.miss(beyond.entry <= range ? "blocked" : "out-of-range", line, { life: beyond.life, wall });
+  }
+  const near = nearestMiss(judge, claimed === undefined ? upTo(line, wall) : line, judge.weapon, claimed);
+  return judge.miss("missed", line, { life: near?.life, missedBy: near?.gap, wall });
+}
+
+function settleAll(judge: ShotJudge, contacts: Contact[], line: Line): Verdict[] {
+  return contacts.map((contact) => judge.settle(contact, line));
+}
+
+/** Announces each verdict and sums them up. With no hit, it gives the miss that came closest to being one. */
+function group(judge: ShotJudge, verdicts: Verdict[], ray: Line | undefined): GroupVerdict {
+  const hits: HitVerdict[] = [];
+  let closest: MissVerdict | undefined;
+  const gapOf = (miss: MissVerdict) => (miss.reason === "missed" ? (miss.missedBy ?? Infinity) : -1);
+  for (const verdict of verdicts) {
+    judge.announce(verdict);
+    if (verdict.hit) hits.push(verdict);
+    else if (!closest || gapOf(verdict) < gapOf(closest)) closest = verdict;
+  }
+  if (closest && hits.length === 0) return Object.assign({}, closest, { ray, hits });
+  const { askedMs, grantedMs, exact, adjusted } = hits[0];
+  return { hit: true, askedMs, grantedMs, exact, adjusted, ray, hits: hits.sort((a, b) => a.distance - b.distance) };
+}
+
+function totalPellets(hits: HitVerdict[]): PelletTotal[] {
+  const totals = new Map<unknown, PelletTotal & { pellets: number; hitboxes: Record<string, number> }>();
+  for (const { type, id, entity, hitbox, distance } of hits) {
+    const total = totals.get(entity) ?? {
+      type,
+      id,
+      entity,
+      pellets: 0,
+      hitboxes: {} as Record<string, number>,
+      distance,
+    };
+    totals.set(entity, total);
+    total.pellets++;
+    total.hitboxes[hitbox] = (total.hitboxes[hitbox] ?? 0) + 1;
+  }
+  return [...totals.values()];
+}

@@ -1,0 +1,54 @@
+import type { NetcodeDefinition } from "../definition/definition.js";
+import type { History, Life } from "../history/history.js";
+import type { Picture } from "../history/picture.js";
+import type { Scene } from "../hits/scene.js";
+import type { Adjustment } from "../wire/shot-report.js";
+import type { Verdict } from "./verdict.js";
+
+/** What has become of a life by now, including what happened since the last frame. */
+export type Fate = "current" | "cut" | "gone";
+
+/** What all of a room's weapons share. */
+export interface WeaponContext {
+  readonly scene: Scene;
+  isClient(shooter: string): boolean;
+  hasHadBody(shooter: string): boolean;
+  givesBodies(): boolean;
+  announce(verdict: Verdict, rewind: Rewind, timeMs: number): void;
+  afterEachFrame(listener: () => void): void;
+}
+
+/** What queries on the past need from the room. */
+export interface RewindSource {
+  readonly game: NetcodeDefinition;
+  readonly history: History;
+  readonly hits: WeaponContext;
+  readonly nowMs: number;
+  readonly maxRewindMs: number;
+  /** History at a time, without what is hidden from the viewer. */
+  pictureAt(timeMs: number, viewer?: string): Picture;
+  fate(life: Life): Fate;
+  /** The session id or bot name that a life belongs to: its `owner`, or else its id. */
+  ownerOf(life: Life): string | undefined;
+  /** Counts something that a client sent and the server would not accept. */
+  refuse(sessionId: string, reason: string): void;
+}
+
+/** A picture of the past, and how it came to be chosen. */
+export interface Rewind {
+  readonly source: RewindSource;
+  readonly picture: Picture;
+  /** The session id or bot name that is looking. */
+  readonly shooter: string | undefined;
+  /** Whether the shooter is a client that named this view itself. False for `seenAt`. */
+  readonly fromClient: boolean;
+  /** How far back the view lay, and how far back the picture lies. */
+  readonly askedMs: number;
+  readonly grantedMs: number;
+  /** Undefined if the picture is exactly the one asked for. */
+  readonly adjusted: Adjustment | undefined;
+  /** For a spread. `net.send` gives the client the same one. The first call uses it up. */
+  seed(): number;
+  /** Absent for `seenAt`. `number` counts the client's actions from 1. */
+  readonly action: { readonly name: string; readonly number: number } | undefined;
+}

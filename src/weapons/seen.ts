@@ -1,0 +1,124 @@
+import type { Entities, NetcodeDefinition } from "../definition/definition.js";
+import type { Vec3 } from "../geometry/vector.js";
+import { Queries } from "../hits/queries.js";
+import { badOption } from "../hits/read.js";
+import type { SpreadOptions } from "../hits/spread.js";
+import type { ConeOptions, HitType } from "../hits/types.js";
+import { confirmHitscan, confirmMelee, confirmPiercing, confirmShotgun } from "./confirm.js";
+import { inFlightOf } from "./in-flight.js";
+import { FlyingProjectile } from "./projectile.js";
+import type { Rewind } from "./rewind.js";
+import { ShotJudge } from "./shot-judge.js";
+import type { Beam, Flight, GroupVerdict, MissVerdict, ShotgunVerdict, Verdict, WeaponOptions } from "./verdict.js";
+
+/** A projectile in flight on its shooter's timeline: it stays as far in the past as the shot that launched it. */
+export interface Projectile<Game extends NetcodeDefinition = NetcodeDefinition, Type extends string = HitType<Game>> {
+  /** Where it is, or where it ended. */
+  readonly position: Vec3;
+  readonly velocity: Vec3;
+  readonly flightMs: number;
+  /** True once it has given its verdict, and from the start if the launch was refused. */
+  readonly done: boolean;
+  /** Why the launch was refused, if it was. */
+  readonly refused: MissVerdict | undefined;
+  /** The world on its timeline, for the blast where it ends. */
+  readonly seen: Seen<Game>;
+  /** Flies on to the room's present. Gives a verdict once, when it hits, meets a wall or runs out of time. */
+  step(): Verdict<Game, Type> | undefined;
+}
+
+/**
+ * The world as one player saw it. The `confirm` methods and `launch` take a client's message as it came,
+ * `{ origin, direction }` if it is honest, and never throw because of it.
+ */
+export class Seen<Game extends NetcodeDefinition = NetcodeDefinition> extends Queries<Game> {
+  constructor(readonly rewind: Rewind) {
+    super();
+  }
+
+  /** The rewound values, by type and id. */
+  get entities(): Entities<Game> {
+    return this.rewind.picture.entities as unknown as Entities<Game>;
+  }
+
+  /** For a spread of the game's own. The client gets the same from `net.send`, and cannot choose it. Reading it uses it up. */
+  get seed(): number {
+    return this.rewind.seed();
+  }
+
+  /** The same player's world `ms` later, as far as it has been recorded. */
+  after(ms: number): Seen<Game> {
+    if (!Number.isFinite(ms)) throw badOption("the time in after()", ms, "a finite number of milliseconds");
+    const { source, picture, shooter } = this.rewind;
+    return new Seen({ ...this.rewind, picture: source.pictureAt(picture.timeMs + ms, shooter) });
+  }
+
+  /** Judges an instant shot. If it has a `target` id, it hits that entity or nothing. */
+  confirmHitscan<Type extends HitType<Game> = HitType<Game>>(
+    shot: unknown,
+    options: WeaponOptions<Game, Type> & Beam = {},
+  ): Verdict<Game, Type> {
+    return confirmHitscan(new ShotJudge(this.rewind, options), shot, options) as never;
+  }
+
+  /** Judges an instant shot that goes through entities, up to the first wall. */
+  confirmPiercing<Type extends HitType<Game> = HitType<Game>>(
+    shot: unknown,
+    options: WeaponOptions<Game, Type> & Beam & { readonly maxTargets?: number } = {},
+  ): GroupVerdict<Game, Type> {
+    return confirmPiercing(new ShotJudge(this.rewind, options), shot, options) as never;
+  }
+
+  /** Judges a spread of pellets. The server picks the seed, and the client's `spread` shows the same pattern. */
+  confirmShotgun<Type extends HitType<Game> = HitType<Game>>(
+    shot: unknown,
+    options: WeaponOptions<Game, Type> & Beam & SpreadOptions,
+  ): ShotgunVerdict<Game, Type> {
+    return confirmShotgun(new ShotJudge(this.rewind, options), shot, options) as never;
+  }
+
+  /** Judges a swing that hits all in a cone. */
+  confirmMelee<Type extends HitType<Game> = HitType<Game>>(
+    shot: unknown,
+    options: WeaponOptions<Game, Type> & ConeOptions,
+  ): GroupVerdict<Game, Type> {
+    return confirmMelee(new ShotJudge(this.rewind, options), shot, options) as never;
+  }
+
+  /** Launches a projectile. Either `step` it each tick, or let its shooter claim it with `confirmProjectile`. */
+  launch<Type extends HitType<Game> = HitType<Game>>(
+    shot: unknown,
+    options: WeaponOptions<Game, Type> & Flight,
+  ): Projectile<Game, Type> {
+    const { rewind } = this;
+    const startMs = rewind.picture.timeMs;
+    const projectile = new FlyingProjectile(
+      new ShotJudge(rewind, options),
+      shot,
+      options,
+      (ms) => this.after(ms - startMs) as never,
+    );
+    inFlightOf(rewind.source).add(projectile);
+    return projectile as never;
+  }
+
+  /**
+   * Judges `{ projectile, target }`: a claim that the projectile launched by the action of that number has hit.
+   * Only a launch by an action named `launchedBy` counts, so that one weapon cannot pass for another, and only once.
+   */
+  confirmProjectile<Type extends HitType<Game> = HitType<Game>>(
+    claim: unknown,
+    launchedBy: string,
+  ): Verdict<Game, Type> {
+    return inFlightOf(this.rewind.source).confirm(new ShotJudge(this.rewind, {}), claim, launchedBy) as never;
+  }
+
+  protected viewpoint(): Rewind {
+    return this.rewind;
+  }
+
+  protected override malformed(): void {
+    const { source, shooter, action } = this.rewind;
+    if (action && shooter !== undefined) source.refuse(shooter, "bad-shot");
+  }
+}

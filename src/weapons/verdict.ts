@@ -1,0 +1,143 @@
+import type { GameTracks, NetcodeDefinition } from "../definition/definition.js";
+import type { Ballistics } from "../hits/ballistics.js";
+import type { HitType, Impact, Line, QueryOptions, Target, WallHit } from "../hits/types.js";
+import type { Adjustment } from "../wire/shot-report.js";
+
+/**
+ * Why a shot hurt nobody:
+ * - `missed`: it met no hitbox.
+ * - `blocked`: a wall, or an entity other than the claimed one, was in the way.
+ * - `out-of-range`: it would have hit with a longer range, or a projectile ran out of time or made way for newer ones.
+ * - `cut`, `gone`: it hit, but that life has since been cut, or has left.
+ * - `absent`: the claimed target was not in the shooter's picture.
+ * - `covered`: it hit, but `coverCheck` finds the victim behind a wall by now.
+ * - `shooter-gone`: the shooter's own life was cut, or left, before the shot arrived.
+ * - `bad-origin`: the muzzle was far from the shooter, or beyond a wall.
+ * - `bad-shot`: the message held no usable ray.
+ * - `bad-claim`: no such projectile is in flight for this shooter.
+ */
+export type MissReason =
+  | "missed"
+  | "blocked"
+  | "out-of-range"
+  | "cut"
+  | "gone"
+  | "absent"
+  | "covered"
+  | "shooter-gone"
+  | "bad-origin"
+  | "bad-shot"
+  | "bad-claim";
+
+/** What every verdict says about the picture that it was judged on. */
+export interface Judged {
+  /** How far back the shooter's view lay. */
+  readonly askedMs: number;
+  /** How far back the tested picture lay. */
+  readonly grantedMs: number;
+  /** True if the tested picture is exactly the one that the shooter drew. */
+  readonly exact: boolean;
+  /** Why it is not. `weapon` is this weapon's own `maxRewindMs`. */
+  readonly adjusted: Adjustment | "weapon" | undefined;
+  /** The ray that was tested, or a projectile's last step. Undefined if there was no usable one. */
+  readonly ray: Line | undefined;
+}
+
+/** What only a miss has is declared here too, because without `strictNullChecks` an `else` does not rule a hit out. */
+interface Landed extends Judged {
+  readonly hit: true;
+  readonly reason?: undefined;
+  readonly missedBy?: undefined;
+  readonly wall?: undefined;
+}
+
+/** A confirmed hit. `entity` is the live schema object, still in the life that was aimed at. */
+export type HitVerdict<
+  Game extends NetcodeDefinition = NetcodeDefinition,
+  Type extends string = HitType<Game>,
+> = Type extends unknown
+  ? Landed & Impact & Target<Game, Type> & { readonly hitbox: GameTracks<Game>[Type]["hitbox"] }
+  : never;
+
+export interface MissVerdict extends Judged {
+  readonly hit: false;
+  readonly reason: MissReason;
+  /** The entity that the reason is about, if there is one. It was in the shooter's picture. */
+  readonly type?: string;
+  readonly id?: string;
+  /** For `missed`: the gap to that entity's nearest hitbox. Absent if nobody was anywhere near. */
+  readonly missedBy?: number;
+  /** The wall that ended the shot, if one did. */
+  readonly wall?: WallHit;
+}
+
+export type Verdict<Game extends NetcodeDefinition = NetcodeDefinition, Type extends string = HitType<Game>> =
+  HitVerdict<Game, Type> | MissVerdict;
+
+/** The verdict on a shot that may hit many. `hits` is nearest first, and empty for a miss. */
+export type GroupVerdict<Game extends NetcodeDefinition = NetcodeDefinition, Type extends string = HitType<Game>> = (
+  | (Landed & { readonly type?: undefined; readonly id?: undefined })
+  | MissVerdict
+) & { readonly hits: HitVerdict<Game, Type>[] };
+
+/** The pellets that hit one entity: how many, how many on each hitbox, and the nearest one's distance. */
+export type PelletTotal<
+  Game extends NetcodeDefinition = NetcodeDefinition,
+  Type extends string = HitType<Game>,
+> = Type extends unknown
+  ? Target<Game, Type> & {
+      readonly pellets: number;
+      readonly hitboxes: { readonly [Name in GameTracks<Game>[Type]["hitbox"]]?: number };
+      readonly distance: number;
+    }
+  : never;
+
+export type ShotgunVerdict<
+  Game extends NetcodeDefinition = NetcodeDefinition,
+  Type extends string = HitType<Game>,
+> = GroupVerdict<Game, Type> & {
+  /** One for each entity that was hit, nearest first. */
+  readonly targets: PelletTotal<Game, Type>[];
+  /** One for each pellet, in the order of the spread. Empty if the shot was refused. */
+  readonly pellets: Verdict<Game, Type>[];
+};
+
+/** A verdict as plain data, with no live entity, for logs, replays and inspectors. */
+export type VerdictRecord = (Omit<HitVerdict, "entity"> | MissVerdict) & {
+  readonly shooter: string | undefined;
+  readonly action: { readonly name: string; readonly number: number } | undefined;
+  /** The time of the tested picture, as `seenAt` takes it. */
+  readonly timeMs: number;
+};
+
+/** The rules of a weapon that do not depend on the game's types. */
+export interface Rules {
+  /** A smaller cap for this weapon than the room's. */
+  readonly maxRewindMs?: number;
+  /** Refuse a hit on a victim who is by now wholly behind a wall. */
+  readonly coverCheck?: boolean;
+  /** Let a shot stand if its shooter was alive in their own picture, so that two players can kill each other. */
+  readonly trades?: boolean;
+  /** How far from the shooter the origin may be, or `false` to trust it. By default it follows the shooter's size. */
+  readonly muzzle?: number | false;
+}
+
+/** What every weapon takes. */
+export interface WeaponOptions<Game extends NetcodeDefinition = NetcodeDefinition, Type extends string = HitType<Game>>
+  extends QueryOptions<Game, Type>,
+    Rules {}
+
+/** How far a shot goes, and how thick it is. */
+export interface Beam {
+  /** Unlimited by default. */
+  readonly range?: number;
+  /** Above 0, the shot is a swept ball. */
+  readonly radius?: number;
+}
+
+export interface Flight extends Ballistics {
+  /** Above 0, the projectile is a ball. */
+  readonly radius?: number;
+  /** 10 s by default. */
+  readonly lifetimeMs?: number;
+}

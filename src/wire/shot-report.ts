@@ -1,0 +1,63 @@
+// What a room with `inspectShots` tells a shooter.
+
+import type { Shape } from "../geometry/shapes.js";
+import type { Vec3 } from "../geometry/vector.js";
+
+/**
+ * Why a picture is not the one that was asked for:
+ * - `cap`: it was older than `maxRewindMs`, or than history.
+ * - `latency`: the client's page keeps holding back what its socket has received.
+ * - `tier`: the client's ping is so high that it is tested against the present.
+ * - `no-view`: the action was sent before the first frame, or before a reconnection.
+ * - `handover`: the client was still gliding an entity back to its place that it had just stopped predicting.
+ * - `mismatch`: the client's frames were not the server's, so it drew something else at that moment.
+ */
+export type Adjustment = "cap" | "latency" | "tier" | "no-view" | "mismatch" | "handover";
+
+type PosedHitbox = Shape & { readonly name: string };
+type Missed = "missed" | "blocked" | "out-of-range" | "absent";
+type TooLate = "cut" | "gone" | "covered" | "shooter-gone";
+type Rejected = "bad-origin" | "bad-shot" | "bad-claim";
+
+/** One verdict: that of a whole shot, or of one pellet or pierced victim. */
+export interface ReportedVerdict {
+  readonly outcome: "hit" | Missed | TooLate | Rejected;
+  /** The entity that it is about, if there is one. */
+  readonly type?: string;
+  readonly id?: string;
+  readonly hitbox?: string;
+  readonly missedBy?: number;
+  /** `length` runs to the hit, the wall or the end of the range. It is absent if the ray has no end. */
+  readonly ray?: { readonly origin: Vec3; readonly direction: Vec3; readonly length?: number };
+  /** Whether a wall ended the ray. */
+  readonly wall?: boolean;
+}
+
+/** An entity near a shot. A list is empty if the shooter could not see the entity at that moment. */
+export interface ReportedEntity {
+  readonly type: string;
+  readonly id: string;
+  /** What the shot was tested against. */
+  readonly rewound: readonly PosedHitbox[];
+  /** Where they stood when the server judged the shot. */
+  readonly arrived: readonly PosedHitbox[];
+}
+
+/** How one action's shot was judged. */
+export interface ShotReport {
+  /** As in a verdict. */
+  readonly askedMs: number;
+  readonly grantedMs: number;
+  readonly adjusted?: Adjustment | "weapon";
+  /** The number of the client's action. */
+  readonly action: number;
+  /** True for a projectile, which is judged on a later picture than the one that it was fired in. */
+  readonly flown: boolean;
+  /** How many verdicts the action had, and how many were hits. `verdicts` may hold fewer. */
+  readonly count: number;
+  readonly hits: number;
+  /** Hits first, and then the misses that came closest. */
+  readonly verdicts: readonly ReportedVerdict[];
+  /** Those that the verdicts name, and then the nearest to the ray. */
+  readonly entities: readonly ReportedEntity[];
+}

@@ -1,0 +1,36 @@
+import { mix } from "../base/hash.js";
+
+/** Why a connection was closed. A WebSocket's reason has at most 123 bytes. */
+export const BROKEN_STREAM =
+  "colyseus-netcode: a message was lost or came out of order. The jitter slider of @colyseus/sdk/debug does that.";
+
+const UNDERSCORE = 95;
+const COUNTS = 32;
+
+/** Whether three character codes, of which these are the first, are a type that `StreamCheck` gives. */
+export const isCheck = (first: number, second: number): boolean => first === UNDERSCORE && second < COUNTS;
+
+/**
+ * Sums up one direction of a connection. Both ends keep one, and each message carries the sender's as its Colyseus type.
+ * The count shows a gap or a swap at once. The hash covers the rest, and what it misses once it finds in the next message.
+ */
+export class StreamCheck {
+  private count = 0;
+  private hash = 0;
+
+  /** Notes a message, and gives its type. */
+  next(): string {
+    this.hash = mix(this.hash, ++this.count);
+    return String.fromCharCode(UNDERSCORE, this.count % COUNTS, this.hash & 127);
+  }
+
+  /** Notes a patch of Colyseus's, from `start` on. About 64 bytes of a long one tell it from its neighbours. */
+  patch(bytes: ArrayLike<number>, start: number): void {
+    const length = bytes.length - start;
+    const longestStep = 1 + (length >> 5);
+    let hash = mix(this.hash, length);
+    for (let i = start; i < bytes.length; i += 1 + (hash % longestStep)) hash = mix(hash, bytes[i]);
+    this.hash = hash;
+    this.count++;
+  }
+}

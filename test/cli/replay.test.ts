@@ -1,0 +1,102 @@
+import { spawnSync } from "node:child_process";
+import { mkdtempSync, rmSync, writeFileSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+import { buildSync } from "esbuild";
+import { afterAll, expect, test } from "vitest";
+import { fixture, fixturePath, withJson } from "../replay/support.js";
+
+const directory = mkdtempSync(join(tmpdir(), "replay-cli-"));
+afterAll(() => rmSync(directory, { recursive: true }));
+
+function bundle(name, contents, format = "esm") {
+  const outfile = join(directory, name);
+  buildSync({ stdin: { contents, resolveDir: import.meta.dirname }, bundle: true, platform: "node", format, outfile });
+  return outfile;
+}
+
+function file(name, bytes) {
+  writeFileSync(join(directory, name), bytes);
+  return join(directory, name);
+}
+
+const variant = (name, changes, format = "esm") =>
+  bundle(
+    name,
+    `import { defineSimulation } from "colyseus-netcode"; import { rules } from "../replay/fixtures/duel.js";
+     export const game = defineSimulation({ ...rules, ${changes} });`,
+    format,
+  );
+
+const cli = join(directory, "cli.mjs");
+buildSync({ entryPoints: ["src/cli/index.ts"], bundle: true, platform: "node", format: "esm", outfile: cli });
+const run = (...args) => spawnSync(process.execPath, [cli, "replay", ...args], { encoding: "utf8", timeout: 60_000 });
+const [state, rollback] = ["state-1.cnreplay", "rollback-1.cnreplay"].map(fixturePath);
+
+test("info describes a file, and succeeds on one that was cut short", () => {
+  expect(run("info", rollback)).toMatchObject({ status: 0, stdout: expect.stringMatching(/Version +fixture 1/) });
+  const cut = file("cut", fixture("state-1.cnreplay").subarray(0, 3500));
+  expect(run("info", cut)).toMatchObject({ status: 0, stdout: expect.stringContaining("cut short") });
+  expect(JSON.parse(run("info", cut, "--json").stdout)).toMatchObject({ kind: "state", complete: false });
+});
+
+test("shots lists the verdicts", () => {
+  const { status, stdout } = run("shots", state);
+  expect([status, stdout.match(/hit +players\/dummy +body +7\.5/g).length]).toEqual([0, 3]);
+  expect(JSON.parse(run("shots", "--json", state).stdout).map(({ hit }) => hit)).toEqual([true, false, true, true]);
+});
+
+test("verify gives 0 for the same game, and 1 with the tick for a changed one", () => {
+  const same = run("verify", rollback, "--game", variant("same.cjs", "", "cjs"));
+  expect(same).toMatchObject({ status: 0, stdout: "354 ticks match the recording.\n" });
+  const changed = variant("changed.mjs", "step(w, i, c) { rules.step(w, i, c); if (c.tick === 123) w.heat[0]++; }");
+  const { status, stdout } = run("verify", rollback, changed);
+  expect([status, stdout]).toEqual([1, expect.stringMatching(/^Tick 123 is the first[\s\S]*world\.heat\[0\]/)]);
+  expect(JSON.parse(run("verify", rollback, changed, "--json").stdout)).toMatchObject({
+    ok: false,
+    mismatch: { tick: 123 },
+  });
+});
+
+test("a long verify shows a progress bar, apart from its JSON", () => {
+  const wait = "Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, 600)";
+  const slow = variant("slow.mjs", `step(w, i, c) { rules.step(w, i, c); if (c.tick === 1) ${wait}; }`);
+  const { stdout, stderr } = run("verify", rollback, "--game", slow, "--json");
+  expect([JSON.parse(stdout).ok, stderr]).toEqual([true, expect.stringMatching(/\[#*-+\] \d+% of 354 ticks/)]);
+});
+
+test.each([
+  [["info", "missing.cnreplay"], "There is no file"],
+  [["info", directory], "is not a file"],
+  [["info", "package.json"], "is not a colyseus-netcode replay"],
+  [["info", file("newer", fixture("state-1.cnreplay").fill(9, 8, 9))], "update colyseus-netcode"],
+  [["info", file("damaged", fixture("state-1.cnreplay").fill(9, 900, 904))], "is damaged"],
+  [["info", state, "--jsno"], "Unknown option"],
+  [["play", state], "info, shots, verify"],
+  [["shots", rollback], "only a state-sync one"],
+  [["verify", state], "no simulation"],
+  [["verify", rollback], "--game MODULE"],
+  [["verify", rollback, "--game", file("empty.mjs", "")], "exports no value"],
+  [["verify", rollback, "--game", file("broken.mjs", "{")], "cannot be imported"],
+  [["verify", rollback, "--game", variant("v2.mjs", 'version: "2"')], 'game version "fixture 1"'],
+])("bad input gives one sentence and code 2 (%#)", (args, words) => {
+  const { status, stdout, stderr } = run(...args);
+  expect([status, stdout, stderr]).toEqual([2, "", expect.stringMatching(/^[^\n]+\.\n$/)]);
+  expect(stderr).toContain(words);
+});
+
+test("text from a file cannot drive the terminal", () => {
+  const evil = "\x1b]0;x\x07\x9b2J\u202e\r\nfake";
+  let bytes = withJson(fixture("state-1.cnreplay"), "H", (header) => (header.roomName = header.recordedAt = evil));
+  bytes = withJson(bytes, "M", ([marker]) => (marker.name = evil));
+  bytes = withJson(bytes, "P", ([player]) => (player.id = evil));
+  bytes = withJson(bytes, "S", ([shot]) => (shot.shooter = shot.id = shot.hitbox = evil));
+  const path = file("evil", bytes);
+  for (const args of [["info"], ["shots"], ["info", "--json"], ["shots", "--json"]]) {
+    const { stdout } = run(...args, path);
+    expect(stdout).toContain("fake");
+    expect(stdout.replaceAll("\n", "")).not.toMatch(/[\p{Cc}\u202e]/u);
+    expect(stdout).not.toMatch(/^fake/m);
+  }
+  expect(JSON.parse(run("info", "--json", path).stdout).roomName).toBe(evil);
+});

@@ -1,0 +1,110 @@
+import { mkdtempSync, readFileSync, rmSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+import { hashWorld } from "colyseus-netcode";
+import { openReplay } from "colyseus-netcode/replay";
+import { afterAll, beforeAll, expect, test } from "vitest";
+import { duel } from "../../../example-room/duel/game.js";
+import { recordMatch } from "../../example-room/record.js";
+import { fixture } from "../../replay/support.js";
+import { setUpBrowser } from "./harness.js";
+
+const NAME = "<img src=x>";
+const SIZE = { width: 640, height: 360 };
+const replays = mkdtempSync(join(tmpdir(), "replay-page-"));
+const paths = {};
+// Virtual time must be over before the server starts.
+beforeAll(async () => {
+  for (const kind of ["arena", "duel"]) paths[kind] = await recordMatch(kind, replays, { name: NAME });
+});
+afterAll(() => rmSync(replays, { recursive: true }));
+const browser = setUpBrowser({}, { replays });
+
+const timeOf = (page) => page.evaluate(() => player.timeMs);
+const choose = (page, buffer) =>
+  page.setInputFiles("#file", { name: "a.cnreplay", mimeType: "application/octet-stream", buffer });
+
+/** A step pauses, whether or not a slow machine has let the replay reach its end. */
+async function pauseAt(page, timeMs) {
+  await page.getByRole("button", { name: "Step back" }).click();
+  await page.getByLabel("Timeline").fill(String(timeMs));
+}
+
+test("an arena's file opens from the picker, seeks either way, steps, and is watched as any player", async () => {
+  const expected = openReplay(readFileSync(paths.arena));
+  const page = await browser.open("/replay.html?cheap", SIZE);
+  const chooser = page.waitForEvent("filechooser");
+  await page.getByRole("button", { name: "Open a file" }).click();
+  await (await chooser).setFiles(paths.arena);
+
+  for (const timeMs of [30_000, 5000]) {
+    await pauseAt(page, timeMs);
+    expected.seek(timeMs);
+    expect(await page.evaluate(() => Object.fromEntries(player.entities.players))).toEqual(
+      Object.fromEntries(expected.entities.players),
+    );
+  }
+  await expect.poll(() => page.textContent("#clock")).toMatch(/^0:05\.00 \/ 0:40/);
+  await page.keyboard.press("ArrowRight");
+  expect(await timeOf(page)).toBeCloseTo(5000 + expected.tickMs);
+
+  const [kill] = expected.markers;
+  await page.locator("#markers button").first().click();
+  expect(await timeOf(page)).toBe(Math.max(0, kill.timeMs - 2000));
+  await expect.poll(() => page.textContent("#moment")).toContain(`${kill.data.by.name} eliminates`);
+
+  await page.getByLabel("Watch as").selectOption({ label: NAME });
+  await expect.poll(() => page.evaluate(() => player.watching)).toBe(expected.replay.info.players[0]);
+  await page.locator("#crosshair").waitFor();
+  expect([await page.isVisible("#arena"), await page.isVisible("#duel"), await page.locator("img").count()]).toEqual([
+    true,
+    false,
+    0,
+  ]);
+});
+
+test("a duel's file opens from a drop, seeks either way, and plays to its end at 8×", async () => {
+  const bytes = readFileSync(paths.duel);
+  const expected = openReplay(bytes, duel);
+  const page = await browser.open("/replay.html", SIZE);
+  await page.evaluate(
+    (bytes) => {
+      const dataTransfer = new DataTransfer();
+      dataTransfer.items.add(new File([new Uint8Array(bytes)], "a.cnreplay"));
+      document.body.dispatchEvent(new DragEvent("drop", { dataTransfer, bubbles: true }));
+    },
+    [...bytes],
+  );
+
+  for (const timeMs of [25_000, 3000, 36_000]) {
+    await pauseAt(page, timeMs);
+    expected.seek(timeMs);
+    expect(hashWorld(await page.evaluate(() => player.world))).toBe(hashWorld(expected.world));
+  }
+  expect(await page.locator("#markers button").count()).toBe(expected.markers.length);
+  expect(await page.locator("#speed option").allTextContents()).toEqual(["0.25×", "0.5×", "1×", "2×", "4×", "8×"]);
+  await page.getByLabel("Speed").selectOption("8×");
+  await page.keyboard.press("Space");
+  await expect.poll(() => timeOf(page)).toBe(expected.durationMs);
+  expect(await page.evaluate(() => [player.speed, player.playing])).toEqual([8, false]);
+  expect([await page.isVisible("#duel"), await page.isVisible("#watch")]).toEqual([true, false]);
+});
+
+test("a wrong or damaged file shows its one sentence, and a listed recording opens after it", async () => {
+  const page = await browser.open("/replay.html?cheap", SIZE);
+  const damaged = readFileSync(paths.duel);
+  damaged[damaged.length >> 1] ^= 1;
+  for (const [bytes, sentence] of [
+    [Buffer.from("<h1>Not a replay at all</h1>"), /^[^.]*not a[^.]*replay[^.]*\.$/i],
+    [damaged, /^The replay is damaged[^.]*\.$/],
+    [fixture("state-1.cnreplay"), /^The replay is of another version[^.]*\.$/],
+  ]) {
+    await choose(page, bytes);
+    await expect.poll(() => page.getByRole("alert").textContent()).toMatch(sentence);
+    expect(await page.isVisible("#transport")).toBe(false);
+  }
+
+  await page.locator("#recordings button").first().click();
+  await page.getByLabel("Timeline").waitFor();
+  expect([await page.locator("#recordings button").count(), await page.isVisible("#notice")]).toEqual([2, false]);
+});

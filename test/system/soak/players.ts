@@ -1,0 +1,104 @@
+import { connectKillCam, connectNetcode, connectRollback } from "colyseus-netcode/client";
+import { restless } from "../../rollback/fixtures.js";
+import { hashPicture } from "./games.js";
+
+const FRAMES_PER_SHOT = 4;
+/** Far under the limit on a burst of actions, however long a stall lasts. */
+const MOST_UNANSWERED = 50;
+
+/** An honest client of the range. Each shot carries its number and a hash of the screen, for the room to check. */
+export class Shooter {
+  holdsFire = false;
+  #frames = 0;
+  #fired = 0;
+  #first = 1;
+  #done = 0;
+  #unanswered = [];
+
+  constructor(
+    private readonly games,
+    private readonly fault,
+  ) {}
+
+  /** Call again whenever a reconnection gives a new room object. */
+  attach(room) {
+    this.net?.dispose();
+    this.room = room;
+    this.net = connectNetcode(room, this.games.range);
+    this.net.on("error", (error) => this.fault(`a client threw: ${error.stack}`));
+    this.net.on("refused", ({ status }) => this.fault(`a lost action: it was refused as ${status}`));
+    connectKillCam(this.net);
+    this.#first = this.#fired + 1;
+    this.#unanswered = [];
+  }
+
+  /** Rises as the server answers. */
+  get progress() {
+    return this.#done;
+  }
+
+  get isSettled() {
+    return this.net.connected && this.#unanswered.length === 0;
+  }
+
+  update(nowMs) {
+    const { net, room } = this;
+    const frame = ++this.#frames;
+    net.update(nowMs, { strafe: Math.sin(frame / 10), jump: frame % 40 === 0, yaw: frame / 40 });
+    while (this.#unanswered[0]?.action.status === "done") this.#done = this.#unanswered.shift().number;
+    if (this.holdsFire || frame % FRAMES_PER_SHOT !== 0 || this.#unanswered.length >= MOST_UNANSWERED) return;
+    const own = net.entities.players.get(room.sessionId);
+    const [target] = net.entities.targets.values();
+    if (!own || !target) return;
+    const number = ++this.#fired;
+    const action = net.send("fire", {
+      origin: [own.x, own.y + 1.65, own.z],
+      direction: [target.x - own.x, target.y - own.y, target.z - own.z],
+      picture: hashPicture(net.entities, room.sessionId),
+      number,
+      first: this.#first,
+      done: this.#done,
+    });
+    this.#unanswered.push({ number, action });
+  }
+
+  /** Call once settled, just before leaving. */
+  signOff() {
+    this.room.send("tally", this.#fired);
+  }
+}
+
+/** An honest client of the duel. The package itself compares its world with the server's at every tick. */
+export class Duellist {
+  isSettled = true;
+  /** Rises as the server answers. */
+  progress = 0;
+  #confirmed = 0;
+
+  constructor(
+    private readonly games,
+    private readonly fault,
+    seed = 1,
+  ) {
+    this.input = restless(seed % 5);
+  }
+
+  attach(room) {
+    this.match?.dispose();
+    this.room = room;
+    this.match = connectRollback(room, this.games.duel);
+    this.match.on("error", (error) => this.fault(`a client threw: ${error.stack}`));
+    this.match.on("desync", (report) => this.fault(`a desync: ${JSON.stringify(report)}`));
+    this.match.smooth((world) => world.players, { x: "linear" });
+  }
+
+  update(nowMs) {
+    this.match.update(nowMs, this.input());
+    if (this.match.confirmedTick > this.#confirmed) this.progress += 1 / FRAMES_PER_SHOT;
+    this.#confirmed = this.match.confirmedTick;
+  }
+
+  signOff() {}
+}
+
+export const PLAYERS = { range: Shooter, duel: Duellist };

@@ -1,0 +1,153 @@
+// Plays both kinds of room over loopback sockets, in rounds, and exits with 1 at the first fault.
+
+import { mkdtempSync, readdirSync, readFileSync, rmSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+import { parseArgs } from "node:util";
+import { readReplay, verifyReplay } from "colyseus-netcode/replay";
+import { startProxy } from "colyseus-netcode/testing";
+import { seededRandom } from "../../../src/base/hash.js";
+import { pickFrom } from "../../support/mutate.js";
+import { LINKS } from "../../support/range.js";
+import { version } from "../../support/versions.js";
+import { Crowd, clientAt, until } from "./crowd.js";
+import { defineGames } from "./games.js";
+import { growthBytes, reachableBytes } from "./memory.js";
+import { startServer } from "./server-process.js";
+import { VANDALS } from "./vandals.js";
+
+const TICK_RATE = 20;
+const KINDS = ["range", "duel"];
+/** Each vandal then visits each kind of room, and the trend of memory has two samples in each third. */
+const LEAST_ROUNDS = 6;
+/** Above what a short run's last warm-up adds. It is the same for any length, so a longer run finds a slower leak. */
+const MOST_GROWTH_BYTES = 1024 * 1024;
+const LONG_STALLS = { delayMs: 20, stallMs: 1200, stallEveryMs: 4000 };
+
+const { values } = parseArgs({
+  options: { seconds: { type: "string", default: "30" }, seed: { type: "string", default: "1" } },
+});
+const [seconds, seed] = [Number(values.seconds), Number(values.seed)];
+if (!(seconds > 0 && Number.isInteger(seed))) throw new Error("Usage: npm run soak -- [--seconds 30] [--seed 1]");
+
+const scratch = mkdtempSync(join(tmpdir(), "soak-"));
+const sites = [];
+process.on("exit", () => {
+  for (const { server } of sites) server.kill();
+  rmSync(scratch, { recursive: true, force: true, maxRetries: 5 });
+});
+process.on("SIGINT", () => process.exit(130));
+process.on("SIGTERM", () => process.exit(143));
+process.on("uncaughtException", (error) => fail(error.stack));
+
+function fail(text) {
+  console.error(`The soak failed: ${text}`);
+  process.exit(1);
+}
+
+const games = defineGames(TICK_RATE);
+const crowd = new Crowd(games, fail);
+
+/** A server, with a room of each kind and a resident in it who stays for the whole run. */
+async function open(name) {
+  const v = version(name);
+  const directory = join(scratch, name);
+  const server = await startServer({ name, tickRate: TICK_RATE, directory }, (text) => fail(`on ${name}, ${text}`));
+  // They last for the whole run, because Node's fetch keeps a pool for every port that it has ever called.
+  const proxies = await Promise.all(
+    [1, 2, 3].map((n) => startProxy({ target: server.port, link: "clean", seed: seed + n })),
+  );
+  const site = { v, server, proxies, directory, residents: {}, samples: [], random: seededRandom(seed) };
+  sites.push(site);
+  for (const kind of KINDS) site.residents[kind] = await crowd.join(clientAt(v, server.port), kind);
+}
+
+async function dropAndReturn({ server }, player) {
+  const before = player.reconnections;
+  await server.ask("drop", player.room.sessionId);
+  await until("a dropped client is back", () => player.reconnections > before);
+}
+
+/** A guest comes over a bad link, plays, is dropped with actions in flight, plays again and leaves. */
+async function visit(site, proxy, kind, link, roomId) {
+  proxy.setLink(link);
+  const player = await crowd.join(clientAt(site.v, proxy.port), kind, roomId);
+  await crowd.play(player, 6);
+  await dropAndReturn(site, player);
+  await crowd.play(player, 6);
+  await crowd.leave(player);
+}
+
+async function playRound(site, round) {
+  const { v, server, residents, random } = site;
+  const roomIdOf = (kind) => residents[kind].room.roomId;
+  const kind = KINDS[round % 2];
+  const link = () => pickFrom([...LINKS, { up: LONG_STALLS, down: LONG_STALLS }], random);
+  const disturb = async () => {
+    await crowd.play(residents[kind], 5);
+    if (round % 3 === 0) await server.ask("stall", 200 + random() * 1200);
+    if (round % 3 === 1) await dropAndReturn(site, residents[kind]);
+    await crowd.play(residents[kind], 5);
+  };
+  await Promise.all([
+    ...KINDS.map((each, index) => visit(site, site.proxies[index], each, link(), roomIdOf(each))),
+    visit(site, site.proxies[KINDS.length], kind, "clean", undefined),
+    VANDALS[round % VANDALS.length]({
+      v,
+      games,
+      server,
+      kind,
+      roomId: roomIdOf(kind),
+      random: seededRandom(seed + round),
+    }),
+    disturb(),
+  ]);
+  await until("the guest's own room is gone", async () => (await server.ask("rooms")).length === KINDS.length);
+  site.samples.push(await server.ask("memory"));
+}
+
+function checkMemory(who, samples) {
+  const [last, growth] = [samples.at(-1), growthBytes(samples)].map((bytes) => Math.round(bytes / 1024));
+  console.log(`${who}: ${last} KiB reachable, with a trend of ${growth} KiB over the last third`);
+  if (growth * 1024 > MOST_GROWTH_BYTES) fail(`growing memory in ${who}: ${samples.map((bytes) => bytes >> 10)} KiB`);
+}
+
+/** Every file is whole, every match simulates to the same hashes, and no shot is missing. */
+function checkRecordings({ directory }, counts) {
+  const files = readdirSync(directory);
+  if (files.length !== counts.rooms) fail(`${counts.rooms} rooms left ${files.length} recordings`);
+  let shots = 0;
+  for (const file of files) {
+    const replay = readReplay(readFileSync(join(directory, file)));
+    const { complete, kind, durationMs } = replay.info;
+    if (!complete) fail(`${file} was never finished`);
+    if (kind === "state") shots += replay.shots(0, durationMs).length;
+    else if (!verifyReplay(replay, games.duel).ok) fail(`a desync: ${file} does not simulate to its own hashes`);
+  }
+  if (shots < counts.shots) fail(`the recordings hold ${shots} of ${counts.shots} shots`);
+}
+
+await Promise.all(["0.16", "0.18"].map(open));
+const startMs = performance.now();
+const clientSamples = [];
+let rounds = 0;
+for (; rounds < LEAST_ROUNDS || performance.now() - startMs < seconds * 1000; rounds++) {
+  await Promise.all(sites.map((site) => playRound(site, rounds)));
+  clientSamples.push(await reachableBytes());
+}
+await Promise.all([...crowd.players].map((player) => crowd.leave(player)));
+crowd.close();
+
+console.log(`${rounds} rounds in ${Math.round((performance.now() - startMs) / 1000)} s`, crowd.counts);
+checkMemory("the clients", clientSamples);
+for (const site of sites) {
+  const { v, server, samples } = site;
+  await server.ask("finish");
+  const counts = await server.ask("counts");
+  console.log(`Colyseus ${v.name}: ${JSON.stringify(counts)}`);
+  for (const [name, count] of Object.entries(counts)) if (count === 0) fail(`on ${v.name}, there were no ${name}`);
+  checkMemory(`the ${v.name} server`, samples);
+  checkRecordings(site, counts);
+}
+console.log("The soak passed.");
+process.exit(0);
