@@ -11,7 +11,14 @@ const SUITE = [
   ...["broken-stream", "members", "room-behaviour", "sockets", "tools", "wire-precision"].map(
     (name) => `compat/${name}`,
   ),
-  ...["fit/flat-games", "fit/hidden-entities", "rollback/versions", "room/interest", "sync/game-code"],
+  ...[
+    "fit/flat-games",
+    "fit/hidden-entities",
+    "fit/random-edits",
+    "rollback/versions",
+    "room/interest",
+    "sync/game-code",
+  ],
 ].map((name) => `test/${name}.test.ts`);
 
 /** What the oldest fail without this package too. */

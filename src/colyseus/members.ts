@@ -5,6 +5,17 @@ import type { ClientLike, RoomClass, RoomLike } from "./room.js";
 import { changesOf, metadataOf, referenceId } from "./schema.js";
 import { needMembers, unsupported } from "./supported.js";
 
+const BEFORE_SCHEMA_5 = [
+  "changed",
+  "changes.operations",
+  "allChanges.operations",
+  "checkIsFiltered",
+  "discard",
+  "operation",
+  "root.refCount",
+  "root.removeChangeFromChangeSet",
+];
+
 /** When a mixin is applied. */
 export function checkRoomClass({ prototype }: RoomClass): void {
   for (const member of ["_onMessage", "_onLeave", "roomName"]) {
@@ -49,6 +60,7 @@ export function checkState(publicRoom: RoomLike): void {
   if (!metadataOf(state.constructor)) throw unsupported("Schema[Symbol.metadata]");
   if (!(Symbol.for("$values") in state) && !hasBackingFields(state)) throw unsupported("Schema[$values]");
   needMembers("ChangeTree", tree, ["getChange", "getValue", "isNew", "forEachChild", "addParent", "removeParent"]);
+  needMembers("ChangeTree", tree, tree.allChanges ? BEFORE_SCHEMA_5 : ["forEachLive", "changed"]);
   needMembers("SchemaSerializer", serializer, ["applyPatches", "hasFilters", "encoder.context.schemas"]);
   if (!serializer.hasFilters) return;
   needMembers("Schema", state.constructor, ["~filter"]);
@@ -75,7 +87,12 @@ function hasBackingFields(state: Private): boolean {
 
 /** For the `interest` option's class when the mixin is applied, and for a game's own view when its client says hello. */
 export function checkView(view: Private): void {
-  needMembers("StateView", view, ["changes", "isChangeTreeVisible", "_recursiveDeleteVisibleChangeTree"]);
+  needMembers("StateView", view, [
+    "changes",
+    "addParentOf",
+    "isChangeTreeVisible",
+    "_recursiveDeleteVisibleChangeTree",
+  ]);
   if (!view.unmarkVisible) needMembers("StateView", view, ["visible"]);
 }
 
