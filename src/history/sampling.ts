@@ -1,4 +1,5 @@
 import type { TrackedType } from "../definition/tracked-type.js";
+import { blendQuaternion } from "../geometry/quaternion.js";
 
 // Both sides draw and rewind through this file. It uses only operations that every engine rounds alike.
 
@@ -30,9 +31,16 @@ function blendAngle(from: number, to: number, amount: number, period: number): n
   return angle - (from < 0 || to < 0 ? Math.round(angle / period) : Math.floor(angle / period)) * period;
 }
 
-export function normaliseQuaternion(row: Float64Array, at: number): void {
-  const length = Math.sqrt(dot(row, at, row, at)) || 1;
-  if (length < ENDLESS) for (let k = at; k < at + 4; k++) row[k] /= length;
+/** False if it is not finite. */
+export function normaliseQuaternion(row: Float64Array, at: number): boolean {
+  const squares = dot(row, at, row, at);
+  if (!(squares < ENDLESS)) return false;
+  const length = Math.sqrt(squares) || 1;
+  row[at] /= length;
+  row[at + 1] /= length;
+  row[at + 2] /= length;
+  row[at + 3] /= length;
+  return true;
 }
 
 export function dot(a: Float64Array, i: number, b: Float64Array, j: number): number {
@@ -57,31 +65,20 @@ export function blendRowsBy(
   from: Float64Array,
   to: Float64Array,
   at: number,
-  { fraction: amount }: { readonly fraction: number },
+  by: { readonly fraction: number },
   out: Float64Array,
 ): void {
+  const amount = by.fraction;
   const { stride, periods, dimensions } = layout;
-  // The position and quaternion are written out, which halves the cost of drawing.
+  // The position is written out, which halves the cost of drawing.
   out[0] = blendLinear(from[at], to[at], amount);
   out[1] = blendLinear(from[at + 1], to[at + 1], amount);
   if (dimensions === 3) out[2] = blendLinear(from[at + 2], to[at + 2], amount);
   let k = dimensions;
   if (layout.rotation === "quaternion") {
-    const i = at + k;
-    const sign = dot(from, i, to, i) < 0 ? -1 : 1;
-    const x = from[i] + (sign * to[i] - from[i]) * amount;
-    const y = from[i + 1] + (sign * to[i + 1] - from[i + 1]) * amount;
-    const z = from[i + 2] + (sign * to[i + 2] - from[i + 2]) * amount;
-    const w = from[i + 3] + (sign * to[i + 3] - from[i + 3]) * amount;
-    const squares = x * x + y * y + z * z + w * w;
-    // If not, one of them is infinite, and the loop below holds it.
-    if (squares < ENDLESS) {
-      const length = Math.sqrt(squares) || 1;
-      out[k++] = x / length;
-      out[k++] = y / length;
-      out[k++] = z / length;
-      out[k++] = w / length;
-    }
+    blendQuaternion(from, to, at + k, by, out, k);
+    // If it cannot be, one of them is infinite, and the loop below holds it.
+    if (normaliseQuaternion(out, k)) k += 4;
   }
   for (; k < stride; k++) {
     const start = from[at + k];

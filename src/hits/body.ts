@@ -1,8 +1,9 @@
 import type { TrackedType } from "../definition/tracked-type.js";
 import { Placement } from "../geometry/placement.js";
+import { blendQuaternion } from "../geometry/quaternion.js";
 import type { Frame, Life } from "../history/history.js";
 import type { Picture } from "../history/picture.js";
-import { difference, dot } from "../history/sampling.js";
+import { difference } from "../history/sampling.js";
 
 /** One entity of a picture, as a rigid body. It blends only the numbers that it needs, as `blendRows` does. */
 export class Body extends Placement {
@@ -10,7 +11,7 @@ export class Body extends Placement {
   private from = this.sampled;
   private to = this.sampled;
   private at = 0;
-  private fraction = 0.5;
+  fraction = 0.5;
 
   /** Takes a present life's position. That is enough to reject most, so turning is a second step. */
   locate(picture: Picture, life: Life): void {
@@ -38,11 +39,7 @@ export class Body extends Placement {
     const { from, to, fraction, rotation } = this;
     const at = this.at + dimensions;
     if (kind === "quaternion") {
-      const sign = dot(from, at, to, at) < 0 ? -1 : 1;
-      rotation[0] = from[at] + (sign * to[at] - from[at]) * fraction;
-      rotation[1] = from[at + 1] + (sign * to[at + 1] - from[at + 1]) * fraction;
-      rotation[2] = from[at + 2] + (sign * to[at + 2] - from[at + 2]) * fraction;
-      rotation[3] = from[at + 3] + (sign * to[at + 3] - from[at + 3]) * fraction;
+      blendQuaternion(from, to, at, this, rotation, 0);
     } else {
       const period = periods[dimensions];
       const half =

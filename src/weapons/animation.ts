@@ -1,4 +1,5 @@
 import { multiply, Placement } from "../geometry/placement.js";
+import { blendQuaternion } from "../geometry/quaternion.js";
 import { shapeReach } from "../geometry/shapes.js";
 import { SOLID } from "../geometry/solids.js";
 import type { Quaternion, Vector } from "../geometry/vector.js";
@@ -125,11 +126,8 @@ export class Animation implements Animator {
     const { solids } = scratch.namedLike(declared);
     for (let k = 0; k < bones.length; k++) {
       const at = life.slot * this.rest.length + bones[k] * BONE;
-      let agreement = 0;
       for (let i = 0; i < 3; i++) position[i] = from[at + i] + (to[at + i] - from[at + i]) * fraction;
-      for (let i = 3; i < BONE; i++) agreement += from[at + i] * to[at + i];
-      const towards = agreement < 0 ? -fraction : fraction;
-      for (let i = 0; i < 4; i++) rotation[i] = from[at + 3 + i] * (1 - fraction) + to[at + 3 + i] * towards;
+      blendQuaternion(from, to, at + 3, picture.view, rotation, 0);
       bone.turned();
       bone.solidToWorld(declared.solids, solids, k * SOLID);
     }
