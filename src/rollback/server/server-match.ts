@@ -1,5 +1,6 @@
 import { Emitter } from "../../base/emitter.js";
 import type { Effect } from "../../prediction/effects.js";
+import { TickScheduler, type Timer } from "../../server/tick-scheduler.js";
 import { type ByteReader, ByteWriter } from "../../wire/bytes.js";
 import type { LinkStatus } from "../../wire/handshake.js";
 import { resolveSettings, type SimulationDefinition } from "../simulation.js";
@@ -13,18 +14,13 @@ import type { RollbackOptions, RollbackRoomApi, RollbackRoomEvents, StartOptions
 import { ClientCounters, MatchCounters, type RollbackClientStats, type RollbackRoomStats } from "./stats.js";
 
 /** What a match needs from its room. */
-export interface MatchEnvironment {
-  nowMs(): number;
-  /** Sets the one timer. */
-  wakeAt(timeMs: number, wake: () => void): void;
+export interface MatchEnvironment extends Timer {
   /** Runs the game's code, and reports what it throws. */
   guard(run: () => unknown): void;
   report(error: unknown): void;
   newSeed(): number;
 }
 
-/** After a stall, sockets are read between bursts, so the inputs that waited in them are not late. */
-const MAX_TICKS_AT_ONCE = 4;
 /** Further behind than this, the server moves the timeline and gives the lost time up. */
 const MAX_BEHIND_MS = 1000;
 /** With no tick due, waiting snapshots are still sent this often. */
@@ -90,8 +86,15 @@ export class ServerMatch<World, Input, Settings> implements RollbackRoomApi<Worl
     this.#repairs = new Repairs(stepper, simulation.codec, setup, KEEP_WORLDS_MS / simulation.tickMs);
     this.#announce({ startMs: this.environment.nowMs() + delayMs });
     this.#events.emit("start", setup);
-    this.#serveSnapshots();
-    this.#schedule();
+    // Never early, because clients time their inputs to arrive just before a tick.
+    new TickScheduler(this.environment, simulation.tickMs, 0, {
+      nextTickMs: () => this.#nextTickMs(),
+      tick: () => this.#tickInTime(),
+      rest: () => {
+        this.#serveSnapshots();
+        return IDLE_WAKE_MS;
+      },
+    }).schedule();
   }
 
   stop(): void {
@@ -211,18 +214,11 @@ export class ServerMatch<World, Input, Settings> implements RollbackRoomApi<Worl
     return startMs === undefined || stopped ? Infinity : startMs + (this.tick + 1) * this.simulation.tickMs;
   }
 
-  #schedule(): void {
-    this.environment.wakeAt(Math.min(this.#nextTickMs(), this.environment.nowMs() + IDLE_WAKE_MS), this.#wake);
-  }
-
-  readonly #wake = (): void => {
-    const nowMs = this.environment.nowMs();
-    const behindMs = nowMs - this.#nextTickMs();
+  #tickInTime(): void {
+    const behindMs = this.environment.nowMs() - this.#nextTickMs();
     if (behindMs > MAX_BEHIND_MS) this.#announce({ startMs: (this.#timeline.startMs as number) + behindMs });
-    for (let count = 0; count < MAX_TICKS_AT_ONCE && this.#nextTickMs() <= nowMs; count++) this.#orFail(this.#step);
-    this.#serveSnapshots();
-    this.#schedule();
-  };
+    this.#orFail(this.#step);
+  }
 
   readonly #step = (): void => {
     const { hashEveryTicks = 1 } = this.options;

@@ -1,10 +1,8 @@
 import { patchRateMs, takePatchTimer } from "../../colyseus/room.js";
 import type { RoomAdapter } from "../../server/room-adapter.js";
+import { TickScheduler } from "../../server/tick-scheduler.js";
 import type { RoomClock } from "./room-clock.js";
 import { PAUSE_MS } from "./tick-rate-meter.js";
-
-/** A room that is behind runs this many ticks, or as many as fit in the time of one, then lets sockets and other rooms have their turn. */
-const TICKS_AT_ONCE = 8;
 
 /** A game's own loop is judged over this long, and only if it is off by more than this share. */
 const JUDGED_MS = 5000;
@@ -32,7 +30,10 @@ export class TickLoop {
     if (this.running) return;
     this.returnPatchTimer = takePatchTimer(this.port.room);
     this.timeline.startTicking(this.port.nowMs());
-    this.port.wakeAt(this.timeline.nextTickMs, this.wake);
+    new TickScheduler(this.port, this.tickMs, 1, {
+      nextTickMs: () => (this.running ? this.timeline.nextTickMs : Infinity),
+      tick: (owedTicks) => this.tickAndPatch(owedTicks),
+    }).schedule();
   }
 
   /** Runs one tick for a loop of the game's own, and stops this one. */
@@ -63,21 +64,13 @@ export class TickLoop {
     gameLoop.ticks = 0;
   }
 
-  private readonly wake = (): void => {
-    const { port, timeline, tickMs } = this;
-    const untilMs = port.nowMs() + tickMs;
-    for (let ran = 0; ran < TICKS_AT_ONCE && this.running; ran++) {
-      const clockMs = port.nowMs();
-      const lateMs = clockMs - timeline.nextTickMs;
-      // Timers come in whole milliseconds and may be a little early. Waiting again would cost a second wake-up.
-      if (lateMs < -1 || (ran > 0 && clockMs > untilMs)) break;
-      this.tick(timeline.rate < 1 ? 0 : Math.max(0, Math.floor(lateMs / tickMs)));
-      const rateMs = patchRateMs(port.room);
-      if (rateMs > 0 && ++this.sincePatchTicks >= Math.round(rateMs / tickMs)) {
-        this.sincePatchTicks = 0;
-        port.guard(() => port.room.broadcastPatch());
-      }
+  private tickAndPatch(owedTicks: number): void {
+    const { port } = this;
+    this.tick(this.timeline.rate < 1 ? 0 : owedTicks);
+    const rateMs = patchRateMs(port.room);
+    if (rateMs > 0 && ++this.sincePatchTicks >= Math.round(rateMs / this.tickMs)) {
+      this.sincePatchTicks = 0;
+      port.guard(() => port.room.broadcastPatch());
     }
-    if (this.running) port.wakeAt(timeline.nextTickMs, this.wake);
-  };
+  }
 }
