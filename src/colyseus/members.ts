@@ -52,7 +52,14 @@ export function checkState(publicRoom: RoomLike): void {
   needMembers("Schema", state, ["setDirty"]);
   if (state.constructor._definition) {
     needMembers("Schema", state.constructor, ["_definition.indexes", "_definition.fieldsByIndex", "_context.types"]);
-    needMembers("ChangeTree", tree, ["changes", "allChanges", "getType", "getChildrenFilter", "touchParents"]);
+    needMembers("ChangeTree", tree, [
+      "changes",
+      "allChanges",
+      "getType",
+      "getChildrenFilter",
+      "touchParents",
+      "ensureRefId",
+    ]);
     needMembers("SchemaSerializer", serializer, ["applyPatches", "useFilters"]);
     return;
   }

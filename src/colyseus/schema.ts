@@ -9,7 +9,14 @@ export const metadataOf = (Class: Private): Private => Class[(Symbol as Private)
 
 /** The id of an entity in an array or set: its schema reference id, which clients know too. */
 export const referenceId = (entity: Private): string =>
-  String(entity["~refId"] ?? entity[Symbol.for("$refId")] ?? changesOf(entity).refId);
+  String(entity["~refId"] ?? entity[Symbol.for("$refId")] ?? changesOf(entity).refId ?? firstReferenceId(entity));
+
+/** Schema 2 gives an id only when it first encodes an entity, which is after its frame is recorded. */
+function firstReferenceId(entity: Private): number | undefined {
+  const tree = changesOf(entity);
+  if (tree.root) tree.ensureRefId?.();
+  return tree.refId;
+}
 
 /** A Schema class, for use as a key and with `describeField`. */
 export type SchemaClass = { readonly name: string };

@@ -23,6 +23,8 @@ export class Recorder {
   /** Whether anything moved into the newest frame, cuts aside. */
   sawMovement = false;
   private readonly cadences: CadenceWatch[];
+  /** Lives whose fields were marked only to be sent again in the next patch. That is no change of theirs. */
+  readonly resent = new Set<Life>();
   private readonly detectors: JumpDetector[];
   private readonly marked = new Set<object>();
   private readonly cuts = new Set<Life>();
@@ -47,8 +49,13 @@ export class Recorder {
     this.marked.add(entity);
   }
 
+  /** Call before the patch is encoded, which forgets what has changed. */
   record(timeMs: number): Frame {
     const { history, cuts, marked } = this;
+    for (const { layout, current } of history.tables) {
+      if (layout.life >= 0) for (const life of current) if (this.isReused(life)) marked.add(life.entity);
+    }
+    if (this.resent.size > 0) this.resent.clear();
     const before = history.newest;
     const beforeMs = before?.timeMs ?? timeMs;
     this.sawMovement = false;
@@ -80,16 +87,18 @@ export class Recorder {
     const { held } = this;
     const read = entity === life.entity ? life.read : entity && this.live.readerFor(layout, entity);
     if (!read?.(entity as object, this.scratch, 0, held, 0)) return "gone";
-    const isCut =
-      life.last < newest.number ||
-      entity !== life.entity ||
-      this.marked.has(entity) ||
-      (layout.life >= 0 && this.live.hasChanged(entity, layout.held[layout.life]));
+    const isCut = life.last < newest.number || entity !== life.entity || this.marked.has(entity) || this.isReused(life);
     if (isCut) return "cut";
     if (!detector.hasTeleported(life, this.scratch, nowMs)) return "current";
     // Under `teleportDistance` it may yet come back before the next frame.
     if (layout.spec.teleportDistance === undefined) this.markCut(entity);
     return "cut";
+  }
+
+  /** A pooled entity can end and start again between two frames. Only the schema's list of changes shows it. */
+  private isReused(life: Life): boolean {
+    const { layout } = life.table;
+    return layout.life >= 0 && this.live.hasChanged(life.entity, layout.held[layout.life]) && !this.resent.has(life);
   }
 
   private liveEntity({ table: { layout }, id, entity: recorded }: Life): object | undefined {

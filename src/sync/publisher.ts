@@ -7,16 +7,15 @@ import {
   roomClockMs,
   sinceGameStepMs,
 } from "../colyseus/room.js";
-import { hasChanged } from "../colyseus/schema.js";
 import { prepareViewBuffers } from "../colyseus/view-buffers.js";
 import { hasFilters } from "../colyseus/views.js";
 import { type Frame, forEachEntity, type Life } from "../history/history.js";
 import { EventQueue, type EventRoom } from "./event-queue.js";
+import type { EntityStepper } from "./input/entity-stepper.js";
 import type { Session } from "./session.js";
 import type { PublishedFrame } from "./stamper.js";
 import { CollectionWatch } from "./state/collection-watch.js";
 import { keyOf, resendTrackedFields, Visibility } from "./state/visibility.js";
-import type { EntityStepper } from "./ticks/entity-stepper.js";
 import type { RoomClock } from "./ticks/room-clock.js";
 
 /** The parts of a room that publishing draws on. */
@@ -31,11 +30,10 @@ export class Publisher {
   /** The room's own clock at each frame in history, oldest first. */
   readonly clockTimes: number[] = [];
   private readonly watched = new WeakSet<ClientLike>();
-  private readonly resend = new Set<Life>();
   private readonly spawns = new Map<object, { session: Session; action: number }>();
   private readonly collections: CollectionWatch;
   private events: EventQueue | undefined;
-  private patching = false;
+  /** From when a frame is recorded until its patch has gone. */
   private news: PublishedFrame | undefined;
 
   constructor(private readonly room: Published) {
@@ -58,7 +56,7 @@ export class Publisher {
     if (this.watched.has(client)) return;
     this.watched.add(client);
     afterEachPatch(client, () => {
-      if (this.patching) this.stamp(session);
+      if (this.news) this.stamp(session, this.news);
     });
   }
 
@@ -72,50 +70,37 @@ export class Publisher {
     (this.events ??= new EventQueue(this.room)).add(session, event, about);
   }
 
-  /** Recording waits for the first patch to be encoded, because `onBeforePatch` and timers run inside `broadcast`. */
+  /** `onBeforePatch` and the room's timers run inside `broadcast`, so `prepare` is called from there, after them. */
   publish(broadcast: () => boolean): { changed: boolean; frame: Frame } {
-    this.patching = true;
     beforeEncoding(this.room.port.room, this.prepare);
     try {
       const changed = broadcast();
       this.collections.patched();
-      const { frame } = (this.news ??= this.record());
+      // A room with no state encodes nothing, and one whose state has not changed sends no patch for a stamp to follow.
+      const news = this.news ?? this.record();
       for (const session of this.room.sessions.values()) {
-        this.stamp(session);
+        this.stamp(session, news);
         session.steps = 0;
       }
-      for (const life of this.resend) resendTrackedFields(life);
+      for (const life of this.room.recorder.resent) resendTrackedFields(life);
       expireFullState(this.room.port.room);
-      return { changed, frame };
+      return { changed, frame: news.frame };
     } finally {
-      this.patching = false;
       this.news = undefined;
     }
   }
 
-  /** Runs after the game's last chance to change the state. */
+  /** Runs after the game's last chance to change the state, and before any of it is encoded. */
   private readonly prepare = (): void => {
     const { port, interest, sessions } = this.room;
-    this.cutReused();
     port.guard(() => this.collections.mendCollections());
     prepareViewBuffers(port.room, this.collections.size);
     if (interest) port.guard(() => interest.update());
     port.guard(() => this.collections.mendViews((client) => sessions.get(client.sessionId)?.visibility));
+    this.news = this.record();
   };
 
-  /** A pooled entity can end and start again between two frames. Only the schema's list of changes shows it. */
-  private cutReused(): void {
-    const { recorder } = this.room;
-    for (const { layout, current } of recorder.history.tables) {
-      if (layout.life < 0) continue;
-      for (const life of current) {
-        if (hasChanged(life.entity, layout.held[layout.life]) && !this.resend.has(life)) recorder.markCut(life.entity);
-      }
-    }
-  }
-
-  private stamp(session: Session): void {
-    const news = (this.news ??= this.record());
+  private stamp(session: Session, news: PublishedFrame): void {
     const { stamper, client, id, visibility } = session;
     if (!stamper || stamper.last === news.frame.number || !isJoined(client)) return;
     const { recorder, stepper } = this.room;
@@ -135,14 +120,13 @@ export class Publisher {
     this.clockTimes.push(roomClockMs(port.room));
     while (this.clockTimes.length > history.frames.length) this.clockTimes.shift();
     stepper.forgetOwners();
-    if (this.resend.size > 0) this.resend.clear();
 
     const { sources } = this.collections;
     for (const client of hasFilters(port.room) ? port.room.clients : []) {
       const session = sessions.get(client.sessionId);
       if (!session || !isJoined(client)) continue;
       const visibility = (session.visibility ??= new Visibility(port.room, history));
-      port.guard(() => visibility.record(client, frame, sources, this.resend));
+      port.guard(() => visibility.record(client, frame, sources, recorder.resent));
     }
     this.events?.flush();
 
