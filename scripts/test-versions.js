@@ -12,12 +12,12 @@ const SUITE = [
     (name) => `compat/${name}`,
   ),
   ...[
-    "fit/flat-games",
-    "fit/hidden-entities",
-    "fit/random-edits",
+    "system/games/flat-games",
+    "sync/hidden-entities",
+    "sync/random-edits",
     "rollback/versions",
-    "room/interest",
-    "sync/game-code",
+    "sync/interest",
+    "client-sdk/sync/game-code",
   ],
 ].map((name) => `test/${name}.test.ts`);
 

@@ -15,7 +15,8 @@ export class Emitter<Events extends { [Name in keyof Events]: unknown[] }> {
   /** Returns a function that removes the listener. */
   on<Name extends keyof Events>(name: Name, listener: (...values: Events[Name]) => void): () => void {
     const current = () => this.listeners.get(name) ?? [];
-    const added = listener as unknown as Listener;
+    // Wrapped, so that an old remover cannot take the same function when it has been added again.
+    const added = ((...values: Events[Name]) => listener(...values)) as unknown as Listener;
     this.listeners.set(name, [...current(), added]);
     return () => {
       const rest = current().filter((other) => other !== added);

@@ -1,12 +1,11 @@
 import { Emitter } from "../base/emitter.js";
-import { snapshotJson } from "../base/snapshot-json.js";
 import type { ActionMessage } from "../colyseus/exceptions.js";
 import type { ClientLike } from "../colyseus/room.js";
 import { hasFilters } from "../colyseus/views.js";
 import type { NetcodeDefinition } from "../definition/definition.js";
 import { Digests } from "../history/digest.js";
 import type { Picture } from "../history/picture.js";
-import { sessionSeed, sourceOf } from "../prediction/step.js";
+import { sessionSeed } from "../prediction/step.js";
 import type { PlayEvents } from "../replay/record/view-log.js";
 import { Recorder } from "../rewind/recorder.js";
 import { Rewinder } from "../rewind/rewinder.js";
@@ -17,6 +16,8 @@ import type { Fingerprint, LinkStatus } from "../wire/handshake.js";
 import type { InputWords } from "../wire/input-codec.js";
 import type { Tier } from "../wire/stamp.js";
 import { AddOns } from "./add-ons.js";
+import { EntityStepper } from "./input/entity-stepper.js";
+import { InputRunner, type ServerEffect } from "./input/input-runner.js";
 import { AreaOfInterest } from "./interest/interest.js";
 import { type Mismatch, MismatchLog } from "./proof/mismatches.js";
 import { Publisher } from "./publisher.js";
@@ -25,7 +26,6 @@ import type { Settings } from "./settings.js";
 import { SchemaState } from "./state/schema-state.js";
 import { Visibility } from "./state/visibility.js";
 import { Counters } from "./stats.js";
-import { EntityStepper } from "./ticks/entity-stepper.js";
 import { RoomClock } from "./ticks/room-clock.js";
 import { TickLoop } from "./ticks/tick-loop.js";
 
@@ -35,15 +35,6 @@ export interface TickContext {
   readonly dt: number;
   /** Counted from 1. */
   readonly tick: number;
-}
-
-/** An effect that a `step` raised on the server. */
-export interface ServerEffect {
-  readonly name: string;
-  readonly data: unknown;
-  /** The entity that was being stepped. */
-  readonly type: string;
-  readonly id: string;
 }
 
 /** The events of `this.netcode.on`. */
@@ -75,6 +66,7 @@ export class StateSyncHost implements SyncHost, SessionRoom {
   readonly state: SchemaState;
   readonly recorder: Recorder;
   readonly stepper: EntityStepper;
+  readonly inputs: InputRunner;
   readonly past: Rewinder;
   readonly digests: Digests;
   readonly mismatches: MismatchLog;
@@ -97,6 +89,7 @@ export class StateSyncHost implements SyncHost, SessionRoom {
     this.loop = new TickLoop(port, this.timeline, game.tickMs, (owedTicks) => this.tick(owedTicks));
     this.state = new SchemaState(port.room, (error) => port.report(error));
     this.stepper = new EntityStepper(game.layouts, this.state, (run) => port.guard(run));
+    this.inputs = new InputRunner(game, this.stepper, this.events);
     // A view within the cap may have been extrapolated from frames that lie beyond it.
     const historyMs = settings.historyMs + game.leastExtrapolateMs;
     this.recorder = new Recorder(game.layouts, historyMs, this.state, (life) => {
@@ -229,37 +222,16 @@ export class StateSyncHost implements SyncHost, SessionRoom {
     this.events.emit("status", client, line.status);
   }
 
-  step(session: Session, words: InputWords, number: number | undefined, picture: () => Picture): void {
-    const input = this.game.codec?.decode(words);
-    session.steps++;
-    if (number !== undefined) {
-      this.port.noteInput(session.client, this.game.codec, words);
-      this.events.emit("stepped", session, picture);
-    }
-    this.stepOwned(session.id, input, session.stepSeed(number), picture, ({ type, id, name, data }) => {
-      if (number !== undefined) session.stamper?.add("effects", [number, sourceOf(type, id), name, snapshotJson(data)]);
-    });
-    this.events.emit("input", session.client, input);
+  /** A client's own input is about to run. */
+  gave(session: Session, words: InputWords, look: () => Picture): void {
+    this.port.noteInput(session.client, this.game.codec, words);
+    this.events.emit("stepped", session, look);
   }
 
-  stepOwned(
-    owner: string,
-    input: unknown,
-    seed: number,
-    look: () => Picture,
-    tell?: (effect: ServerEffect) => void,
-  ): void {
-    let picture: Picture | undefined;
-    this.stepper.step(owner, input, {
-      dt: this.game.tickMs / 1000,
-      seed,
-      picture: () => (picture ??= look()),
-      effect: (type, id, name, data) => {
-        const effect = { type, id, name, data };
-        tell?.(effect);
-        this.events.emit("effect", effect);
-      },
-    });
+  applyInput(owner: string, values: object): void {
+    const { past, sessions, timeline } = this;
+    const look = () => past.pictureAt(past.nowMs, owner);
+    this.inputs.runBot(owner, sessions.get(owner)?.client, values, timeline.ticks, look);
   }
 
   private tick(owedTicks: number): void {
@@ -268,7 +240,9 @@ export class StateSyncHost implements SyncHost, SessionRoom {
     this.ticking = true;
     timeline.tick(clockMs);
     this.stepper.forgetOwners();
-    if (game.codec) for (const { queue } of this.sessions.values()) queue.tick(clockMs, owedTicks, timeline.rate);
+    for (const { queue, hasSaidHello } of game.codec ? this.sessions.values() : []) {
+      if (hasSaidHello) queue.tick(clockMs, owedTicks, timeline.rate);
+    }
     this.events.emit("tick", { dt: game.tickMs / 1000, tick: timeline.ticks });
     this.ticking = false;
     this.counters.tickMs.add(port.nowMs() - clockMs);

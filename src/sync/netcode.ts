@@ -1,5 +1,5 @@
 import { checker } from "../base/check.js";
-import { hashText, mix } from "../base/hash.js";
+import { mix } from "../base/hash.js";
 import { snapshotJson } from "../base/snapshot-json.js";
 import type { ClientLike } from "../colyseus/room.js";
 import type { GameInput, GameTracks, NetcodeDefinition } from "../definition/definition.js";
@@ -10,9 +10,9 @@ import { Seen } from "../weapons/seen.js";
 import { TIERS } from "../wire/stamp.js";
 import type { RoomEvents, StateSyncHost, TickContext } from "./host.js";
 import type { ActionOptions } from "./input/action-gate.js";
+import type { BodySource } from "./input/entity-stepper.js";
 import type { Interest } from "./interest/interest.js";
 import type { ClientStats, RoomStats } from "./stats.js";
-import type { BodySource } from "./ticks/entity-stepper.js";
 
 const idOf = (viewer: Viewer) => (typeof viewer === "string" ? viewer : viewer.sessionId);
 
@@ -84,7 +84,8 @@ export class Netcode<Game extends NetcodeDefinition = NetcodeDefinition, Client 
         return handler(client as Client, payload as Payload, new Seen(rewind));
       },
     });
-    return () => actions.delete(name);
+    const added = actions.get(name);
+    return () => actions.get(name) === added && actions.delete(name);
   }
 
   on<Name extends keyof RoomEvents>(name: Name, listener: (...values: RoomEvents<Client>[Name]) => void): () => void {
@@ -126,13 +127,7 @@ export class Netcode<Game extends NetcodeDefinition = NetcodeDefinition, Client 
 
   /** Steps the entities that `owner` owns with one input, as if a client had sent it. For bots: call it each tick. */
   applyInput(owner: string, values: Partial<GameInput<Game>>): void {
-    const { game, past, timeline } = this.host;
-    if (!game.codec) throw new Error("applyInput(): the definition has no input.");
-    const words = game.codec.quantise(values, undefined, (name) => {
-      throw new Error(`applyInput("${owner}"): "${name}" cannot be ${values[name as keyof typeof values]}.`);
-    });
-    const seed = mix(hashText(owner), timeline.ticks);
-    this.host.stepOwned(owner, game.codec.decode(words), seed, () => past.pictureAt(past.nowMs, owner));
+    this.host.applyInput(owner, values);
   }
 
   /** Makes `step` work on another object than the schema entity, such as one that wraps a physics engine's body. */

@@ -14,6 +14,7 @@ import type { ActionRefusal, Tier, Welcome } from "../wire/stamp.js";
 import { ActionGate, type ActionOptions, type ActionTime } from "./input/action-gate.js";
 import { ActionSeeds } from "./input/action-seeds.js";
 import { InputQueue, type QueueSink } from "./input/input-queue.js";
+import type { InputRunner } from "./input/input-runner.js";
 import { Handovers } from "./proof/handovers.js";
 import { type CheckingRoom, PictureCheck } from "./proof/picture-check.js";
 import { type PublishedFrame, Stamper } from "./stamper.js";
@@ -27,8 +28,8 @@ export interface ActionHandler extends ActionOptions {
 /** What a session needs from its room. */
 export interface SessionRoom extends JudgingRoom, CheckingRoom {
   readonly actions: ReadonlyMap<string, ActionHandler>;
-  /** `number` is undefined for a neutral input. */
-  step(session: Session, words: InputWords, number: number | undefined, picture: () => Picture): void;
+  readonly inputs: InputRunner;
+  gave(session: Session, words: InputWords, look: () => Picture): void;
   guard(run: () => unknown, action: { client: ClientLike; type: string; payload: unknown }): void;
   tierChanged(session: Session, previous: Tier): void;
 }
@@ -58,6 +59,8 @@ export class Session implements QueueSink<Input, Action> {
   stamper: Stamper | undefined;
   /** Present in a room that hides entities. */
   visibility: Visibility | undefined;
+  /** One that never has is a plain Colyseus client, which the game moves by its own messages. */
+  hasSaidHello = false;
   /** Actions run or refused. */
   actions = 0;
   /** Steps taken since the last frame. */
@@ -95,6 +98,7 @@ export class Session implements QueueSink<Input, Action> {
     const { past, settings } = this.room;
     this.queue.flush();
     this.client = peer.client;
+    this.hasSaidHello = true;
     this.views.connect(peer.line);
     this.check = new PictureCheck(this.room, this);
     this.packets = new PacketReader(past.game);
@@ -157,13 +161,20 @@ export class Session implements QueueSink<Input, Action> {
   apply({ words, claim }: Input, number: number): void {
     this.lastWords = words;
     // Even on the `off` tier, a step reads what its player saw. Otherwise every bump would be a correction.
-    this.room.step(this, words, number, () => this.room.past.grant(claim, this.id, true).picture);
+    const look = () => this.room.past.grant(claim, this.id, true).picture;
+    this.room.gave(this, words, look);
+    this.steps++;
+    this.room.inputs.run(this.client, words, mix(this.seed, number), look, (...effect) =>
+      this.stamper?.add("effects", [number, ...effect]),
+    );
   }
 
   applyNeutral(): void {
-    const { past } = this.room;
+    const { past, inputs, timeline } = this.room;
     const words = past.game.codec?.neutral(this.lastWords) ?? [];
-    this.room.step(this, words, undefined, () => past.pictureAt(past.nowMs, this.id));
+    this.steps++;
+    // It has no number, so its seed is the tick's.
+    inputs.run(this.client, words, mix(this.seed, -timeline.ticks), () => past.pictureAt(past.nowMs, this.id));
   }
 
   skipped(): void {
@@ -194,11 +205,6 @@ export class Session implements QueueSink<Input, Action> {
         Object.assign(granted, { adjusted, seed, action: { name, number } }),
       );
     });
-  }
-
-  /** The seed of a step. A neutral input has no number, so it takes the tick's. */
-  stepSeed(number: number | undefined): number {
-    return mix(this.seed, number ?? -this.room.timeline.ticks);
   }
 
   /** Why a granted picture may not be what was drawn. That changes only a verdict's label, so a lie gains nothing. */

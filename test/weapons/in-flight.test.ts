@@ -191,7 +191,7 @@ describe("among entities that have simulate", () => {
       const shot = { origin: [40 * random(), 0, 40 * random()], direction: [random() - 0.5, 0, random() - 0.5] };
       const flight = { speed: 60 * random(), lifetimeMs: 600 };
       const pair = [seen.launch(shot, flight), seen.launch(shot, flight)];
-      pair[1].trial.paths = undefined;
+      pair[1].judge.paths = undefined;
       return pair;
     });
     sim.advance(700);

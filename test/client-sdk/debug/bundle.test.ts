@@ -16,12 +16,12 @@ test("a bundle has the overlay and the hooks only if it uses them, and never the
   expect(await bundledFiles(client + unused)).not.toMatch(/client-sdk\/(debug|react)/);
   const overlay = await bundledFiles('export { showOverlay } from "colyseus-netcode/debug";');
   expect(overlay).toMatch(/debug\/overlay/);
-  expect(overlay).not.toMatch(/src\/(room|rewind|rollback)\/|client-sdk\/(net|react)/);
+  expect(overlay).not.toMatch(/src\/(server|sync|rewind|weapons|rollback)\/|client-sdk\/(sync\/net|react)/);
 });
 
 test("hitbox lines come without the overlay, and state-sync hooks without rollback", async () => {
   expect(await bundledFiles('export { hitboxLines } from "colyseus-netcode/debug";')).not.toMatch(/overlay|theme/);
   const hooks = await bundledFiles('export { useNetcode, useDraw } from "colyseus-netcode/react";');
-  expect(hooks).toMatch(/client-sdk\/net\.ts/);
+  expect(hooks).toMatch(/client-sdk\/sync\/net\.ts/);
   expect(hooks).not.toMatch(/rollback|overlay/);
 });
