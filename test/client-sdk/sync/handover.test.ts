@@ -107,6 +107,23 @@ test.each(versions)("on $name, a cart that is handed back is drawn as tested, or
   expect(inexact.length).toBeLessThan(60);
 });
 
+test.each([200, 400])("so is a cart that is taken again %i ms after it was handed back", async (afterMs) => {
+  const { sim, room, player, cart, drawn } = await railway(version("0.18"), { driven: true });
+  const looks = [];
+  room.netcode.onAction("look", (_client, x, seen) => {
+    const { exact } = seen.confirmHitscan({ origin: [x, -9], direction: [0, 1] }, { muzzle: false });
+    looks.push({ exact, isSame: seen.entities.carts.get("cart").x === x });
+  });
+  sim.advance(2000);
+  player.onFrame = () => player.net.predicted("carts", "cart") || player.net.send("look", drawn().x);
+  cart.driver = "";
+  sim.advance(afterMs);
+  cart.driver = player.id;
+  sim.advance(2000);
+  expect(looks.length).toBeGreaterThan(5);
+  expect(looks.filter(({ exact, isSame }) => exact && !isSame)).toEqual([]);
+});
+
 describe("a rolling cart makes no leap", () => {
   const v = version("0.18");
 
