@@ -51,8 +51,8 @@ export class InputSampler<Input> {
       tap.words.every((code, word) => !(tap.given[word] && isKept[word]) || code === words[word]);
     while (taps.length > 0 && agrees(taps[0])) {
       const { words: tapped, pressed, given } = taps.shift() as Tap;
-      // While a button is still down, the latest values were given with it too, and are fresher.
-      const isOver = pressed.some((bits, word) => bits & ~latest[word]);
+      // While a button is still down from this tap, the latest values were given with it too, and are fresher.
+      const isOver = pressed.some((bits, word) => bits & ~latest[word] || taps.some((tap) => bits & tap.pressed[word]));
       codec.repeat(tapped).forEach((code, word) => {
         if (codec.buttons[word]) words[word] |= pressed[word] | (isOver ? code : 0);
         else if (given[word] && (isOver || !this.given[word])) {

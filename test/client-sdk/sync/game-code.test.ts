@@ -174,6 +174,11 @@ describe("a tap keeps the values given with it", () => {
       ];
       expect(await play(model, 20, taps)).toMatchObject(Array(20).fill(taps).flat());
     });
+
+    test("when the same button is down again by the next tick, with others", async () => {
+      const [ice, fire] = ["ice", "fire"].map((spell) => ({ cast: true, spell }));
+      expect(await play(model, 60, [ice, {}, fire])).toMatchObject(Array(20).fill([ice, fire]).flat());
+    });
   });
 });
 
