@@ -19,7 +19,7 @@ function perFrame(crowd: Crowd, meter: Meter) {
     let total = 0;
     for (const { room } of Object.values(worlds)) {
       watch(room, "broadcastPatch", meter, (cost) => (total += cost));
-      watch(room._serializer, "applyPatches", meter, (cost) => (total -= cost));
+      watch(room.colyseusOwn, "applyPatches", meter, (cost) => (total -= cost));
     }
     const samples = interleave(
       worlds,

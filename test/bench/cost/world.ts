@@ -56,6 +56,9 @@ function roomFor(side: SideName, { names, State, game }, historyMs?: number) {
       this.autoDispose = false;
       this.patchRate = FRAME_MS;
       this.state = new State();
+      // We record inside a wrapper of this method, so Colyseus's own is kept where it can be timed alone.
+      this.colyseusOwn = { applyPatches: this._serializer.applyPatches.bind(this._serializer) };
+      this._serializer.applyPatches = (a, b, c) => this.colyseusOwn.applyPatches(a, b, c);
       if (side === "peer") {
         // Without an input, patches carry no time.
         this.inputs = this.defineInput(schemaOf({ move: "int8" }));
