@@ -7,6 +7,8 @@ import type { TrackedType } from "../definition/tracked-type.js";
 const SIZES = 3;
 /** And than this many times its recent moves. Speeding up from rest evenly gives moves of 1, 3, 5. */
 export const MOVES = 5;
+/** Or than this many times those, if it goes back the other way, as a wrap at the screen's edge does. */
+export const TURNS = 2;
 /** And than this many times the fastest start that its type has made. */
 const STARTS = 2;
 /** Nothing that is meant to be hit steps this many times its size. */
@@ -14,7 +16,7 @@ export const FAR_SIZES = 10;
 /** The limit by size is for a move that took up to this long, and grows for a slower one. */
 const USUAL_SPAN_MS = 100;
 /** The longest wait between two steps of one motion. A recent move also counts half after this long. */
-export const PAUSE_MS = 500;
+const PAUSE_MS = 500;
 /** Two moves within 60° go the same way. */
 const SAME_WAY = 0.5;
 
@@ -46,16 +48,20 @@ class Stride {
 /** What is ordinary for a type of entity. */
 export class MotionLimits {
   readonly start = new Stride();
+  readonly pauseMs: number;
 
   /** `size` is 0 if unknown. A `distance` that the game declares replaces the rule. */
   constructor(
     readonly size: number,
     readonly distance?: number,
-  ) {}
+    private readonly updateMs = 0,
+  ) {
+    this.pauseMs = Math.max(PAUSE_MS, 2 * updateMs);
+  }
 
   /** No move up to this long is a jump. */
   floor(spanMs: number): number {
-    const bySize = SIZES * this.size * Math.max(1, spanMs / USUAL_SPAN_MS);
+    const bySize = SIZES * this.size * Math.max(1, spanMs / USUAL_SPAN_MS, this.updateMs / USUAL_SPAN_MS);
     return this.distance ?? Math.max(bySize, STARTS * this.start.over(spanMs));
   }
 }
@@ -74,7 +80,7 @@ export function limitsOf({ hitboxes = {}, spec }: TrackedType): MotionLimits {
       return Math.max(...ends) - Math.min(...ends);
     }),
   );
-  return new MotionLimits(Math.max(reach, ...sides), spec.teleportDistance);
+  return new MotionLimits(Math.max(reach, ...sides), spec.teleportDistance, spec.updateMs);
 }
 
 /** Follows one entity's moves, and tells its jumps from its starts. */
@@ -102,12 +108,12 @@ export class Motion {
     const length = lengthOf(move);
     if (limits.distance !== undefined) return length > limits.distance;
     this.isNew = this.jumped = false;
-    recent.length *= 0.5 ** (spanMs / PAUSE_MS);
+    recent.length *= 0.5 ** (spanMs / limits.pauseMs);
     if (!(length > 0 && length < Infinity)) {
       this.stillMs += spanMs;
       // One that was at rest may be moved by a slow timer, and its next step is still to come.
       const isFar = limits.size > 0 && last.length > FAR_SIZES * limits.size;
-      const isOver = this.stillMs >= PAUSE_MS;
+      const isOver = this.stillMs >= limits.pauseMs;
       this.jumped = this.inDoubt && spanMs > 0 && (this.wasMoving || isFar || isOver);
       if (isOver) this.inDoubt = false;
       return false;
@@ -123,7 +129,7 @@ export class Motion {
         if (start > limits.start.length) limits.start.set(start, faster ? spanMs : last.spanMs);
       }
     }
-    const isSudden = this.isBeyond(length, spanMs) && !this.catchesUp(move, length);
+    const isSudden = this.isBeyond(length, spanMs) ? !this.catchesUp(move, length) : this.wraps(move, length, spanMs);
     if (!isSudden && length > recent.length) recent.set(length, spanMs);
     this.inDoubt = isSudden;
     this.wasMoving = this.stillMs === 0 && !isNew;
@@ -161,7 +167,12 @@ export class Motion {
   private catchesUp(move: Move, length: number): boolean {
     const { stillMs, last, recent } = this;
     const dueLength = Math.min(last.length, 2 * recent.length) * (2 + stillMs / last.spanMs);
-    return stillMs <= PAUSE_MS && length <= dueLength && this.cosine(move) > SAME_WAY;
+    return stillMs <= this.limits.pauseMs && length <= dueLength && this.cosine(move) > SAME_WAY;
+  }
+
+  private wraps(move: Move, length: number, spanMs: number): boolean {
+    const isLong = length > this.limits.floor(spanMs) && length > TURNS * this.recent.over(spanMs);
+    return isLong && this.stillMs === 0 && this.cosine(move) < -SAME_WAY;
   }
 
   private cosine(move: Move): number {

@@ -1,6 +1,6 @@
 import { hitboxReach } from "../definition/hitboxes.js";
 import { decodedRows, type Frame, type History, type Life, type Table } from "../history/history.js";
-import { FAR_SIZES, limitsOf, MOVES, Motion, type MotionLimits, PAUSE_MS } from "../history/motion.js";
+import { FAR_SIZES, limitsOf, MOVES, Motion, type MotionLimits, TURNS } from "../history/motion.js";
 
 function distanceSquared(a: Float64Array, i: number, b: Float64Array, j: number, dimensions: number): number {
   const x = a[i] - b[j];
@@ -18,8 +18,8 @@ interface Suspect {
   untilMs: number;
 }
 
-/** After this long with no sudden move, history holds all that is worth knowing of an entity's motion. */
-const FOLLOW_MS = 2 * PAUSE_MS;
+/** After this many pauses with no sudden move, history holds all that is worth knowing of an entity's motion. */
+const FOLLOW_PAUSES = 2;
 /** Nothing sets off from rest at a thousand times its size a second. */
 const MAX_SIZES_PER_MS = 1;
 
@@ -101,7 +101,7 @@ export class JumpDetector {
     const older = decodedRows(this.history.frame(before.number - 1) ?? before, index);
     const end = Math.min(from.length, to.length);
     const floor = this.limits.floor(0) ** 2;
-    const ratio = this.limits.distance === undefined ? MOVES * MOVES : 0;
+    const ratio = this.limits.distance === undefined ? TURNS * TURNS : 0;
     let sawMovement = false;
     for (let at = 0; at < end; at += stride) {
       // NaN for a slot that either frame lacks.
@@ -117,13 +117,14 @@ export class JumpDetector {
 
   private suspect(life: Life, before: Frame, frame: Frame): void {
     const { history, suspects } = this;
-    const untilMs = frame.timeMs + FOLLOW_MS;
+    const followMs = FOLLOW_PAUSES * this.limits.pauseMs;
+    const untilMs = frame.timeMs + followMs;
     const known = suspects.get(life.entity);
     if (known && this.lifeOf(known, frame) === life) {
       known.untilMs = untilMs;
       return;
     }
-    const first = Math.max(life.born, (history.frameAt(frame.timeMs - FOLLOW_MS) as Frame).number);
+    const first = Math.max(life.born, (history.frameAt(frame.timeMs - followMs) as Frame).number);
     const motion = new Motion(this.limits, first === life.born);
     for (let number = first; number < before.number; number++) {
       this.add(motion, life, history.frame(number) as Frame, history.frame(number + 1) as Frame, 0);

@@ -124,6 +124,16 @@ test.each([
   expect(warnings).toEqual([]);
 });
 
+test.each([600, 1000])("steps of several sizes every %i ms are drawn evenly too", async (updateMs) => {
+  const range = await meadow(version("0.16"), { updateMs });
+  await byTimer(updateMs)(range);
+  range.sim.advance(4030);
+  const { path } = await range.watch();
+  range.sim.advance(20_000);
+  expect(unevenShare(path.slice(120))).toBeLessThanOrEqual(0.05);
+  range.expectDrawnAsTested();
+});
+
 test("it comes to rest where it was put, and a cut shows at once", async () => {
   const { sim, room, walker, watch, expectDrawnAsTested } = await meadow(version("0.16"), { updateMs: 200 });
   const { path } = await watch();

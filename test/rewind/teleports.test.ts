@@ -182,6 +182,11 @@ describe("what is blended", () => {
     expect(await cutsOf(size, (timeMs) => [(1 + 0.05 * timeMs) % 50])).toEqual([1000, 2000, 3000]);
   });
 
+  test("a sprite so fast that it crosses the screen in five frames is cut at each wrap", async () => {
+    const cuts = await cutsOf(32, (timeMs) => [(1 + 3.2 * timeMs) % 800]);
+    expect(cuts).toEqual(Array.from({ length: 15 }, (_, index) => 250 * (index + 1)));
+  });
+
   test("a type's first start from rest may be cut, and its later ones are not", async () => {
     const place = (timeMs) => [0.2 * (500 * Math.floor(timeMs / 1500) + since(1000, timeMs % 1500))];
     expect(await cutsOf(0, place)).toEqual([1050]);
