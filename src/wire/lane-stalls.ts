@@ -1,0 +1,51 @@
+/** Stalls that are further apart than this are not worth a lane. */
+export const STALLS_WITHIN_MS = 10_000;
+/** A gap that is this much longer than usual, and ends with messages that are this close together, is a stall. */
+const STALL_MS = 60;
+const BURST_MS = 3;
+/** A side that is this late with its own work may not have been reading. */
+const BUSY_MS = 20;
+
+/** Something that happens at a fairly steady rate. */
+export class Rhythm {
+  lastMs = 0;
+  /** When a beat last came late. */
+  busyMs = 0;
+  private usualMs = 50;
+
+  /** How long overdue the next beat is. */
+  lateMs(nowMs: number): number {
+    return nowMs - this.lastMs - this.usualMs;
+  }
+
+  /** Returns how late it was. */
+  beat(nowMs: number): number {
+    const lateMs = this.lateMs(nowMs);
+    if (lateMs > BUSY_MS) this.busyMs = nowMs;
+    // Capped, so that one long pause is soon forgotten.
+    this.usualMs += Math.min(lateMs, this.usualMs + BUSY_MS) / 4;
+    this.lastMs = nowMs;
+    return lateMs;
+  }
+}
+
+/** Knows a stall of TCP by its shape: a gap, and then all that was held up at once. A sender's pause has no such burst. */
+export class StallWatch {
+  private readonly arrivals = new Rhythm();
+  private isAfterGap = false;
+  private stalledMs = -Infinity;
+
+  /** `own` is this side's work, whose hitches look like stalls. */
+  constructor(private readonly own: Rhythm) {}
+
+  /** Call with each message. True at a stall that has come soon after another. */
+  arrived(nowMs: number): boolean {
+    const { arrivals, own, isAfterGap, stalledMs } = this;
+    const { lastMs } = arrivals;
+    const isBurst = nowMs - lastMs < BURST_MS;
+    this.isAfterGap = !isBurst && arrivals.beat(nowMs) > STALL_MS && own.busyMs < lastMs && own.lateMs(nowMs) < BUSY_MS;
+    if (!isBurst || !isAfterGap) return false;
+    this.stalledMs = nowMs;
+    return nowMs - stalledMs < STALLS_WITHIN_MS;
+  }
+}
