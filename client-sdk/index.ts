@@ -1,3 +1,4 @@
+export type { Lane, LaneStats, SecondLane } from "../src/wire/lane-control.js";
 export type { ClientRoom } from "./connection/colyseus.js";
 export * from "./rollback/index.js";
 export { connectKillCam, type KillCam, type KillCamClip, type KillCamEvents } from "./sync/kill-cam.js";

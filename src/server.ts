@@ -1,6 +1,7 @@
 export type * from "./replay/record/index.js";
 export type { TierThresholds } from "./rewind/tiers.js";
 export * from "./rollback/server/with-rollback.js";
+export type { LaneOptions } from "./server/lane-options.js";
 export type { Viewer } from "./server/viewer.js";
 export type { RoomEvents, TickContext } from "./sync/host.js";
 export type { ActionOptions } from "./sync/input/action-gate.js";
@@ -16,4 +17,5 @@ export type { PlaceHitbox } from "./weapons/animation.js";
 export type { Hits } from "./weapons/hits.js";
 export type { Projectile, Seen } from "./weapons/seen.js";
 export type * from "./weapons/verdict.js";
+export type { Lane, LaneStats, SecondLane } from "./wire/lane-control.js";
 export type { Adjustment } from "./wire/shot-report.js";

@@ -12,6 +12,7 @@ import {
 } from "../../src/wire/handshake.js";
 import { BROKEN_STREAM, StreamCheck } from "../../src/wire/stream-check.js";
 import { type ClientRoom, hangUp, isOpen, listen, sendHello } from "./colyseus.js";
+import { ClientLanes } from "./lanes.js";
 
 /** A sync model's side of a client. */
 export interface ChannelHandler {
@@ -39,6 +40,7 @@ let lastHelloId = 0;
 /** The edge of a client: the handshake, and then bytes in both directions. */
 export class Channel {
   readonly bytes = { sent: 0, received: 0 };
+  readonly lanes: ClientLanes;
   /** How long nothing has come. */
   unheardMs = 0;
   private closed = false;
@@ -54,6 +56,7 @@ export class Channel {
     private readonly room: ClientRoom,
     private readonly guest: ChannelHandler,
   ) {
+    this.lanes = new ClientLanes(room, (lane) => isOpen(room) && this.say({ lane }));
     this.stop = listen(room, {
       message: (type, bytes) => this.receive(type, bytes),
       patch: (bytes, start) => this.incoming.patch(bytes, start),
@@ -85,6 +88,7 @@ export class Channel {
 
   /** Call at each update. */
   elapse(elapsedMs: number): void {
+    this.lanes.update();
     this.unheardMs += Math.min(elapsedMs, MAX_GAP_MS);
     if (this.waitedMs === undefined) return;
     this.waitedMs += Math.min(elapsedMs, MAX_GAP_MS);
@@ -114,22 +118,19 @@ export class Channel {
   private suspend(): void {
     this.welcomed = false;
     this.waitedMs = undefined;
+    this.lanes.offer(false);
   }
 
   private greet(goodbye?: true): void {
     const { model, fingerprint } = this.guest;
     this.helloId = ++lastHelloId;
-    this.welcomed = false;
+    this.suspend();
     if (!isOpen(this.room)) return;
     this.waitedMs = 0;
-    const hello: Hello = {
-      protocol: PROTOCOL,
-      id: this.helloId,
-      model,
-      fingerprint,
-      data: this.guest.hello?.(),
-      goodbye,
-    };
+    this.say({ protocol: PROTOCOL, id: this.helloId, model, fingerprint, data: this.guest.hello?.(), goodbye });
+  }
+
+  private say(hello: Partial<Hello>): void {
     const writer = new ByteWriter();
     writer.json(hello);
     sendHello(this.room, writer.bytes());
@@ -142,6 +143,7 @@ export class Channel {
       this.broke();
       return;
     }
+    this.lanes.heard();
     try {
       if (bytes[0] !== REPLY) {
         if (this.welcomed) this.guest.message(new ByteReader(bytes));
@@ -151,7 +153,8 @@ export class Channel {
         this.send(new Uint8Array());
         return;
       }
-      const { id, error, welcome } = new ByteReader(bytes, 1).json() as Reply;
+      const { id, error, welcome, secondLane = false, lane } = new ByteReader(bytes, 1).json() as Reply;
+      if (lane) this.lanes.receive(lane);
       if (id !== this.helloId) return;
       this.suspend();
       if (error) throw new Error(error);
@@ -159,6 +162,7 @@ export class Channel {
       this.incoming = new StreamCheck();
       this.outgoing = new StreamCheck();
       this.guest.welcome(welcome);
+      this.lanes.offer(secondLane);
     } catch (error) {
       this.guest.fail(error as Error);
     }

@@ -81,6 +81,9 @@ function tap(object: Private, method: string, claims: (first: Private, second: P
 export const hangUp = (room: ClientRoom, reason: string): void =>
   (room as Private).connection.close((room as Private).onDrop ? MAY_TRY_RECONNECT : WITH_ERROR, reason);
 
+/** A reconnection replaces it. WebTransport has none. */
+export const socketOf = (room: ClientRoom): WebSocket => (room as Private).connection.transport?.ws;
+
 export const isOpen = (room: ClientRoom): boolean => !!(room as Private).connection.isOpen;
 
 /** 0.15 sends an array or an ArrayBuffer and ignores all else. Later versions want a typed array. */

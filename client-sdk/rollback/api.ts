@@ -1,6 +1,7 @@
 import type { EffectEvents } from "../../src/prediction/effects.js";
 import type { EntityCollection, SmoothFields, SmoothOptions } from "../../src/rollback/smoother.js";
 import type { Desync } from "../../src/rollback/wire.js";
+import type { LaneStats, SecondLane } from "../../src/wire/lane-control.js";
 
 /** Options for `connectRollback`. */
 export interface MatchOptions {
@@ -13,7 +14,7 @@ export interface MatchOptions {
 }
 
 /** Live figures of a match. */
-export interface MatchStats {
+export interface MatchStats extends LaneStats {
   /** The round trip, smoothed. */
   pingMs: number;
   /** In force now: the option, or more where the round trip outgrows the prediction limit. */
@@ -63,6 +64,8 @@ export interface RollbackMatch<World, Input> {
   /** Why the match stopped, if it failed. */
   readonly error: Error | undefined;
   readonly stats: Readonly<MatchStats>;
+  /** `"auto"` by default. `true` keeps a second lane open, and `false` none. A room's `false` comes first. */
+  secondLane: SecondLane;
   /** Call once a render frame, with a monotonic time and the controls as they are now. */
   update(nowMs: number, input?: Partial<Input>): void;
   /** Returns a live map of entities to draw: blended between ticks, and gliding over corrections. Call it once. */

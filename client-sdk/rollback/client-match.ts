@@ -4,6 +4,7 @@ import type { SimulationDefinition } from "../../src/rollback/simulation.js";
 import { type EntityCollection, Smoother, type SmoothFields, type SmoothOptions } from "../../src/rollback/smoother.js";
 import { type Desync, MAX_AHEAD_MS, type MatchSchedule } from "../../src/rollback/wire.js";
 import type { ByteReader } from "../../src/wire/bytes.js";
+import { checkSecondLane, type LaneStats, laneStats, type SecondLane } from "../../src/wire/lane-control.js";
 import type { ChannelStatus } from "../connection/channel.js";
 import { InputSampler } from "../connection/input-sampler.js";
 import type { MatchEvents, MatchOptions, MatchStats, MatchStatus, RollbackMatch } from "./api.js";
@@ -17,6 +18,7 @@ export interface MatchLink {
   readonly ready: boolean;
   readonly status: ChannelStatus;
   readonly bytes: { readonly sent: number; readonly received: number };
+  readonly lanes: LaneStats & { wanted: SecondLane };
   send(bytes: Uint8Array): void;
   elapse(elapsedMs: number): void;
   close(): void;
@@ -35,6 +37,7 @@ export class ClientMatch<World, Input, Settings> implements RollbackMatch<World,
     desyncs: 0,
     bytesSent: 0,
     bytesReceived: 0,
+    ...laneStats(),
   };
   readonly #link: MatchLink;
   readonly #pacer: Pacer;
@@ -101,6 +104,14 @@ export class ClientMatch<World, Input, Settings> implements RollbackMatch<World,
     return this.tick > 0 ? "running" : "waiting";
   }
 
+  get secondLane(): SecondLane {
+    return this.#link.lanes.wanted;
+  }
+
+  set secondLane(wanted: SecondLane) {
+    this.#link.lanes.wanted = checkSecondLane(wanted);
+  }
+
   get startsInMs(): number | undefined {
     return this.tick > 0 ? 0 : this.#pacer.startsInMs && Math.max(0, this.#pacer.startsInMs);
   }
@@ -134,6 +145,7 @@ export class ClientMatch<World, Input, Settings> implements RollbackMatch<World,
     this.stats.predictedTicks = this.tick - this.confirmedTick;
     this.stats.bytesSent = this.#link.bytes.sent;
     this.stats.bytesReceived = this.#link.bytes.received;
+    Object.assign(this.stats, laneStats(this.#link.lanes));
     const [status, previous] = [this.status, this.#toldStatus];
     if (status !== previous) this.#events.emit("status", (this.#toldStatus = status), previous);
     this.#updating = false;

@@ -1,6 +1,7 @@
 import type { GameTracks, NetcodeDefinition } from "../../src/definition/definition.js";
 import type { Frame } from "../../src/history/history.js";
 import type { EffectEvents } from "../../src/prediction/effects.js";
+import type { LaneStats } from "../../src/wire/lane-control.js";
 import type { Stamp, Tier } from "../../src/wire/stamp.js";
 import type { ChannelStatus } from "../connection/channel.js";
 import type { SentAction } from "./outbox.js";
@@ -21,7 +22,7 @@ export interface NetOptions<Game extends NetcodeDefinition = NetcodeDefinition> 
 }
 
 /** Counts are totals since `connectNetcode`. */
-export interface NetStats {
+export interface NetStats extends LaneStats {
   /** As the server measures it. While the connection is silent, how long it has been. */
   pingMs: number;
   tier: Tier;

@@ -5,6 +5,7 @@ import type { Picture } from "../../src/history/picture.js";
 import { EffectLog } from "../../src/prediction/effects.js";
 import { sessionSeed } from "../../src/prediction/step.js";
 import type { ByteReader } from "../../src/wire/bytes.js";
+import { checkSecondLane, laneStats, type SecondLane } from "../../src/wire/lane-control.js";
 import { readStamp, type Tier, type Welcome } from "../../src/wire/stamp.js";
 import { Channel } from "../connection/channel.js";
 import type { ClientRoom } from "../connection/colyseus.js";
@@ -117,6 +118,15 @@ export class Net<Game extends NetcodeDefinition = NetcodeDefinition> {
     return this.status === "connected";
   }
 
+  /** `"auto"` by default. `true` keeps a second lane open, and `false` none. A room's `false` comes first. */
+  get secondLane(): SecondLane {
+    return this.channel.lanes.wanted;
+  }
+
+  set secondLane(wanted: SecondLane) {
+    this.channel.lanes.wanted = checkSecondLane(wanted);
+  }
+
   /** The view of history that `entities` shows, for the package's own add-ons. */
   get picture(): Picture | undefined {
     return this.stream?.picture;
@@ -140,6 +150,7 @@ export class Net<Game extends NetcodeDefinition = NetcodeDefinition> {
       invalidInputs: this.sampler?.invalid ?? 0,
       bytesSent: channel.bytes.sent,
       bytesReceived: channel.bytes.received,
+      ...laneStats(channel.lanes),
     };
   }
 

@@ -52,6 +52,8 @@ export class Playout {
   jitterMs = 0;
   /** True if the picture should have moved past the newest frame. */
   starved = false;
+  /** Set while a second lane saves stalls. Those that remain are short, and are worth waiting for. */
+  waitsForStalls = false;
   /** The moment that is due, on the server's timeline. It runs on while starved. */
   timeMs = 0;
   private readonly arrivals: Arrival[] = [];
@@ -132,7 +134,7 @@ export class Playout {
     );
     const needed = arrivals.map((arrival) => arrival.neededMs);
     const usualMs = nthLargest(needed, 0.5);
-    const recentMs = nthLargest(needed, STALL_SHARE);
+    const recentMs = nthLargest(needed, this.waitsForStalls ? 0 : STALL_SHARE);
     const rememberedMs = this.safeMs - (newest.timeMs - before.timeMs) * FORGET_RATE;
     const safeMs = rememberedMs > recentMs && rememberedMs < recentMs + SMALL_MS ? rememberedMs : recentMs;
     this.safeMs = safeMs;

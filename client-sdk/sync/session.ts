@@ -111,6 +111,7 @@ export class SyncSession {
     // On a link that stalls, a shot may have to be sent again too, which takes about a round trip.
     const resendMs = Math.min(Math.max(0, this.maxDelayMs - STEADY_LIMIT_MS), pingMs + SHOT_MARGIN_MS);
     const fitDelayMs = this.welcome.maxRewindMs - pingMs - SHOT_MARGIN_MS - resendMs;
+    playout.waitsForStalls = this.channel.lanes.isSaving;
     playout.advance(clockMs, elapsedMs, realMs, fitDelayMs, this.maxDelayMs);
 
     const mayGive = game.codec && this.channel.ready && predictor.pending.length * game.tickMs < MAX_PENDING_MS;

@@ -18,7 +18,7 @@ const BEFORE_SCHEMA_5 = [
 
 /** When a mixin is applied. */
 export function checkRoomClass({ prototype }: RoomClass): void {
-  for (const member of ["_onMessage", "_onLeave", "roomName"]) {
+  for (const member of ["_onMessage", "_onJoin", "_onLeave", "hasReservedSeat", "roomName"]) {
     if (!(member in prototype)) throw unsupported(`Room.${member}`);
   }
   // This one exists only while a simulation runs, so only the source shows it.

@@ -35,6 +35,8 @@ export interface RoomHooks {
   /** Colyseus has had a message from a client that was still joining. It may have been the acknowledgement. */
   joining(client: ClientLike): void;
   patch(broadcast: () => boolean): boolean;
+  /** Connections that are no clients. Colyseus never sees one that is adopted. */
+  readonly lanes: { expects(sessionId: string): boolean; adopts(client: ClientLike): boolean };
 }
 
 const INHERITED_HANDLER = Symbol();
@@ -133,6 +135,15 @@ export function hookRoom<Base extends RoomClass>(Room: Base, attach: (room: Room
 
     #receive(client: Private, data: Uint8Array): void {
       if (client.state === JOINED || client.state === JOINING) this.#hooks.received(client, data);
+    }
+
+    // Every transport asks this of a new connection, and then calls `_onJoin`.
+    hasReservedSeat(sessionId: string, ...rest: unknown[]): boolean {
+      return this.#hooks.lanes.expects(sessionId) || super.hasReservedSeat(sessionId, ...rest);
+    }
+
+    _onJoin(client: ClientLike, ...rest: unknown[]): Promise<void> {
+      return this.#hooks.lanes.adopts(client) ? Promise.resolve() : super._onJoin(client, ...rest);
     }
 
     _onLeave(client: ClientLike, code?: number): Promise<void> {

@@ -49,7 +49,7 @@ export class Pinger {
       frameMs: frame.timeMs,
       askedMs: nowMs,
       nonce: line.newNonce(),
-      byPage: run <= 0,
+      byPage: run <= 0 || !!line.hasSecondLane,
       bySocket: !!line.socket && (run > -NEAR_PINGS || this.count % RETRY_EVERY === 0),
     };
     return this.open;

@@ -11,25 +11,38 @@ import {
   unreadBytes,
 } from "../colyseus/client.js";
 import type { ClientLike, RoomLike } from "../colyseus/room.js";
-import { type LinkStatus, MESSAGE_TYPE, REPLY, SILENT_MS } from "../wire/handshake.js";
+import { ByteWriter } from "../wire/bytes.js";
+import { type LinkStatus, MESSAGE_TYPE, REPLY, type Reply, SILENT_MS } from "../wire/handshake.js";
 import type { InputCodec, InputWords } from "../wire/input-codec.js";
 import { BROKEN_STREAM, StreamCheck } from "../wire/stream-check.js";
 import { Backlog } from "./backlog.js";
+import { ConnectionLanes } from "./lane-connection.js";
+import type { RoomLanes } from "./lane-room.js";
 import type { PingLine } from "./ping-line.js";
 import { queueUnderBackpressure } from "./send-queue.js";
 import { SocketPings } from "./socket-pings.js";
 
 /** Far above what a minute's stall releases at once. A client that sends more is disconnected. */
 const MAX_MESSAGES_PER_SECOND = 5000;
+/** A long message counts once more for each of these. */
+export const BYTES_PER_MESSAGE = 128;
 
 /** Silence is counted in beats of a timer and not by the clock, so that a server's own stall is no client's fault. */
 export const BEAT_MS = 250;
 const QUIET_BEATS = 4;
 const KEEP_ALIVE = Uint8Array.of(REPLY);
 
+function encodeReply(reply: Partial<Reply>): Uint8Array {
+  const writer = new ByteWriter();
+  writer.byte(REPLY);
+  writer.json(reply);
+  return writer.bytes();
+}
+
 /** One client's socket: its limits, its pings, the order of its messages, and whether it still brings anything. */
 export class Connection implements PingLine {
   status: LinkStatus = "connected";
+  readonly lanes: ConnectionLanes;
   private messages = 0;
   private unheardBeats = 0;
   private unsentBeats = 0;
@@ -48,7 +61,13 @@ export class Connection implements PingLine {
     private countedSinceMs: number,
     private readonly log: (text: string) => void,
     later: (run: () => void, ms: number) => void,
+    lanes: RoomLanes,
   ) {
+    this.lanes = new ConnectionLanes(lanes, {
+      client,
+      tell: (lane) => this.send(encodeReply({ lane })),
+      admitPacket: (length, nowMs) => this.admit(1 + Math.floor(length / BYTES_PER_MESSAGE), nowMs),
+    });
     const backlog = new Backlog((reason) => {
       log(`Client ${client.sessionId} was cut off. ${reason}`);
       cutOff(client);
@@ -59,6 +78,10 @@ export class Connection implements PingLine {
 
   get socket(): SocketPings | undefined {
     return canPingSocket(this.room, this.client) ? (this.pings ??= new SocketPings(this.client)) : undefined;
+  }
+
+  get hasSecondLane(): boolean {
+    return this.lanes.lane !== "none";
   }
 
   newNonce(): number {
@@ -93,11 +116,11 @@ export class Connection implements PingLine {
   }
 
   /** The answer to a hello. Both checks start afresh from it. */
-  reply(bytes: Uint8Array): void {
+  reply(reply: Reply): void {
     if (!this.outgoing) onEachPatch(this.client, (patch) => this.outgoing?.patch(patch, 1));
     this.outgoing = new StreamCheck();
     this.incoming = new StreamCheck();
-    this.write(MESSAGE_TYPE, bytes);
+    this.write(MESSAGE_TYPE, encodeReply({ ...reply, secondLane: this.lanes.mode }));
   }
 
   readonly send = (bytes: Uint8Array): void => this.write(this.outgoing?.next() ?? MESSAGE_TYPE, bytes);
@@ -118,6 +141,7 @@ export class Connection implements PingLine {
 
   close(): void {
     this.pings?.close();
+    this.lanes.close();
   }
 
   private write(type: string, bytes: Uint8Array): void {

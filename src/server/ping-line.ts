@@ -2,6 +2,8 @@
 export interface PingLine {
   /** Two bytes that the client cannot foresee. */
   newNonce(): number;
+  /** A socket's ping has only the first lane, whose stalls the page no longer feels. So the page is asked too. */
+  readonly hasSecondLane?: boolean;
   /**
    * Sends a WebSocket ping behind all that has been sent. With `verify`, an answer is `far` only if it cannot have
    * come from a proxy beside the server. Undefined if the transport has no such pings.

@@ -9,26 +9,27 @@ import {
   type RoomHooks,
   type RoomLike,
 } from "../colyseus/room.js";
-import { ByteReader, ByteWriter } from "../wire/bytes.js";
+import { ByteReader } from "../wire/bytes.js";
 import {
   type Fingerprint,
   HELLO_OPCODE,
   type Hello,
   type LinkStatus,
-  REPLY,
   type Reply,
   type SyncModel,
 } from "../wire/handshake.js";
 import type { InputCodec, InputWords } from "../wire/input-codec.js";
+import type { LaneStats } from "../wire/lane-control.js";
 import { checkHello } from "./check-hello.js";
-import { BEAT_MS, Connection } from "./connection.js";
+import { BEAT_MS, BYTES_PER_MESSAGE, Connection } from "./connection.js";
 import { BYTES_OPCODE, ENVELOPE_BYTES, hasEnvelope, typeOf } from "./envelope.js";
+import { RoomLanes } from "./lane-room.js";
 import type { PingLine } from "./ping-line.js";
 
 /** A connection whose hello was accepted. A reconnection or a second hello makes a new one. */
 export interface Peer {
   readonly client: ClientLike;
-  readonly line: PingLine & { readonly status: LinkStatus };
+  readonly line: PingLine & { readonly status: LinkStatus; readonly lanes: LaneStats };
   /** The first message. `data` is JSON. */
   welcome(data: unknown): void;
   /** The first byte must not be 0. The bytes are copied. */
@@ -63,8 +64,6 @@ export interface SyncHost {
 
 /** A hello can cost a snapshot, so it counts as this many messages. */
 const HELLO_COST = 250;
-/** A long message counts once more for each of these. */
-const BYTES_PER_MESSAGE = 128;
 /** A malformed message may have held any number of records before its fault, so its length counts this many times. */
 const MALFORMED_FACTOR = 16;
 /** A client can make a careless handler throw at will, so the log has a limit. */
@@ -79,6 +78,10 @@ interface Caller {
 
 /** The edge of the server: it owns the clock, the timer and the handshake, so that a host needs none. */
 export class RoomAdapter implements RoomHooks {
+  readonly lanes = new RoomLanes(
+    () => this.nowMs(),
+    (sessionId) => this.host.malformed(sessionId),
+  );
   private readonly host: SyncHost;
   private readonly callers = new WeakMap<ClientLike, Caller>();
   /** Those that have a peer, and an open socket. */
@@ -164,7 +167,7 @@ export class RoomAdapter implements RoomHooks {
   }
 
   patch(broadcast: () => boolean): boolean {
-    return this.host.patch && !this.closed ? this.host.patch(broadcast) : broadcast();
+    return this.lanes.patch(() => (this.host.patch && !this.closed ? this.host.patch(broadcast) : broadcast()));
   }
 
   claims(data: Uint8Array): boolean {
@@ -185,10 +188,15 @@ export class RoomAdapter implements RoomHooks {
     try {
       if (isHello) {
         const hello = reader.json() as Hello;
+        if (peer && hello.lane) {
+          connection.lanes.request(hello.lane);
+          return;
+        }
         if (typeof hello.id !== "number") throw new TypeError("A hello needs an id.");
         caller.earlyHello = hello;
         this.joining(client);
       } else if (peer && data[0] === BYTES_OPCODE) {
+        connection.lanes.heard(nowMs);
         const count = this.host.message(peer, reader);
         if (count > 1) connection.admit(count - 1, nowMs);
       } else this.host.malformed(client.sessionId);
@@ -209,7 +217,14 @@ export class RoomAdapter implements RoomHooks {
   private callerFor(client: ClientLike): Caller {
     let caller = this.callers.get(client);
     if (!caller) {
-      const connection = new Connection(this.room, client, this.nowMs(), (text) => this.log(text), setTimeout);
+      const connection = new Connection(
+        this.room,
+        client,
+        this.nowMs(),
+        (text) => this.log(text),
+        setTimeout,
+        this.lanes,
+      );
       caller = { connection, peer: undefined, earlyHello: undefined };
       this.callers.set(client, caller);
     }
@@ -234,12 +249,7 @@ export class RoomAdapter implements RoomHooks {
     this.forget(caller);
     if (hello.goodbye) return;
 
-    const reply = (content: Omit<Reply, "id">) => {
-      const writer = new ByteWriter();
-      writer.byte(REPLY);
-      writer.json({ id: hello.id, ...content });
-      caller.connection.reply(writer.bytes());
-    };
+    const reply = (content: Omit<Reply, "id">) => caller.connection.reply({ id: hello.id, ...content });
     try {
       checkClient(client);
       if (this.host.model === "Netcode") checkClientState(this.room, client);

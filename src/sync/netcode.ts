@@ -7,6 +7,7 @@ import type { KillCamOptions, Recording } from "../replay/record/index.js";
 import type { Viewer } from "../server/viewer.js";
 import type { Hits } from "../weapons/hits.js";
 import { Seen } from "../weapons/seen.js";
+import { laneStats } from "../wire/lane-control.js";
 import { TIERS } from "../wire/stamp.js";
 import type { RoomEvents, StateSyncHost, TickContext } from "./host.js";
 import type { ActionOptions } from "./input/action-gate.js";
@@ -169,7 +170,15 @@ export class Netcode<Game extends NetcodeDefinition = NetcodeDefinition, Client 
     const { pingMs, jitterMs } = latency;
     const silent = stamper?.peer.line.status === "silent";
     const counts = { queuedInputs: queue.length, inputs: queue.dealtWith, actions, refusals: { ...refusals } };
-    return { connected: !!stamper, silent, pingMs, jitterMs, tier: views.tier, ...counts };
+    return {
+      connected: !!stamper,
+      silent,
+      pingMs,
+      jitterMs,
+      tier: views.tier,
+      ...laneStats(stamper?.peer.line.lanes),
+      ...counts,
+    };
   }
 
   stats(): RoomStats {

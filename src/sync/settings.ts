@@ -1,10 +1,11 @@
 import { checker } from "../base/check.js";
 import { checkRecordOptions, type RecordOptions } from "../replay/record/recording.js";
 import { resolveTiers, type TierThresholds } from "../rewind/tiers.js";
+import { checkLaneOptions, type LaneOptions } from "../server/lane-options.js";
 import type { InterestOptions } from "./interest/interest-options.js";
 
 /** The third argument of `withNetcode`. */
-export interface NetcodeOptions {
+export interface NetcodeOptions extends LaneOptions {
   /** The furthest back that a client's shot is tested. It bounds how far behind cover a victim is hit. 500 by default. */
   maxRewindMs?: number;
   /** How much history is kept. By default a second, or twice `maxRewindMs` if that is more. */
@@ -49,6 +50,7 @@ export function resolveSettings(options: NetcodeOptions): Settings {
     `tiers must rise from reduced to clamped, off and restricted, and they are ${Object.values(tiers).join(", ")}`,
   );
   checkRecordOptions("withNetcode", options.record);
+  checkLaneOptions("withNetcode", options);
   const { inspectShots = false, socketPings = true, interest } = options;
   check(typeof inspectShots === "boolean", "inspectShots must be true or false");
   check(typeof socketPings === "boolean", "socketPings must be true or false");

@@ -1,4 +1,5 @@
 import { type CommonStats, type Reasons, Summary } from "../server/counts.js";
+import type { LaneStats } from "../wire/lane-control.js";
 import type { Tier } from "../wire/stamp.js";
 
 /** A room's totals since its creation. */
@@ -12,7 +13,7 @@ export class Counters {
   readonly refusals: Reasons = {};
 }
 
-export interface ClientStats {
+export interface ClientStats extends LaneStats {
   /** False for a plain Colyseus client, and while a client is away. */
   connected: boolean;
   /** True while its connection is open, and has brought nothing for a few seconds. */

@@ -31,7 +31,9 @@ export function withNetcode<Base extends RoomClass, Game extends NetcodeDefiniti
   // A mistake shows at start-up, and not with the first room.
   settle(options);
   return mixIn(Room, (port) => {
-    const host = new StateSyncHost(port, game, settle(optionsOf(port.room, options)));
+    const chosen = optionsOf(port.room, options);
+    const host = new StateSyncHost(port, game, settle(chosen));
+    port.lanes.configure(chosen);
     return { host, api: new Netcode(host) };
   }) as Base & RoomClass<NetcodeRoom<Game, Base>>;
 }

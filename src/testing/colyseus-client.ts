@@ -1,6 +1,6 @@
 // Joins a real client Room over a simulated socket. All that differs between Colyseus's clients is here.
 import type { Seat } from "./colyseus-server.js";
-import type { SocketEvents, SocketPair } from "./socket.js";
+import { copy, type Payload, type SocketEvents, type SocketPair, type Tamper } from "./socket.js";
 
 /** The `colyseus.js` or `@colyseus/sdk` module. */
 export interface SdkModule<ClientRoom> {
@@ -16,6 +16,7 @@ interface Transport {
   events: SocketEvents;
   ws: SocketPair["client"];
   connect(url: string): void;
+  send(payload: Payload): void;
 }
 
 /** What the kit uses of a client's Room. */
@@ -37,7 +38,12 @@ interface ClientInternals {
 export type Dial = (url: string, events: SocketEvents) => SocketPair["client"];
 
 /** Runs the SDK's own join, with only the WebSocket replaced. */
-export function takeSeat(sdk: SdkModule<unknown>, seat: Seat, dial: Dial): Promise<ClientRoomInternals> {
+export function takeSeat(
+  sdk: SdkModule<unknown>,
+  seat: Seat,
+  dial: Dial,
+  tamper: () => Tamper | undefined,
+): Promise<ClientRoomInternals> {
   const client = new sdk.Client("ws://127.0.0.1") as ClientInternals;
   const createRoom = client.createRoom.bind(client);
   client.createRoom = (...args) => {
@@ -50,6 +56,13 @@ export function takeSeat(sdk: SdkModule<unknown>, seat: Seat, dial: Dial): Promi
         const { transport } = connection;
         transport.connect = (url) => {
           transport.ws = dial(url, transport.events);
+        };
+        // Above the socket, so that a second lane carries the rewritten messages too.
+        const { send } = transport;
+        transport.send = (payload) => {
+          const rewrite = tamper();
+          if (!rewrite) send.call(transport, payload);
+          else for (const message of rewrite(copy(payload))) transport.ws.send(message);
         };
         Object.defineProperty(room, "connection", { value: connection, writable: true });
       },

@@ -10,7 +10,7 @@ export class Line {
   #stalledUntilMs = 0;
   #busyUntilMs = 0;
   #outageAtMs = -Infinity;
-  readonly #last = { sentMs: -1, bytes: 0, travelMs: 0, arrivalMs: 0 };
+  readonly #last = { sentMs: -1, sender: {}, bytes: 0, travelMs: 0, arrivalMs: 0 };
 
   /** `phase`, from 0 up to 1, says where in their periods stalls and queues begin. */
   constructor(
@@ -55,13 +55,17 @@ export class Line {
     return nowMs >= this.#outageAtMs;
   }
 
-  /** When `bytes` that are sent at `nowMs` have arrived. What is sent at one instant travels together. */
-  arrivalMs(nowMs: number, bytes: number): number {
+  /**
+   * When `bytes` that are sent at `nowMs` have arrived. What is sent at one instant travels together, and shares its
+   * headers if it has one `sender`.
+   */
+  arrivalMs(nowMs: number, bytes: number, sender: object): number {
     const { delayMs, jitterMs, rateKbit } = this.#figures;
     const last = this.#last;
+    if (nowMs !== last.sentMs || sender !== last.sender) last.bytes = 0;
+    last.sender = sender;
     if (nowMs !== last.sentMs) {
       last.sentMs = nowMs;
-      last.bytes = 0;
       last.travelMs = Math.max(0, delayMs + jitterMs * (2 * this.random() - 1)) + this.#queueMs(nowMs);
     }
     let departureMs = this.#afterStalls(nowMs);

@@ -107,55 +107,89 @@ export function namedRandom(seed: number | string, stream: string): () => number
   return () => scramble((state = (state + 0x9e3779b9) | 0)) / 2 ** 32;
 }
 
-/** Says when each message of one client arrives. None goes missing and order is kept, as in TCP. */
-export class LinkModel {
-  readonly #lines: Record<Direction, Line>;
-  readonly #runAt: RunAt;
+/** One TCP connection over a link. None of its messages goes missing, and their order is kept. */
+export class TcpStream {
   /** Made when the link first loses packets. Until then a message's arrival is known as it is sent. */
-  #tcp: Record<Direction, TcpEnd> | undefined;
+  private ends: Record<Direction, TcpEnd> | undefined;
 
-  constructor(link: Link, seed: number | string, runAt: RunAt) {
+  constructor(
+    private readonly lines: Record<Direction, Line>,
+    private readonly runAt: RunAt,
+  ) {}
+
+  /** Sends a message of `bytes` at `nowMs`. */
+  send(direction: Direction, nowMs: number, bytes: number, onArrival: OnArrival): void {
+    const { up, down } = this.lines;
+    if (up.isLossy || down.isLossy || this.ends?.[direction].isIdle === false) {
+      this.ends ??= this.connect();
+      this.ends[direction].send(nowMs, bytes, onArrival);
+    } else onArrival(this.lines[direction].arrivalMs(nowMs, bytes, this));
+  }
+
+  /** Stops sending again what was lost. */
+  close(): void {
+    for (const end of Object.values(this.ends ?? {})) end.close();
+    this.ends = undefined;
+  }
+
+  private connect(): Record<Direction, TcpEnd> {
+    const tripMs = this.lines.up.delayMs + this.lines.down.delayMs;
+    const up = new TcpEnd(this.lines.up, this.runAt, tripMs);
+    const down = new TcpEnd(this.lines.down, this.runAt, tripMs);
+    up.peer = down;
+    down.peer = up;
+    return { up, down };
+  }
+}
+
+/** Says when each message of one client arrives. All of its connections share the link's stalls, outages and speed. */
+export class LinkModel {
+  private readonly lines: Record<Direction, Line>;
+  private readonly main: TcpStream;
+
+  constructor(
+    link: Link,
+    seed: number | string,
+    private readonly runAt: RunAt,
+  ) {
     // Both directions share one phase, so that stalls of the same period are one outage.
     const phase = namedRandom(seed, "phase")();
-    this.#lines = { up: new Line(phase, namedRandom(seed, "up")), down: new Line(phase, namedRandom(seed, "down")) };
-    this.#runAt = runAt;
+    this.lines = { up: new Line(phase, namedRandom(seed, "up")), down: new Line(phase, namedRandom(seed, "down")) };
+    this.main = this.openStream();
     this.setLink(link);
   }
 
   /** Applies to what is sent from now on. */
   setLink(link: Link): void {
     const { up, down } = resolveLink(link);
-    this.#lines.up.setFigures(up);
-    this.#lines.down.setFigures(down);
+    this.lines.up.setFigures(up);
+    this.lines.down.setFigures(down);
   }
 
   /** Holds back what is sent from now until `endMs`. */
   stallUntil(direction: Direction, endMs: number): void {
-    this.#lines[direction].stallUntil(endMs);
+    this.lines[direction].stallUntil(endMs);
   }
 
   /** Forgets a broken connection's messages and stalls, which hold up nothing on the next one. */
   reset(): void {
-    for (const line of Object.values(this.#lines)) line.clear();
-    for (const end of Object.values(this.#tcp ?? {})) end.close();
-    this.#tcp = undefined;
+    for (const line of Object.values(this.lines)) line.clear();
+    this.main.close();
   }
 
-  /** Sends a message of `bytes` at `nowMs`. */
+  /** Sends a message of `bytes` at `nowMs`, on the client's main connection. */
   send(direction: Direction, nowMs: number, bytes: number, onArrival: OnArrival): void {
-    const { up, down } = this.#lines;
-    if (up.isLossy || down.isLossy || this.#tcp?.[direction].isIdle === false) {
-      this.#tcp ??= this.#connect();
-      this.#tcp[direction].send(nowMs, bytes, onArrival);
-    } else onArrival(this.#lines[direction].arrivalMs(nowMs, bytes));
+    this.main.send(direction, nowMs, bytes, onArrival);
   }
 
-  #connect(): Record<Direction, TcpEnd> {
-    const tripMs = this.#lines.up.delayMs + this.#lines.down.delayMs;
-    const up = new TcpEnd(this.#lines.up, this.#runAt, tripMs);
-    const down = new TcpEnd(this.#lines.down, this.#runAt, tripMs);
-    up.peer = down;
-    down.peer = up;
-    return { up, down };
+  /** One more connection, whose losses hold up only itself. */
+  openStream(): TcpStream {
+    return new TcpStream(this.lines, this.runAt);
+  }
+
+  /** When a datagram arrives, or undefined if it is lost. */
+  datagramMs(direction: Direction, nowMs: number, bytes: number): number | undefined {
+    const line = this.lines[direction];
+    return line.loses(nowMs) ? undefined : line.arrivalMs(nowMs, bytes, {});
   }
 }

@@ -1,5 +1,6 @@
 import { type ClientRoomInternals, type Dial, type SdkModule, takeSeat } from "./colyseus-client.js";
 import { type RoomHost, type Seat, seatNotKept } from "./colyseus-server.js";
+import { type LaneKind, SecondLanes } from "./lanes.js";
 import { type Direction, type Link, LinkModel } from "./link.js";
 import { checkDuration, type Scheduler } from "./scheduler.js";
 import { ABNORMAL_CLOSURE, type Route, SocketPair, type Tamper } from "./socket.js";
@@ -20,10 +21,14 @@ export interface JoinOptions {
 export interface SimulatedPlayer<ClientRoom> {
   /** The client's real Room. On Colyseus 0.15 and 0.16, `reconnect` replaces it. */
   readonly room: ClientRoom;
-  /** Payload bytes sent so far, with Colyseus's envelope and without WebSocket framing. */
+  /** Payload bytes sent so far on every lane, with Colyseus's envelope and without WebSocket framing. */
   readonly bytes: Readonly<Record<Direction, number>>;
   /** Messages sent so far. */
   readonly messages: Readonly<Record<Direction, number>>;
+  /** How many second lanes the client has tried to open, of each kind. */
+  readonly lanesDialed: Readonly<Record<LaneKind, number>>;
+  /** Silently loses all that a kind of second lane carries, as a firewall does, until it is called with `false`. */
+  block(lane: LaneKind, isBlocked?: boolean): void;
   /** Changes the link for what is sent from now on. */
   setLink(link: Link): void;
   /** Holds back what is sent in the next `ms`, and then lets it go at once. */
@@ -43,6 +48,7 @@ export interface Stage {
   readonly sdk: SdkModule<unknown>;
   readonly host: RoomHost<object>;
   readonly maxPayloadBytes: number;
+  readonly datagrams: boolean | undefined;
   /** Those to hang up on at the end. One that has left is let go, so that a long run's memory stays flat. */
   readonly players: Set<Player<unknown>>;
   /** Puts the simulation's clocks in force, and returns its scheduler. */
@@ -55,6 +61,8 @@ export class Player<ClientRoom> implements SimulatedPlayer<ClientRoom> {
   readonly #stage: Stage;
   readonly #route: Route;
   readonly #options: JoinOptions;
+  private readonly lanes: SecondLanes;
+  private rewrite: Tamper | undefined;
   #room!: ClientRoomInternals;
   #socket: SocketPair | undefined;
   #isOffline = false;
@@ -69,6 +77,11 @@ export class Player<ClientRoom> implements SimulatedPlayer<ClientRoom> {
     this.#stage = stage;
     this.#options = options;
     this.#route = { scheduler, link, maxPayloadBytes: stage.maxPayloadBytes, bytes, messages };
+    this.lanes = new SecondLanes(this.#route, stage.datagrams, (socket, url) => this.accept(socket, url));
+  }
+
+  get lanesDialed(): Record<LaneKind, number> {
+    return this.lanes.dialed;
   }
 
   get room(): ClientRoom {
@@ -100,13 +113,21 @@ export class Player<ClientRoom> implements SimulatedPlayer<ClientRoom> {
   }
 
   tamper(rewrite?: Tamper): void {
-    this.#route.tamper = rewrite;
+    this.rewrite = rewrite;
+  }
+
+  block(lane: LaneKind, isBlocked = true): void {
+    if (!Object.hasOwn(this.lanes.blocked, lane)) {
+      throw new Error(`block: there is no lane "${lane}". Give "websocket" or "datagrams".`);
+    }
+    this.lanes.blocked[lane] = isBlocked;
   }
 
   async drop(): Promise<void> {
     const scheduler = this.#stage.enter();
     this.#isOffline = true;
     this.#socket?.cut(ABNORMAL_CLOSURE);
+    this.lanes.cut();
     this.#route.link.reset();
     await scheduler.advanceAsync(0);
   }
@@ -139,12 +160,13 @@ export class Player<ClientRoom> implements SimulatedPlayer<ClientRoom> {
     if (this.#room?.reconnection) this.#room.reconnection.enabled = false;
     this.#isOffline = true;
     this.#socket?.cut(CLOSE_CONSENTED);
+    this.lanes.cut();
     this.#route.link.reset();
     return this.#left;
   }
 
   async #takeSeat(seat: Seat): Promise<void> {
-    this.#room = await takeSeat(this.#stage.sdk, seat, this.#dial);
+    this.#room = await takeSeat(this.#stage.sdk, seat, this.#dial, () => this.rewrite);
     this.#hasLeft = false;
     this.#stage.players.add(this);
     this.#left = new Promise((resolve) =>
@@ -160,8 +182,12 @@ export class Player<ClientRoom> implements SimulatedPlayer<ClientRoom> {
     const socket = new SocketPair(this.#route, events);
     this.#socket = socket;
     if (this.#isOffline) socket.cut(ABNORMAL_CLOSURE);
-    else
-      socket.open(() => this.#route.scheduler.hook(this.#stage.host.accept(socket.server, url, this.#options.token)));
+    else socket.open(() => this.accept(socket, url));
+    this.lanes.equip(socket, url);
     return socket.client;
   };
+
+  private accept(socket: SocketPair, url: string): void {
+    this.#route.scheduler.hook(this.#stage.host.accept(socket.server, url, this.#options.token));
+  }
 }

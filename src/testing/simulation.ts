@@ -21,6 +21,8 @@ export interface SimulationOptions<ClientRoom> {
   readonly options?: object;
   /** A larger message from a client closes its connection. 4096 by default, as in Colyseus's WebSocket transport. */
   readonly maxPayloadBytes?: number;
+  /** Whether second lanes may use datagrams, which are simulated. By default, if the room has the `datagrams` option. */
+  readonly datagrams?: boolean;
 }
 
 /** Options for `Simulation.everyFrame`. */
@@ -88,6 +90,7 @@ class RoomSimulation<Room extends object, ClientRoom> implements Simulation<Room
   readonly room: Room;
   readonly sdk: SdkModule<ClientRoom>;
   readonly maxPayloadBytes: number;
+  readonly datagrams: boolean | undefined;
   readonly players = new Set<Player<unknown>>();
   readonly #seed: number;
   readonly #loopStoppers = new Set<() => void>();
@@ -99,11 +102,12 @@ class RoomSimulation<Room extends object, ClientRoom> implements Simulation<Room
     readonly host: RoomHost<Room>,
     private readonly scheduler: Scheduler,
     private readonly globals: VirtualGlobals,
-    { sdk, seed = 1, maxPayloadBytes = 4096 }: SimulationOptions<ClientRoom>,
+    { sdk, seed = 1, maxPayloadBytes = 4096, datagrams }: SimulationOptions<ClientRoom>,
   ) {
     this.room = host.room;
     this.sdk = sdk;
     this.maxPayloadBytes = maxPayloadBytes;
+    this.datagrams = datagrams;
     this.#seed = seed;
   }
 

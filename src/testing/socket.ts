@@ -1,5 +1,5 @@
 import { EventEmitter } from "node:events";
-import type { Direction, LinkModel } from "./link.js";
+import type { Direction, LinkModel, TcpStream } from "./link.js";
 import type { Scheduler } from "./scheduler.js";
 
 const CONNECTING = 0;
@@ -35,11 +35,10 @@ export interface Route {
   readonly maxPayloadBytes: number;
   readonly bytes: Record<Direction, number>;
   readonly messages: Record<Direction, number>;
-  tamper?: Tamper;
 }
 
 /** Colyseus reuses its buffers, so what is in flight must be a copy. */
-function copy(payload: Payload): Uint8Array {
+export function copy(payload: Payload): Uint8Array {
   return payload instanceof ArrayBuffer ? new Uint8Array(payload.slice(0)) : new Uint8Array(payload);
 }
 
@@ -47,6 +46,8 @@ function copy(payload: Payload): Uint8Array {
 export class SocketPair {
   readonly client = {
     readyState: CONNECTING,
+    onmessage: ((event) => this.events.onmessage?.(event)) as SocketEvents["onmessage"] | null,
+    onopen: ((event) => this.events.onopen?.(event)) as SocketEvents["onopen"] | null,
     /** Colyseus clears this when it has reported the close itself. */
     onclose: ((event) => this.events.onclose?.(event)) as SocketEvents["onclose"] | null,
     send: (payload: Payload) => this.#sendUp(payload),
@@ -66,6 +67,7 @@ export class SocketPair {
   constructor(
     private readonly route: Route,
     private readonly events: SocketEvents,
+    private readonly stream: Pick<TcpStream, "send"> = route.link,
   ) {}
 
   /** Starts the upgrade request. `accept` runs on the server when it arrives. */
@@ -74,7 +76,7 @@ export class SocketPair {
       this.#carry("down", 0, () => {
         if (this.client.readyState !== CONNECTING) return;
         this.client.readyState = OPEN;
-        this.events.onopen?.({});
+        this.client.onopen?.({});
       });
       accept();
     });
@@ -91,12 +93,7 @@ export class SocketPair {
   #sendUp(payload: Payload): void {
     if (this.client.readyState === CONNECTING) throw new Error("The WebSocket is not open yet.");
     if (this.client.readyState !== OPEN) return;
-    const { tamper } = this.route;
-    if (tamper) for (const message of tamper(copy(payload))) this.#carryUp(copy(message));
-    else this.#carryUp(copy(payload));
-  }
-
-  #carryUp(bytes: Uint8Array): void {
+    const bytes = copy(payload);
     this.route.bytes.up += bytes.length;
     this.route.messages.up++;
     this.#carry("up", bytes.length, () => {
@@ -112,7 +109,7 @@ export class SocketPair {
     this.route.bytes.down += bytes.length;
     this.route.messages.down++;
     this.#carry("down", bytes.length, () => {
-      if (this.client.readyState === OPEN) this.events.onmessage?.({ data: bytes.buffer });
+      if (this.client.readyState === OPEN) this.client.onmessage?.({ data: bytes.buffer });
     });
   }
 
@@ -149,8 +146,8 @@ export class SocketPair {
   }
 
   #carry(direction: Direction, bytes: number, arrive: () => void): void {
-    const { scheduler, link } = this.route;
-    link.send(direction, scheduler.clockMs, bytes + FRAME_BYTES[direction], (arrivalMs) => {
+    const { scheduler } = this.route;
+    this.stream.send(direction, scheduler.clockMs, bytes + FRAME_BYTES[direction], (arrivalMs) => {
       scheduler.schedule(arrivalMs, direction === "up" ? "server" : "client", () => this.#isCut || arrive());
     });
   }

@@ -106,7 +106,7 @@ export class TcpEnd {
   #transmit(nowMs: number, segments: Segment[]): void {
     this.#packets++;
     const bytes = segments.reduce((sum, segment) => sum + segment.bytes, 0);
-    const arrivalMs = this.line.loses(nowMs) ? Infinity : this.line.arrivalMs(nowMs, bytes);
+    const arrivalMs = this.line.loses(nowMs) ? Infinity : this.line.arrivalMs(nowMs, bytes, this);
     for (const segment of segments) {
       segment.sentMs = nowMs;
       segment.packet = this.#packets;

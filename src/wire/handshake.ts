@@ -1,3 +1,5 @@
+import type { LaneReply, LaneRequest, SecondLane } from "./lane-control.js";
+
 /** Raised whenever the wire format changes. */
 export const PROTOCOL = 2;
 
@@ -37,10 +39,16 @@ export interface Hello {
   data?: unknown;
   /** The client wants no more messages. */
   goodbye?: boolean;
+  /** With this, it is no hello and has nothing else. */
+  lane?: LaneRequest;
 }
 
 export interface Reply {
   id: number;
   error?: string;
   welcome?: unknown;
+  /** With a welcome: the room's choice. */
+  secondLane?: SecondLane;
+  /** With this, it answers no hello and has nothing else. */
+  lane?: LaneReply;
 }

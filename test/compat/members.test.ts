@@ -18,13 +18,16 @@ function hide(object, path) {
 }
 
 describe.each(versions)("Colyseus $name", (v) => {
-  test.each(["_onMessage", "_onLeave", "roomName"])("without Room.%s is refused by both mixins", (member) => {
-    const own = Object.getOwnPropertyDescriptor(v.Room.prototype, member);
-    delete v.Room.prototype[member];
-    onTestFinished(() => Object.defineProperty(v.Room.prototype, member, own));
-    expect(() => withNetcode(v.Room, game)).toThrow(naming(member));
-    expect(() => withRollback(v.Room, duel())).toThrow(naming(member));
-  });
+  test.each(["_onMessage", "_onJoin", "_onLeave", "hasReservedSeat", "roomName"])(
+    "without Room.%s is refused by both mixins",
+    (member) => {
+      const own = Object.getOwnPropertyDescriptor(v.Room.prototype, member);
+      delete v.Room.prototype[member];
+      onTestFinished(() => Object.defineProperty(v.Room.prototype, member, own));
+      expect(() => withNetcode(v.Room, game)).toThrow(naming(member));
+      expect(() => withRollback(v.Room, duel())).toThrow(naming(member));
+    },
+  );
 
   test.each(["clock.now", "_events", "_serializer"])("without a room's %s fails to create it", async (path) => {
     const { room } = await simulateRange({ v });
@@ -80,7 +83,9 @@ test("a Room that keeps its simulation under another name is refused", () => {
   class Room {
     roomName() {}
     _onMessage() {}
+    _onJoin() {}
     _onLeave() {}
+    hasReservedSeat() {}
     broadcastPatch() {}
   }
   expect(() => withNetcode(class extends Room {}, game)).toThrow(naming("_simulationInterval"));

@@ -75,10 +75,12 @@ describe("dishonest clients", () => {
     },
   );
 
-  describe.each(KINDS_OF_GAME)("a 20 ms client, %s,", (_, spec) => {
+  const withLanes = KINDS_OF_GAME.map(([kind, spec]) => [`${kind} and a second lane`, spec, { secondLane: true }]);
+
+  describe.each([...KINDS_OF_GAME, ...withLanes])("a 20 ms client, %s,", (_, spec, options = {}) => {
     async function cheatWith(trick) {
       const game = defineRange(spec);
-      const { sim, room, join } = await simulateRange({ game, setup });
+      const { sim, room, join } = await simulateRange({ game, setup, options });
       const cheat = await join({ link: ping(20) });
       trick(cheat, game, sim);
       sim.advance(2000);

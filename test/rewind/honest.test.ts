@@ -1,6 +1,7 @@
 import fc from "fast-check";
 import { describe, expect, test } from "vitest";
 import { answerPings } from "../support/forge.js";
+import { DATAGRAMS } from "../support/lanes.js";
 import {
   defineRange,
   fireAtTarget,
@@ -46,11 +47,13 @@ describe("every shot is exact, and hits,", () => {
       "when the downlink's queue swells to 200 ms",
       { ...ping(60), down: { delayMs: 30, queueMs: 200, queueEveryMs: 4000 } },
     ],
-    ["with outages of 80 ms", ping(80, { lossPercent: 3, outageMs: 80 })],
+    ["with outages of 80 ms, on one lane", "patchy", 60, { secondLane: false }],
+    ["with outages of 80 ms, and datagrams", "patchy", 60, { datagrams: DATAGRAMS }],
+    ["with 2% loss", "weak"],
     ["at a ping of 280", ping(280)],
     ["on a display of 4 Hz", ping(20), 4],
-  ])("%s", async (_, link, fps = 60) => {
-    const { sim, room, join } = await simulateRange({ setup, seed: fps });
+  ])("%s", async (_, link, fps = 60, options = {}) => {
+    const { sim, room, join } = await simulateRange({ setup, seed: fps, options });
     const player = await join({ link, fps });
     click(sim, player, 20_000);
     expectHonoured(room, player);

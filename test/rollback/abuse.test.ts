@@ -41,7 +41,7 @@ async function withCheat(game = duel()) {
   room.sim.advance(100);
   const send = (bytes) => cheat.player.room.sendBytes(MESSAGE_TYPE, bytes);
   const expectHonestUnharmed = () => {
-    const { lateInputs, queuedInputs, ...others } = room.server.clientStats(honest.id);
+    const { lateInputs, queuedInputs, lane, savedStalls, ...others } = room.server.clientStats(honest.id);
     expect(others).toEqual({ connected: true, silent: false, refusals: {}, desyncs: 0, snapshots: 1 });
     room.finish();
     expect([lateInputs < 3, honest.match.world, room.errors]).toEqual([true, room.server.world, []]);

@@ -1,5 +1,5 @@
 import { describe, expect, test } from "vitest";
-import { unchecked } from "../support/forge.js";
+import { isOurs, unchecked } from "../support/forge.js";
 import { defineRange, fireAtTarget, LINKS, SPEED, silenceWarnings, simulateRange, strafe } from "../support/range.js";
 import { version } from "../support/versions.js";
 
@@ -52,7 +52,7 @@ describe.each(["0.16", "0.18"])("on Colyseus %s", (name) => {
     cheat.input = { forward: 1 };
     sim.advance(1000);
     silenceWarnings();
-    cheat.connection.tamper((bytes) => Array(10).fill(unchecked(bytes)));
+    cheat.connection.tamper((bytes) => Array(isOurs(bytes) ? 10 : 1).fill(unchecked(bytes)));
     const body = room.state.players.get(cheat.id);
     const start = body.z;
     sim.advance(10_000);

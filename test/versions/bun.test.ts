@@ -34,6 +34,24 @@ function everyFrame(draw) {
   onTestFinished(() => clearInterval(timer));
 }
 
+/** A relay in front of Bun. Each pair of `sockets` knows the text that its client has sent. */
+async function startRelay() {
+  const sockets = [];
+  const relay = createServer((client) => {
+    const pair = { client, server: connect(port, HOST), text: "" };
+    sockets.push(pair);
+    for (const socket of [client, pair.server]) socket.on("error", () => {});
+    client.pipe(pair.server).pipe(client);
+    client.on("data", (bytes) => (pair.text += bytes));
+  }).listen(0, HOST);
+  await once(relay, "listening");
+  onTestFinished(() => {
+    for (const { client } of sockets) client.destroy();
+    relay.close();
+  });
+  return { sockets, relayPort: relay.address().port };
+}
+
 test("on Bun, a moving player's shots are tested against what it drew", async () => {
   const lines = watchConsole();
   const room = await join("range");
@@ -52,20 +70,8 @@ test("on Bun, a moving player's shots are tested against what it drew", async ()
 
 test("on Bun, nothing is dropped behind a world that is over the backpressure limit", async () => {
   const lines = watchConsole();
-  const sockets = [];
-  const relay = createServer((client) => {
-    const server = connect(port, HOST);
-    sockets.push({ client, server });
-    for (const socket of [client, server]) socket.on("error", () => {});
-    client.pipe(server).pipe(client);
-  }).listen(0, HOST);
-  await once(relay, "listening");
-  onTestFinished(() => {
-    for (const { client } of sockets) client.destroy();
-    relay.close();
-  });
-
-  const room = await join("large", relay.address().port);
+  const { sockets, relayPort } = await startRelay();
+  const room = await join("large", relayPort);
   const ticks = [];
   room.onMessage("tick", (tick) => ticks.push(tick));
   for (const { server } of sockets) server.unpipe().pause();
@@ -78,4 +84,25 @@ test("on Bun, nothing is dropped behind a world that is over the backpressure li
   expect(ticks.at(-1).mostBytes).toBeGreaterThan(1024 * 1024);
   expect(ticks.map(({ tick }) => tick)).toEqual(ticks.map((_, index) => index + 1));
   expect([match.players, lines]).toEqual([[room.sessionId], []]);
+});
+
+test("on Bun, a second lane carries play past a first that has stalled", async () => {
+  const lines = watchConsole();
+  const { sockets, relayPort } = await startRelay();
+  const room = await join("range", relayPort);
+  const { client, server } = sockets.find(({ text }) => text.includes(`sessionId=${room.sessionId}`));
+  const net = connectNetcode(room, range);
+  net.secondLane = true;
+  everyFrame((nowMs) => net.update(nowMs, { run: 0.2 }));
+  const play = async (inputs) => {
+    const dealtWith = () => net.stats.inputs - net.stats.pendingInputs;
+    const start = dealtWith();
+    await until(() => dealtWith() > start + inputs);
+  };
+  await play(240);
+  for (const socket of [client, server]) socket.unpipe().pause();
+  await play(60);
+  client.pipe(server).pipe(client);
+  await play(30);
+  expect([net.status, net.stats.lane, lines]).toEqual(["connected", "websocket", []]);
 });

@@ -1,6 +1,7 @@
 import { MAX_DIFFERENCE_TEXT } from "../../deterministic/difference.js";
 import { type ByteReader, ByteWriter } from "../../wire/bytes.js";
 import type { InputCodec, InputWords } from "../../wire/input-codec.js";
+import type { LaneStats } from "../../wire/lane-control.js";
 import { type Desync, PING, PONG, PONG_UNITS_PER_MS, REPORT, RESYNC, SKIP_TO } from "../wire.js";
 import { InputQueue } from "./input-queue.js";
 import type { ClientCounters } from "./stats.js";
@@ -10,6 +11,7 @@ export interface Socket {
   /** False once the connection has dropped. */
   open: boolean;
   silent: boolean;
+  readonly lanes?: LaneStats;
   /** Must copy the bytes. */
   send(bytes: Uint8Array): void;
   /** Hears each input that comes. */

@@ -3,6 +3,7 @@ import type { Effect } from "../../prediction/effects.js";
 import { TickScheduler, type Timer } from "../../server/tick-scheduler.js";
 import { type ByteReader, ByteWriter } from "../../wire/bytes.js";
 import type { LinkStatus } from "../../wire/handshake.js";
+import { laneStats } from "../../wire/lane-control.js";
 import { resolveSettings, type SimulationDefinition } from "../simulation.js";
 import { MAX_PLAYERS, TICK_ZERO, writeTick } from "../tick.js";
 import { type MatchSchedule, TICK, TIMELINE } from "../wire.js";
@@ -142,7 +143,8 @@ export class ServerMatch<World, Input, Settings> implements RollbackRoomApi<Worl
     if (!seat) return undefined;
     const { socket, queue } = seat.connection;
     const { open, silent } = socket;
-    return { connected: open, silent: open && silent, queuedInputs: queue.length, ...structuredClone(seat.counters) };
+    const counts = { queuedInputs: queue.length, ...structuredClone(seat.counters) };
+    return { connected: open, silent: open && silent, ...laneStats(socket.lanes), ...counts };
   }
 
   /** For keyframes. */

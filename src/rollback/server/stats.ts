@@ -1,4 +1,5 @@
 import { type CommonStats, countReason, type Reasons, Summary } from "../../server/counts.js";
+import type { LaneStats } from "../../wire/lane-control.js";
 
 /** A room's totals since its creation. */
 export class MatchCounters {
@@ -25,7 +26,7 @@ export class ClientCounters {
 }
 
 /** What `this.netcode.clientStats` gives in a rollback room. */
-export interface RollbackClientStats {
+export interface RollbackClientStats extends LaneStats {
   /** False while the client is away, and once it has disposed of its match. */
   connected: boolean;
   /** True while its connection is open, and has brought nothing for a few seconds. */

@@ -2,6 +2,7 @@ import { hashText } from "../../base/hash.js";
 import type { ClientLike, RoomClass } from "../../colyseus/room.js";
 import { recordRollback } from "../../replay/record/record-rollback.js";
 import { checkRecordOptions, type Recording, type RecordOptions } from "../../replay/record/recording.js";
+import { checkLaneOptions, type LaneOptions } from "../../server/lane-options.js";
 import { mixIn, type RoomAdapter, type SyncHost } from "../../server/room-adapter.js";
 import { optionsOf, type TakesOptions } from "../../server/room-options.js";
 import type { SimulationDefinition } from "../simulation.js";
@@ -25,7 +26,7 @@ export interface RollbackRoom<World, Input, Settings> {
   };
 }
 
-type Options = RollbackOptions & { readonly record?: RecordOptions };
+type Options = RollbackOptions & LaneOptions & { readonly record?: RecordOptions };
 
 /** Makes a room that runs a deterministic simulation and relays only inputs. It needs no Schema state. */
 export function withRollback<Base extends RoomClass, World, Input, Settings>(
@@ -38,6 +39,7 @@ export function withRollback<Base extends RoomClass, World, Input, Settings>(
   return mixIn(Room, (port) => {
     const chosen = optionsOf(port.room, options);
     checkOptions(chosen);
+    port.lanes.configure(chosen);
     const match = new ServerMatch(simulation, chosen, {
       nowMs: () => port.nowMs(),
       wakeAt: (timeMs, wake) => port.wakeAt(timeMs, wake),
@@ -50,11 +52,12 @@ export function withRollback<Base extends RoomClass, World, Input, Settings>(
   }) as Base & RoomClass<RollbackRoom<World, Input, Settings>>;
 }
 
-function checkOptions({ hashEveryTicks = 1, record }: Options): void {
+function checkOptions({ hashEveryTicks = 1, record, ...lanes }: Options): void {
   if (!(Number.isInteger(hashEveryTicks) && hashEveryTicks >= 0)) {
     throw new Error(`withRollback: hashEveryTicks is ${hashEveryTicks}. Give a whole number, or 0 for no hashes.`);
   }
   checkRecordOptions("withRollback", record);
+  checkLaneOptions("withRollback", lanes);
 }
 
 /** Clients learn the seed anyway, so it need only vary. Made like this, it repeats in virtual time. */
@@ -77,10 +80,11 @@ function hostFor<World, Input, Settings>(
     start() {},
     join() {},
     leave: (sessionId) => match.remove(sessionId),
-    hello({ client, send, welcome }, data) {
+    hello({ client, line, send, welcome }, data) {
       const socket: Socket = {
         open: true,
         silent: false,
+        lanes: line.lanes,
         send: (bytes) => socket.open && send(bytes),
         onInput: (words) => port.noteInput(client, codec, words),
       };

@@ -1,0 +1,146 @@
+import { adoptSocket, canTapSocket, datagramsFor, sendRaw, tapSocket } from "../colyseus/lanes.js";
+import type { ClientLike } from "../colyseus/room.js";
+import { HELLO_OPCODE } from "../wire/handshake.js";
+import type { Lane, LaneReply, LaneRequest, LaneStats, SecondLane } from "../wire/lane-control.js";
+import { LaneEnd } from "../wire/lane-end.js";
+import { DOWN_LIMIT_BYTES, UP_LIMIT_BYTES } from "../wire/lane-packet.js";
+import type { LaneSocket } from "../wire/lane-socket.js";
+import { STALLS_WITHIN_MS, StallWatch } from "../wire/lane-stalls.js";
+import type { RoomLanes } from "./lane-room.js";
+
+/** An offer costs the server a key exchange, so a connection gets one in this time. */
+const OFFER_EVERY_MS = 1000;
+
+/** What lanes need of their connection. */
+export interface FirstLane {
+  readonly client: ClientLike;
+  tell(reply: LaneReply): void;
+  /** Counts a packet against the connection's limit. False if it is over. */
+  admitPacket(length: number, nowMs: number): boolean;
+}
+
+/** The server's side of one connection's second lane. The client decides when to have one. */
+export class ConnectionLanes implements LaneStats {
+  /** Undefined until the client has first been given a lane. */
+  private end: LaneEnd | undefined;
+  private readonly stalls: StallWatch;
+  /** The attempt that is under way, or 0. */
+  private id = 0;
+  private secret = "";
+  private websocket: LaneSocket | undefined;
+  private datagrams: LaneSocket | undefined;
+  private areDatagramsOpen = false;
+  private offeredMs = -Infinity;
+  private toldMs = -Infinity;
+
+  constructor(
+    private readonly room: RoomLanes,
+    private readonly first: FirstLane,
+  ) {
+    this.stalls = new StallWatch(room.patches);
+  }
+
+  get mode(): SecondLane {
+    return canTapSocket(this.first.client) && this.room.mode;
+  }
+
+  get lane(): Lane {
+    return this.end?.lane ?? "none";
+  }
+
+  get savedStalls(): number {
+    return this.end?.savedStalls ?? 0;
+  }
+
+  /** Call with each message of a welcomed client. Only the server can see that those stall. */
+  heard(nowMs: number): void {
+    if (!this.stalls.arrived(nowMs) || this.id || !this.mode || nowMs - this.toldMs < STALLS_WITHIN_MS) return;
+    this.toldMs = nowMs;
+    this.first.tell({ id: 0 });
+  }
+
+  /** Throws if the request is malformed. */
+  request({ id, forced, offer }: LaneRequest): void {
+    if (!Number.isSafeInteger(id)) throw new TypeError("A request for a lane needs an id.");
+    if (offer === undefined) {
+      this.close();
+      if (id) this.open(id, !!forced);
+    } else if (id && id === this.id) this.answer(id, offer);
+  }
+
+  close(): void {
+    this.room.revoke(this.secret);
+    this.websocket?.close();
+    this.datagrams?.close();
+    this.websocket = this.datagrams = undefined;
+    this.areDatagramsOpen = false;
+    this.id = 0;
+    this.choose();
+  }
+
+  private open(id: number, isForced: boolean): void {
+    const { room, first } = this;
+    if (!this.mode || (room.isTroubled && !isForced)) {
+      first.tell({ id });
+      return;
+    }
+    this.end ??= this.tap();
+    this.id = id;
+    this.secret = room.invite((client) => {
+      const close = () => {
+        this.websocket = undefined;
+        this.choose();
+      };
+      this.websocket = adoptSocket(client, { message: this.receive, close });
+      this.choose();
+    });
+    first.tell({ id, secret: this.secret, iceServers: datagramsFor(first.client, room.datagrams)?.iceServers });
+  }
+
+  private answer(id: number, offer: string): void {
+    const { room, first } = this;
+    if (this.datagrams || room.nowMs() - this.offeredMs < OFFER_EVERY_MS) return;
+    this.offeredMs = room.nowMs();
+    const setOpen = (isOpen: boolean) => () => {
+      this.areDatagramsOpen = isOpen;
+      this.choose();
+    };
+    const events = { open: setOpen(true), message: this.receive, close: setOpen(false) };
+    const reply = (answer: string) => id === this.id && first.tell({ id, answer });
+    try {
+      this.datagrams = datagramsFor(first.client, room.datagrams)?.accept(offer, reply, events);
+    } catch {
+      // The offer is bad, or the port is full. Either way the WebSocket serves.
+    }
+  }
+
+  /** The client closes its WebSocket once datagrams are open at its end too. */
+  private choose(): void {
+    const { end, websocket } = this;
+    const datagrams = this.areDatagramsOpen ? this.datagrams : undefined;
+    const lane = websocket ? "websocket" : datagrams ? "datagrams" : "none";
+    if (lane !== end?.lane) end?.use(lane, websocket ?? datagrams);
+  }
+
+  private tap(): LaneEnd {
+    const { room } = this;
+    const { client } = this.first;
+    const deliver = tapSocket(client, {
+      sent(bytes) {
+        const nowMs = room.nowMs();
+        end.sent(bytes, nowMs);
+        room.flush(end, nowMs);
+      },
+      received: (bytes, pass) => end.first(bytes, room.nowMs(), pass),
+    });
+    const end = new LaneEnd(DOWN_LIMIT_BYTES, UP_LIMIT_BYTES, deliver);
+    sendRaw(client, Uint8Array.of(HELLO_OPCODE));
+    return end;
+  }
+
+  private readonly receive = (bytes: Uint8Array): void => {
+    const { room, first, end } = this;
+    const nowMs = room.nowMs();
+    if (first.admitPacket(bytes.length, nowMs) && !end?.second(bytes, nowMs)) room.malformed(first.client.sessionId);
+  };
+}
