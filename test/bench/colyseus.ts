@@ -13,5 +13,5 @@ export const { Predict } = sdk;
 
 export const schemaOf = (fields) => defineSchema(schema, fields);
 
-export const simulate = (RoomClass, seed = 1, options = {}) =>
-  simulateRoom(RoomClass, { sdk, server: core, seed, options });
+export const simulate = (RoomClass, seed = 1, options = {}, datagrams = false) =>
+  simulateRoom(RoomClass, { sdk, server: core, seed, options, datagrams });

@@ -28,6 +28,10 @@ export const merge = (plays: Play[]): Play => ({
   frames: plays.flatMap(({ frames }) => frames),
   shots: plays.flatMap(({ shots }) => shots),
   refused: plays.reduce((sum, { refused }) => sum + refused, 0),
+  traffic: {
+    bytes: plays.reduce((sum, { traffic }) => sum + traffic.bytes, 0),
+    sockets: plays.reduce((sum, { traffic }) => sum + traffic.sockets, 0),
+  },
 });
 
 export async function playSeeds(side: Side, scenario: Scenario): Promise<Play> {

@@ -25,8 +25,8 @@ export interface Scenario extends Partial<Setup> {
 }
 
 export interface Play {
-  /** For each render frame: the drawn speed over the true one, and the age of the picture. */
-  frames: { speed: number; ageMs: number }[];
+  /** For each render frame: the drawn speed over the true one, the age of the picture, and whether a second lane was open. */
+  frames: { speed: number; ageMs: number; hasLane: boolean }[];
   /** For each shot that was tested. When it was, `tookMs` had passed since the click, and its view was `viewAgeMs` old. */
   shots: {
     errorMm: number;
@@ -37,6 +37,8 @@ export interface Play {
     isGhost: boolean;
   }[];
   refused: number;
+  /** Payload bytes in both directions while it was measured, and second lanes dialed at any time. */
+  traffic: { bytes: number; sockets: number };
 }
 
 /** Strafes at full speed, and turns about every 200 to 600 ms. */
@@ -61,7 +63,7 @@ async function open(side: Side, scenario: Scenario, rules: Partial<Rules> = {}) 
   const { link, seed = 1, teleports = false } = scenario;
   const setup = { patchMs: 50, ...scenario };
   const made = side(setup, { move: strafer(seed, teleports), tested() {}, sent() {}, ...rules });
-  const sim = await simulate(made.Room, seed);
+  const sim = await simulate(made.Room, seed, {}, scenario.lane === "datagrams");
   // Colyseus's patch timer and tick timer are independent, and how smooth the peer is depends on their phase.
   sim.advance(seed * 53);
   sim.room.patchRate = setup.patchMs;
@@ -80,9 +82,9 @@ const millimetres = (a: Target, b: Target) => 1000 * Math.hypot(a.x - b.x, a.z -
 /** Watches and shoots at the target, at 60 render frames a second. */
 export async function play(side: Side, scenario: Scenario): Promise<Play> {
   const { seed = 1, seconds = 24 } = scenario;
-  const result: Play = { frames: [], shots: [], refused: 0 };
+  const result: Play = { frames: [], shots: [], refused: 0, traffic: { bytes: 0, sockets: 0 } };
   const clicks: { atMs: number; onScreen: Target; drawn?: Target }[] = [];
-  const { sim, shooter } = await open(side, scenario, {
+  const { sim, player, shooter } = await open(side, scenario, {
     sent: (shot, target) => Object.assign(clicks[shot - 1], { drawn: { ...target } }),
     tested(shot, target) {
       const { atMs, onScreen, drawn } = clicks[shot - 1];
@@ -104,13 +106,16 @@ export async function play(side: Side, scenario: Scenario): Promise<Play> {
     const drawn = { ...shooter.frame(nowMs) } as Target;
     if (isMeasuring) {
       const speed = ((drawn.travelled - last.travelled) * 60) / SPEED;
-      result.frames.push({ speed, ageMs: nowMs - 1000 * drawn.seconds });
+      result.frames.push({ speed, ageMs: nowMs - 1000 * drawn.seconds, hasLane: !!shooter.hasLane?.() });
     }
     last = drawn;
   });
   sim.advance(WARM_UP_MS);
   isMeasuring = true;
+  const bytesBefore = player.bytes.up + player.bytes.down;
   sim.advance(seconds * 1000);
+  const { websocket, datagrams } = player.lanesDialed;
+  result.traffic = { bytes: player.bytes.up + player.bytes.down - bytesBefore, sockets: websocket + datagrams };
   isMeasuring = false;
   sim.advance(SETTLE_MS);
   await sim.dispose();

@@ -24,6 +24,8 @@ export interface Setup {
   oneInputATick?: boolean;
   /** The peer's rewind cap, if not its default. */
   peerCapMs?: number;
+  /** Our second lane: turned off, as by default, or with datagrams. */
+  lane?: "none" | "websocket" | "datagrams";
 }
 
 /** What the scenario gives a side. */
@@ -40,6 +42,7 @@ export interface Shooter {
   frame(nowMs: number): Target | undefined;
   /** A click between two render frames. */
   click(shot: number): void;
+  hasLane?(): boolean;
 }
 
 /** A room that takes inputs has `queued(client)`: how many are waiting. */
@@ -72,7 +75,7 @@ export const ours: Side = (setup, rules) => {
     },
   });
   return {
-    Room: class extends withNetcode(Room, game) {
+    Room: class extends withNetcode(Room, game, setup.lane === "none" ? { secondLane: false } : {}) {
       onCreate() {
         const target = openRange(this);
         this.netcode.onTick(({ dt }) => rules.move(target, dt));
@@ -98,6 +101,7 @@ export const ours: Side = (setup, rules) => {
           net.send("fire", shot);
           rules.sent(shot, drawn());
         },
+        hasLane: () => net.stats.lane !== "none",
       };
     },
   };
