@@ -4,6 +4,7 @@ import type { ClipHeader } from "../../src/replay/format/clip.js";
 import { between } from "../../src/replay/format/moments.js";
 import { StatePlayer } from "../../src/replay/play/state-player.js";
 import { ByteReader } from "../../src/wire/bytes.js";
+import { PLAYS_KILL_CAMS } from "../../src/wire/packet.js";
 import type { Net } from "./net.js";
 
 /** One kill cam: a player that watches the killer. `net.update` moves it on. */
@@ -41,8 +42,9 @@ export function connectKillCam<Game extends NetcodeDefinition>(
 ): KillCam<Game> {
   if (!net?.game?.layouts) throw new Error("connectKillCam: pass what connectNetcode returns.");
   const events = new Emitter<KillCamEvents<Game>>();
-  let parts: string[] = [];
-  let arrived: string | undefined;
+  let parts: Uint8Array[] = [];
+  let arrived: Uint8Array[] | undefined;
+  let told: object | undefined;
   let current: KillCamClip<Game> | undefined;
   let clockMs = 0;
   let heldMs = 0;
@@ -52,16 +54,26 @@ export function connectKillCam<Game extends NetcodeDefinition>(
     current = undefined;
     if (clip) events.emit("end", clip);
   };
+  /** Once on each connection. The room keeps what kill cams need only from then on. */
+  const tellRoom = () => {
+    const { stream } = net;
+    if (stream !== told) stream?.channel.send(Uint8Array.of(PLAYS_KILL_CAMS));
+    told = stream;
+  };
+  tellRoom();
   const stopListening = net.on("stamp", ({ extras }) => {
-    for (const [part, count, base64] of extras?.killCam ?? []) {
-      if (part === 0) parts = [];
-      if (part === parts.length && parts.push(atob(base64)) === count) arrived = parts.splice(0).join("");
-    }
+    tellRoom();
+    if (!extras?.killCam) return;
+    const [offset, length, part] = extras.killCam;
+    if (offset === 0) parts = [];
+    if (offset !== lengthOf(parts)) return;
+    parts.push(new Uint8Array(part.subarray()));
+    if (lengthOf(parts) === length) arrived = parts.splice(0);
   });
   const stopDrawing = net.on("drawn", (elapsedMs) => {
     clockMs += elapsedMs;
     if (arrived !== undefined) {
-      const bytes = Uint8Array.from(arrived, (letter) => letter.charCodeAt(0));
+      const bytes = join(arrived);
       arrived = undefined;
       skip();
       events.emit("start", (current = openClip(net.game, bytes)));
@@ -84,6 +96,18 @@ export function connectKillCam<Game extends NetcodeDefinition>(
       skip();
     },
   };
+}
+
+const lengthOf = (parts: Uint8Array[]) => parts.reduce((sum, part) => sum + part.length, 0);
+
+function join(parts: Uint8Array[]): Uint8Array {
+  const bytes = new Uint8Array(lengthOf(parts));
+  let offset = 0;
+  for (const part of parts) {
+    bytes.set(part, offset);
+    offset += part.length;
+  }
+  return bytes;
 }
 
 function openClip<Game extends NetcodeDefinition>({ layouts, tickMs }: Game, bytes: Uint8Array): KillCamClip<Game> {

@@ -4,7 +4,7 @@ import type { TrackedType } from "../../src/definition/tracked-type.js";
 import { Digests } from "../../src/history/digest.js";
 import { type Frame, forEachEntity, History, type Life, Table } from "../../src/history/history.js";
 import { bufferOf } from "../../src/history/update-buffer.js";
-import { type EntityKey, type Stamp, type StampExtras, unpackValue } from "../../src/wire/stamp.js";
+import type { EntityKey, Stamp, StampExtras } from "../../src/wire/stamp.js";
 import { type ClientRoom, referenceId } from "../connection/colyseus.js";
 
 /** Enough to replay every pending input against the view that it was given with. */
@@ -60,7 +60,7 @@ export class Receiver {
     for (const [type, id, ...fields] of repairs) {
       const values = overrides[type].repairs.get(id) ?? [];
       overrides[type].repairs.set(id, values);
-      for (let i = 0; i < fields.length; i += 2) values[fields[i] as number] = unpackValue(fields[i + 1]);
+      for (let i = 0; i < fields.length; i += 2) values[fields[i] as number] = fields[i + 1];
     }
     const frame = history.record((history.newest?.timeMs ?? 0) + elapsedMs, (table) => this.fill(table, extras));
     if (repairsEnd) for (const type of overrides) type.repairs.clear();
@@ -72,7 +72,7 @@ export class Receiver {
       const buffer = bufferOf(table);
       if (!buffer) continue;
       const told = extras.buffered?.filter(([type]) => type === table.layout.index);
-      const states = new Map(told?.map(([, id, ...state]) => [id, state.map(unpackValue) as number[]]));
+      const states = new Map(told?.map(([, id, ...state]) => [id, state as number[]]));
       buffer.play(frame, elapsedMs, ({ id }) => states.get(id));
     }
     return frame;

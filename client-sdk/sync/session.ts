@@ -46,6 +46,8 @@ export class SyncSession {
   private readonly writer = new ByteWriter();
   private readonly packets: PacketWriter;
   private unsentInputs = 0;
+  /** What has come so far of a large event's data. */
+  private eventData = "";
   /** The client's clock, slowed as the server's is. */
   private clockMs = 0;
   private rate = 1;
@@ -60,7 +62,7 @@ export class SyncSession {
   constructor(
     room: ClientRoom,
     setting: PredictorSetting,
-    private readonly channel: Channel,
+    readonly channel: Channel,
     private readonly welcome: Welcome,
     private readonly inputsPerPacket: number,
   ) {
@@ -89,7 +91,13 @@ export class SyncSession {
     this.maxDelayMs = stamp.maxDelayMs ?? this.maxDelayMs;
     this.reportedMs = stamp.wantsViews ? (this.reportedMs ?? 0) : undefined;
     const frame = this.receiver.record(stamp);
-    if (stamp.extras?.sums) this.check(stamp.extras.sums, frame);
+    const { sums, events, eventData = "" } = stamp.extras ?? {};
+    if (sums) this.check(sums, frame);
+    this.eventData += eventData;
+    if (events && this.eventData) {
+      events[0][1] = JSON.parse(this.eventData);
+      this.eventData = "";
+    }
     const { slackMs, inputs, elapsedMs } = stamp;
     if (slackMs !== undefined) {
       this.slackMs = slackMs;

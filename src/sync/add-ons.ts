@@ -11,6 +11,7 @@ import { ShotInspector } from "./shot-inspector.js";
 export class AddOns {
   readonly recording: ReturnType<typeof recordState> | undefined;
   private viewLog: ViewLog | undefined;
+  private firstLoggedFrame = 0;
   private cams: KillCams | undefined;
 
   constructor(
@@ -20,22 +21,24 @@ export class AddOns {
   ) {
     if (settings.inspectShots) new ShotInspector(room);
     this.recording = settings.record && recordState(settings.record, port, this.logViews());
-    this.logViews();
   }
 
   get killCams(): KillCams {
+    const viewLog = this.logViews();
     return (this.cams ??= new KillCams(
       {
         historyMs: this.settings.historyMs,
+        firstLoggedFrame: this.firstLoggedFrame,
         receiverOf: (id) => this.room.clients.get(id)?.stamper,
         hidesEntities: () => hasFilters(this.port.room),
       },
-      this.logViews(),
+      viewLog,
     ));
   }
 
-  /** Starts to keep what each client was looking at. */
+  /** Starts to keep what each client was looking at: for a recording, or once a kill cam may be wanted. */
   logViews(): ViewLog {
+    if (!this.viewLog) this.firstLoggedFrame = (this.room.rewinder.history.newest?.number ?? -1) + 1;
     return (this.viewLog ??= new ViewLog(this.room));
   }
 }

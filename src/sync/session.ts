@@ -28,6 +28,7 @@ export interface ActionHandler extends ActionOptions {
 /** What a session needs from its room. */
 export interface SessionRoom extends JudgingRoom, CheckingRoom {
   readonly actions: ReadonlyMap<string, ActionHandler>;
+  readonly addOns: { logViews(): unknown };
   readonly inputs: InputRunner;
   gave(session: Session, words: InputWords, look: () => Picture): void;
   guard(run: () => unknown, action: { client: ClientLike; type: string; payload: unknown }): void;
@@ -116,13 +117,20 @@ export class Session implements QueueSink<Input, Action> {
   /** Returns the number of records. Throws if the packet is malformed. */
   receive(reader: ByteReader, clockMs: number): number {
     const { views } = this;
-    const { first, last } = this.stamper as Stamper;
+    const stamper = this.stamper as Stamper;
+    const { first, last } = stamper;
     // Before the first stamp, every view is of the future.
     const records = this.packets.read(reader, Math.max(first, 0), last);
     this.gate.hear(clockMs);
     for (const record of records) {
       if (record.kind === "pong") {
         views.pong(record.nonce);
+        stamper.pong(record.nonce, clockMs);
+        continue;
+      }
+      if (record.kind === "kill-cams") {
+        stamper.playsKillCams = true;
+        this.room.addOns.logViews();
         continue;
       }
       if (record.kind === "mismatch") {

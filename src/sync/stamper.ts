@@ -5,14 +5,15 @@ import { bufferOf } from "../history/update-buffer.js";
 import type { Steppable } from "../prediction/step.js";
 import type { Peer } from "../server/room-adapter.js";
 import { ByteWriter } from "../wire/bytes.js";
-import { MAX_PENDING_ACTIONS, packValue, type Stamp, type StampExtras, writeStamp } from "../wire/stamp.js";
+import { MAX_PENDING_ACTIONS, type Stamp, type StampExtras, writeStamp } from "../wire/stamp.js";
+import { BulkQueue } from "./bulk-queue.js";
 import type { PictureCheck } from "./proof/picture-check.js";
 import { keyOf, type Visibility } from "./state/visibility.js";
 import type { LinkReport } from "./view-judge.js";
 
 const writer = new ByteWriter();
 
-type ListName = Exclude<keyof StampExtras, "repairsEnd">;
+type ListName = Exclude<keyof StampExtras, "repairsEnd" | "eventData" | "killCam">;
 
 /** What a stamp says of the room, as opposed to one session. */
 export interface PublishedFrame {
@@ -43,6 +44,9 @@ export class Stamper {
   /** The frames sent so far. */
   first = -1;
   last = -1;
+  /** Whether the client has said so, on this connection. */
+  playsKillCams = false;
+  private bulk: BulkQueue | undefined;
   private timeMs = 0;
   private maxDelayMs = -1;
   private unset = "";
@@ -60,6 +64,10 @@ export class Stamper {
 
   /** Adds to a list in the next stamp. */
   add<Key extends ListName>(key: Key, item: NonNullable<StampExtras[Key]>[number]): void {
+    if (key === "events") {
+      (this.bulk ??= new BulkQueue()).addEvent(item as [string, unknown]);
+      return;
+    }
     this.extras ??= {};
     const count = ((this.extras[key] ??= []) as unknown[]).push(item);
     // A room that patches by hand may go long without a stamp, and these two grow at the client's word.
@@ -68,15 +76,25 @@ export class Stamper {
     }
   }
 
+  /** Sends a kill cam in parts, from the next stamp on. */
+  sendClip(bytes: Uint8Array): void {
+    (this.bulk ??= new BulkQueue()).setClip(bytes);
+  }
+
+  pong(nonce: number, clockMs: number): void {
+    this.bulk?.pacer.pong(nonce, clockMs);
+  }
+
   send(news: PublishedFrame, session: SessionProgress): void {
     const { frame, rate } = news;
-    const { ping, nonce, maxDelayMs, wantsViews } = session.link;
+    const { ping, maxDelayMs, wantsViews } = session.link;
     if (this.first < 0) this.first = frame.number;
     this.last = frame.number;
     this.addEntities(news, session.visibility);
     this.addBuffered(news, session.visibility);
     this.extras = session.check.addTo(this.extras, frame, news.clockMs);
     this.addOwned(session.owned);
+    const nonce = this.addBulk(news, session.link.nonce);
     writeStamp(writer.reset(), {
       elapsedMs: frame.timeMs - this.timeMs,
       inputs: session.inputs - this.inputs,
@@ -95,6 +113,18 @@ export class Stamper {
     this.actions = session.actions;
     this.extras = undefined;
     this.peer.send(writer.bytes());
+  }
+
+  /** Returns the stamp's nonce. A part needs one, because the pong is its receipt. */
+  private addBulk({ frame, clockMs }: PublishedFrame, pingNonce: number | undefined): number | undefined {
+    const { bulk } = this;
+    if (!bulk || bulk.isEmpty) return pingNonce;
+    const gapMs = frame.number === this.first ? Infinity : frame.timeMs - this.timeMs;
+    const bytes = bulk.take((this.extras ??= {}), clockMs, gapMs);
+    if (bytes === 0) return pingNonce;
+    const nonce = pingNonce ?? this.peer.line.newNonce();
+    bulk.pacer.sent(nonce, bytes, clockMs);
+    return nonce;
   }
 
   private addEntities({ frame, cuts, unset, roster }: PublishedFrame, visibility: Visibility | undefined): void {
@@ -117,7 +147,7 @@ export class Stamper {
     for (const life of fresh ?? []) {
       const buffer = bufferOf(life.table);
       if (!buffer || buffer.isAtRest(life) || visibility?.has(life, frame.number) === false) continue;
-      this.add("buffered", [...keyOf(life), ...buffer.describe(life).map(packValue)]);
+      this.add("buffered", [...keyOf(life), ...buffer.describe(life)]);
     }
   }
 
@@ -138,7 +168,7 @@ export class Stamper {
         const value = getField(body, layout.predicted[field]);
         if (Object.is(value, this.exact[index][field])) return;
         this.exact[index][field] = value;
-        this.add("exact", [index, field, packValue(value)]);
+        this.add("exact", [index, field, value]);
       });
     });
   }

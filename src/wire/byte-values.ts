@@ -1,5 +1,5 @@
-// Values that worlds, rollback messages and replay files write alike. Stored replays depend on these bytes.
-// They are not methods of ByteWriter and ByteReader, so that a state-sync client does not bundle them.
+// Values that stamps, worlds, rollback messages and replay files write alike. Stored replays depend on these bytes.
+// They are not methods of ByteWriter and ByteReader, so that a client bundles only those that it uses.
 
 import type { ByteReader, ByteWriter } from "./bytes.js";
 

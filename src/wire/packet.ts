@@ -36,6 +36,8 @@ const KINDS = 4;
 const VIEW = PONG + KINDS;
 const MISMATCH = VIEW + KINDS;
 const LISTING = MISMATCH + KINDS;
+/** The whole of the record by which a client says that it plays kill cams. */
+export const PLAYS_KILL_CAMS = LISTING + KINDS;
 
 /** Views count frames from the first that the client was sent. */
 const positionOf = (view: View) => (view.frame + view.fraction) * FRACTIONS;
@@ -131,6 +133,7 @@ export type PacketRecord =
       digest: number;
     }
   | { kind: "mismatch" }
+  | { kind: "kill-cams" }
   | { kind: "listing"; listing: Listing }
   | { kind: "report"; view: View | typeof FUTURE }
   | { kind: "pong"; nonce: number };
@@ -188,6 +191,7 @@ export class PacketReader {
     if (header === PONG) return { kind: "pong", nonce: reader.uint16() };
     if (header === VIEW) return { kind: "report", view: this.view(reader, first, last) };
     if (header === MISMATCH) return { kind: "mismatch" };
+    if (header === PLAYS_KILL_CAMS) return { kind: "kill-cams" };
     if (header === LISTING) return { kind: "listing", listing: readListing(reader, this.game.layouts.length) };
     if (header !== ACTION && header !== ACTION_WITHOUT_VIEW) throw new RangeError("A record is of no known kind.");
     const view = header === ACTION ? this.view(reader, first, last) : undefined;

@@ -1,6 +1,7 @@
 import type { ByteReader, ByteWriter } from "./bytes.js";
 import type { Precision } from "./precision.js";
 import type { ShotReport } from "./shot-report.js";
+import { float, floatBytes, readValue, writeValue } from "./values.js";
 
 /** How a client's ping is treated, from best to worst. */
 export const TIERS = ["full", "reduced", "clamped", "off", "restricted"] as const;
@@ -23,7 +24,7 @@ export const MAX_PENDING_ACTIONS = 4096;
 /** Why the server did not run an action. */
 export type ActionRefusal = "unknown-action" | "invalid-action" | "too-soon" | "too-many-actions" | "future-view";
 
-/** The parts of a stamp that most stamps lack. They travel as JSON. */
+/** The parts of a stamp that most stamps lack. Each has its place in `KEYS`. */
 export interface StampExtras {
   cuts?: EntityKey[];
   /** For each type, the only ids that count in the client's state. Others are left over from before. */
@@ -43,28 +44,22 @@ export interface StampExtras {
   buffered?: [...EntityKey, ...state: unknown[]][];
   /** All that the client predicts, whenever that changes. */
   owned?: [...EntityKey, fields: FieldEncoding[]][];
-  /** Owner-only fields that changed. A number that is not finite goes as its text, in an array. */
+  /** Owner-only fields that changed. */
   exact?: [owned: number, field: number, value: unknown][];
   effects?: [input: number, source: string, name: string, data: unknown][];
+  /** If any `eventData` has come since the last events, that is the data of the first. */
   events?: [name: string, data: unknown][];
+  /** The next piece of a large event's data, as JSON. */
+  eventData?: string;
   refused?: [action: number, reason: ActionRefusal][];
   spawned?: [action: number, ...EntityKey][];
   /** How many seeds the actions of a name have used, whenever that changes. */
   seeds?: [name: string, count: number][];
-  /** It rides in stamps, so that a client without the player ignores it, and no Colyseus handler sees it. */
-  killCam?: [part: number, parts: number, base64: string][];
+  /** The next part of a clip of `length` bytes. */
+  killCam?: [offset: number, length: number, part: Uint8Array];
   /** From a room with `inspectShots`. */
   shots?: ShotReport[];
 }
-
-/** A field's value in a repair. What JSON cannot hold goes as an array: of a number's text, or of a bigint's and 0. */
-export function packValue(value: unknown): unknown {
-  if (typeof value === "bigint") return [`${value}`, 0];
-  return typeof value === "number" && !Number.isFinite(value) ? [`${value}`] : value;
-}
-
-export const unpackValue = (value: unknown): unknown =>
-  Array.isArray(value) ? (value.length > 1 ? BigInt : Number)(value[0]) : (value ?? undefined);
 
 /** Follows each patch, and makes the client's state a frame. */
 export interface Stamp {
@@ -97,48 +92,104 @@ export interface Welcome {
   seeds: [name: string, count: number][];
 }
 
+// A stamp starts with a varint: these flags, plus INPUT for each input.
 const IS_STAMP = 1;
-const HAS_ACTIONS = 2;
-const HAS_SLACK = 4;
-const HAS_PING = 8;
-const HAS_NONCE = 16;
-const HAS_MAX_DELAY = 32;
-const WANTS_VIEWS = 64;
-const HAS_RATE = 128;
+const HAS_SLACK = 2;
+const HAS_PING = 4;
+const HAS_NONCE = 8;
+const INPUT = 16;
 
 /** One byte covers the slack that matters: a quarter of a second either way. */
 const SLACK_UNIT_MS = 2;
 
+/** All else goes as its index here and a value. The first few are the stamp's own, and the rest are extras. */
+const KEYS = [
+  "actions",
+  "maxDelayMs",
+  "wantsViews",
+  "rate",
+  "cuts",
+  "only",
+  "hide",
+  "show",
+  "unset",
+  "sums",
+  "repairs",
+  "repairsEnd",
+  "buffered",
+  "owned",
+  "exact",
+  "effects",
+  "events",
+  "eventData",
+  "refused",
+  "spawned",
+  "seeds",
+  "killCam",
+  "shots",
+] as const;
+const OWN_KEYS = 4;
+
+/** Does not compile while an extra is missing from `KEYS`. */
+type Keyed = keyof StampExtras extends (typeof KEYS)[number] ? Partial<Record<(typeof KEYS)[number], unknown>> : never;
+
+// An owner-only float changes in most frames, so that of the first owned entity has a short form. From 2^-31 to 2^33,
+// a double's highest byte has only a sign and four values. That leaves room in it for a mark and the field's index.
+const SHORT_FLOAT = 128;
+const SHORT_FIELDS = 16;
+const LEAST_HIGH_BYTE = 62;
+
+const isShortFloat = ([owned, field, value]: NonNullable<StampExtras["exact"]>[number]) =>
+  owned === 0 &&
+  field < SHORT_FIELDS &&
+  typeof value === "number" &&
+  value !== value >>> 0 &&
+  Math.abs(value) >= 2 ** -31 &&
+  Math.abs(value) < 2 ** 33;
+
 export function writeStamp(writer: ByteWriter, stamp: Stamp): void {
   const { elapsedMs, inputs, actions, slackMs, ping, nonce, maxDelayMs, wantsViews, rate, extras } = stamp;
   const flagFor = (value: unknown, flag: number) => (value === undefined ? 0 : flag);
-  writer.byte(
-    IS_STAMP |
-      (actions ? HAS_ACTIONS : 0) |
-      flagFor(slackMs, HAS_SLACK) |
-      flagFor(ping, HAS_PING) |
-      flagFor(nonce, HAS_NONCE) |
-      flagFor(maxDelayMs, HAS_MAX_DELAY) |
-      (wantsViews ? WANTS_VIEWS : 0) |
-      flagFor(rate, HAS_RATE),
+  writer.varint(
+    inputs * INPUT + IS_STAMP + flagFor(slackMs, HAS_SLACK) + flagFor(ping, HAS_PING) + flagFor(nonce, HAS_NONCE),
   );
   writer.varint(elapsedMs * TIME_UNITS_PER_MS);
-  writer.varint(inputs);
-  if (actions) writer.varint(actions);
   if (slackMs !== undefined) writer.byte(Math.max(0, Math.min(255, Math.floor(slackMs / SLACK_UNIT_MS) + 128)));
   if (ping) writer.varint(Math.round(ping.pingMs) * TIERS.length + TIERS.indexOf(ping.tier));
   if (nonce !== undefined) writer.uint16(nonce);
-  if (maxDelayMs !== undefined) writer.varint(maxDelayMs);
-  if (rate !== undefined) writer.byte(Math.min(255, Math.round(rate * 256)));
-  if (extras) writer.json(extras);
+  if (actions) writeEntry(writer, "actions", actions);
+  if (maxDelayMs !== undefined) writeEntry(writer, "maxDelayMs", Math.floor(maxDelayMs));
+  if (wantsViews) writeEntry(writer, "wantsViews", true);
+  if (rate !== undefined) writeEntry(writer, "rate", Math.min(255, Math.round(rate * 256)) / 256);
+  if (extras) writeExtras(writer, extras);
+}
+
+function writeEntry(writer: ByteWriter, key: keyof Keyed, value: unknown): void {
+  writer.byte(KEYS.indexOf(key));
+  writeValue(writer, value);
+}
+
+function writeExtras(writer: ByteWriter, extras: StampExtras): void {
+  for (const key in extras) {
+    if (key !== "exact") writeEntry(writer, key as keyof Keyed, (extras as Keyed)[key as keyof Keyed]);
+  }
+  const { exact } = extras;
+  if (!exact) return;
+  const others = exact.filter((item) => !isShortFloat(item));
+  if (others.length > 0) writeEntry(writer, "exact", others);
+  for (const [, field, value] of exact.filter(isShortFloat)) {
+    float[0] = value as number;
+    writer.byte(SHORT_FLOAT + field * 8 + (floatBytes[7] >> 7) * 4 + (floatBytes[7] & 127) - LEAST_HIGH_BYTE);
+    for (let i = 0; i < 7; i++) writer.byte(floatBytes[i]);
+  }
 }
 
 export function readStamp(reader: ByteReader): Stamp {
-  const flags = reader.byte();
+  const flags = reader.varint();
   const stamp: Stamp = {
     elapsedMs: reader.varint() / TIME_UNITS_PER_MS,
-    inputs: reader.varint(),
-    actions: flags & HAS_ACTIONS ? reader.varint() : 0,
+    inputs: Math.floor(flags / INPUT),
+    actions: 0,
   };
   if (flags & HAS_SLACK) stamp.slackMs = (reader.byte() - 128) * SLACK_UNIT_MS;
   if (flags & HAS_PING) {
@@ -146,9 +197,15 @@ export function readStamp(reader: ByteReader): Stamp {
     stamp.ping = { pingMs: Math.floor(packed / TIERS.length), tier: TIERS[packed % TIERS.length] };
   }
   if (flags & HAS_NONCE) stamp.nonce = reader.uint16();
-  if (flags & HAS_MAX_DELAY) stamp.maxDelayMs = reader.varint();
-  if (flags & WANTS_VIEWS) stamp.wantsViews = true;
-  if (flags & HAS_RATE) stamp.rate = reader.byte() / 256;
-  if (reader.remaining > 0) stamp.extras = reader.json() as StampExtras;
+  while (reader.remaining > 0) {
+    const key = reader.byte();
+    const target = key < OWN_KEYS ? stamp : (stamp.extras ??= {});
+    if (key < SHORT_FLOAT) (target as Keyed)[KEYS[key]] = readValue(reader);
+    else {
+      for (let i = 0; i < 7; i++) floatBytes[i] = reader.byte();
+      floatBytes[7] = (key & 4) * 32 + (key & 3) + LEAST_HIGH_BYTE;
+      ((target as StampExtras).exact ??= []).push([0, (key >> 3) % SHORT_FIELDS, float[0]]);
+    }
+  }
   return stamp;
 }

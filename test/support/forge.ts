@@ -1,6 +1,6 @@
 import { hasEnvelope } from "../../src/server/envelope.js";
 import { ByteReader, ByteWriter } from "../../src/wire/bytes.js";
-import { encodeAction, PacketReader, PacketWriter } from "../../src/wire/packet.js";
+import { encodeAction, PacketReader, PacketWriter, PLAYS_KILL_CAMS } from "../../src/wire/packet.js";
 
 /** Colyseus's envelope round each of our messages from a client that sends no checks. */
 export const ENVELOPE = [17, 0xa3, 95, 95, 110];
@@ -34,6 +34,7 @@ export function forge(player, game, rewrite) {
       else if (record.kind === "report") writer.report(record.view);
       else if (record.kind === "input") writer.input(record.words, record.view);
       else if (record.kind === "mismatch") writer.mismatch();
+      else if (record.kind === "kill-cams") bytes.byte(PLAYS_KILL_CAMS);
       else if (record.kind === "listing") writer.listing(record.listing);
       else {
         const digest = record.digest ?? (record.view && player.net.stream.receiver.digests.ofView(record.view));

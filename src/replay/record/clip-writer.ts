@@ -2,6 +2,7 @@ import type { Frame, Life } from "../../history/history.js";
 import { Picture, viewAt } from "../../history/picture.js";
 import type { RewindSource } from "../../weapons/rewind.js";
 import { ByteWriter } from "../../wire/bytes.js";
+import type { View } from "../../wire/view.js";
 import type { ClipHeader } from "../format/clip.js";
 import type { ReplayShot } from "../format/moments.js";
 import { FrameWriter } from "./frame-writer.js";
@@ -29,6 +30,7 @@ export class ClipWriter {
   /** Undefined for a bot, which sees all, and as late as it did for its last shot. */
   private readonly killerViews: (ClientView | undefined)[] | undefined;
   private readonly lastShot: ReplayShot | undefined;
+  private readonly endMs: number;
   private readonly victimViews: (ClientView | undefined)[];
   private readonly frames: readonly Frame[];
   /** For each type, the frames in which a life began or ended. In the others its roster need not be made again. */
@@ -39,9 +41,12 @@ export class ClipWriter {
     private readonly request: ClipRequest,
     /** Whether the room hides anything from anyone. */
     private readonly hides: boolean,
+    private readonly firstLoggedFrame: number,
   ) {
     this.rewinder = viewLog.room.rewinder;
-    this.frames = this.rewinder.history.frames;
+    // Only the log knows who was allowed to see what.
+    this.frames = this.rewinder.history.frames.filter(({ number }) => !hides || number >= firstLoggedFrame);
+    this.endMs = Math.max(request.endMs, this.frames[0].timeMs);
     this.turnovers = this.rewinder.history.tables.map(({ lives }) => {
       const frames = new Set<number>();
       for (const life of lives) if (life) frames.add(life.born).add(life.last + 1);
@@ -55,8 +60,7 @@ export class ClipWriter {
 
   /** Throws if even the last moment is too large. */
   write(): Uint8Array {
-    const { frames, request } = this;
-    const { endMs } = request;
+    const { frames, request, endMs } = this;
     const oldest = frames[0].number;
     // The clip starts no earlier than history holds what the killer was then looking at.
     const held = frames.find((frame) => this.clientView(frame).view.frame > oldest) ?? frames[0];
@@ -80,11 +84,11 @@ export class ClipWriter {
   }
 
   private pack(run: FrameWriter, first: number, startMs: number, shots: ReplayShot[]): Uint8Array {
-    const { killer, data, endMs } = this.request;
+    const { killer, data } = this.request;
     const header: ClipHeader = {
       killer,
       data,
-      durationMs: endMs - startMs,
+      durationMs: this.endMs - startMs,
       maxRewindMs: this.rewinder.maxRewindMs,
       run: { count: run.count, from: run.fromMs - startMs, to: run.toMs - startMs },
       shots: shots
@@ -106,11 +110,22 @@ export class ClipWriter {
     const recorded = this.killerViews?.[frame.number - this.frames[0].number];
     if (recorded) return recorded;
     const { history } = this.rewinder;
-    const shot = this.killerViews ? undefined : this.lastShot;
-    const lagMs = shot ? Math.max(0, shot.timeMs - new Picture(history, shot.view).timeMs) : 0;
-    const own = (shot?.own ?? []).flatMap(([type, id]) => history.tables[type].lifeAt(id, frame.number) ?? []);
+    const { lagMs, own } = this.guess(frame);
     const view = viewAt(history, frame.timeMs - Math.min(lagMs, this.rewinder.maxRewindMs));
     return { id: killer, view, own, visible: undefined };
+  }
+
+  /** Where the log has no view: a player's first logged one holds for the time before it, and a bot's last shot for all. */
+  private guess(frame: Frame): { lagMs: number; own: readonly Life[] } {
+    const { history } = this.rewinder;
+    const lagOf = (timeMs: number, view: View) => Math.max(0, timeMs - new Picture(history, view).timeMs);
+    const index = this.firstLoggedFrame - this.frames[0].number;
+    const first = frame.number < this.firstLoggedFrame ? this.killerViews?.[index] : undefined;
+    if (first) return { lagMs: lagOf(this.frames[index].timeMs, first.view), own: first.own };
+    const shot = this.killerViews ? undefined : this.lastShot;
+    if (!shot) return { lagMs: 0, own: [] };
+    const own = shot.own.flatMap(([type, id]) => history.tables[type].lifeAt(id, frame.number) ?? []);
+    return { lagMs: lagOf(shot.timeMs, shot.view), own };
   }
 
   private add(run: FrameWriter, frame: Frame): void {

@@ -14,44 +14,44 @@ export interface KillCamOptions {
   readonly data?: unknown;
 }
 
-/** A usual clip goes in parts that keep a stamp under 4 KB. A large one has larger parts, so that it starts soon. */
-const PART_BYTES = 2700;
-const MAX_PART_BYTES = 45_000;
-const USUAL_PARTS = 8;
+/** How long a clip waits for its victim to say that it plays kill cams. */
+const MAX_WAIT_MS = 1000;
 const MAX_DATA_LENGTH = 16 * 1024;
 
 /** A victim's connection. A reconnection makes a new one. */
 export interface ClipReceiver {
-  add(extra: "killCam", part: [part: number, parts: number, base64: string]): void;
+  readonly playsKillCams: boolean;
+  sendClip(bytes: Uint8Array): void;
 }
 
 /** What kill cams need of a room, beside its log of views. */
 export interface KillCamRoom {
   readonly historyMs: number;
+  /** The log knows nothing of the frames before this one. */
+  readonly firstLoggedFrame: number;
   receiverOf(sessionId: string): ClipReceiver | undefined;
   /** Whether anything is hidden from any client. */
   hidesEntities(): boolean;
 }
 
-interface Transfer {
-  readonly receiver: ClipReceiver;
-  readonly request: ClipRequest;
-  bytes?: Buffer;
-  sentParts: number;
-}
-
-/** Sends kill cams, a part with each stamp, so that the live game is never held up behind one. */
+/** Cuts each kill cam from history, and gives it to the victim's connection. */
 export class KillCams {
-  private readonly transfers = new Map<string, Transfer>();
+  /** By victim. */
+  private readonly asked = new Map<string, { receiver: ClipReceiver; request: ClipRequest }>();
 
   constructor(
     private readonly room: KillCamRoom,
     private readonly viewLog: ViewLog,
   ) {
-    viewLog.events.on("frame", () => {
-      for (const [victim, transfer] of this.transfers.size > 0 ? [...this.transfers] : []) {
-        this.transfers.delete(victim);
-        if (room.receiverOf(victim) === transfer.receiver) viewLog.room.guard(() => this.sendPart(victim, transfer));
+    // A clip is cut one frame after it was asked for, when history has the killer's own last moves.
+    viewLog.events.on("frame", ({ timeMs }) => {
+      for (const [victim, { receiver, request }] of this.asked.size > 0 ? [...this.asked] : []) {
+        if (!receiver.playsKillCams && timeMs - request.endMs < MAX_WAIT_MS) continue;
+        this.asked.delete(victim);
+        if (!receiver.playsKillCams || room.receiverOf(victim) !== receiver) continue;
+        viewLog.room.guard(() =>
+          receiver.sendClip(new ClipWriter(viewLog, request, room.hidesEntities(), room.firstLoggedFrame).write()),
+        );
       }
     });
   }
@@ -87,20 +87,7 @@ export class KillCams {
       endMs: nowMs - shotMs < game.tickMs / 2 ? shotMs : nowMs,
       reveal,
     };
-    this.transfers.set(victim, { receiver, request, sentParts: 0 });
+    this.asked.set(victim, { receiver, request });
     return true;
-  }
-
-  /** The clip is cut one frame after it was asked for, when history has the killer's own last moves. */
-  private sendPart(victim: string, transfer: Transfer): void {
-    const { room, viewLog } = this;
-    const bytes = (transfer.bytes ??= Buffer.from(
-      new ClipWriter(viewLog, transfer.request, room.hidesEntities()).write(),
-    ));
-    const size = Math.max(PART_BYTES, Math.min(MAX_PART_BYTES, Math.ceil(bytes.length / USUAL_PARTS)));
-    const parts = Math.ceil(bytes.length / size);
-    const part = transfer.sentParts++;
-    transfer.receiver.add("killCam", [part, parts, bytes.toString("base64", part * size, (part + 1) * size)]);
-    if (transfer.sentParts < parts) this.transfers.set(victim, transfer);
   }
 }

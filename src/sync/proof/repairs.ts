@@ -1,7 +1,8 @@
 import { getField } from "../../definition/access.js";
 import { decodedRows, type Frame, type History, type Life } from "../../history/history.js";
 import { bufferOf } from "../../history/update-buffer.js";
-import { packValue, type StampExtras } from "../../wire/stamp.js";
+import type { StampExtras } from "../../wire/stamp.js";
+import { sizeOfItem } from "../../wire/values.js";
 import type { Visibility } from "../state/visibility.js";
 
 /** Each is looked at in every frame, even while it costs no bytes. */
@@ -63,15 +64,15 @@ export class Repairs {
       if (!isVisible || isExtra) repairs.delete(key);
       if (!isVisible && (isExtra || sent)) {
         (extras.hide ??= []).push([type, id]);
-        bytes += Buffer.byteLength(JSON.stringify([type, id])) + 1;
+        bytes += sizeOfItem([type, id]);
       } else if (isVisible && !isExtra) {
         const values = (repair.sent = decodedValues(life, frame));
-        const fields = values.flatMap((value, k) => (sent && value === sent[k] ? [] : [k, packValue(value)]));
+        const fields = values.flatMap((value, k) => (sent && value === sent[k] ? [] : [k, value]));
         if (fields.length === 0) continue;
-        const state = sent ? undefined : bufferOf(life.table)?.describe(life).map(packValue);
+        const state = sent ? undefined : bufferOf(life.table)?.describe(life);
         if (state) (extras.buffered ??= []).push([type, id, ...state]);
         (extras.repairs ??= []).push([type, id, ...fields]);
-        bytes += Buffer.byteLength(JSON.stringify([type, id, ...fields, ...(state ?? [])])) + 1;
+        bytes += sizeOfItem([type, id, ...fields]) + (state ? sizeOfItem([type, id, ...state]) : 0);
       }
     }
     // The client has written the values to its state, which mends most entities for good. A search finds the rest.
