@@ -64,11 +64,9 @@ export class Receiver {
     }
     const frame = history.record((history.newest?.timeMs ?? 0) + elapsedMs, (table) => this.fill(table, extras));
     if (repairsEnd) for (const type of overrides) type.repairs.clear();
-    for (const table of cuts ? history.tables : []) {
-      const ids = [...idsOf(cuts, table.layout.index)];
-      if (ids.length > 0) table.cut(new Set(ids.map((id) => table.lifeAt(id, frame.number) as Life)));
-    }
     for (const table of history.tables) {
+      const ids = cuts ? [...idsOf(cuts, table.layout.index)] : [];
+      if (ids.length > 0) table.cut(new Set(ids.map((id) => table.lifeAt(id, frame.number) as Life)));
       const buffer = bufferOf(table);
       if (!buffer) continue;
       const told = extras.buffered?.filter(([type]) => type === table.layout.index);

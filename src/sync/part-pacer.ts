@@ -1,5 +1,5 @@
-/** The time that a part may add to its frame's journey. It is also at most half of the gap between frames. */
-const TARGET_DELAY_MS = 20;
+/** The time that a part may add to its frame's journey, as a share of the gap between frames. */
+const TARGET_DELAY = 0.4;
 /** The first part is small, so that its round trip stands for that of an idle line. */
 const FIRST_BYTES = 512;
 const UNMEASURED_BYTES = 1024;
@@ -32,7 +32,7 @@ export class PartPacer {
       return this.unanswered.length < MAX_UNMEASURED_PARTS ? UNMEASURED_BYTES : 0;
     }
     if (oldest && nowMs - oldest.sentMs > this.idleTripMs + LATE_MS) return 0;
-    const targetMs = Math.min(TARGET_DELAY_MS, frameGapMs / 2);
+    const targetMs = TARGET_DELAY * frameGapMs;
     const fitting = this.samples.map(
       ({ bytes, roundTripMs }) => bytes * Math.min(2, targetMs / Math.max(1, roundTripMs - this.idleTripMs)),
     );

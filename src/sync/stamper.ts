@@ -48,6 +48,7 @@ export class Stamper {
   playsKillCams = false;
   private bulk: BulkQueue | undefined;
   private timeMs = 0;
+  private gapMs = Infinity;
   private maxDelayMs = -1;
   private unset = "";
   private extras: StampExtras | undefined;
@@ -118,8 +119,10 @@ export class Stamper {
   /** Returns the stamp's nonce. A part needs one, because the pong is its receipt. */
   private addBulk({ frame, clockMs }: PublishedFrame, pingNonce: number | undefined): number | undefined {
     const { bulk } = this;
+    // The lesser of two, so that a server's stall is not taken for the room's pace.
+    const gapMs = Math.min(this.gapMs, frame.timeMs - this.timeMs);
+    this.gapMs = frame.timeMs - this.timeMs;
     if (!bulk || bulk.isEmpty) return pingNonce;
-    const gapMs = frame.number === this.first ? Infinity : frame.timeMs - this.timeMs;
     const bytes = bulk.take((this.extras ??= {}), clockMs, gapMs);
     if (bytes === 0) return pingNonce;
     const nonce = pingNonce ?? this.peer.line.newNonce();

@@ -96,8 +96,8 @@ export class ByteReader {
     return this.buffer.subarray(this.offset - length, this.offset);
   }
 
-  json(reviver?: (key: string, value: unknown) => unknown): unknown {
-    return JSON.parse(new TextDecoder().decode(this.block()), reviver);
+  json(): unknown {
+    return JSON.parse(new TextDecoder().decode(this.block()));
   }
 
   private need(count: number): void {

@@ -33,11 +33,12 @@ const ACTION = 1;
 const ACTION_WITHOUT_VIEW = 2;
 const PONG = 3;
 const KINDS = 4;
-const VIEW = PONG + KINDS;
-const MISMATCH = VIEW + KINDS;
-const LISTING = MISMATCH + KINDS;
+// A pong's kind, with a number in the higher bits.
+const VIEW = 7;
+const MISMATCH = 11;
+const LISTING = 15;
 /** The whole of the record by which a client says that it plays kill cams. */
-export const PLAYS_KILL_CAMS = LISTING + KINDS;
+export const PLAYS_KILL_CAMS = 19;
 
 /** Views count frames from the first that the client was sent. */
 const positionOf = (view: View) => (view.frame + view.fraction) * FRACTIONS;

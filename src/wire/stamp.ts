@@ -164,7 +164,7 @@ export function writeStamp(writer: ByteWriter, stamp: Stamp): void {
   if (extras) writeExtras(writer, extras);
 }
 
-function writeEntry(writer: ByteWriter, key: keyof Keyed, value: unknown): void {
+export function writeEntry(writer: ByteWriter, key: keyof Keyed, value: unknown): void {
   writer.byte(KEYS.indexOf(key));
   writeValue(writer, value);
 }

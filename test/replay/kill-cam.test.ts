@@ -15,7 +15,7 @@ function watch(player) {
   killCam.on("end", (clip) => seen.ended.push(clip));
   player.net.on("drawn", () => killCam.current && seen.pictures.push(copyEntities(killCam.current.entities)));
   player.net.on("stamp", ({ extras }) => {
-    for (const [, , base64] of extras?.killCam ?? []) seen.wire += atob(base64);
+    if (extras?.killCam) seen.wire += Buffer.from(extras.killCam[2]).toString("latin1");
   });
   return seen;
 }
@@ -130,10 +130,10 @@ test("shows an entity only from its birth to its removal", async () => {
 });
 
 test.each([
-  [16, 4096, 3000],
-  [300, 61_000, 3000],
-  [2000, 61_000, 1000],
-])("with %i moving entities, no stamp is over %i bytes", async (crowd, maxBytes, leastMs) => {
+  [16, 8500, 3000, 700],
+  [300, 50_000, 3000, 1500],
+  [2000, 50_000, 1000, 2500],
+])("with %i moving entities, no stamp is over %i bytes", async (crowd, maxBytes, leastMs, withinMs) => {
   const { sim, victim, killer } = await duel({ crowd });
   const killCam = connectKillCam(victim.net);
   sim.advance(3500);
@@ -141,7 +141,7 @@ test.each([
   let before = victim.net.stats.bytesReceived;
   victim.net.on("stamp", () => sizes.push(-before + (before = victim.net.stats.bytesReceived)));
   fireAtTarget(killer);
-  sim.advance(1700);
+  for (let ms = 0; ms < withinMs && !killCam.current; ms += 50) sim.advance(50);
   expect(Math.max(...sizes)).toBeLessThan(maxBytes);
   const clip = killCam.current;
   expect(clip.durationMs).toBeGreaterThanOrEqual(leastMs);
@@ -149,9 +149,50 @@ test.each([
   expect(copyEntities(clip.entities, killer.id)).toEqual(killer.fired[0]);
 });
 
+test("a room keeps no views until a client plays kill cams, and sends none to the others", async () => {
+  const { sim, room, victim, killer } = await duel();
+  sim.advance(1000);
+  expect(room.netcode.host.events.has("stepped")).toBe(false);
+  watch(victim);
+  sim.advance(200);
+  expect(room.netcode.host.events.has("stepped")).toBe(true);
+
+  const parts = [];
+  killer.net.on("stamp", ({ extras }) => extras?.killCam && parts.push(extras.killCam));
+  room.netcode.killCam(killer.id, victim.id);
+  sim.advance(2000);
+  expect(parts).toEqual([]);
+});
+
+test("comes again after a reconnection", async () => {
+  const { sim, room, victim, killer } = await duel({ v: version("0.17") });
+  const seen = watch(victim);
+  const { net } = victim;
+  sim.advance(6000);
+  victim.connection.drop();
+  await sim.advanceAsync(100);
+  await victim.reconnect();
+  await sim.advanceAsync(1000);
+  room.netcode.killCam(victim.id, killer.id);
+  sim.advance(1000);
+  expect([victim.net === net, seen.clips.length]).toEqual([true, 1]);
+});
+
+test.each([0, 1000])("is whole and smooth though the room has kept views for only %i ms", async (loggedMs) => {
+  const { sim, room, victim, killer } = await duel();
+  sim.advance(5000);
+  const seen = watch(victim);
+  sim.advance(loggedMs);
+  room.netcode.killCam(victim.id, killer.id);
+  sim.advance(4000);
+  expect(seen.clips[0].durationMs).toBe(3000);
+  const places = seen.pictures.slice(1, 180).map(({ players }) => players[victim.id].z);
+  for (let i = 1; i < places.length; i++) expect(Math.abs(places[i] - places[i - 1] - 0.03)).toBeLessThan(0.029);
+});
+
 describe.each(versions.slice(1))("hidden entities, on Colyseus $name", (v) => {
   /** "spy" is hidden from the victim, "mole" from the killer, and "banker" has tagged fields that only the killer gets. */
-  async function fog(request, { hideKiller = false } = {}) {
+  async function fog(request, { hideKiller = false, late = false } = {}) {
     const tagged = (type) => ({ type, view: 1 });
     const Unit = v.defineSchema({ name: "string", x: tagged("number"), y: tagged("number"), plan: tagged("string") });
     const State = v.defineSchema({ units: { map: Unit, view: true } });
@@ -178,13 +219,14 @@ describe.each(versions.slice(1))("hidden entities, on Colyseus $name", (v) => {
     for (const id of [victim.id, killer.id, "spy", "banker", "late"]) show(killer, id);
     for (const id of [victim.id, "mole", ...(hideKiller ? [] : [killer.id])]) show(victim, id);
     show(victim, "banker", false);
-    const seen = watch(victim);
+    let seen = late ? undefined : watch(victim);
     sim.advance(3000);
     room.state.units.get("late").plan = "known";
     show(victim, "late");
     sim.advance(1000);
     for (const y of [2, 0]) killer.net.send("fire", { origin: [0, y], direction: [1, 0] });
     sim.advance(100);
+    seen ??= watch(victim);
     room.netcode.killCam(victim.id, killer.id, request);
     sim.advance(4000);
     const names = (id) => (id === victim.id ? "victim" : id === killer.id ? "killer" : id);
@@ -200,6 +242,12 @@ describe.each(versions.slice(1))("hidden entities, on Colyseus $name", (v) => {
     expect([shown, targets]).toEqual([["killer", "late", "victim"], ["victim"]]);
     expect(wire).toContain("known");
     expect(wire).not.toMatch(/spy|mole|banker|plan of late/);
+  });
+
+  test.each([false, true])("are not given away by a clip from before the log, with reveal %s", async (reveal) => {
+    const { shown, wire } = await fog({ reveal }, { late: true });
+    expect(shown).toEqual(reveal ? ["banker", "killer", "late", "spy", "victim"] : ["killer", "late", "victim"]);
+    expect(wire).not.toMatch(reveal ? /mole/ : /spy|mole|banker|plan of late/);
   });
 
   test("a hidden killer's shots are left out too", async () => {

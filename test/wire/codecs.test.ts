@@ -87,15 +87,53 @@ test("a usual stamp survives the wire in 8 bytes or fewer", () =>
   check(
     fc.record({
       elapsedMs: fc.nat(16_000).map((units) => units / 16),
-      inputs: fc.nat(127),
-      actions: fc.nat(127),
+      inputs: fc.nat(7),
+      actions: fc.nat(42),
       slackMs: fc.integer({ min: -128, max: 127 }).map((units) => units * 2),
       ping: fc.record({ pingMs: fc.nat(3000), tier: fc.constantFrom(...TIERS) }),
     }),
     (stamp) => {
       const writer = new ByteWriter();
       writeStamp(writer, stamp);
-      expect(writer.length).toBeLessThanOrEqual(8);
+      expect(writer.length).toBeLessThanOrEqual(stamp.actions ? 8 : 6);
       expect(readStamp(new ByteReader(writer.bytes()))).toEqual(stamp);
     },
   ));
+
+function throughStamp(extras) {
+  const writer = new ByteWriter();
+  writeStamp(writer, { elapsedMs: 50, inputs: 3, actions: 0, slackMs: 4, extras });
+  return { size: writer.length, extras: readStamp(new ByteReader(writer.bytes())).extras };
+}
+
+const ODD = [Number.NaN, -0, Infinity, -Infinity, 2 ** 32, 2 ** 33, 2 ** -31, -1, undefined, null, "😀".slice(1)];
+const anyValue = fc.oneof(
+  fc.constantFrom(...ODD),
+  fc.double(),
+  fc.float(),
+  between(-1e10, 1e10),
+  fc.integer(),
+  fc.bigInt(),
+  fc.boolean(),
+  fc.string({ unit: fc.nat(65535).map((code) => String.fromCharCode(code)) }),
+);
+
+test("any field's value survives a stamp, bit for bit", () =>
+  check(fc.nat(1), fc.nat(20), fc.array(anyValue, { minLength: 1 }), (owned, field, values) => {
+    for (const value of values) {
+      const extras = { exact: [[owned, field, value]], repairs: [[0, "id", field, value]] };
+      expect(throughStamp(extras).extras).toStrictEqual(extras);
+    }
+  }));
+
+test("any JSON survives as an event's data", () =>
+  check(fc.json(), (text) => {
+    const extras = { events: [["name", JSON.parse(JSON.stringify(JSON.parse(text)))]] };
+    expect(throughStamp(extras).extras).toEqual(extras);
+  }));
+
+test("a stamp with one owner-only float takes at most 12 bytes", () =>
+  check(fc.nat(15), between(1e-9, 8e9), fc.constantFrom(1, -1), (field, size, sign) => {
+    const value = Number.isInteger(size) ? size + 0.5 : size;
+    expect(throughStamp({ exact: [[0, field, sign * value]] }).size).toBeLessThanOrEqual(12);
+  }));

@@ -6,7 +6,7 @@ import { describe, expect, test } from "vitest";
 import { seededRandom } from "../../../src/base/hash.js";
 import { ByteReader, ByteWriter } from "../../../src/wire/bytes.js";
 import { HELLO_OPCODE, REPLY } from "../../../src/wire/handshake.js";
-import { readStamp, writeStamp } from "../../../src/wire/stamp.js";
+import { readStamp, writeEntry, writeStamp } from "../../../src/wire/stamp.js";
 import { arena, duel, restless } from "../../rollback/fixtures.js";
 import { overhear as overhearRoom } from "../../support/forge.js";
 import { mutateBytes, mutateJson, pickFrom } from "../../support/mutate.js";
@@ -131,19 +131,30 @@ describe("a client that is sent mutated", () => {
     const target = server.addTarget("target");
     strafe(server, target);
     const { room, client, heard, welcome } = await overhear(sim, KINDS["state-sync"].connect);
+    connectKillCam(client);
     sim.advance(300);
     fireAtTarget({ net: client, id: room.sessionId, fired: [] });
     sim.advance(50);
     server.netcode.killCam(room.sessionId, room.sessionId, { durationMs: 200, data: { with: "rifle" } });
     server.netcode.cut(target);
     server.netcode.emit("bang", [1]);
-    sim.advance(200);
+    sim.advance(400);
     const stamps = heard.slice(1).map((bytes) => readStamp(new ByteReader(bytes)));
     const extras = Object.assign({}, ...stamps.map((stamp) => stamp.extras));
+    extras.killCam &&= Buffer.concat(stamps.flatMap((stamp) => stamp.extras?.killCam?.[2] ?? []));
     return { room, welcome: welcome(), first: stamps[0], extras };
   }
 
-  async function fuzz(seed, mutate) {
+  /** `exact` is written plainly, as `writeStamp` would look into its items. */
+  function stampBytes({ extras, ...stamp }) {
+    const writer = new ByteWriter();
+    const { exact, ...others } = extras instanceof Object ? extras : {};
+    writeStamp(writer, { ...stamp, extras: others });
+    if (exact !== undefined) writeEntry(writer, "exact", exact);
+    return writer.bytes();
+  }
+
+  async function fuzz(seed, mutate, damage = (bytes, _random) => bytes) {
     silenceWarnings();
     const { room, welcome, first, extras } = await film();
     expect(Object.keys(extras)).toEqual(expect.arrayContaining(["killCam", "shots", "cuts", "events", "effects"]));
@@ -155,16 +166,11 @@ describe("a client that is sent mutated", () => {
       const log = inspectShots(net);
       net.on("error", () => seen.errors++);
       connectKillCam(net).on("start", () => seen.clips++);
-      const deliver = (stamp) => {
-        const writer = new ByteWriter();
-        writeStamp(writer, stamp);
-        dead.deliver(writer.bytes());
-      };
       dead.deliver(dead.reply(welcome));
-      deliver(first);
+      dead.deliver(stampBytes(first));
       net.update(0);
       net.send("fire", { origin: [0, 1, 0], direction: [0, 0, -1] });
-      deliver({ elapsedMs: 50, inputs: 0, actions: 1, extras: mutate(extras, random) });
+      dead.deliver(damage(stampBytes({ elapsedMs: 50, inputs: 0, actions: 1, extras: mutate(extras, random) }), random));
       for (const nowMs of [50, 150, 300]) net.update(nowMs);
       if (log.shots[0]?.report) seen.reports++;
     }
@@ -178,8 +184,16 @@ describe("a client that is sent mutated", () => {
     async () => {
       const rest = { only: [[], ["target"]], hide: [[1, "a"]], show: [[1, "a"]], refused: [[1, "too-soon"]] };
       await fuzz(3, ({ killCam, shots, ...extras }, random) =>
-        mutateJson({ ...extras, ...rest, exact: [[0, 0, ["NaN"]]], spawned: [[1, 1, "target"]] }, random),
+        mutateJson({ ...extras, ...rest, exact: [[0, 0, Number.NaN]], spawned: [[1, 1, "target"]] }, random),
       );
+    },
+    TIMEOUT_MS,
+  );
+
+  test(
+    "bytes of a stamp does the same",
+    async () => {
+      await fuzz(6, ({ killCam, shots, ...extras }) => ({ ...extras, exact: [[0, 0, 0.1]] }), mutateBytes);
     },
     TIMEOUT_MS,
   );
@@ -198,13 +212,13 @@ describe("a client that is sent mutated", () => {
     async () => {
       const { clips } = await fuzz(5, ({ killCam }, random) => {
         const part = pickFrom(["parts", "header", "header", "frames", "frames", "frames"], random);
-        if (part === "parts") return { killCam: mutateJson(killCam, random) };
-        const reader = new ByteReader(Buffer.from(killCam[0][2], "base64"));
+        if (part === "parts") return { killCam: [0, killCam.length, killCam].map((item) => (random() < 0.5 ? mutateJson(0, random) : item)) };
+        const reader = new ByteReader(killCam);
         const [header, frames] = [reader.json(), reader.block()];
         const writer = new ByteWriter();
         writer.json(part === "header" ? mutateJson(header, random) : header);
         writer.block(part === "frames" ? mutateBytes(frames, random) : frames);
-        return { killCam: [[0, 1, Buffer.from(writer.bytes()).toString("base64")]] };
+        return { killCam: [0, writer.length, writer.bytes()] };
       });
       expect(clips).toBeGreaterThan(RUNS / 20);
     },
