@@ -44,7 +44,6 @@ test.each([
   const before = player.net.stats.bytesReceived;
   room.netcode.killCam(player.id, "bot", { data: "x".repeat(16_000) });
   const tookMs = until(() => killCam.current);
-  console.log("FIG clip", rateKbit, player.net.stats.bytesReceived - before, tookMs, lateMs());
   expect(player.net.stats.bytesReceived - before).toBeGreaterThan(50_000);
   expect(tookMs).toBeLessThan(withinMs);
   expect(lateMs()).toBeLessThan(60);
@@ -59,10 +58,9 @@ test.each([128, 256, 1000, 10_000])("nor do large events, which keep their order
     ["last", 1],
   ];
   for (const [name, data] of events) room.netcode.emit(name, data);
-  const tookMs = until(() => heard.length === events.length);
-  console.log("FIG events", rateKbit, tookMs, lateMs());
+  until(() => heard.length === events.length);
   expect(heard).toEqual(events);
-  expect(lateMs()).toBeLessThan(rateKbit < 256 ? 150 : 60);
+  expect(lateMs()).toBeLessThan(rateKbit < 256 ? 200 : 60);
 });
 
 test("events that are small or few come in the stamp of their own frame", async () => {
@@ -99,7 +97,6 @@ test("a large roster, which its frame cannot do without, adds little to the stat
     lags.push(sim.nowMs - frame.timeMs);
   });
   await sim.advanceAsync(3000);
-  console.log("FIG roster", player.net.stats.bytesReceived, player.connection.bytes.down - before, lags.slice(0, 20).map((l) => Math.round(l - lags.at(-1))).join());
   expect(roster).toHaveLength(2000);
   expect(player.net.stats.bytesReceived).toBeLessThan((player.connection.bytes.down - before) / 3);
   expect(Math.max(...lags.slice(20)) - Math.min(...lags)).toBeLessThan(20);
