@@ -170,7 +170,9 @@ describe("a client that is sent mutated", () => {
       dead.deliver(stampBytes(first));
       net.update(0);
       net.send("fire", { origin: [0, 1, 0], direction: [0, 0, -1] });
-      dead.deliver(damage(stampBytes({ elapsedMs: 50, inputs: 0, actions: 1, extras: mutate(extras, random) }), random));
+      dead.deliver(
+        damage(stampBytes({ elapsedMs: 50, inputs: 0, actions: 1, extras: mutate(extras, random) }), random),
+      );
       for (const nowMs of [50, 150, 300]) net.update(nowMs);
       if (log.shots[0]?.report) seen.reports++;
     }
@@ -212,7 +214,10 @@ describe("a client that is sent mutated", () => {
     async () => {
       const { clips } = await fuzz(5, ({ killCam }, random) => {
         const part = pickFrom(["parts", "header", "header", "frames", "frames", "frames"], random);
-        if (part === "parts") return { killCam: [0, killCam.length, killCam].map((item) => (random() < 0.5 ? mutateJson(0, random) : item)) };
+        if (part === "parts")
+          return {
+            killCam: [0, killCam.length, killCam].map((item) => (random() < 0.5 ? mutateJson(0, random) : item)),
+          };
         const reader = new ByteReader(killCam);
         const [header, frames] = [reader.json(), reader.block()];
         const writer = new ByteWriter();
