@@ -79,7 +79,7 @@ export class Predictor {
     if (extras.owned) this.own(extras.owned);
     for (const [index, field, value] of extras.exact ?? []) {
       const entity = this.owned[index];
-      if (entity) entity.exact[field] = Array.isArray(value) ? Number(value[0]) : value;
+      if (entity) entity.exact[field] = value;
     }
 
     let mustReplay = false;

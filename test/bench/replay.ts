@@ -11,6 +11,7 @@ import { connectKillCam, connectNetcode } from "colyseus-netcode/client";
 import { openReplay, readReplay, verifyReplay } from "colyseus-netcode/replay";
 import { withNetcode, withRollback } from "colyseus-netcode/server";
 import { seededRandom } from "../../src/base/hash.js";
+import { ClipWriter } from "../../src/replay/record/clip-writer.js";
 import { version } from "../support/versions.js";
 import { median, microseconds, retainedBytes } from "./measure.js";
 import { atMost, report, row } from "./report.js";
@@ -227,7 +228,7 @@ async function stateRows(directory, size, spans) {
   const [recordingUs, workUs] = await perTick(sim, [recorder, work], spans);
 
   const killCam = connectKillCam(nets[0]);
-  const cutting = meter([host.killCams, "sendPart"]);
+  const cutting = meter([ClipWriter.prototype, "write"]);
   const cuts = Array.from({ length: 5 }, () => {
     killCam.skip();
     cutting.us = 0;
