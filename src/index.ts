@@ -1,9 +1,18 @@
-export type { Entities, GameInput, NetcodeDefinition, NetcodeSpec, Track, UpAxis } from "./definition/definition.js";
+export type {
+  Entities,
+  EventData,
+  GameInput,
+  NetcodeDefinition,
+  NetcodeSpec,
+  Track,
+  UpAxis,
+} from "./definition/definition.js";
 export { defineNetcode, track } from "./definition/definition.js";
 export type { Hitbox } from "./definition/hitboxes.js";
 export { box, capsule, posed, sphere, stances } from "./definition/hitboxes.js";
 export type { InputOf } from "./definition/input.js";
-export { angle, axis, button, choice, range } from "./definition/input.js";
+export { angle, axis, button, choice, integer, range } from "./definition/input.js";
+export { typed } from "./definition/messages.js";
 export type { FieldKind, PredictSpec, StepContext, TrackSpec } from "./definition/track-spec.js";
 export * from "./deterministic/index.js";
 export type { Shape } from "./geometry/shapes.js";

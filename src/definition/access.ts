@@ -8,7 +8,7 @@ export type Fields = Record<string, unknown>;
 /** A row of blended numbers, and one of held values, each in a larger array. */
 type RowAccess<Result> = (entity: object, numbers: Float64Array, at: number, held: unknown[], heldAt: number) => Result;
 
-/** Copies an entity's fields to a row. False if it has no position, or its `life` field is false. */
+/** Copies an entity's fields to a row. False if it has no position, or its `life` field says that it is dead. */
 export type RowReader = RowAccess<boolean> & {
   /** A faster reader that gives the same values, for entities of one class only. */
   forClassOf?(entity: object): RowReader;
@@ -22,6 +22,20 @@ export interface Columns {
   readonly dimensions: number;
   /** Which held value is the `life` field, or -1. */
   readonly life: number;
+  /** Whether that field is a flag such as `dead`, which hides the entity while it is set. */
+  readonly lifeIsNegated: boolean;
+  /** For each number, the length of its loop, or 0 if it does not loop. */
+  readonly loops: readonly number[];
+}
+
+/** Whether this value of a type's `life` field means that the entity is neither drawn, hit nor stepped. */
+export const isDead = ({ lifeIsNegated }: Columns, value: unknown): boolean =>
+  lifeIsNegated ? !!value : value === false;
+
+/** Brings a value into its loop: from 0 up to but not including `length`. A length of 0 means no loop. */
+export function wrap(value: number, length: number): number {
+  if (length === 0 || (value >= 0 && value < length)) return value;
+  return ((value % length) + length) % length || 0;
 }
 
 export function getField(entity: object, keys: Keys): unknown {
@@ -78,7 +92,7 @@ export function rowReader(columns: Columns, rounders: readonly Rounder[], scales
   const position = numbers.slice(0, columns.dimensions);
   const loop: RowReader = (entity, row, at, heldRow, heldAt) => {
     if (position.every((keys) => getField(entity, keys) == null)) return false;
-    if (life >= 0 && getField(entity, held[life]) === false) return false;
+    if (life >= 0 && isDead(columns, getField(entity, held[life]))) return false;
     const read = (keys: Keys, k: number) => rounders[k](getField(entity, keys) as number);
     for (let k = 0; k < numbers.length; k++) row[at + k] = read(numbers[k], k) * scales[k];
     for (let k = 0; k < held.length; k++) heldRow[heldAt + k] = read(held[k], numbers.length + k);
@@ -96,7 +110,7 @@ export function rowReader(columns: Columns, rounders: readonly Rounder[], scales
     const body = [
       ...values,
       `if (${position.map((_, k) => `v${k} == null`).join("&&")}) return false`,
-      life < 0 ? "" : `if (v${numbers.length + life} === false) return false`,
+      life < 0 ? "" : `if (v${numbers.length + life}${columns.lifeIsNegated ? "" : " === false"}) return false`,
       ...numbers.map((_, k) => `n[i+${k}] = f${k}(v${k}) * ${scales[k]}`),
       ...held.map((_, k) => `h[j+${k}] = f${numbers.length + k}(v${numbers.length + k})`),
       "return true",
@@ -125,17 +139,23 @@ export function fieldRounder(fields: readonly Keys[], rounders: readonly Rounder
   return generate(body.join(";"), loop, rounders);
 }
 
-export function rowWriter({ numbers, held }: Columns): RowWriter {
+/** Looping numbers are wrapped here, so no blend, extrapolation or fading correction is drawn outside its loop. */
+export function rowWriter({ numbers, held, loops }: Columns): RowWriter {
   const assign = (keys: Keys, value: string) =>
     keys.map((_, depth) => member(keys.slice(0, depth + 1), "") + (depth + 1 < keys.length ? "??={}" : `=${value}`));
   const body = [
-    ...numbers.flatMap((keys, k) => assign(keys, `n[i+${k}]`)),
+    ...numbers.flatMap((keys, k) => assign(keys, loops[k] ? `f0(n[i+${k}], ${loops[k]})` : `n[i+${k}]`)),
     ...held.flatMap((keys, k) => assign(keys, `h[j+${k}]`)),
   ];
-  return generate<RowWriter>(body.join(";"), (entity, row, at, heldRow, heldAt) => {
-    for (let k = 0; k < numbers.length; k++) setField(entity, numbers[k], row[at + k]);
+  return generate(body.join(";"), plainRowWriter({ numbers, held, loops }), [wrap]);
+}
+
+/** The same as `rowWriter`, with no generated code. */
+export function plainRowWriter({ numbers, held, loops }: Pick<Columns, "numbers" | "held" | "loops">): RowWriter {
+  return (entity, row, at, heldRow, heldAt) => {
+    for (let k = 0; k < numbers.length; k++) setField(entity, numbers[k], wrap(row[at + k], loops[k]));
     for (let k = 0; k < held.length; k++) setField(entity, held[k], heldRow[heldAt + k]);
-  });
+  };
 }
 
 /**

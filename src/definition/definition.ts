@@ -4,7 +4,8 @@ import { InputCodec } from "../wire/input-codec.js";
 import type { InputSpec } from "../wire/input-field.js";
 import { describeHitboxes } from "./hitboxes.js";
 import type { InputOf } from "./input.js";
-import type { EntityIn, FieldName, Picked, TrackSpec } from "./track-spec.js";
+import { isSchema, type MessageName, type MessageSchemas, type Messages, type Received } from "./messages.js";
+import type { EntityIn, FieldName, Picked, StepContext, TrackSpec } from "./track-spec.js";
 import { type LooseSpec, MAX_EXTRAPOLATE_MS, TrackedType } from "./tracked-type.js";
 
 /** What is known of one tracked type at compile time. */
@@ -18,23 +19,59 @@ export interface TrackTypes {
   hitbox: string;
 }
 
+/** What the definition around a `track` tells the compiler, for the sake of its `step`. */
+export interface Surroundings {
+  /** The name of this type, and of all of them. */
+  name: string;
+  names: string;
+  /** The `TrackTypes` of those that were made before the definition. */
+  known: unknown;
+  effects: unknown;
+}
+
+/**
+ * The drawn entity of each type, as `step` knows it. The compiler meets a `step` before it has finished with the
+ * `track` calls beside it, so for those it falls back on the entities of the state's field of that name.
+ */
+type SeenTypes<Around extends Surroundings, State, Own> = string extends Around["names"]
+  ? Record<string, unknown>
+  : {
+      [Name in Around["names"]]: Name extends Around["name"]
+        ? Own
+        : Around["known"] extends Record<Name, { drawn: infer Drawn }>
+          ? Drawn
+          : Name extends keyof State
+            ? Picked<EntityIn<State[Name]>, FieldName<EntityIn<State[Name]>>>
+            : unknown;
+    };
+
 /**
  * The result of `track`. It is a function because TypeScript checks a call that returns one
  * after its siblings, and only then can `step` know the type of its input.
  */
-export type Track<Types extends TrackTypes = TrackTypes, Input = never> = (
+export type Track<Types extends TrackTypes = TrackTypes, Input = never, Around = never> = (
   name: string,
   index: number,
   input?: Input,
+  around?: Around,
 ) => TrackedType & { types?: Types };
 
 export type UpAxis = "x" | "y" | "z";
+
+/** The schemas of each kind of message by name, or `unknown` for a kind that is not declared. */
+export interface MessageTypes {
+  actions: unknown;
+  events: unknown;
+  effects: unknown;
+}
 
 /** What both sides import. `defineNetcode` makes it. */
 export interface NetcodeDefinition<
   Input = unknown,
   Types extends Record<string, TrackTypes> = Record<string, TrackTypes>,
+  Declared extends MessageTypes = MessageTypes,
 > {
+  readonly version: string | undefined;
   readonly tickRate: number;
   readonly tickMs: number;
   readonly up: UpAxis;
@@ -47,9 +84,10 @@ export interface NetcodeDefinition<
   readonly simulates: boolean;
   /** How far past its frame every type is extrapolated. */
   readonly leastExtrapolateMs: number;
+  readonly messages: Messages;
   readonly fingerprint: Fingerprint;
   /** For the compiler only. */
-  readonly types?: { input: Input; tracks: Types };
+  readonly types?: { input: Input; tracks: Types; messages: Declared };
 }
 
 /** The input values of a definition. */
@@ -57,6 +95,17 @@ export type GameInput<Game extends NetcodeDefinition> = NonNullable<Game["types"
 
 /** The `TrackTypes` of a definition, by type name. */
 export type GameTracks<Game extends NetcodeDefinition> = NonNullable<Game["types"]>["tracks"];
+
+/** The schemas that a definition declares for one kind of message. */
+export type GameMessages<Game extends NetcodeDefinition, Kind extends keyof MessageTypes> = NonNullable<
+  Game["types"]
+>["messages"][Kind];
+
+/** The data of a declared event, as a client gets it. */
+export type EventData<
+  Game extends NetcodeDefinition,
+  Name extends MessageName<GameMessages<Game, "events">>,
+> = Received<GameMessages<Game, "events">, Name>;
 
 /** The shape of `net.entities` and `seen.entities`: for each tracked type, the drawn values by id. */
 export type Entities<Game extends NetcodeDefinition> = {
@@ -73,9 +122,22 @@ export function track<
   Field extends FieldName<EntityIn<Source>> = never,
   Hitbox extends string = never,
   Body = EntityIn<Source>,
+  Around extends Surroundings = Surroundings,
 >(
   select: (state: State) => Source,
-  spec: TrackSpec<EntityIn<Source>, Position, Rotation, Field, Hitbox, Body, Input>,
+  spec: TrackSpec<
+    EntityIn<Source>,
+    Position,
+    Rotation,
+    Field,
+    Hitbox,
+    Body,
+    Input,
+    Picked<EntityIn<Source>, Position | Rotation | Field>,
+    NoInfer<
+      StepContext<SeenTypes<Around, State, Picked<EntityIn<Source>, Position | Rotation | Field>>, Around["effects"]>
+    >
+  >,
 ): Track<
   {
     entity: EntityIn<Source>;
@@ -83,13 +145,25 @@ export function track<
     body: NoInfer<Body>;
     hitbox: NoInfer<Hitbox>;
   },
-  Input
+  Input,
+  Around
 > {
   return (name, index) =>
     new TrackedType(name, index, select as (state: unknown) => unknown, spec as unknown as LooseSpec);
 }
 
-export interface NetcodeSpec<Inputs extends InputSpec, Tracks> {
+/** The argument of `defineNetcode`. */
+export interface NetcodeSpec<
+  Inputs extends InputSpec,
+  Tracks,
+  Actions = unknown,
+  Events = unknown,
+  Effects = unknown,
+  Names extends string = string,
+  Known = unknown,
+> {
+  /** Change it when old clients must no longer play. One with another version is refused. */
+  version?: string;
   /** Ticks a second. 60 by default. */
   tickRate?: number;
   /** The axis that a yaw turns about in 3D. "y" by default. */
@@ -97,19 +171,43 @@ export interface NetcodeSpec<Inputs extends InputSpec, Tracks> {
   /** A fixed interpolation delay. By default the delay follows each client's jitter. */
   interpolationDelayMs?: number;
   input?: Inputs;
-  entities: Tracks & Record<string, Track<TrackTypes, InputOf<Inputs>>>;
+  /** What clients `send`. The server refuses a payload that does not fit. */
+  actions?: Actions & MessageSchemas;
+  /** What the room passes to `emit`. */
+  events?: Events & MessageSchemas;
+  /** What `step` passes to `effect`. */
+  effects?: Effects & MessageSchemas;
+  entities: Tracks & { [Name in keyof Known]: Track<Known[Name] & TrackTypes> } & {
+    [Name in Names]: Track<
+      TrackTypes,
+      InputOf<Inputs>,
+      NoInfer<{ name: Name; names: Names; known: Known; effects: Effects }>
+    >;
+  };
 }
 
-type TypesOf<Tracks> = { [Name in keyof Tracks]: Tracks[Name] extends Track<infer Types, never> ? Types : never };
+type TypesOf<Tracks> = { [Name in keyof Tracks]: Tracks[Name] extends Track<infer Types> ? Types : never };
 
-/** Describes a game's inputs and entities, once, for the server and the client. */
-export function defineNetcode<Tracks, Inputs extends InputSpec = Record<never, never>>(
-  spec: NetcodeSpec<Inputs, Tracks>,
-): NetcodeDefinition<InputOf<Inputs>, TypesOf<Tracks>> {
-  const { tickRate = 60, up = "y", interpolationDelayMs, input } = spec;
+/** Describes a game's inputs, entities and messages, once, for the server and the client. */
+export function defineNetcode<
+  Tracks,
+  Inputs extends InputSpec = Record<never, never>,
+  Actions = unknown,
+  Events = unknown,
+  Effects = unknown,
+  Names extends string = string,
+  Known = unknown,
+>(
+  spec: NetcodeSpec<Inputs, Tracks, Actions, Events, Effects, Names, Known>,
+): NetcodeDefinition<InputOf<Inputs>, TypesOf<Tracks>, { actions: Actions; events: Events; effects: Effects }> {
+  const { version, tickRate = 60, up = "y", interpolationDelayMs, input, actions, events, effects } = spec;
   const check = (holds: boolean, problem: string) => {
     if (!holds) throw new Error(`defineNetcode: ${problem}.`);
   };
+  check(
+    version === undefined || (typeof version === "string" && version !== ""),
+    'version must be a string, such as "1"',
+  );
   check(tickRate >= 1 && tickRate <= 240, "tickRate must be from 1 to 240");
   check(["x", "y", "z"].includes(up), 'up must be "x", "y" or "z"');
   check(
@@ -117,8 +215,13 @@ export function defineNetcode<Tracks, Inputs extends InputSpec = Record<never, n
     "interpolationDelayMs must be from 0 to 1000",
   );
 
+  const messages: Messages = { actions, events, effects };
+  for (const [kind, schemas] of Object.entries(messages)) {
+    for (const name in schemas) check(isSchema(schemas[name]), `${kind}.${name} must be a Standard Schema or typed()`);
+  }
+
   const codec = input && new InputCodec<unknown>(input);
-  const layouts = Object.entries<Track>(spec.entities ?? {}).map(([name, makeLayout], index) => {
+  const layouts = Object.entries((spec.entities ?? {}) as Record<string, Track>).map(([name, makeLayout], index) => {
     check(typeof makeLayout === "function", `entities.${name} must be made by track()`);
     return makeLayout(name, index);
   });
@@ -129,15 +232,18 @@ export function defineNetcode<Tracks, Inputs extends InputSpec = Record<never, n
     input: hashText(codec?.description ?? ""),
     entities: layouts.map(({ name }) => name).join(),
   };
+  if (version) fingerprint.version = version;
   for (const layout of layouts) {
     const { numbers, held, periods, scales, rotation, life, predicted, hitboxes } = layout;
     const { extrapolateMs, simulate, predict, updateMs } = layout.spec;
     layout.check(!predict || !!codec, "predict needs an input in defineNetcode");
-    const fields = [numbers, held, periods, scales, rotation, life, predicted, extrapolateMs, !simulate];
+    const fields: unknown[] = [numbers, held, periods, scales, rotation, life, predicted, extrapolateMs, !simulate];
     if (updateMs) fields.push(updateMs);
+    if (layout.lifeIsNegated || layout.loops.some(Boolean)) fields.push(layout.lifeIsNegated, layout.loops);
     fingerprint[`entities.${layout.name}`] = hashText(JSON.stringify([fields, hitboxes && describeHitboxes(hitboxes)]));
   }
   return {
+    version,
     tickRate,
     tickMs: 1000 / tickRate,
     up,
@@ -147,6 +253,7 @@ export function defineNetcode<Tracks, Inputs extends InputSpec = Record<never, n
     extrapolates: layouts.some((layout) => layout.spec.extrapolateMs),
     simulates: layouts.some((layout) => layout.spec.simulate),
     leastExtrapolateMs: Math.min(MAX_EXTRAPOLATE_MS, ...layouts.map(({ spec }) => spec.extrapolateMs ?? 0)),
+    messages,
     fingerprint,
   };
 }

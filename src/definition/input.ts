@@ -46,6 +46,24 @@ export function range(min: number, max: number): InputField<number> {
   };
 }
 
+/**
+ * A whole number between two limits, such as a slot or a tile, in one byte if there are up to 256 and otherwise two.
+ * A neutral input has the one nearest to 0, or with `holds` the last one given.
+ */
+export function integer(min: number, max: number, { holds = false } = {}): InputField<number> {
+  if (!(Number.isSafeInteger(min) && Number.isSafeInteger(max) && min < max && max - min <= 65535))
+    throw new Error(`integer(${min}, ${max}): give two whole numbers, lower first and at most 65,535 apart.`);
+  const encode = (value: unknown) => Math.round(unit(value, min, max) * (max - min));
+  return {
+    description: `integer ${min} ${max} ${holds}`,
+    maxCode: max - min,
+    initial: encode(0),
+    holds,
+    encode,
+    decode: (code) => min + code,
+  };
+}
+
 /** A key or button, in one bit. With `once` it is true for one tick per press, and is never repeated. */
 export function button({ once = false } = {}): InputField<boolean> {
   return {

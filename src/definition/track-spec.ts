@@ -1,4 +1,5 @@
 import type { Hitboxes } from "./hitboxes.js";
+import type { DataThen, MessageName, Sent } from "./messages.js";
 
 type Primitive = string | number | boolean | null | undefined;
 
@@ -48,11 +49,17 @@ export type EntityIn<Source> = Source extends { [Symbol.iterator](): Iterator<in
     : Item
   : NonNullable<Source>;
 
-/** How a field gets from one frame to the next. Angles take the short way round. */
-export type FieldKind = "linear" | "angle" | "degrees" | "hold";
+/**
+ * How a field gets from one frame to the next. Angles take the short way round. So does a `loop`, such as an
+ * animation's phase, which is drawn from 0 up to but not including that length.
+ */
+export type FieldKind = "linear" | "angle" | "degrees" | "hold" | { readonly loop: number };
 
-/** The third argument of `step`. Everything in it is the same on both sides. */
-export interface StepContext {
+/**
+ * The third argument of `step`. Everything in it is the same on both sides. `Types` has the drawn entity of each
+ * tracked type by name, and `Effects` is the definition's `effects`.
+ */
+export interface StepContext<Types = Record<string, unknown>, Effects = unknown> {
   /** The length of a tick, in seconds. */
   readonly dt: number;
   /** The id of the entity that is being stepped. */
@@ -60,16 +67,17 @@ export interface StepContext {
   /** A number from 0 up to but not including 1. The client can foresee it. */
   random(): number;
   /** Asks for a sound or the like. It fires once, however often the tick is replayed. `data` is JSON. */
-  effect(name: string, data?: unknown): void;
+  effect<Name extends MessageName<Effects>>(name: Name, ...data: DataThen<Sent<Effects, Name>>): void;
   /** The other entities of a tracked type, as this player saw them when they gave the input. */
-  seen<Drawn>(type: string): ReadonlyMap<string, Readonly<Drawn>>;
+  seen<Type extends keyof Types & string>(type: Type): ReadonlyMap<string, Readonly<Types[Type]>>;
+  seen<Drawn>(type: keyof Types & string): ReadonlyMap<string, Readonly<Drawn>>;
 }
 
-export interface PredictSpec<Body, Input> {
+export interface PredictSpec<Body, Input, Context = StepContext> {
   /** Every field that `step` changes. One that the schema lacks goes to the owner alone. */
   fields: readonly NoInfer<FieldName<Body>>[];
   /** Advances the entity by one tick. Runs on both sides. */
-  step: (body: Body, input: Input, context: StepContext) => void;
+  step: (body: Body, input: Input, context: Context) => void;
 }
 
 /** The second argument of `track`. */
@@ -82,6 +90,7 @@ export interface TrackSpec<
   Body,
   Input,
   Drawn = Picked<Entity, Position | Rotation | Field>,
+  Context = StepContext,
 > {
   /** Two fields in 2D, three in 3D. */
   position: readonly [Numeric<Entity, Position>, Numeric<Entity, Position>, Numeric<Entity, Position>?];
@@ -95,8 +104,11 @@ export interface TrackSpec<
    * A client predicts what it owns, shoots from it, and does not hit it.
    */
   owner?: FieldName<Entity, string> | ((entity: Entity, id: string) => string | undefined);
-  /** A field whose every change is a cut. While it is `false`, the entity is neither drawn nor hit. */
-  life?: FieldName<Entity>;
+  /**
+   * A field whose every change is a cut. While it is `false`, the entity is neither drawn nor hit.
+   * `{ not: "dead" }` is for a flag that means the opposite.
+   */
+  life?: FieldName<Entity> | { readonly not: FieldName<Entity, boolean> };
   /** A move of more than this between two frames is a cut. By default the server judges by size and speed. */
   teleportDistance?: number;
   hitboxes?: Hitboxes<NoInfer<Drawn>, Hitbox>;
@@ -106,5 +118,5 @@ export interface TrackSpec<
   extrapolateMs?: number;
   /** Moves an entity on by `dt` seconds in one go. It is then drawn in the player's present, not the past. */
   simulate?: (entity: NoInfer<Drawn>, dt: number) => void;
-  predict?: PredictSpec<Body, Input>;
+  predict?: PredictSpec<Body, Input, Context>;
 }

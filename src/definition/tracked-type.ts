@@ -16,7 +16,7 @@ export type LooseSpec = Omit<
   TrackSpec<Fields, string, string, string, string, Fields, unknown, Fields>,
   "predict" | "life" | "owner"
 > & {
-  life?: string;
+  life?: string | { not: string };
   owner?: string | ((entity: object, id: string) => string | undefined);
   predict?: {
     fields: readonly string[];
@@ -26,7 +26,7 @@ export type LooseSpec = Omit<
 
 export const MAX_EXTRAPOLATE_MS = 1000;
 
-const PERIODS: Partial<Record<FieldKind, number>> = { linear: 0, angle: 2 * Math.PI, degrees: 360 };
+const PERIODS: Partial<Record<string, number>> = { linear: 0, angle: 2 * Math.PI, degrees: 360 };
 
 const split = (name: string): Keys => name.split(".");
 
@@ -42,12 +42,14 @@ export class TrackedType implements Columns {
   readonly held: Keys[] = [];
   readonly dimensions: number;
   readonly life: number;
+  readonly lifeIsNegated: boolean;
   /** Numbers in a row. */
   readonly stride: number;
   /** The rotation starts at index `dimensions`. */
   readonly rotation: "none" | "yaw" | "quaternion";
-  /** For each number, a full turn in its unit, or 0 if it is not an angle. */
+  /** For each number, a full turn or loop in its unit, or 0 if it has neither. */
   readonly periods: number[] = [];
+  readonly loops: number[] = [];
   readonly scales: number[];
   readonly predicted: Keys[];
   readonly hitboxes: Hitboxes<Fields, string> | undefined;
@@ -64,16 +66,25 @@ export class TrackedType implements Columns {
     readonly select: (state: unknown) => unknown,
     readonly spec: LooseSpec,
   ) {
-    const { position, rotation, fields = {}, scale = 1, life, predict, extrapolateMs = 0, teleportDistance = 1 } = spec;
+    const { position, rotation, fields = {}, scale = 1, predict, extrapolateMs = 0, teleportDistance = 1 } = spec;
+    const life = typeof spec.life === "object" ? spec.life?.not : spec.life;
+    this.lifeIsNegated = life !== spec.life;
+    this.check(!spec.life || typeof life === "string", 'life is a field such as "alive", or { not: "dead" }');
     const names = new Set<string | undefined>();
     const add = (field: string | undefined, kind: FieldKind) => {
-      const period = PERIODS[kind];
+      const loop = (typeof kind === "object" && kind?.loop) || 0;
+      const period = Number.isFinite(loop) && loop > 0 ? loop : PERIODS[kind as string];
       this.check(typeof field === "string", "position and rotation take field names");
       this.check(!names.has(field), `"${field}" is listed twice`);
-      this.check(kind === "hold" || period !== undefined, `"${field}" must be "linear", "angle", "degrees" or "hold"`);
+      this.check(
+        kind === "hold" || period !== undefined,
+        `"${field}" must be "linear", "angle", "degrees", "hold" or { loop: a length above 0 }`,
+      );
       names.add(field);
       (period === undefined ? this.held : this.numbers).push(split(field as string));
-      if (period !== undefined) this.periods.push(period);
+      if (period === undefined) return;
+      this.periods.push(period);
+      this.loops.push(loop);
     };
 
     this.check(typeof select === "function", "the first argument must be a function such as (state) => state.players");

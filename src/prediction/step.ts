@@ -70,7 +70,7 @@ function stepContext(setting: StepSetting, type: string, id: string): StepContex
     dt: setting.dt,
     id,
     random: () => (random ??= seededRandom(hashText(sourceOf(type, id), setting.seed)))(),
-    effect: (name, data) => setting.effect(type, id, name, data),
+    effect: (name: string, data?: unknown) => setting.effect(type, id, name, data),
     seen: <Drawn>(other: string) => {
       const entities = setting.picture().entities[other];
       if (!entities) throw new Error(`seen("${other}"): the definition tracks no such type.`);

@@ -32,7 +32,8 @@ export class InputCodec<Input = Record<string, unknown>> {
     const initial: number[] = [];
     let lastButton: Place | undefined;
     for (const [name, field] of Object.entries(spec)) {
-      if (!field?.encode) throw new Error(`input "${name}": use axis(), angle(), range(), button() or choice().`);
+      if (!field?.encode)
+        throw new Error(`input "${name}": use axis(), angle(), range(), integer(), button() or choice().`);
       const beside = field.button && lastButton && lastButton.shift < 7 ? lastButton : undefined;
       const word = beside?.word ?? initial.length;
       const shift = beside ? beside.shift + 1 : 0;

@@ -1,4 +1,4 @@
-import { type RowWriter, setField } from "../../definition/access.js";
+import { plainRowWriter } from "../../definition/access.js";
 import type { FieldKind } from "../../definition/track-spec.js";
 import { MAX_EXTRAPOLATE_MS, TrackedType } from "../../definition/tracked-type.js";
 import { expect } from "./error.js";
@@ -48,13 +48,14 @@ const MAX_FIELDS = 256;
 const BLENDS = ["linear", "angle", "degrees"];
 
 export function describeType(layout: TrackedType): StoredType {
-  const { name, dimensions, rotation, periods, scales, spec } = layout;
-  const kindOf = (period: number) => (period === 0 ? "linear" : period === 360 ? "degrees" : "angle");
+  const { name, dimensions, rotation, periods, loops, scales, spec } = layout;
+  const kindOf = (k: number): FieldKind =>
+    loops[k] ? { loop: loops[k] } : periods[k] === 0 ? "linear" : periods[k] === 360 ? "degrees" : "angle";
   return {
     name,
     dimensions,
     rotation,
-    numbers: layout.numbers.map((keys, k) => ({ name: keys.join("."), kind: kindOf(periods[k]), scale: scales[k] })),
+    numbers: layout.numbers.map((keys, k) => ({ name: keys.join("."), kind: kindOf(k), scale: scales[k] })),
     held: layout.held.map((keys) => keys.join(".")),
     extrapolateMs: spec.extrapolateMs ?? 0,
   };
@@ -86,7 +87,11 @@ function checkType({ name, dimensions, rotation, numbers, held, extrapolateMs }:
   expect(isOwnKey(name) && (dimensions === 2 || dimensions === 3) && isWithin(extrapolateMs, 0, MAX_EXTRAPOLATE_MS));
   expect(["none", "yaw", "quaternion"].includes(rotation) && Array.isArray(held));
   expect(isWithin(numbers.length, dimensions + rotationFields(rotation), MAX_FIELDS - held.length));
-  expect(numbers.every(({ kind, scale }) => BLENDS.includes(kind) && Number.isFinite(scale)));
+  const isBlend = (kind: FieldKind, k: number) =>
+    typeof kind === "string"
+      ? BLENDS.includes(kind)
+      : k >= dimensions + rotationFields(rotation) && isWithin(kind?.loop, Number.MIN_VALUE, Number.MAX_VALUE);
+  expect(numbers.every(({ kind, scale }, k) => isBlend(kind, k) && Number.isFinite(scale)));
   const names = [...numbers.map((field) => field.name), ...held];
   expect(areDistinct(names));
   for (const field of names) {
@@ -114,11 +119,10 @@ export function layoutOf(type: StoredType, index: number): TrackedType {
     fields: Object.fromEntries(fields.slice(dimensions + rotationFields(rotation))),
     extrapolateMs,
   });
-  const numberKeys = numbers.map((field) => field.name.split("."));
-  const heldKeys = held.map((field) => field.split("."));
-  const write: RowWriter = (entity, row, at, heldRow, heldAt) => {
-    for (let k = 0; k < numberKeys.length; k++) setField(entity, numberKeys[k], row[at + k]);
-    for (let k = 0; k < heldKeys.length; k++) setField(entity, heldKeys[k], heldRow[heldAt + k]);
-  };
+  const write = plainRowWriter({
+    numbers: numbers.map((field) => field.name.split(".")),
+    held: held.map((field) => field.split(".")),
+    loops: layout.loops,
+  });
   return Object.assign(layout, { write, scales: numbers.map(({ scale }) => scale) });
 }

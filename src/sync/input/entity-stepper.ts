@@ -1,4 +1,4 @@
-import { getField } from "../../definition/access.js";
+import { getField, isDead } from "../../definition/access.js";
 import { ownerOf } from "../../definition/owner.js";
 import type { TrackedType } from "../../definition/tracked-type.js";
 import { forEachEntity, type Life } from "../../history/history.js";
@@ -49,7 +49,7 @@ export class EntityStepper {
     for (const layout of this.layouts) {
       this.guard(() => {
         for (const [entity, id] of this.entitiesOf(layout, owner)) {
-          if (layout.life >= 0 && getField(entity, layout.held[layout.life]) === false) continue;
+          if (layout.life >= 0 && isDead(layout, getField(entity, layout.held[layout.life]))) continue;
           const external = this.bodies.get(layout);
           const body = external ? external.source(entity, id) : entity;
           if (!body) continue;

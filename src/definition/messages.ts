@@ -1,0 +1,73 @@
+import type { StandardSchemaV1 } from "@standard-schema/spec";
+
+/** Actions, events or effects by name: each a Standard Schema, such as zod's or valibot's, or `typed()`. */
+export type MessageSchemas = Readonly<Record<string, StandardSchemaV1>>;
+
+/** What a definition declares. A kind that it leaves out takes any name and any data. */
+export interface Messages {
+  readonly actions: MessageSchemas | undefined;
+  readonly events: MessageSchemas | undefined;
+  readonly effects: MessageSchemas | undefined;
+}
+
+/** The names of one kind of message. */
+export type MessageName<Schemas> = [Schemas] extends [MessageSchemas] ? keyof Declared<Schemas> & string : string;
+
+/** What the sender gives. */
+export type Sent<Schemas, Name> = Name extends keyof Declared<Schemas>
+  ? Side<Declared<Schemas>[Name], "input">
+  : unknown;
+
+/** What the receiver gets, after the schema's defaults and transforms. */
+export type Received<Schemas, Name> = Name extends keyof Declared<Schemas>
+  ? Side<Declared<Schemas>[Name], "output">
+  : unknown;
+
+/** The arguments after a message's name. The data may be left out only if its type allows that. */
+export type DataThen<Data, Rest extends unknown[] = []> =
+  IsOptional<Data> extends true ? [data?: Data, ...Rest] : [data: Data, ...Rest];
+
+/** Without `strictNullChecks` every type takes `undefined`, so there it must be all that the type takes. */
+type IsOptional<Data> = undefined extends (undefined extends string ? never : Data)
+  ? true
+  : unknown extends Data
+    ? true
+    : // biome-ignore lint/suspicious/noConfusingVoidType: it is what `typed()` gives.
+      [Data] extends [void]
+      ? true
+      : false;
+
+/** The arguments of a listener for any event. A test of the name narrows the data. */
+export type NameAndData<Schemas> = {
+  [Name in MessageName<Schemas>]: [name: Name, data: Received<Schemas, Name>];
+}[MessageName<Schemas>];
+
+/** `Base` for each effect. A client runs no schema, so the data is just what `step` gave. */
+export type EffectOf<Schemas, Base> = {
+  [Name in MessageName<Schemas>]: Base & { readonly name: Name; readonly data: Sent<Schemas, Name> };
+}[MessageName<Schemas>];
+
+type Declared<Schemas> = [Schemas] extends [MessageSchemas] ? Schemas : unknown;
+type Side<Schema, Which extends "input" | "output"> = Schema extends StandardSchemaV1
+  ? NonNullable<Schema["~standard"]["types"]>[Which]
+  : unknown;
+
+/**
+ * Declares a message by its type alone, so nothing checks its data. Use it for a shot, which the verdicts check, or
+ * give `onAction` a schema that only the server imports. With no type, the message has no data.
+ */
+export function typed<Data = void>(): StandardSchemaV1<NoInfer<Data>> {
+  return { "~standard": { version: 1, vendor: "colyseus-netcode", validate: (value) => ({ value: value as Data }) } };
+}
+
+export const isSchema = (value: unknown): value is StandardSchemaV1 =>
+  !!(value as Partial<StandardSchemaV1> | undefined)?.["~standard"]?.validate;
+
+/** The schema of a message, unless its kind is not declared. Throws on a name that the declaration lacks. */
+export function schemaOf(messages: Messages, kind: keyof Messages, name: string): StandardSchemaV1 | undefined {
+  const schemas = messages[kind];
+  if (!schemas || Object.hasOwn(schemas, name)) return schemas?.[name];
+  throw new Error(
+    `"${name}" is not among the ${kind} of defineNetcode, which are: ${Object.keys(schemas).join(", ")}.`,
+  );
+}
