@@ -10,10 +10,13 @@ import {
   sphere,
   stances,
   track,
+  typed,
+  type Vec3,
 } from "colyseus-netcode";
 import { slide } from "./collision.js";
+import type { Fired, Hurt } from "./events.js";
 import type { Arena } from "./state.js";
-import { eyeHeight, WEAPONS, weapons } from "./weapons.js";
+import { eyeHeight, type Shot, WEAPONS, weapons } from "./weapons.js";
 
 export const RUN_SPEED = 6.5;
 export const MAX_PITCH = 1.5;
@@ -45,6 +48,9 @@ export const game = defineNetcode({
     crouch: button(),
     weapon: choice(WEAPONS, { holds: true }),
   },
+  // A shot needs no schema, because its verdict checks it.
+  actions: { rifle: typed<Shot>(), shotgun: typed<Shot>(), rocket: typed<Shot>(), compensation: typed<boolean>() },
+  events: { fired: typed<Fired>(), blast: typed<{ point: Vec3 }>(), hurt: typed<Hurt>() },
   entities: {
     players: track((state: Arena) => state.players, {
       position: ["x", "y", "z"],

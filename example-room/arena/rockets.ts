@@ -1,5 +1,4 @@
 import type { Rules, Seen } from "colyseus-netcode/server";
-import type { Blast } from "./events.js";
 import type { Game } from "./game.js";
 import type { ArenaRoom } from "./room.js";
 import { Rocket } from "./state.js";
@@ -28,7 +27,7 @@ export function launchRocket(room: ArenaRoom, by: string, shot: unknown, seen: S
     if (!flight.step()) return follow();
     stop();
     room.state.rockets.delete(id);
-    room.netcode.emit("blast", { point: flight.position } satisfies Blast);
+    room.netcode.emit("blast", { point: flight.position });
     for (const hit of flight.seen.overlapSphere({ at: flight.position, radius: blastRadius })) {
       // It has no entity if that player has died since the moment that the shooter saw.
       if (!hit.entity) continue;

@@ -2,7 +2,7 @@ import { type Client, Room } from "colyseus";
 import type { Vec3 } from "colyseus-netcode";
 import { type Rules, type Seen, withNetcode } from "colyseus-netcode/server";
 import { addBots } from "./bots.js";
-import type { Fired, Hurt } from "./events.js";
+import type { Hurt } from "./events.js";
 import { type Game, game } from "./game.js";
 import { safestSpawn, walls } from "./map.js";
 import { launchRocket } from "./rockets.js";
@@ -64,7 +64,7 @@ export class ArenaRoom extends withNetcode(Room, game, { historyMs: KILL_CAM_MS 
       weapon === "rifle"
         ? [seen.confirmHitscan(shot, { ...weapons.rifle, ...rules })]
         : seen.confirmShotgun(shot, { ...weapons.shotgun, ...rules }).pellets;
-    this.netcode.emit("fired", { by, ends: verdicts.flatMap(endOf) } satisfies Fired);
+    this.netcode.emit("fired", { by, ends: verdicts.flatMap(endOf) });
     for (const verdict of verdicts) {
       if (!verdict.hit) continue;
       const { id, point, hitbox } = verdict;

@@ -1,7 +1,7 @@
 import { connectKillCam, connectNetcode } from "colyseus-netcode/client";
 import { byId, showSilence } from "../../web/dom.js";
 import { join } from "../../web/join.js";
-import { Blast, Fired, Hurt } from "../events.js";
+import type { Hurt } from "../events.js";
 import { game } from "../game.js";
 import type { Arena } from "../state.js";
 import { createTrigger } from "../trigger.js";
@@ -25,7 +25,7 @@ connectPanel(net, view);
 
 const killCam = connectKillCam(net);
 killCam.on("start", (clip) => {
-  const hurt = Hurt.parse(clip.data);
+  const hurt = clip.data as Hurt;
   hud.captionKillCam(hurt);
   showShots(clip, view);
   clip.on("end", () => view.hurt(hurt));
@@ -34,19 +34,18 @@ killCam.on("start", (clip) => {
 net.on("status", showSilence);
 net.on("tier", (tier) => hud.warn(tier));
 net.on("event", (name, data) => {
-  if (name === "hurt") hud.hurt(Hurt.parse(data));
+  if (name === "hurt") hud.hurt(data);
   // The scores and the feed stay live during a kill cam, but the scene is the clip's.
   if (killCam.current) return;
-  if (name === "fired") {
-    const fired = Fired.parse(data);
-    // One's own were drawn at the click.
-    if (fired.by !== ownId) view.fired(fired);
-  }
-  if (name === "blast") view.blast(Blast.parse(data));
-  if (name === "hurt") view.hurt(Hurt.parse(data));
+  // One's own were drawn at the click.
+  if (name === "fired" && data.by !== ownId) view.fired(data);
+  if (name === "blast") view.blast(data);
+  if (name === "hurt") view.hurt(data);
 });
-
-let wasAlive = false;
+net.on("enter", (type, id, { x, z }) => {
+  // A new life starts facing the centre.
+  if (type === "players" && id === ownId) Object.assign(controls, { yaw: Math.atan2(x, z), pitch: 0 });
+});
 
 function frame(nowMs: number) {
   requestAnimationFrame(frame);
@@ -60,9 +59,6 @@ function frame(nowMs: number) {
   net.update(nowMs, controls.read());
 
   const own = net.entities.players.get(ownId);
-  // A new life starts facing the centre.
-  if (own && !wasAlive) Object.assign(controls, { yaw: Math.atan2(own.x, own.z), pitch: 0 });
-  wasAlive = own !== undefined;
   // A kill cam that came late must not cover the next life.
   if (room.state.players?.get(ownId)?.alive) killCam.skip();
   const clip = killCam.current;

@@ -1,7 +1,7 @@
-import type { Entities } from "colyseus-netcode";
+import type { Entities, EventData } from "colyseus-netcode";
 import { hitboxLines } from "colyseus-netcode/debug";
 import * as three from "three";
-import type { Blast, Fired, Hurt } from "../events.js";
+import type { Fired, Hurt } from "../events.js";
 import { type Game, game } from "../game.js";
 import { type Look, weapons } from "../weapons.js";
 import { Effects } from "./effects.js";
@@ -89,7 +89,7 @@ export class View {
     }
   }
 
-  blast({ point }: Blast): void {
+  blast({ point }: EventData<Game, "blast">): void {
     const { blastRadius } = weapons.rocket;
     this.effects.shockwave(point, blastRadius);
     this.effects.flare(point, "#ffd9a0", 2 * blastRadius, 0.45);
