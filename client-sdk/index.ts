@@ -1,9 +1,10 @@
 export type { Lane, LaneStats, SecondLane } from "../src/wire/lane-control.js";
+export { ConnectError, type ConnectErrorCode } from "../src/wire/connect-error.js";
 export type { ClientRoom } from "./connection/colyseus.js";
 export * from "./rollback/index.js";
+export { connectNetcode } from "./sync/connect.js";
 export { connectKillCam, type KillCam, type KillCamClip, type KillCamEvents } from "./sync/kill-cam.js";
-export { connectNetcode, type Net } from "./sync/net.js";
-export type { NetEvents, NetOptions, NetStats, NetStatus } from "./sync/net-types.js";
+export type { Net, NetEvents, NetOptions, NetStats, NetStatus } from "./sync/net-types.js";
 export type { SentAction } from "./sync/outbox.js";
 export type { Correction } from "./sync/predictor.js";
 export { type DrawnQueries, drawnQueries } from "./sync/queries.js";

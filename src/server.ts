@@ -18,4 +18,5 @@ export type { Hits } from "./weapons/hits.js";
 export type { Projectile, Seen } from "./weapons/seen.js";
 export type * from "./weapons/verdict.js";
 export type { Lane, LaneStats, SecondLane } from "./wire/lane-control.js";
+export type { ConnectError, ConnectErrorCode } from "./wire/connect-error.js";
 export type { Adjustment } from "./wire/shot-report.js";

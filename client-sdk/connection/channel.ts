@@ -1,4 +1,5 @@
 import { ByteReader, ByteWriter } from "../../src/wire/bytes.js";
+import { ConnectError } from "../../src/wire/connect-error.js";
 import {
   type Fingerprint,
   type Hello,
@@ -97,7 +98,12 @@ export class Channel {
     // A room that talks has answered, and the answer was lost.
     if (this.unheardMs < SILENT_MS) this.broke();
     else
-      this.guest.fail(new Error(`The room does not answer. Its class must extend with${this.guest.model}(Room, ...).`));
+      this.guest.fail(
+        new ConnectError(
+          "no-answer",
+          `The room does not answer. Its class must extend with${this.guest.model}(Room, ...).`,
+        ),
+      );
   }
 
   close(): void {
@@ -153,11 +159,12 @@ export class Channel {
         this.send(new Uint8Array());
         return;
       }
-      const { id, error, welcome, secondLane = false, lane } = new ByteReader(bytes, 1).json() as Reply;
+      // Only a server of an older protocol gives no code.
+      const { id, error, code = "protocol", welcome, secondLane = false, lane } = new ByteReader(bytes, 1).json() as Reply;
       if (lane) this.lanes.receive(lane);
       if (id !== this.helloId) return;
       this.suspend();
-      if (error) throw new Error(error);
+      if (error) throw new ConnectError(code, error);
       this.welcomed = true;
       this.incoming = new StreamCheck();
       this.outgoing = new StreamCheck();

@@ -1,6 +1,5 @@
 import type { MatchStats, RollbackMatch } from "../rollback/api.js";
-import type { Net } from "../sync/net.js";
-import type { NetStats } from "../sync/net-types.js";
+import type { Net, NetStats } from "../sync/net-types.js";
 
 /** A figure to graph. */
 export interface Gauge<Stats> {

@@ -1,6 +1,6 @@
 import type { NetcodeDefinition } from "../../src/definition/definition.js";
 import type { RollbackMatch } from "../rollback/api.js";
-import type { Net } from "../sync/net.js";
+import type { Net } from "../sync/net-types.js";
 import { type Dashboard, matchDashboard, netDashboard } from "./gauges.js";
 import { Graphs, SAMPLE_MS } from "./graphs.js";
 import { ShotPanel } from "./shot-panel.js";

@@ -1,8 +1,8 @@
 import type { NetcodeDefinition } from "../../src/definition/definition.js";
 import { readLine } from "../../src/hits/read.js";
 import type { ShotReport } from "../../src/wire/shot-report.js";
-import { afterCalls } from "../after-calls.js";
-import type { Net } from "../sync/net.js";
+import { addOnHost } from "../sync/add-on-host.js";
+import type { Net } from "../sync/net-types.js";
 import type { SentAction } from "../sync/outbox.js";
 import { type Drawn, DrawnHitboxes } from "./drawn-hitboxes.js";
 import { type Explanation, explainRefusal, explainReport, type ShotEntity, UNREPORTED, WAITING } from "./explain.js";
@@ -43,7 +43,7 @@ const KEPT_ACTIONS = 1024;
  * `direction`, or that the room gave a verdict on. The room needs the `inspectShots` option.
  */
 export function inspectShots<Game extends NetcodeDefinition>(net: Net<Game>): ShotLog {
-  if (!net?.game?.layouts) throw new Error("inspectShots: pass what connectNetcode returns.");
+  const { hooks } = addOnHost(net, "inspectShots");
   const recent: Sent[] = [];
   let listed: { sent: Sent; shot: InspectedShot }[] = [];
   let shots: readonly InspectedShot[] = [];
@@ -56,7 +56,7 @@ export function inspectShots<Game extends NetcodeDefinition>(net: Net<Game>): Sh
     shots = listed.map((entry) => entry.shot);
   };
 
-  const stopSends = afterCalls(net, "send", (action, [, payload]) => {
+  const stopSends = hooks.on("sent", (action, payload) => {
     const capture = new DrawnHitboxes(net as unknown as Drawn);
     const sent: Sent = { action, order: sends++, capture, stampsSinceDone: 0 };
     if (recent.push(sent) > KEPT_ACTIONS) recent.shift();
@@ -64,7 +64,7 @@ export function inspectShots<Game extends NetcodeDefinition>(net: Net<Game>): Sh
     if (readLine(payload, false)) list(sent, WAITING);
   });
 
-  const stopStamps = net.on("stamp", ({ extras }) => {
+  const stopStamps = hooks.on("stamp", ({ extras }) => {
     for (const report of extras?.shots ?? []) {
       const sent = recent.find(({ action }) => action.number === report.action);
       if (!sent) continue;

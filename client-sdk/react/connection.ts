@@ -4,8 +4,8 @@ import type { SimulationDefinition } from "../../src/rollback/simulation.js";
 import type { ClientRoom } from "../connection/colyseus.js";
 import type { MatchOptions, RollbackMatch } from "../rollback/api.js";
 import { connectRollback } from "../rollback/connect.js";
-import { connectNetcode, type Net } from "../sync/net.js";
-import type { NetOptions } from "../sync/net-types.js";
+import { connectNetcode } from "../sync/connect.js";
+import type { Net, NetOptions } from "../sync/net-types.js";
 import { useLatest } from "./latest.js";
 
 type MaybeRoom = ClientRoom | null | undefined;

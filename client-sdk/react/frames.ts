@@ -1,11 +1,11 @@
 import { useEffect, useLayoutEffect, useMemo, useSyncExternalStore } from "react";
-import { afterCalls } from "../after-calls.js";
 import { useLatest } from "./latest.js";
 
 /** What `connectNetcode` and `connectRollback` return have this in common. */
 export interface Connection<Input = never, Stats = unknown> {
   readonly stats: Stats;
   update(nowMs: number, input?: Input): void;
+  on(name: "update", listener: () => void): () => void;
 }
 
 const NO_IDS: readonly string[] = [];
@@ -40,7 +40,7 @@ export function useDraw<Source extends Connection>(
     if (!connection) return;
     const run = () => latest.current(connection);
     run();
-    return afterCalls(connection as Connection, "update", run);
+    return connection.on("update", run);
   }, [connection, latest]);
 }
 
@@ -72,7 +72,7 @@ export function useEntityIds<Source extends Connection>(
       read: () => ids,
       subscribe(changed: () => void) {
         refresh();
-        return connection ? afterCalls(connection as Connection, "update", () => refresh() && changed()) : () => {};
+        return connection ? connection.on("update", () => refresh() && changed()) : () => {};
       },
     };
   }, [connection, entities]);

@@ -42,7 +42,9 @@ export interface MatchEvents extends EffectEvents {
   /** This client's world differed from the server's, and has been repaired. */
   desync: [report: Desync];
   status: [status: MatchStatus, previous: MatchStatus];
-  /** The server refused this client, the match failed, or `step` threw. With no listener, `update` throws it. */
+  /** An `update` is over, and the world is ready to draw. */
+  update: [];
+  /** The server refused this client (a `ConnectError`), the match failed, or `step` threw. With no listener, `update` throws it. */
   error: [error: Error];
 }
 

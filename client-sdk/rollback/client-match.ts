@@ -148,6 +148,7 @@ export class ClientMatch<World, Input, Settings> implements RollbackMatch<World,
     Object.assign(this.stats, laneStats(this.#link.lanes));
     const [status, previous] = [this.status, this.#toldStatus];
     if (status !== previous) this.#events.emit("status", (this.#toldStatus = status), previous);
+    this.#events.emit("update");
     this.#updating = false;
     if (this.#disposed) this.#predictor.dispose();
     if (this.#thrown.length > 0) throw this.#thrown.splice(0)[0];

@@ -5,7 +5,8 @@ import { between } from "../../src/replay/format/moments.js";
 import { StatePlayer } from "../../src/replay/play/state-player.js";
 import { ByteReader } from "../../src/wire/bytes.js";
 import { PLAYS_KILL_CAMS } from "../../src/wire/packet.js";
-import type { Net } from "./net.js";
+import { addOnHost } from "./add-on-host.js";
+import type { Net } from "./net-types.js";
 
 /** One kill cam: a player that watches the killer. `net.update` moves it on. */
 export type KillCamClip<Game extends NetcodeDefinition = NetcodeDefinition> = StatePlayer<Game> & {
@@ -40,7 +41,7 @@ export function connectKillCam<Game extends NetcodeDefinition>(
   net: Net<Game>,
   { holdMs = 500 }: { holdMs?: number } = {},
 ): KillCam<Game> {
-  if (!net?.game?.layouts) throw new Error("connectKillCam: pass what connectNetcode returns.");
+  const host = addOnHost(net, "connectKillCam");
   const events = new Emitter<KillCamEvents<Game>>();
   let parts: Uint8Array[] = [];
   let arrived: Uint8Array[] | undefined;
@@ -56,12 +57,12 @@ export function connectKillCam<Game extends NetcodeDefinition>(
   };
   /** Once on each connection. The room keeps what kill cams need only from then on. */
   const tellRoom = () => {
-    const { stream } = net;
+    const { stream } = host;
     if (stream !== told) stream?.channel.send(Uint8Array.of(PLAYS_KILL_CAMS));
     told = stream;
   };
   tellRoom();
-  const stopListening = net.on("stamp", ({ extras }) => {
+  const stopListening = host.hooks.on("stamp", ({ extras }) => {
     tellRoom();
     if (!extras?.killCam) return;
     const [offset, length, part] = extras.killCam;
@@ -70,7 +71,7 @@ export function connectKillCam<Game extends NetcodeDefinition>(
     parts.push(new Uint8Array(part.subarray()));
     if (lengthOf(parts) === length) arrived = parts.splice(0);
   });
-  const stopDrawing = net.on("drawn", (elapsedMs) => {
+  const stopDrawing = host.hooks.on("drawn", (elapsedMs) => {
     clockMs += elapsedMs;
     if (arrived !== undefined) {
       const bytes = join(arrived);

@@ -1,9 +1,16 @@
-import type { GameTracks, NetcodeDefinition } from "../../src/definition/definition.js";
-import type { Frame } from "../../src/history/history.js";
-import type { EffectEvents } from "../../src/prediction/effects.js";
-import type { LaneStats } from "../../src/wire/lane-control.js";
-import type { Stamp, Tier } from "../../src/wire/stamp.js";
+import type {
+  Entities,
+  GameInput,
+  GameMessages,
+  GameTracks,
+  NetcodeDefinition,
+} from "../../src/definition/definition.js";
+import type { DataThen, EffectOf, MessageName, NameAndData, Sent } from "../../src/definition/messages.js";
+import type { Effect, EffectEvents } from "../../src/prediction/effects.js";
+import type { LaneStats, SecondLane } from "../../src/wire/lane-control.js";
+import type { Tier } from "../../src/wire/stamp.js";
 import type { ChannelStatus } from "../connection/channel.js";
+import type { ClientRoom } from "../connection/colyseus.js";
 import type { SentAction } from "./outbox.js";
 import type { Correction } from "./predictor.js";
 
@@ -46,19 +53,66 @@ export interface NetStats extends LaneStats {
   bytesReceived: number;
 }
 
+/** A test of the type narrows the entity. */
+type EntityChange<Game extends NetcodeDefinition> = {
+  [Type in keyof GameTracks<Game> & string]: [
+    type: Type,
+    id: string,
+    entity: Readonly<GameTracks<Game>[Type]["drawn"]>,
+  ];
+}[keyof GameTracks<Game> & string];
+
 /** The events of `net.on`. */
-export interface NetEvents extends EffectEvents {
+export interface NetEvents<Game extends NetcodeDefinition = NetcodeDefinition>
+  extends Record<keyof EffectEvents, [effect: EffectOf<GameMessages<Game, "effects">, Effect>]> {
   /** From `this.netcode.emit`, as the picture reaches its moment. */
-  event: [name: string, data: unknown];
+  event: NameAndData<GameMessages<Game, "events">>;
+  /** An entity has come into `net.entities`, or has gone from it. */
+  enter: EntityChange<Game>;
+  leave: EntityChange<Game>;
+  /** An `update` is over, and `entities` is ready to draw. */
+  update: [];
   tier: [tier: Tier, previous: Tier];
   /** `net.status` has changed. It fires in `update`. */
   status: [status: NetStatus, previous: NetStatus];
   correction: [correction: Correction];
   /** The server would not run an action. Its `status` says why. */
   refused: [action: SentAction];
-  /** The handshake failed, or a `step` or listener threw. With no listener for this, the next `update` throws. */
+  /** A `ConnectError`, or what a `step` or listener threw. With no listener for this, the next `update` throws. */
   error: [error: Error];
-  /** For add-ons: a frame has come, and `update` has drawn. */
-  stamp: [stamp: Stamp, frame: Frame];
-  drawn: [elapsedMs: number];
+}
+
+/** A client's side of a room that extends `withNetcode`. */
+export interface Net<Game extends NetcodeDefinition = NetcodeDefinition> {
+  readonly room: ClientRoom;
+  readonly game: Game;
+  /** What to draw, by type and id. The maps and their objects are updated in place by `update`. */
+  readonly entities: Entities<Game>;
+  /** Turn off to draw one's own entities as remote ones. */
+  prediction: boolean;
+  /** Turn off to draw the newest frame as it comes. */
+  interpolation: boolean;
+  /** `"auto"` by default. `true` keeps a second lane open, and `false` none. A room's `false` comes first. */
+  secondLane: SecondLane;
+  readonly status: NetStatus;
+  /** False before the server's welcome, and while the connection is down or silent. */
+  readonly connected: boolean;
+  /** A copy of the current figures. */
+  readonly stats: NetStats;
+  /** Call once each render frame, before drawing. `nowMs` is from any steady clock, such as `requestAnimationFrame`'s. */
+  update(nowMs: number, input?: Partial<GameInput<Game>>): void;
+  /** Sends an action at once, with the view that `entities` shows. `payload` is JSON. It runs exactly once. */
+  send<Name extends MessageName<GameMessages<Game, "actions">>>(
+    name: Name,
+    ...payload: DataThen<Sent<GameMessages<Game, "actions">, Name>>
+  ): SentAction;
+  /** The object that `step` last worked on, with owner-only fields. Undefined unless this client predicts the entity. */
+  predicted<Type extends keyof GameTracks<Game>>(
+    type: Type,
+    id?: string,
+  ): Readonly<GameTracks<Game>[Type]["body"]> | undefined;
+  /** Returns a function that removes the listener. */
+  on<Name extends keyof NetEvents>(name: Name, listener: (...values: NetEvents<Game>[Name]) => void): () => void;
+  /** Stops everything, and stays in the room. The room can then be connected again. */
+  dispose(): void;
 }

@@ -1,3 +1,4 @@
+import { INTERNALS } from "../../src/base/internals.js";
 import type { NetcodeDefinition } from "../../src/definition/definition.js";
 import { ownerOf } from "../../src/definition/owner.js";
 import type { Vec3, Vector } from "../../src/geometry/vector.js";
@@ -8,12 +9,14 @@ import { badOption, readLine } from "../../src/hits/read.js";
 import { Scene, type Viewpoint } from "../../src/hits/scene.js";
 import { checkSpread, type SpreadOptions, spreadAbout } from "../../src/hits/spread.js";
 import type { Walls } from "../../src/hits/types.js";
-import type { Net } from "./net.js";
+import { type AddOnHost, addOnHost } from "./add-on-host.js";
+import type { Net } from "./net-types.js";
 
 /** The server's queries, on what a client is drawing. A hit's `entity` is the decoded schema object. */
 export class DrawnQueries<Game extends NetcodeDefinition = NetcodeDefinition> extends Queries<Game> {
   /** Stands in until the first frame, and after a connection is lost. */
   private readonly empty: Picture;
+  private readonly host: AddOnHost;
   private history: History;
   private readonly source: Viewpoint["source"] & { hits: { scene: Scene } };
 
@@ -22,6 +25,7 @@ export class DrawnQueries<Game extends NetcodeDefinition = NetcodeDefinition> ex
     private walls: Walls<Game>,
   ) {
     super();
+    this.host = addOnHost(net, "drawnQueries");
     this.history = new History(
       net.game.layouts.map((layout) => new Table(layout)),
       0,
@@ -49,9 +53,9 @@ export class DrawnQueries<Game extends NetcodeDefinition = NetcodeDefinition> ex
     return line ? spreadAbout(line.direction, action.seed, options, flat) : [];
   }
 
-  protected viewpoint(): Viewpoint {
+  protected get [INTERNALS](): Viewpoint {
     const { net, source } = this;
-    const picture = net.picture ?? this.empty;
+    const picture = this.host.picture ?? this.empty;
     if (picture.history !== this.history) {
       this.history = picture.history;
       source.hits.scene = this.makeScene();

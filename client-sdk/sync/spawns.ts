@@ -2,7 +2,8 @@ import { type Fields, getField } from "../../src/definition/access.js";
 import type { GameTracks, NetcodeDefinition } from "../../src/definition/definition.js";
 import type { TrackedType } from "../../src/definition/tracked-type.js";
 import { ErrorFade, keptAfter } from "../../src/prediction/error-fade.js";
-import type { Net } from "./net.js";
+import { addOnHost } from "./add-on-host.js";
+import type { Net } from "./net-types.js";
 import type { SentAction } from "./outbox.js";
 
 /** What `predictSpawn` returns. Its fields change as the server answers. */
@@ -26,6 +27,7 @@ export function predictSpawn<Game extends NetcodeDefinition, Type extends keyof 
   type: Type,
   values: GameTracks<Game>[Type]["drawn"],
 ): PredictedSpawn {
+  const host = addOnHost(net, "predictSpawn");
   const layout = net.game.layouts.find(({ name }) => name === type);
   if (!layout) throw new Error(`predictSpawn: the definition tracks no "${type}".`);
   const missing = layout.numbers.find((keys) => !Number.isFinite(getField(values as object, keys)));
@@ -34,10 +36,10 @@ export function predictSpawn<Game extends NetcodeDefinition, Type extends keyof 
   const place = counts.get(layout) ?? 0;
   spawnCounts.set(action, counts.set(layout, place + 1));
 
-  const drawing = net.drawings[layout.index];
+  const drawing = host.drawings[layout.index];
   const localId = `predicted ${++lastLocalId}`;
   const spawn: { id: string; status: PredictedSpawn["status"] } = { id: localId, status: "predicted" };
-  const { stream } = net;
+  const { stream } = host;
   const startMs = stream?.presentMs ?? 0;
   const [start, local, actual] = [0, 1, 2].map(() => new Float64Array(layout.stride));
   const held: unknown[] = [];
@@ -60,15 +62,15 @@ export function predictSpawn<Game extends NetcodeDefinition, Type extends keyof 
     drawing.unpin(localId);
   };
 
-  const stopListening = net.on("stamp", ({ extras }, frame) => {
+  const stopListening = host.hooks.on("stamp", ({ extras }, frame) => {
     const made = extras?.spawned?.filter(([number, index]) => number === action.number && index === layout.index);
     if (made?.[place]) link = { id: made[place][2], frame: frame.number };
   });
-  const stopDrawing = net.on("drawn", (elapsedMs) => {
-    const isDue = link && (net.picture?.view.frame ?? -1) >= link.frame;
+  const stopDrawing = host.hooks.on("drawn", (elapsedMs) => {
+    const isDue = link && (host.picture?.view.frame ?? -1) >= link.frame;
     const entity = link && isDue ? drawing.entities.get(link.id) : undefined;
     if (spawn.status === "predicted") {
-      const isLost = net.stream !== stream || (!link && action.status !== "pending");
+      const isLost = host.stream !== stream || (!link && action.status !== "pending");
       const target = drawLocal();
       if (!isDue && !isLost) return;
       layout.readDrawn(target, local, 0, [], 0);

@@ -23,13 +23,13 @@ export interface Columns {
   /** Which held value is the `life` field, or -1. */
   readonly life: number;
   /** Whether that field is a flag such as `dead`, which hides the entity while it is set. */
-  readonly lifeIsNegated: boolean;
+  readonly lifeIsNegated?: boolean;
   /** For each number, the length of its loop, or 0 if it does not loop. */
   readonly loops: readonly number[];
 }
 
 /** Whether this value of a type's `life` field means that the entity is neither drawn, hit nor stepped. */
-export const isDead = ({ lifeIsNegated }: Columns, value: unknown): boolean =>
+export const isDead = ({ lifeIsNegated }: Pick<Columns, "lifeIsNegated">, value: unknown): boolean =>
   lifeIsNegated ? !!value : value === false;
 
 /** Brings a value into its loop: from 0 up to but not including `length`. A length of 0 means no loop. */
@@ -87,7 +87,11 @@ function storageOf(entity: unknown, key: string): PropertyKey[] {
 }
 
 /** `rounders` has one function for each number and then each held value. Each number is then scaled. */
-export function rowReader(columns: Columns, rounders: readonly Rounder[], scales: readonly number[]): RowReader {
+export function rowReader(
+  columns: Omit<Columns, "loops">,
+  rounders: readonly Rounder[],
+  scales: readonly number[],
+): RowReader {
   const { numbers, held, life } = columns;
   const position = numbers.slice(0, columns.dimensions);
   const loop: RowReader = (entity, row, at, heldRow, heldAt) => {

@@ -29,6 +29,13 @@ export interface Surroundings {
   effects: unknown;
 }
 
+/** Lets the compiler infer a type from the place of a call, and never compares it. */
+// biome-ignore lint/suspicious/noEmptyInterface: a member would make it compare.
+export interface Hint<_Type> {}
+
+/** What the definition says nothing about reaches a `track` as `never`. */
+type OrUnknown<Type> = [Type] extends [never] ? unknown : Type;
+
 /**
  * The drawn entity of each type, as `step` knows it. The compiler meets a `step` before it has finished with the
  * `track` calls beside it, so for those it falls back on the entities of the state's field of that name.
@@ -38,7 +45,7 @@ type SeenTypes<Around extends Surroundings, State, Own> = string extends Around[
   : {
       [Name in Around["names"]]: Name extends Around["name"]
         ? Own
-        : Around["known"] extends Record<Name, { drawn: infer Drawn }>
+        : OrUnknown<Around["known"]> extends Record<Name, { drawn: infer Drawn }>
           ? Drawn
           : Name extends keyof State
             ? Picked<EntityIn<State[Name]>, FieldName<EntityIn<State[Name]>>>
@@ -53,7 +60,7 @@ export type Track<Types extends TrackTypes = TrackTypes, Input = never, Around =
   name: string,
   index: number,
   input?: Input,
-  around?: Around,
+  around?: Hint<Around>,
 ) => TrackedType & { types?: Types };
 
 export type UpAxis = "x" | "y" | "z";
@@ -135,7 +142,10 @@ export function track<
     Input,
     Picked<EntityIn<Source>, Position | Rotation | Field>,
     NoInfer<
-      StepContext<SeenTypes<Around, State, Picked<EntityIn<Source>, Position | Rotation | Field>>, Around["effects"]>
+      StepContext<
+        SeenTypes<Around, State, Picked<EntityIn<Source>, Position | Rotation | Field>>,
+        OrUnknown<Around["effects"]>
+      >
     >
   >,
 ): Track<

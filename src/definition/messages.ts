@@ -11,7 +11,13 @@ export interface Messages {
 }
 
 /** The names of one kind of message. */
-export type MessageName<Schemas> = [Schemas] extends [MessageSchemas] ? keyof Declared<Schemas> & string : string;
+export type MessageName<Schemas> = [Schemas] extends [MessageSchemas] ? DeclaredName<Schemas> : string;
+
+/** The names of a kind that is declared, and of one that is not. Each is `never` for the other. */
+export type DeclaredName<Schemas> = keyof Declared<Schemas> & string;
+export type FreeName<Schemas> = [Schemas] extends [MessageSchemas] ? never : string;
+
+export type Schema<Output = unknown> = StandardSchemaV1<unknown, Output>;
 
 /** What the sender gives. */
 export type Sent<Schemas, Name> = Name extends keyof Declared<Schemas>
@@ -48,8 +54,8 @@ export type EffectOf<Schemas, Base> = {
 }[MessageName<Schemas>];
 
 type Declared<Schemas> = [Schemas] extends [MessageSchemas] ? Schemas : unknown;
-type Side<Schema, Which extends "input" | "output"> = Schema extends StandardSchemaV1
-  ? NonNullable<Schema["~standard"]["types"]>[Which]
+type Side<One, Which extends "input" | "output"> = One extends StandardSchemaV1
+  ? NonNullable<One["~standard"]["types"]>[Which]
   : unknown;
 
 /**

@@ -9,6 +9,8 @@ const blank = /* @__PURE__ */ blanks();
 /** The plain objects of one type. An id keeps its object for as long as it is drawn. */
 export class Drawing {
   readonly entities = new Map<string, Fields>();
+  /** If set, gets each id that comes or goes, with the object that it had before the first such change. */
+  changes: Map<string, Fields | undefined> | undefined;
   private readonly scratch: Float64Array;
   /** Ids that something else draws, whether or not the picture has them. */
   private readonly pinned = new Set<string>();
@@ -20,7 +22,7 @@ export class Drawing {
 
   /** `report` is told what the game's code throws. */
   constructor(
-    private readonly layout: TrackedType,
+    readonly layout: TrackedType,
     readonly report = (error: unknown): void => {
       throw error;
     },
@@ -64,15 +66,32 @@ export class Drawing {
   unpin(id: string, picture?: Picture): void {
     this.pinned.delete(id);
     if (picture) this.dropIfAbsent(id, picture);
-    else this.entities.delete(id);
+    else this.drop(id);
+  }
+
+  clear(): void {
+    for (const id of this.entities.keys()) this.drop(id);
   }
 
   private dropIfAbsent(id: string, picture: Picture): void {
     const life = picture.history.tables[this.layout.index].lifeAt(id, picture.view.frame);
-    if (!(life && picture.has(life)) && !this.pinned.has(id)) this.entities.delete(id);
+    if (!(life && picture.has(life)) && !this.pinned.has(id)) this.drop(id);
   }
 
   private objectFor(id: string): Fields {
-    return this.entities.get(id) ?? (this.entities.set(id, blank()).get(id) as Fields);
+    if (!this.entities.has(id)) {
+      this.noteChange(id);
+      this.entities.set(id, blank());
+    }
+    return this.entities.get(id) as Fields;
+  }
+
+  private drop(id: string): void {
+    this.noteChange(id);
+    this.entities.delete(id);
+  }
+
+  private noteChange(id: string): void {
+    if (this.changes?.has(id) === false) this.changes.set(id, this.entities.get(id));
   }
 }

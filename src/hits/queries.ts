@@ -1,3 +1,4 @@
+import { INTERNALS } from "../base/internals.js";
 import type { NetcodeDefinition } from "../definition/definition.js";
 import { box, checkedReach, sphere } from "../definition/hitboxes.js";
 import type { Quaternion, Vec3, Vector } from "../geometry/vector.js";
@@ -21,16 +22,14 @@ function toHit<Result>({ source }: Viewpoint, { life, hitbox, point, normal, dis
  * A malformed position or direction finds nothing and never throws, so a client's message can be passed as it came.
  */
 export abstract class Queries<Game extends NetcodeDefinition> {
-  protected abstract viewpoint(): Viewpoint;
-  /** Told of each malformed position or direction. */
-  protected malformed(): void {}
+  protected abstract readonly [INTERNALS]: Viewpoint;
 
   /** The nearest entity along a ray, unless a wall is nearer. */
   raycast<Type extends HitType<Game> = HitType<Game>>(
     ray: Aim,
     options: RayOptions<Game, Type> = DEFAULTS,
   ): Hit<Game, Type> | undefined {
-    return this.nearest(ray, options, 0);
+    return nearest(this[INTERNALS], ray, options, 0);
   }
 
   /** Every entity along a ray up to the first wall, once each, nearest first. */
@@ -38,8 +37,8 @@ export abstract class Queries<Game extends NetcodeDefinition> {
     ray: Aim,
     options: RayOptions<Game, Type> = DEFAULTS,
   ): Hit<Game, Type>[] {
-    const view = this.viewpoint();
-    const line = this.line(view, ray, options.range, 0);
+    const view = this[INTERNALS];
+    const line = lineOf(view, ray, options.range, 0);
     const contacts = line ? castAll(view, upTo(line, castWalls(view, line, options)), options) : [];
     return contacts.map((contact) => toHit(view, contact));
   }
@@ -49,7 +48,7 @@ export abstract class Queries<Game extends NetcodeDefinition> {
     ray: Aim,
     options: RayOptions<Game, Type> & { readonly radius: number },
   ): Hit<Game, Type> | undefined {
-    return this.nearest(ray, options, options.radius);
+    return nearest(this[INTERNALS], ray, options, options.radius);
   }
 
   /** The first wall along a ray, or in the way of a ball. */
@@ -57,8 +56,8 @@ export abstract class Queries<Game extends NetcodeDefinition> {
     ray: Aim,
     options: { readonly range?: number; readonly radius?: number } = DEFAULTS,
   ): WallHit | undefined {
-    const view = this.viewpoint();
-    const line = this.line(view, ray, options.range, options.radius);
+    const view = this[INTERNALS];
+    const line = lineOf(view, ray, options.range, options.radius);
     return line && castWalls(view, line);
   }
 
@@ -67,7 +66,7 @@ export abstract class Queries<Game extends NetcodeDefinition> {
     ball: { readonly at: Vector; readonly radius: number },
     options: QueryOptions<Game, Type> = DEFAULTS,
   ): Hit<Game, Type>[] {
-    return this.inShape(ball.at, (at) => sphere({ at, radius: ball.radius }), options);
+    return inShape(this[INTERNALS], ball.at, (at) => sphere({ at, radius: ball.radius }), options);
   }
 
   /** The entities that reach into a box and are in sight of its centre, nearest first. */
@@ -75,7 +74,12 @@ export abstract class Queries<Game extends NetcodeDefinition> {
     region: { readonly at: Vector; readonly size: Vector; readonly rotation?: Quaternion | number },
     options: QueryOptions<Game, Type> = DEFAULTS,
   ): Hit<Game, Type>[] {
-    return this.inShape(region.at, (at) => box({ at, size: region.size, rotation: region.rotation }), options);
+    return inShape(
+      this[INTERNALS],
+      region.at,
+      (at) => box({ at, size: region.size, rotation: region.rotation }),
+      options,
+    );
   }
 
   /** The entities within `range` of the origin and `halfAngle` of the direction, and in sight, nearest first. */
@@ -85,49 +89,58 @@ export abstract class Queries<Game extends NetcodeDefinition> {
   ): Hit<Game, Type>[] {
     const { range, halfAngle } = options;
     checkCone(range, halfAngle);
-    const view = this.viewpoint();
-    const line = this.line(view, aim, range, 0);
+    const view = this[INTERNALS];
+    const line = lineOf(view, aim, range, 0);
     const contacts = line ? overlap(view, { kind: "cone", halfAngle, ...line }, options) : [];
     return contacts.map((contact) => toHit(view, contact));
   }
 
   /** An entity's hitboxes in world space, as plain data. Empty if it is not in the picture. */
   hitboxes(type: HitType<Game>, id: string): PosedHitbox[] {
-    const { source, picture } = this.viewpoint();
+    const { source, picture } = this[INTERNALS];
     const { scene } = source.hits;
     return posedHitboxes(scene, picture, scene.rig(type).table.lifeAt(id, picture.view.frame));
   }
+}
 
-  private line(view: Viewpoint, aim: unknown, range?: number, radius?: number, into?: SpareLine): Line | undefined {
-    const line = readLine(aim, view.source.hits.scene.flat, range, radius, into);
-    if (!line) this.malformed();
-    return line;
-  }
+/** A malformed position or direction counts against a client only while its action is being handled. */
+function refuseMalformed({ source, shooter, action }: Viewpoint): void {
+  if (action && shooter !== undefined) source.refuse?.(shooter, "bad-shot");
+}
 
-  private nearest<Result>(aim: Aim, options: Selection & { range?: number }, radius: number): Result | undefined {
-    const view = this.viewpoint();
-    const { scene } = view.source.hits;
-    const spare = scene.idleLine ?? blankLine();
-    scene.idleLine = undefined;
-    const line = this.line(view, aim, options.range, radius, spare);
-    const contact = line && castNearest(view, upTo(line, castWalls(view, line, options)), options);
-    scene.idleLine = spare;
-    return contact && toHit<Result>(view, contact);
-  }
+function lineOf(view: Viewpoint, aim: unknown, range?: number, radius?: number, into?: SpareLine): Line | undefined {
+  const line = readLine(aim, view.source.hits.scene.flat, range, radius, into);
+  if (!line) refuseMalformed(view);
+  return line;
+}
 
-  private inShape<Result>(
-    center: Vector,
-    make: (at: Vec3) => ReturnType<typeof box | typeof sphere>,
-    options: Selection,
-  ) {
-    const view = this.viewpoint();
-    const at = readVector(center, view.source.hits.scene.flat);
-    if (!at) {
-      this.malformed();
-      return [];
-    }
-    const shape = make(at);
-    checkedReach(shape, "The region of an overlap");
-    return overlap(view, shape, options).map((contact) => toHit<Result>(view, contact));
+function nearest<Result>(
+  view: Viewpoint,
+  aim: Aim,
+  options: Selection & { range?: number },
+  radius: number,
+): Result | undefined {
+  const { scene } = view.source.hits;
+  const spare = scene.idleLine ?? blankLine();
+  scene.idleLine = undefined;
+  const line = lineOf(view, aim, options.range, radius, spare);
+  const contact = line && castNearest(view, upTo(line, castWalls(view, line, options)), options);
+  scene.idleLine = spare;
+  return contact && toHit<Result>(view, contact);
+}
+
+function inShape<Result>(
+  view: Viewpoint,
+  center: Vector,
+  make: (at: Vec3) => ReturnType<typeof box | typeof sphere>,
+  options: Selection,
+) {
+  const at = readVector(center, view.source.hits.scene.flat);
+  if (!at) {
+    refuseMalformed(view);
+    return [];
   }
+  const shape = make(at);
+  checkedReach(shape, "The region of an overlap");
+  return overlap(view, shape, options).map((contact) => toHit<Result>(view, contact));
 }

@@ -18,9 +18,12 @@ export interface Viewpoint {
     readonly hits: { readonly scene: Scene };
     ownerOf(life: Life): string | undefined;
     fate(life: Life): "current" | "cut" | "gone";
+    refuse?(sessionId: string, reason: string): void;
   };
   readonly picture: Picture;
   readonly shooter: string | undefined;
+  /** The action that is being handled, on the server. */
+  readonly action?: object;
   /** Only a projectile has one. */
   readonly paths?: PathIndex;
 }

@@ -9,6 +9,7 @@ import {
   type RoomHooks,
   type RoomLike,
 } from "../colyseus/room.js";
+import { ConnectError } from "../wire/connect-error.js";
 import { ByteReader } from "../wire/bytes.js";
 import {
   type Fingerprint,
@@ -25,6 +26,7 @@ import { BEAT_MS, BYTES_PER_MESSAGE, Connection } from "./connection.js";
 import { BYTES_OPCODE, ENVELOPE_BYTES, hasEnvelope, typeOf } from "./envelope.js";
 import { RoomLanes } from "./lane-room.js";
 import type { PingLine } from "./ping-line.js";
+import type { RoomSetup } from "./room-options.js";
 
 /** A connection whose hello was accepted. A reconnection or a second hello makes a new one. */
 export interface Peer {
@@ -50,6 +52,7 @@ export interface SyncHost {
   leave(sessionId: string): void;
   /** Calls `peer.welcome`, or throws an error whose message the client is shown. */
   hello(peer: Peer, data: unknown): void;
+  refused(client: ClientLike, error: ConnectError): void;
   /** The client has disposed of its side, and stays in the room. */
   goodbye(peer: Peer): void;
   /** The connection has gone silent, or has come back. */
@@ -69,6 +72,8 @@ const MALFORMED_FACTOR = 16;
 /** A client can make a careless handler throw at will, so the log has a limit. */
 const MAX_LOGGED_ERRORS = 20;
 
+type HostSource = Pick<RoomSetup<object, { host: SyncHost }>, "parts" | "isMade">;
+
 interface Caller {
   readonly connection: Connection;
   peer: Peer | undefined;
@@ -82,7 +87,7 @@ export class RoomAdapter implements RoomHooks {
     () => this.nowMs(),
     (sessionId) => this.host.malformed(sessionId),
   );
-  private readonly host: SyncHost;
+  private readonly setup: HostSource;
   private readonly callers = new WeakMap<ClientLike, Caller>();
   /** Those that have a peer, and an open socket. */
   private readonly greeted = new Set<Caller>();
@@ -94,9 +99,13 @@ export class RoomAdapter implements RoomHooks {
 
   constructor(
     readonly room: RoomLike,
-    makeHost: (port: RoomAdapter) => SyncHost,
+    makeSetup: (port: RoomAdapter) => HostSource,
   ) {
-    this.host = makeHost(this);
+    this.setup = makeSetup(this);
+  }
+
+  private get host(): SyncHost {
+    return this.setup.parts.host;
   }
 
   /** Monotonic, from the room's creation. */
@@ -163,11 +172,12 @@ export class RoomAdapter implements RoomHooks {
     this.closed = true;
     clearTimeout(this.timer);
     for (const caller of this.greeted) this.forget(caller);
-    return this.host.dispose();
+    return this.setup.isMade ? this.host.dispose() : undefined;
   }
 
   patch(broadcast: () => boolean): boolean {
-    return this.lanes.patch(() => (this.host.patch && !this.closed ? this.host.patch(broadcast) : broadcast()));
+    // Patches go on during an `onCreate` that waits, which may yet choose options.
+    return this.lanes.patch(() => (this.setup.isMade && this.host.patch && !this.closed ? this.host.patch(broadcast) : broadcast()));
   }
 
   claims(data: Uint8Array): boolean {
@@ -259,8 +269,10 @@ export class RoomAdapter implements RoomHooks {
       caller.peer = peer;
       this.greeted.add(caller);
       this.heartbeat ??= setInterval(this.beat, BEAT_MS);
-    } catch (error) {
-      reply({ error: (error as Error).message });
+    } catch (cause) {
+      const error = cause instanceof ConnectError ? cause : new ConnectError("server-error", (cause as Error).message);
+      reply({ error: error.message, code: error.code });
+      this.host.refused(client, error);
     }
   }
 
@@ -272,14 +284,14 @@ export class RoomAdapter implements RoomHooks {
 /** The common part of the mixins: a subclass of `Room` whose one new member is `netcode`. */
 export function mixIn<Base extends RoomClass>(
   Room: Base,
-  make: (port: RoomAdapter) => { host: SyncHost; api: object },
+  make: (port: RoomAdapter) => { setup: HostSource; api: object },
 ): Base {
   const Mixed = hookRoom(Room, (room) => {
     checkRoom(room);
     return new RoomAdapter(room, (port) => {
-      const { host, api } = make(port);
+      const { setup, api } = make(port);
       Object.defineProperty(room, "netcode", { value: api });
-      return host;
+      return setup;
     });
   });
   checkRoomClass(Room);

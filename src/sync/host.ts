@@ -3,6 +3,8 @@ import type { ActionMessage } from "../colyseus/exceptions.js";
 import type { ClientLike } from "../colyseus/room.js";
 import { hasFilters } from "../colyseus/views.js";
 import type { NetcodeDefinition } from "../definition/definition.js";
+import type { EffectOf } from "../definition/messages.js";
+import { parseOwn } from "../definition/validate.js";
 import { Digests } from "../history/digest.js";
 import type { Picture } from "../history/picture.js";
 import { sessionSeed } from "../prediction/step.js";
@@ -12,6 +14,7 @@ import { Rewinder } from "../rewind/rewinder.js";
 import { countReason } from "../server/counts.js";
 import type { Peer, RoomAdapter, SyncHost } from "../server/room-adapter.js";
 import type { ByteReader } from "../wire/bytes.js";
+import type { ConnectError } from "../wire/connect-error.js";
 import type { Fingerprint, LinkStatus } from "../wire/handshake.js";
 import type { InputWords } from "../wire/input-codec.js";
 import type { Tier } from "../wire/stamp.js";
@@ -38,13 +41,15 @@ export interface TickContext {
 }
 
 /** The events of `this.netcode.on`. */
-export interface RoomEvents<Client = ClientLike> {
+export interface RoomEvents<Client = ClientLike, Effects = unknown> {
   tier: [client: Client, tier: Tier, previous: Tier];
   /** A client's connection has gone silent without closing, or has come back. */
   status: [client: Client, status: LinkStatus];
   /** Something that a client sent was not accepted. */
   refusal: [client: Client, reason: string];
-  effect: [effect: ServerEffect];
+  /** A client could not connect, and has been given this error. It is still in the room. */
+  clientRefused: [client: Client, error: ConnectError];
+  effect: [effect: EffectOf<Effects, ServerEffect>];
   /** A client says that it held an entity otherwise than the server did. It is being repaired. */
   mismatch: [client: Client, mismatch: Mismatch];
 }
@@ -85,6 +90,8 @@ export class StateSyncHost implements SyncHost, SessionRoom {
   ) {
     this.fingerprint = game.fingerprint;
     this.events = new Emitter((run) => port.guard(run));
+    // As a listener it reports a misfit and stops nothing, because the client's step has gone on.
+    if (game.messages.effects) this.events.on("effect", ({ name, data }) => parseOwn(game.messages, "effects", name, data));
     this.timeline = new RoomClock(game.tickMs, !!game.codec);
     this.loop = new TickLoop(port, this.timeline, game.tickMs, (owedTicks) => this.tick(owedTicks));
     this.state = new SchemaState(port.room, (error) => port.report(error));
@@ -176,6 +183,10 @@ export class StateSyncHost implements SyncHost, SessionRoom {
     const session = this.join(peer.client);
     session.connect(peer);
     this.publisher.watch(session);
+  }
+
+  refused(client: ClientLike, error: ConnectError): void {
+    this.events.emit("clientRefused", client, error);
   }
 
   goodbye(peer: Peer): void {

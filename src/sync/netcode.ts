@@ -1,18 +1,32 @@
 import { checker } from "../base/check.js";
 import { mix } from "../base/hash.js";
+import { INTERNALS, methodsOf } from "../base/internals.js";
 import { snapshotJson } from "../base/snapshot-json.js";
 import type { ClientLike } from "../colyseus/room.js";
-import type { GameInput, GameTracks, NetcodeDefinition } from "../definition/definition.js";
+import type { GameInput, GameMessages, GameTracks, NetcodeDefinition } from "../definition/definition.js";
+import {
+  type DataThen,
+  type DeclaredName,
+  type FreeName,
+  isSchema,
+  type MessageName,
+  type Received,
+  type Sent,
+  schemaOf,
+} from "../definition/messages.js";
+import { parseOwn } from "../definition/validate.js";
 import type { KillCamOptions, Recording } from "../replay/record/index.js";
+import type { RoomSetup } from "../server/room-options.js";
 import type { Viewer } from "../server/viewer.js";
 import type { Hits } from "../weapons/hits.js";
-import { Seen } from "../weapons/seen.js";
+import { rewindOf, Seen } from "../weapons/seen.js";
 import { laneStats } from "../wire/lane-control.js";
 import { TIERS } from "../wire/stamp.js";
 import type { RoomEvents, StateSyncHost, TickContext } from "./host.js";
 import type { ActionOptions } from "./input/action-gate.js";
 import type { BodySource } from "./input/entity-stepper.js";
 import type { Interest } from "./interest/interest.js";
+import type { NetcodeOptions } from "./settings.js";
 import type { ClientStats, RoomStats } from "./stats.js";
 
 const idOf = (viewer: Viewer) => (typeof viewer === "string" ? viewer : viewer.sessionId);
@@ -24,95 +38,135 @@ export interface EventOptions {
   about?: object;
 }
 
+/** What stands behind `this.netcode`. */
+interface Parts {
+  readonly host: StateSyncHost;
+  readonly hits: Hits;
+  readonly interest: Interest | undefined;
+  /** Counts the calls of `seenAt`, which each have a seed of their own. */
+  looks: number;
+}
+
+export const partsOf = (host: StateSyncHost): Parts => ({
+  host,
+  hits: methodsOf(host.past.hits as Hits, ["setWalls", "animate", "onVerdict"]),
+  interest: host.interest && methodsOf(host.interest, ["follow", "centreOn"]),
+  looks: 0,
+});
+
 /** `this.netcode` in a room that extends `withNetcode`. */
 export class Netcode<Game extends NetcodeDefinition = NetcodeDefinition, Client extends ClientLike = ClientLike> {
-  private looks = 0;
+  private readonly [INTERNALS]: RoomSetup<NetcodeOptions, Parts>;
 
-  /** `host` is for the package's own add-ons. It may change in any release. */
-  constructor(readonly host: StateSyncHost) {}
+  constructor(setup: RoomSetup<NetcodeOptions, Parts>) {
+    this[INTERNALS] = setup;
+  }
+
+  /** Replaces some of the mixin's options for this room. Call it in `onCreate`, before any other use of `this.netcode`. */
+  configure(options: NetcodeOptions<Game, Client>): void {
+    this[INTERNALS].configure(options as NetcodeOptions);
+  }
 
   /** The room's time, which history is dated by. */
   get nowMs(): number {
-    return this.host.past.nowMs;
+    return this[INTERNALS].parts.host.past.nowMs;
   }
 
   /** Walls, server-animated hitboxes and a listener for verdicts. */
   get hits(): Hits<Game> {
-    return this.host.past.hits as unknown as Hits<Game>;
+    return this[INTERNALS].parts.hits as unknown as Hits<Game>;
   }
 
   /** Undefined without the `record` option. */
   get recording(): Recording | undefined {
-    return this.host.addOns.recording;
+    return this[INTERNALS].parts.host.addOns.recording;
   }
 
   /** Where clients' areas of interest are centred. It needs the `interest` option. */
   get interest(): Interest {
-    if (this.host.interest) return this.host.interest;
+    const { interest } = this[INTERNALS].parts;
+    if (interest) return interest;
     throw new Error("netcode.interest: give withNetcode { interest: { StateView, radius } } first.");
   }
 
   /** Runs each tick, after the players' inputs. Returns a function that removes the handler. */
   onTick(handler: (context: TickContext) => void): () => void {
-    const remove = this.host.events.on("tick", handler);
-    this.host.runLoopIfNeeded();
+    const { host } = this[INTERNALS].parts;
+    const remove = host.events.on("tick", handler);
+    host.runLoopIfNeeded();
     return remove;
   }
 
   /** Runs for each input as it is applied, after `step`. Neutral inputs are included. */
   onInput(handler: (client: Client, input: GameInput<Game>) => void): () => void {
-    return this.host.events.on("input", handler as (client: ClientLike, input: unknown) => void);
+    return this[INTERNALS].parts.host.events.on("input", handler as (client: ClientLike, input: unknown) => void);
   }
 
   /** Handles `net.send(name, payload)`, right after the input that came before it. `seen` is what the client drew. */
+  onAction<Name extends DeclaredName<GameMessages<Game, "actions">>>(
+    name: Name,
+    handler: (client: Client, payload: Received<GameMessages<Game, "actions">, Name>, seen: Seen<Game>) => unknown,
+    options?: ActionOptions<Received<GameMessages<Game, "actions">, Name>>,
+  ): () => void;
+  /** In a game that declares no actions, any name goes, and the payload has the type of `options.schema`. */
   onAction<Payload = unknown>(
-    name: string,
+    name: FreeName<GameMessages<Game, "actions">>,
     handler: (client: Client, payload: Payload, seen: Seen<Game>) => unknown,
-    options: ActionOptions<Payload> = {},
+    options?: ActionOptions<Payload>,
+  ): () => void;
+  onAction(
+    name: string,
+    handler: (client: Client, payload: never, seen: Seen<Game>) => unknown,
+    options: ActionOptions = {},
   ): () => void {
-    const { actions, counters } = this.host;
-    const { schema, minIntervalMs = 0 } = options;
+    const { actions, counters, events, game } = this[INTERNALS].parts.host;
+    const declared = schemaOf(game.messages, "actions", name);
+    const { schema = declared, minIntervalMs = 0 } = options;
     const check = checker(`onAction("${name}")`);
     check(typeof handler === "function", "the handler comes second, and the options third");
     check(!actions.has(name), "it already has a handler. Remove that one first");
-    check(!schema || "~standard" in schema, "the schema must be a Standard Schema, such as zod's or valibot's");
+    check(!schema || isSchema(schema), "the schema must be a Standard Schema, such as zod's or valibot's");
     check(minIntervalMs >= 0, "minIntervalMs must be 0 or more");
     actions.set(name, {
       ...options,
+      schema,
       run: (client, payload, rewind) => {
         counters.rewindMs.add(rewind.grantedMs);
-        this.host.events.emit("acted", rewind, payload);
-        return handler(client as Client, payload as Payload, new Seen(rewind));
+        events.emit("acted", rewind, payload);
+        return handler(client as Client, payload as never, new Seen(rewind));
       },
     });
     const added = actions.get(name);
     return () => actions.get(name) === added && actions.delete(name);
   }
 
-  on<Name extends keyof RoomEvents>(name: Name, listener: (...values: RoomEvents<Client>[Name]) => void): () => void {
-    return this.host.events.on(name, listener as () => void);
+  on<Name extends keyof RoomEvents>(
+    name: Name,
+    listener: (...values: RoomEvents<Client, GameMessages<Game, "effects">>[Name]) => void,
+  ): () => void {
+    return this[INTERNALS].parts.host.events.on(name, listener as () => void);
   }
 
   /** Runs one tick. Call it from a fixed loop that the game already has; the mixin's own loop then stops. */
   tick(): void {
-    this.host.tickForGame();
+    this[INTERNALS].parts.host.tickForGame();
   }
 
   /** Marks a teleport or respawn. Nothing blends across it, and no shot aimed before it hurts what lives after it. */
   cut(entity: object): void {
     if (typeof entity !== "object" || !entity) throw new Error("cut(): pass the schema entity itself, not its id.");
-    this.host.recorder.markCut(entity);
+    this[INTERNALS].parts.host.recorder.markCut(entity);
   }
 
   /** The world at any recorded time, as `viewer` was allowed to see it. Queries skip the viewer's own entities. */
   seenAt(timeMs: number, viewer?: Viewer): Seen<Game> {
     if (!Number.isFinite(timeMs)) throw new Error(`seenAt(${timeMs}): give a time such as this.netcode.nowMs - 200.`);
-    return this.look(timeMs, Number.NEGATIVE_INFINITY, viewer);
+    return look(this[INTERNALS].parts, timeMs, Number.NEGATIVE_INFINITY, viewer);
   }
 
   /** For a client of Colyseus 0.18's own netcode: the world at its `renderTime`, within `maxRewindMs`. */
   seenAtRenderTime(renderTime: number, viewer: Viewer): Seen<Game> {
-    const { publisher, past } = this.host;
+    const { publisher, past } = this[INTERNALS].parts.host;
     const { frames } = past.history;
     const times = publisher.clockTimes;
     const next = times.findIndex((time) => time > renderTime);
@@ -123,12 +177,12 @@ export class Netcode<Game extends NetcodeDefinition = NetcodeDefinition, Client 
       const rate = next > 0 ? (frames[next].timeMs - frames[from].timeMs) / (times[next] - times[from]) : 1;
       timeMs = frames[from].timeMs + (renderTime - times[from]) * rate;
     }
-    return this.look(timeMs, this.nowMs - past.maxRewindMs, viewer);
+    return look(this[INTERNALS].parts, timeMs, this.nowMs - past.maxRewindMs, viewer);
   }
 
   /** Steps the entities that `owner` owns with one input, as if a client had sent it. For bots: call it each tick. */
   applyInput(owner: string, values: Partial<GameInput<Game>>): void {
-    this.host.applyInput(owner, values);
+    this[INTERNALS].parts.host.applyInput(owner, values);
   }
 
   /** Makes `step` work on another object than the schema entity, such as one that wraps a physics engine's body. */
@@ -136,15 +190,20 @@ export class Netcode<Game extends NetcodeDefinition = NetcodeDefinition, Client 
     type: Type,
     source: (entity: GameTracks<Game>[Type]["entity"], id: string) => GameTracks<Game>[Type]["body"] | undefined,
   ): void {
-    const layout = this.host.game.layouts.find(({ name, spec }) => name === type && spec.predict);
+    const { game, stepper } = this[INTERNALS].parts.host;
+    const layout = game.layouts.find(({ name, spec }) => name === type && spec.predict);
     if (!layout) throw new Error(`setBodies("${type}"): the definition predicts no such type.`);
-    this.host.stepper.setBodies(layout, source as BodySource);
+    stepper.setBodies(layout, source as BodySource);
   }
 
-  /** Sends an event that fires on each client when it draws this moment. `data` is JSON. */
+  /** Sends an event that fires on each client when it draws this moment. `data` is JSON, and must fit its schema. */
+  emit<Name extends MessageName<GameMessages<Game, "events">>>(
+    name: Name,
+    ...rest: DataThen<Sent<GameMessages<Game, "events">, Name>, [options?: EventOptions]>
+  ): void;
   emit(name: string, data?: unknown, { to, about }: EventOptions = {}): void {
-    const { sessions, publisher } = this.host;
-    const copy = snapshotJson(data);
+    const { sessions, publisher, game } = this[INTERNALS].parts.host;
+    const copy = snapshotJson(game.messages.events ? parseOwn(game.messages, "events", name, data) : data);
     for (const session of to === undefined ? sessions.values() : [sessions.get(idOf(to))]) {
       if (session?.stamper) publisher.tell(session, [name, copy], about);
     }
@@ -152,19 +211,20 @@ export class Netcode<Game extends NetcodeDefinition = NetcodeDefinition, Client 
 
   /** Says that the action behind `seen` made this entity, so that the client's predicted one hands over to it. */
   spawned(seen: Seen<Game>, entity: object): void {
-    const { shooter, action } = seen.rewind;
-    const session = this.host.sessions.get(shooter ?? "");
-    if (session && action) this.host.publisher.linkSpawn(session, action.number, entity);
+    const { shooter, action } = rewindOf(seen);
+    const { sessions, publisher } = this[INTERNALS].parts.host;
+    const session = sessions.get(shooter ?? "");
+    if (session && action) publisher.linkSpawn(session, action.number, entity);
   }
 
   /** Sends the victim the last seconds as the killer saw them. False if the victim is not a connected client. */
   killCam(victim: Viewer, killer: Viewer, options: KillCamOptions = {}): boolean {
-    return this.host.addOns.killCams.send(victim && idOf(victim), killer && idOf(killer), options);
+    return this[INTERNALS].parts.host.addOns.killCams.send(victim && idOf(victim), killer && idOf(killer), options);
   }
 
   /** Undefined for a client that is not in the room. */
   clientStats(client: Viewer): ClientStats | undefined {
-    const session = this.host.sessions.get(idOf(client));
+    const session = this[INTERNALS].parts.host.sessions.get(idOf(client));
     if (!session) return undefined;
     const { stamper, latency, views, queue, actions, refusals } = session;
     const { pingMs, jitterMs } = latency;
@@ -182,7 +242,7 @@ export class Netcode<Game extends NetcodeDefinition = NetcodeDefinition, Client 
   }
 
   stats(): RoomStats {
-    const { sessions, counters, past } = this.host;
+    const { sessions, counters, past } = this[INTERNALS].parts.host;
     const clients = [...sessions.keys()].map((id) => [id, this.clientStats(id) as ClientStats] as const);
     const onTier = (tier: string) => clients.filter(([, client]) => client.connected && client.tier === tier).length;
     return {
@@ -192,8 +252,13 @@ export class Netcode<Game extends NetcodeDefinition = NetcodeDefinition, Client 
       clients: Object.fromEntries(clients),
     };
   }
+}
 
-  private look(timeMs: number, earliestMs: number, viewer: Viewer | undefined): Seen<Game> {
-    return new Seen(this.host.past.rewindTo(timeMs, earliestMs, viewer && idOf(viewer), mix(0, this.looks++)));
-  }
+function look<Game extends NetcodeDefinition>(
+  parts: Parts,
+  timeMs: number,
+  earliestMs: number,
+  viewer: Viewer | undefined,
+): Seen<Game> {
+  return new Seen(parts.host.past.rewindTo(timeMs, earliestMs, viewer && idOf(viewer), mix(0, parts.looks++)));
 }

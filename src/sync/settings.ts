@@ -1,11 +1,13 @@
 import { checker } from "../base/check.js";
+import type { ClientLike } from "../colyseus/room.js";
+import type { NetcodeDefinition } from "../definition/definition.js";
 import { checkRecordOptions, type RecordOptions } from "../replay/record/recording.js";
 import { resolveTiers, type TierThresholds } from "../rewind/tiers.js";
 import { checkLaneOptions, type LaneOptions } from "../server/lane-options.js";
 import type { InterestOptions } from "./interest/interest-options.js";
 
 /** The third argument of `withNetcode`. */
-export interface NetcodeOptions extends LaneOptions {
+export interface NetcodeOptions<Game extends NetcodeDefinition = NetcodeDefinition, Client = ClientLike> extends LaneOptions {
   /** The furthest back that a client's shot is tested. It bounds how far behind cover a victim is hit. 500 by default. */
   maxRewindMs?: number;
   /** How much history is kept. By default a second, or twice `maxRewindMs` if that is more. */
@@ -19,7 +21,7 @@ export interface NetcodeOptions extends LaneOptions {
   /** Tells each shooter how their shots were judged, for the debug overlay. Off by default. */
   inspectShots?: boolean;
   /** Sends each client only the entities near it. */
-  interest?: InterestOptions;
+  interest?: InterestOptions<Game, Client>;
 }
 
 export interface Settings {

@@ -1,3 +1,4 @@
+import { INTERNALS } from "../base/internals.js";
 import type { Entities, NetcodeDefinition } from "../definition/definition.js";
 import type { Vec3 } from "../geometry/vector.js";
 import { Queries } from "../hits/queries.js";
@@ -32,25 +33,28 @@ export interface Projectile<Game extends NetcodeDefinition = NetcodeDefinition, 
  * `{ origin, direction }` if it is honest, and never throw because of it.
  */
 export class Seen<Game extends NetcodeDefinition = NetcodeDefinition> extends Queries<Game> {
-  constructor(readonly rewind: Rewind) {
+  declare protected readonly [INTERNALS]: Rewind;
+
+  constructor(rewind: Rewind) {
     super();
+    this[INTERNALS] = rewind;
   }
 
   /** The rewound values, by type and id. */
   get entities(): Entities<Game> {
-    return this.rewind.picture.entities as unknown as Entities<Game>;
+    return this[INTERNALS].picture.entities as unknown as Entities<Game>;
   }
 
   /** For a spread of the game's own. The client gets the same from `net.send`, and cannot choose it. Reading it uses it up. */
   get seed(): number {
-    return this.rewind.seed();
+    return this[INTERNALS].seed();
   }
 
   /** The same player's world `ms` later, as far as it has been recorded. */
   after(ms: number): Seen<Game> {
     if (!Number.isFinite(ms)) throw badOption("the time in after()", ms, "a finite number of milliseconds");
-    const { source, picture, shooter } = this.rewind;
-    return new Seen({ ...this.rewind, picture: source.pictureAt(picture.timeMs + ms, shooter) });
+    const { source, picture, shooter } = this[INTERNALS];
+    return new Seen({ ...this[INTERNALS], picture: source.pictureAt(picture.timeMs + ms, shooter) });
   }
 
   /** Judges an instant shot. If it has a `target` id, it hits that entity or nothing. */
@@ -58,7 +62,7 @@ export class Seen<Game extends NetcodeDefinition = NetcodeDefinition> extends Qu
     shot: unknown,
     options: WeaponOptions<Game, Type> & Beam = {},
   ): Verdict<Game, Type> {
-    return confirmHitscan(new ShotJudge(this.rewind, options), shot, options) as never;
+    return confirmHitscan(new ShotJudge(this[INTERNALS], options), shot, options) as never;
   }
 
   /** Judges an instant shot that goes through entities, up to the first wall. */
@@ -66,7 +70,7 @@ export class Seen<Game extends NetcodeDefinition = NetcodeDefinition> extends Qu
     shot: unknown,
     options: WeaponOptions<Game, Type> & Beam & { readonly maxTargets?: number } = {},
   ): GroupVerdict<Game, Type> {
-    return confirmPiercing(new ShotJudge(this.rewind, options), shot, options) as never;
+    return confirmPiercing(new ShotJudge(this[INTERNALS], options), shot, options) as never;
   }
 
   /** Judges a spread of pellets. The server picks the seed, and the client's `spread` shows the same pattern. */
@@ -74,7 +78,7 @@ export class Seen<Game extends NetcodeDefinition = NetcodeDefinition> extends Qu
     shot: unknown,
     options: WeaponOptions<Game, Type> & Beam & SpreadOptions,
   ): ShotgunVerdict<Game, Type> {
-    return confirmShotgun(new ShotJudge(this.rewind, options), shot, options) as never;
+    return confirmShotgun(new ShotJudge(this[INTERNALS], options), shot, options) as never;
   }
 
   /** Judges a swing that hits all in a cone. */
@@ -82,7 +86,7 @@ export class Seen<Game extends NetcodeDefinition = NetcodeDefinition> extends Qu
     shot: unknown,
     options: WeaponOptions<Game, Type> & ConeOptions,
   ): GroupVerdict<Game, Type> {
-    return confirmMelee(new ShotJudge(this.rewind, options), shot, options) as never;
+    return confirmMelee(new ShotJudge(this[INTERNALS], options), shot, options) as never;
   }
 
   /** Launches a projectile. Either `step` it each tick, or let its shooter claim it with `confirmProjectile`. */
@@ -90,7 +94,7 @@ export class Seen<Game extends NetcodeDefinition = NetcodeDefinition> extends Qu
     shot: unknown,
     options: WeaponOptions<Game, Type> & Flight,
   ): Projectile<Game, Type> {
-    const { rewind } = this;
+    const rewind = this[INTERNALS];
     const startMs = rewind.picture.timeMs;
     const projectile = new FlyingProjectile(
       new ShotJudge(rewind, options),
@@ -110,15 +114,8 @@ export class Seen<Game extends NetcodeDefinition = NetcodeDefinition> extends Qu
     claim: unknown,
     launchedBy: string,
   ): Verdict<Game, Type> {
-    return inFlightOf(this.rewind.source).confirm(new ShotJudge(this.rewind, {}), claim, launchedBy) as never;
-  }
-
-  protected viewpoint(): Rewind {
-    return this.rewind;
-  }
-
-  protected override malformed(): void {
-    const { source, shooter, action } = this.rewind;
-    if (action && shooter !== undefined) source.refuse(shooter, "bad-shot");
+    return inFlightOf(this[INTERNALS].source).confirm(new ShotJudge(this[INTERNALS], {}), claim, launchedBy) as never;
   }
 }
+
+export const rewindOf = <Game extends NetcodeDefinition>(seen: Seen<Game>): Rewind => seen[INTERNALS];

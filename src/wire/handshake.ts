@@ -1,4 +1,5 @@
 import type { LaneReply, LaneRequest, SecondLane } from "./lane-control.js";
+import type { ConnectErrorCode } from "./connect-error.js";
 
 /** Raised whenever the wire format changes. */
 export const PROTOCOL = 2;
@@ -46,6 +47,7 @@ export interface Hello {
 export interface Reply {
   id: number;
   error?: string;
+  code?: ConnectErrorCode;
   welcome?: unknown;
   /** With a welcome: the room's choice. */
   secondLane?: SecondLane;

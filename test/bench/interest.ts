@@ -1,9 +1,11 @@
 // What an area of interest saves and costs. Alone: npx tsx test/bench/interest.ts
+
 import { pathToFileURL } from "node:url";
 import { defineNetcode, track } from "colyseus-netcode";
 import { connectNetcode } from "colyseus-netcode/client";
 import { withNetcode } from "colyseus-netcode/server";
 import { namedRandom } from "../../src/testing/link.js";
+import { hostOf } from "../support/internals.js";
 import { version } from "../support/versions.js";
 import { mean, median, microseconds } from "./measure.js";
 
@@ -56,7 +58,7 @@ async function play(v, count: number, way: "everything" | "interest" | "by hand"
     const nets = players.map((player) => connectNetcode(player.room, game));
     sim.advance(PATCH_MS);
     room.patchRate = 0;
-    const { interest } = room.netcode.host;
+    const { interest } = hostOf(room);
     const update = interest?.update.bind(interest);
     if (interest) interest.update = () => (upkeepUs = microseconds(update));
     const samples = Array.from({ length: 2 * PATCHES }, () => {

@@ -1,6 +1,7 @@
 import { box, defineNetcode, posed, track } from "colyseus-netcode";
 import { withNetcode } from "colyseus-netcode/server";
 import { seededRandom } from "../../src/base/hash.js";
+import { rewindOf } from "../support/internals.js";
 import { version } from "../support/versions.js";
 import { median, microseconds } from "./measure.js";
 import { type Figures, report, row } from "./report.js";
@@ -106,7 +107,7 @@ const QUERIES = {
   "projectile, 100 ms of flight": (seen, aim) => {
     const rocket = seen.launch(aim, { speed: 30, gravity: [0, -9.8, 0] });
     // Flown by hand, because the room would fly it during a frame, which is not timed.
-    rocket.claim(undefined, seen.rewind.picture.timeMs + 100);
+    rocket.claim(undefined, rewindOf(seen).picture.timeMs + 100);
   },
 };
 

@@ -1,6 +1,7 @@
 import { axis, defineNetcode, sphere, track } from "colyseus-netcode";
 import { withNetcode } from "colyseus-netcode/server";
 import { expect, onTestFinished, test } from "vitest";
+import { rewindOf } from "../support/internals.js";
 import { Looks } from "../support/looks.js";
 import { simulate } from "../support/range.js";
 import { version } from "../support/versions.js";
@@ -95,7 +96,7 @@ test("a render time from long ago, or from the future, is kept within maxRewindM
   const { sim, room, join } = await simulate(v, Gallery, game);
   const { id } = await join();
   sim.advance(2000);
-  const granted = (renderTime) => room.netcode.seenAtRenderTime(renderTime, id).rewind.grantedMs;
+  const granted = (renderTime) => rewindOf(room.netcode.seenAtRenderTime(renderTime, id)).grantedMs;
   expect(granted(1)).toBeCloseTo(500, 3);
   for (const renderTime of [0, 1e9, NaN]) expect(granted(renderTime)).toBeLessThan(70);
 });

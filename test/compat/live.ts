@@ -1,5 +1,6 @@
 import { connectNetcode } from "colyseus-netcode/client";
 import { expect, onTestFinished, vi } from "vitest";
+import { clientOf } from "../support/internals.js";
 import { Looks } from "../support/looks.js";
 
 /** Waits for a condition, however long a busy machine takes. */
@@ -42,7 +43,7 @@ export async function live(v, Room, game) {
         player.room = await new v.sdk.Client(`ws://127.0.0.1:${server.port}`).reconnect(player.room.reconnectionToken);
         connect();
       }
-      await until(() => player.net.connected && player.net.picture);
+      await until(() => player.net.connected && clientOf(player.net).picture);
     }
     connect();
     timers.push(

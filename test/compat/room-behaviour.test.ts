@@ -1,6 +1,7 @@
 import { defineNetcode, track } from "colyseus-netcode";
 import { withNetcode } from "colyseus-netcode/server";
 import { describe, expect, test } from "vitest";
+import { clientOf } from "../support/internals.js";
 import { Looks } from "../support/looks.js";
 import { defineRange, rangeRoom, simulate, simulateRange, strafe } from "../support/range.js";
 import { versions } from "../support/versions.js";
@@ -56,7 +57,7 @@ describe.each(versions)("a room on $name", (v) => {
     const { sim, room, join } = await simulateRange({ v, setup: (room) => strafe(room, room.addTarget("target")) });
     const { net } = await join();
     let stamps = 0;
-    net.on("stamp", () => stamps++);
+    clientOf(net).hooks.on("stamp", () => stamps++);
     const rates = [50, 100, 16, 0, 40].map((rateMs) => {
       if (v.name === "0.15") room.setPatchRate(rateMs);
       else room.patchRate = rateMs;

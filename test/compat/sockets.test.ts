@@ -1,6 +1,7 @@
 import { defineNetcode, track } from "colyseus-netcode";
 import { withNetcode } from "colyseus-netcode/server";
 import { describe, expect, onTestFinished, test } from "vitest";
+import { clientOf } from "../support/internals.js";
 import { defineRange, fireAtTarget, rangeRoom, strafe } from "../support/range.js";
 import { versions } from "../support/versions.js";
 import { defineFog } from "../sync/fog.js";
@@ -113,8 +114,8 @@ describe.each(versions)("over real sockets on $name", (v) => {
     await match.expectExact(player);
     match.room.stopPatching();
     match.room.setPatchRate(17);
-    const { frame } = player.net.picture.view;
-    await until(() => player.net.picture.view.frame > frame + 10);
+    const { frame } = clientOf(player.net).picture.view;
+    await until(() => clientOf(player.net).picture.view.frame > frame + 10);
     await match.expectExact(player, 5);
   });
 

@@ -1,5 +1,7 @@
 // How Colyseus's hooks and tools see our players. test/versions runs the tools that are packages of their own.
+
 import { describe, expect, onTestFinished, test, vi } from "vitest";
+import { clientOf } from "../support/internals.js";
 import { defineRange, NO_INPUTS, simulateRange } from "../support/range.js";
 import { versions } from "../support/versions.js";
 import { MODELS } from "./models.js";
@@ -94,7 +96,7 @@ describe.each(versions)("on $name", (v) => {
       };
       const { sim, join } = await simulateRange({ v, game: defineRange(NO_INPUTS), setup });
       const times = [];
-      (await join()).net.on("stamp", (_, frame) => times.push(frame.timeMs));
+      clientOf((await join()).net).hooks.on("stamp", (_, frame) => times.push(frame.timeMs));
       sim.advance(2000);
       await sim.dispose();
       return times;

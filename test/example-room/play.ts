@@ -3,14 +3,12 @@ import * as sdk from "colyseus.js";
 import { connectNetcode } from "colyseus-netcode/client";
 import { simulateRoom } from "colyseus-netcode/testing";
 import { onTestFinished } from "vitest";
-import { Blast, Fired, Hurt } from "../../example-room/arena/events.js";
 import { game } from "../../example-room/arena/game.js";
 import { ArenaRoom } from "../../example-room/arena/room.js";
 import { createTrigger } from "../../example-room/arena/trigger.js";
 import { eyes, lookAt } from "../../example-room/arena/weapons.js";
 
 export const LINKS = ["clean", "broadband", "mobile", "lossy", "lopsided"] as const;
-const EVENTS = { fired: Fired, blast: Blast, hurt: Hurt };
 
 /** Starts a room in virtual time until the test ends. An error in the room fails the test. */
 export async function simulate(Room, options = {}) {
@@ -66,7 +64,7 @@ export async function openArena({ Room = ArenaRoom, bots = 0, options = {} } = {
       },
     };
     if (at) player.place(at);
-    net.on("event", (name, data) => player.events[name].push(EVENTS[name].parse(data)));
+    net.on("event", (name, data) => player.events[name].push(data));
     sim.everyFrame((nowMs) => net.update(nowMs, player.input(nowMs)));
     return player;
   }

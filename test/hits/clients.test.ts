@@ -2,6 +2,7 @@ import { axis, box, defineNetcode, projectileAt, track } from "colyseus-netcode"
 import { connectNetcode, drawnQueries } from "colyseus-netcode/client";
 import { withNetcode } from "colyseus-netcode/server";
 import { describe, expect, onTestFinished, test } from "vitest";
+import { clientOf } from "../support/internals.js";
 import { version } from "../support/versions.js";
 import { from10, humanoid, openRange } from "./range.js";
 
@@ -194,10 +195,10 @@ describe("a claimed projectile", () => {
   function loose({ sim, net, drawn }, x) {
     const shot = from10(x, 1.3);
     const action = net.send("loose", shot);
-    const startMs = net.picture.timeMs;
+    const startMs = clientOf(net).picture.timeMs;
     for (let from = shot.origin; from[2] > -1; ) {
       sim.advance(1000 / 60);
-      const to = projectileAt(shot, ARROW, net.picture.timeMs - startMs);
+      const to = projectileAt(shot, ARROW, clientOf(net).picture.timeMs - startMs);
       const direction = to.map((n, i) => n - from[i]);
       const hit = drawn.raycast({ origin: from, direction }, { range: Math.hypot(...direction) });
       if (hit) return { projectile: action.number, target: hit.id };

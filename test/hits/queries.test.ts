@@ -8,6 +8,7 @@ import { measureGap, Region } from "../../src/geometry/convex.js";
 import { castSolid } from "../../src/geometry/ray.js";
 import { packSolid, packSolids } from "../../src/geometry/solids.js";
 import { rayOf } from "../geometry/arbitraries.js";
+import { clientOf } from "../support/internals.js";
 import { version } from "../support/versions.js";
 import { from10, humanoid, openRange } from "./range.js";
 
@@ -155,7 +156,7 @@ test.each([
     }
   }
   expect(net.entities.balls.size).toBe(count);
-  expect(net.picture.view[spec.simulate ? "aheadMs" : "overMs"]).toBeGreaterThan(200);
+  expect(clientOf(net).picture.view[spec.simulate ? "aheadMs" : "overMs"]).toBeGreaterThan(200);
 });
 
 test.each(["x", "y", "z"])("a tall body is hit however it leans and turns, with %s up", async (up) => {

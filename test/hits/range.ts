@@ -1,6 +1,7 @@
 import { box, defineNetcode, sphere, track } from "colyseus-netcode";
 import { withNetcode } from "colyseus-netcode/server";
 import { onTestFinished } from "vitest";
+import { rewindOf } from "../support/internals.js";
 import { version } from "../support/versions.js";
 
 const numbers = ["x", "y", "z", "yaw", "pitch", "qx", "qy", "qz", "qw", "hp"];
@@ -53,7 +54,7 @@ export async function openRange(
   };
   const frame = () => {
     sim.advance(50);
-    return netcode.seenAt(netcode.nowMs).rewind.picture.timeMs;
+    return rewindOf(netcode.seenAt(netcode.nowMs)).picture.timeMs;
   };
   /** Records a frame and looks at it. */
   const look = (viewer?) => netcode.seenAt(frame(), viewer);

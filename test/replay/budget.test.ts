@@ -3,6 +3,7 @@ import { openReplay, readReplay } from "colyseus-netcode/replay";
 import { expect, test } from "vitest";
 import { seededRandom } from "../../src/base/hash.js";
 import { RecordingBudget } from "../../src/replay/record/budget.js";
+import { hostOf } from "../support/internals.js";
 import { fireAtTarget, simulateRange } from "../support/range.js";
 import { finish, fixture, recordedRange } from "./support.js";
 
@@ -131,7 +132,7 @@ test("a flood of verdicts takes bounded memory, and no shot from another's kill 
   for (let i = 0; i < 100; i++) flooder.net.send("spray", atSky());
   sim.advance(100);
   expect(room.netcode.stats().verdicts.missed).toBe(10_001);
-  expect(room.netcode.host.addOns.logViews().shotsOf(flooder.id).length).toBeLessThanOrEqual(512);
+  expect(hostOf(room).addOns.logViews().shotsOf(flooder.id).length).toBeLessThanOrEqual(512);
   room.netcode.killCam(victim.id, killer.id);
   sim.advance(1000);
   expect(shots).toHaveLength(1);

@@ -2,6 +2,7 @@ import { defineNetcode, sphere, track } from "colyseus-netcode";
 import { connectKillCam } from "colyseus-netcode/client";
 import { withNetcode } from "colyseus-netcode/server";
 import { describe, expect, onTestFinished, test, vi } from "vitest";
+import { clientOf } from "../support/internals.js";
 import { copyEntities, fireAtTarget, simulate, simulateRange, strafe } from "../support/range.js";
 import { version, versions } from "../support/versions.js";
 
@@ -139,7 +140,7 @@ test.each([
   sim.advance(3500);
   const sizes = [];
   let before = victim.net.stats.bytesReceived;
-  victim.net.on("stamp", () => sizes.push(-before + (before = victim.net.stats.bytesReceived)));
+  clientOf(victim.net).hooks.on("stamp", () => sizes.push(-before + (before = victim.net.stats.bytesReceived)));
   fireAtTarget(killer);
   for (let ms = 0; ms < withinMs && !killCam.current; ms += 50) sim.advance(50);
   expect(Math.max(...sizes)).toBeLessThan(maxBytes);

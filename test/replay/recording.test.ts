@@ -7,6 +7,7 @@ import { defineNetcode, track } from "colyseus-netcode";
 import { readReplay } from "colyseus-netcode/replay";
 import { withNetcode } from "colyseus-netcode/server";
 import { expect, test } from "vitest";
+import { hostOf } from "../support/internals.js";
 import { defineRange, fireAtTarget } from "../support/range.js";
 import { versions } from "../support/versions.js";
 import { finish, recordedRange, scratchDirectory } from "./support.js";
@@ -46,7 +47,7 @@ test.each(versions)("closing the room loses nothing, on Colyseus $name", async (
   room.netcode.recording.mark("last");
   await sim.dispose();
   const { info } = readReplay(readFileSync(room.netcode.recording.path));
-  const frames = room.netcode.host.past.history.newest.number + 1;
+  const frames = hostOf(room).past.history.newest.number + 1;
   expect(info).toMatchObject({ complete: true, counts: { frames, shots: 1, actions: 1, markers: 1 } });
   expect([room.netcode.recording.status, sim.pendingTimers]).toEqual(["stopped", 0]);
 });

@@ -3,6 +3,7 @@ import { withNetcode } from "colyseus-netcode/server";
 import { describe, expect, test } from "vitest";
 import { seededRandom } from "../../src/base/hash.js";
 import { Motion, MotionLimits } from "../../src/history/motion.js";
+import { hostOf } from "../support/internals.js";
 import { simulate } from "../support/range.js";
 import { version, versions } from "../support/versions.js";
 
@@ -202,7 +203,7 @@ describe("what is blended", () => {
     const player = await join();
     player.input = { move: 1 };
     sim.advance(2000);
-    const lives = () => room.netcode.host.recorder.history.tables[0].current[0];
+    const lives = () => hostOf(room).recorder.history.tables[0].current[0];
     const before = lives();
     for (const stallMs of [120, 240, 400]) {
       player.connection.stall(stallMs, "up");

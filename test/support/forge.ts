@@ -37,7 +37,8 @@ export function forge(player, game, rewrite) {
       else if (record.kind === "kill-cams") bytes.byte(PLAYS_KILL_CAMS);
       else if (record.kind === "listing") writer.listing(record.listing);
       else {
-        const digest = record.digest ?? (record.view && player.net.stream.receiver.digests.ofView(record.view));
+        const digest =
+          record.digest ?? (record.view && clientOf(player.net).stream.receiver.digests.ofView(record.view));
         writer.action(encodeAction(record.name, record.payload), record.sinceMs, record.view, digest);
       }
     }

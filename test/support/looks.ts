@@ -1,4 +1,5 @@
 import { expect } from "vitest";
+import { clientOf, rewindOf } from "./internals.js";
 
 const plain = (entities, skips) =>
   Object.fromEntries(
@@ -16,15 +17,15 @@ export class Looks {
   constructor(room) {
     room.netcode.onAction("look", (_client, index, seen) => {
       const look = this.all[index];
-      look.adjusted = seen.rewind.adjusted;
+      look.adjusted = rewindOf(seen).adjusted;
       look.rewound = plain(seen.entities, (type, id) => look.own.has(`${type}/${id}`));
     });
   }
 
   look(net) {
-    if (!net.picture || !net.connected) return;
+    if (!clientOf(net).picture || !net.connected) return;
     const own = new Set();
-    for (const { layout, id } of net.stream.predictor.entities) own.add(`${layout.name}/${id}`);
+    for (const { layout, id } of clientOf(net).stream.predictor.entities) own.add(`${layout.name}/${id}`);
     const drawn = plain(net.entities, (type, id) => own.has(`${type}/${id}`));
     net.send("look", this.all.push({ by: net.room.sessionId, own, drawn }) - 1);
   }

@@ -1,6 +1,7 @@
 import { axis, defineNetcode, sphere, track } from "colyseus-netcode";
 import { withNetcode } from "colyseus-netcode/server";
 import { describe, expect, test } from "vitest";
+import { clientOf } from "../support/internals.js";
 import { cycle, Looks, OPTIONS } from "../support/looks.js";
 import { simulate } from "../support/range.js";
 import { versions } from "../support/versions.js";
@@ -49,7 +50,7 @@ describe.each(cases)("entities whose $hides a client may not see, on $name", ({ 
     for (const player of [scout, blind]) {
       Object.assign(player, { client: room.clients.getById(player.id), stamps: [], events: [] });
       looks.follow(player, (nowMs) => (player.input = { run: cycle(nowMs, 300, [1, -1]) }));
-      player.net.on("stamp", ({ extras }) => extras && player.stamps.push(JSON.stringify(extras)));
+      clientOf(player.net).hooks.on("stamp", ({ extras }) => extras && player.stamps.push(JSON.stringify(extras)));
       player.net.on("event", (name) => player.events.push(name));
     }
     sim.advance(500);

@@ -2,6 +2,7 @@ import { defineNetcode, track } from "colyseus-netcode";
 import { withNetcode } from "colyseus-netcode/server";
 import { describe, expect, test } from "vitest";
 import { forge } from "../support/forge.js";
+import { clientOf } from "../support/internals.js";
 import { Looks } from "../support/looks.js";
 import { defineRange, fireEvery, silenceWarnings, simulate, simulateRange, withTarget } from "../support/range.js";
 import { version, versions } from "../support/versions.js";
@@ -135,7 +136,7 @@ describe("a client that lies about what it holds", () => {
     ];
     forge(liar, world.game, (record) => (record.kind === "listing" ? [] : [record, ...lies()]));
     const repairs = [];
-    liar.net.on("stamp", ({ extras }) => repairs.push(...(extras?.repairs ?? [])));
+    clientOf(liar.net).hooks.on("stamp", ({ extras }) => repairs.push(...(extras?.repairs ?? [])));
     room.state.blue.set("secret", world.unit(12345));
     for (let i = 0; i < 300; i++) {
       room.state.blue.set(`unit ${i}`, world.unit());

@@ -1,5 +1,6 @@
 import { describe, expect, test } from "vitest";
 import { namedRandom } from "../../src/testing/link.js";
+import { hostOf } from "../support/internals.js";
 import { HIDINGS, silenceSchema, startWorld, TYPES } from "./edits.js";
 
 const SEEDS = Array.from({ length: Number(process.env.SEEDS ?? 4) }, (_, index) => index + 1);
@@ -76,7 +77,7 @@ async function play(v, hiding, seed, names?) {
   for (let i = 0; i < 12; i++) edits.add();
   sim.advance(300);
   // A failure here is among the room's errors.
-  room.netcode.host.events.on("frame", ({ timeMs }) => {
+  hostOf(room).events.on("frame", ({ timeMs }) => {
     for (const player of players) {
       const { entities } = room.netcode.seenAt(timeMs, player.id);
       for (const [type, units] of Object.entries(world.dueTo(player))) {

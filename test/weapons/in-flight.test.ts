@@ -3,6 +3,7 @@ import { describe, expect, test } from "vitest";
 import { seededRandom } from "../../src/base/hash.js";
 import { openRange } from "../hits/range.js";
 import { forge } from "../support/forge.js";
+import { rewindOf } from "../support/internals.js";
 import { defineRange, simulateRange } from "../support/range.js";
 import { version } from "../support/versions.js";
 
@@ -24,7 +25,7 @@ describe("a claim", () => {
     });
     room.netcode.onAction("struck", (_, claim, seen) => {
       const { hit } = seen.confirmProjectile(claim, "loose");
-      claims.push({ hit, earlyMs: launchedMs + 1000 - room.netcode.nowMs, adjusted: seen.rewind.adjusted });
+      claims.push({ hit, earlyMs: launchedMs + 1000 - room.netcode.nowMs, adjusted: rewindOf(seen).adjusted });
     });
     const player = await join({ link });
     forge(player, game, (record) => [record.name === "struck" ? rewrite(record) : record]);

@@ -1,4 +1,5 @@
 import type { Effect } from "../../prediction/effects.js";
+import type { ConnectError } from "../../wire/connect-error.js";
 import type { LinkStatus } from "../../wire/handshake.js";
 import type { TickInputs } from "../tick.js";
 import type { Desync } from "../wire.js";
@@ -33,6 +34,8 @@ export interface RollbackRoomEvents<World, Settings> {
   leave: [id: string];
   /** A client's connection has gone silent without closing, or has come back. */
   status: [id: string, status: LinkStatus];
+  /** A client could not connect, and has been given this error. It is still in the room. */
+  clientRefused: [id: string, error: ConnectError];
   /** `step` raised an effect. On the server it is always final. */
   effect: [effect: Effect];
   /** A client was repaired. The report is that client's claim. */

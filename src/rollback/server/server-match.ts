@@ -2,6 +2,7 @@ import { Emitter } from "../../base/emitter.js";
 import type { Effect } from "../../prediction/effects.js";
 import { TickScheduler, type Timer } from "../../server/tick-scheduler.js";
 import { type ByteReader, ByteWriter } from "../../wire/bytes.js";
+import type { ConnectError } from "../../wire/connect-error.js";
 import type { LinkStatus } from "../../wire/handshake.js";
 import { laneStats } from "../../wire/lane-control.js";
 import { resolveSettings, type SimulationDefinition } from "../simulation.js";
@@ -180,6 +181,10 @@ export class ServerMatch<World, Input, Settings> implements RollbackRoomApi<Worl
     const seat = this.#roster.seats.get(id);
     if (seat) seat.connection.socket.silent = status === "silent";
     this.#events.emit("status", id, status);
+  }
+
+  clientRefused(id: string, error: ConnectError): void {
+    this.#events.emit("clientRefused", id, error);
   }
 
   refuse(id: string, reason: string): void {

@@ -4,7 +4,7 @@ import { recordRollback } from "../../replay/record/record-rollback.js";
 import { checkRecordOptions, type Recording, type RecordOptions } from "../../replay/record/recording.js";
 import { checkLaneOptions, type LaneOptions } from "../../server/lane-options.js";
 import { mixIn, type RoomAdapter, type SyncHost } from "../../server/room-adapter.js";
-import { optionsOf, type TakesOptions } from "../../server/room-options.js";
+import { RoomSetup, type TakesOptions } from "../../server/room-options.js";
 import type { SimulationDefinition } from "../simulation.js";
 import type { Socket } from "./connection.js";
 import type { RollbackOptions, RollbackRoomApi } from "./server-api.js";
@@ -23,6 +23,8 @@ export interface RollbackRoom<World, Input, Settings> {
   readonly netcode: RollbackRoomApi<World, Input, Settings> & {
     /** Undefined without the `record` option. */
     readonly recording: Recording | undefined;
+    /** Replaces some of the mixin's options for this room. Call it in `onCreate`, before any other use of `this.netcode`. */
+    configure(options: Options): void;
   };
 }
 
@@ -37,19 +39,53 @@ export function withRollback<Base extends RoomClass, World, Input, Settings>(
   if (!simulation?.rules) throw new Error("withRollback: the second argument must come from defineSimulation.");
   checkOptions(options);
   return mixIn(Room, (port) => {
-    const chosen = optionsOf(port.room, options);
-    checkOptions(chosen);
-    port.lanes.configure(chosen);
-    const match = new ServerMatch(simulation, chosen, {
-      nowMs: () => port.nowMs(),
-      wakeAt: (timeMs, wake) => port.wakeAt(timeMs, wake),
-      guard: (run) => port.guard(run),
-      report: (error) => port.report(error),
-      newSeed: () => newSeed(port),
+    const setup = new RoomSetup(port.room, options, checkOptions, (chosen) => {
+      port.lanes.configure(chosen);
+      const match = new ServerMatch(simulation, chosen, {
+        nowMs: () => port.nowMs(),
+        wakeAt: (timeMs, wake) => port.wakeAt(timeMs, wake),
+        guard: (run) => port.guard(run),
+        report: (error) => port.report(error),
+        newSeed: () => newSeed(port),
+      });
+      const recording = chosen.record ? recordRollback(chosen.record, port, match, simulation) : undefined;
+      return { match, recording, host: hostFor(port, match, simulation, recording) };
     });
-    const recording = chosen.record ? recordRollback(chosen.record, port, match, simulation) : undefined;
-    return { api: Object.assign(match, { recording }), host: hostFor(port, match, simulation, recording) };
+    return { setup, api: apiFor(setup) };
   }) as Base & RoomClass<RollbackRoom<World, Input, Settings>>;
+}
+
+/** `this.netcode`: the game's side of the match, and none of the connections'. */
+function apiFor<World, Input, Settings>(
+  setup: RoomSetup<Options, { match: RollbackRoomApi<World, Input, Settings>; recording: Recording | undefined }>,
+): RollbackRoom<World, Input, Settings>["netcode"] {
+  const match = () => setup.parts.match;
+  return {
+    get world() {
+      return match().world;
+    },
+    get tick() {
+      return match().tick;
+    },
+    get status() {
+      return match().status;
+    },
+    get players() {
+      return match().players;
+    },
+    get recording() {
+      return setup.parts.recording;
+    },
+    configure: (options) => setup.configure(options),
+    on: (name, listener) => match().on(name, listener),
+    start: (options) => match().start(options),
+    stop: () => match().stop(),
+    addBot: (id, control) => match().addBot(id, control),
+    removeBot: (id) => match().removeBot(id),
+    spectate: (sessionId, spectates) => match().spectate(sessionId, spectates),
+    stats: () => match().stats(),
+    clientStats: (client) => match().clientStats(client),
+  };
 }
 
 function checkOptions({ hashEveryTicks = 1, record, ...lanes }: Options): void {
@@ -91,6 +127,7 @@ function hostFor<World, Input, Settings>(
       sockets.set(client, socket);
       match.connect(client.sessionId, socket, (data as { spectate?: unknown })?.spectate === true, welcome);
     },
+    refused: ({ sessionId }, error) => match.clientRefused(sessionId, error),
     leaving: close,
     statusChanged: ({ client, line }) => match.statusChanged(client.sessionId, line.status),
     goodbye({ client }) {

@@ -1,17 +1,13 @@
+import type { Schema } from "../../definition/messages.js";
+import { validate } from "../../definition/validate.js";
 import type { ActionRefusal } from "../../wire/stamp.js";
 
-/** The part of Standard Schema (zod, valibot and others) that is used here. */
-export interface StandardSchema<Output = unknown> {
-  readonly "~standard": {
-    readonly validate: (value: unknown) => StandardResult<Output> | Promise<StandardResult<Output>>;
-  };
-}
-
-type StandardResult<Output> = { readonly value: Output; readonly issues?: undefined } | { readonly issues: object };
-
 export interface ActionOptions<Payload = unknown> {
-  /** Refuses a payload that does not fit, and gives the handler the parsed value. It must be synchronous. */
-  schema?: StandardSchema<Payload>;
+  /**
+   * Refuses a payload that does not fit, and gives the handler the parsed value. It must be synchronous.
+   * It takes the place of the definition's, and so keeps a validator out of the browser.
+   */
+  schema?: Schema<Payload>;
   /** Refuses the action if it comes sooner than this after the last, on the client's own timeline. */
   minIntervalMs?: number;
 }
@@ -73,15 +69,10 @@ export class ActionGate {
     if (this.tokens < 1) return "too-many-actions";
     this.tokens--;
 
-    const result = options.schema?.["~standard"].validate(payload) ?? { value: payload };
-    if (result instanceof Promise) {
-      // Left unhandled, its rejection would end the process.
-      result.catch(() => {});
-      throw new Error(`onAction("${name}"): the schema is asynchronous. Use one that is not.`);
-    }
+    const result = validate(`onAction("${name}")`, options.schema, payload);
     if (result.issues) return "invalid-action";
     if (options.minIntervalMs && !this.isDue(name, time, options.minIntervalMs)) return "too-soon";
-    return { payload: result.value };
+    return { payload: (result as { value: unknown }).value };
   }
 
   /**

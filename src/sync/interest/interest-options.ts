@@ -1,19 +1,29 @@
 import { checker } from "../../base/check.js";
 import type { ClientLike } from "../../colyseus/room.js";
 import type { StateViewLike } from "../../colyseus/views.js";
-import type { NetcodeDefinition } from "../../definition/definition.js";
+import type { GameTracks, NetcodeDefinition } from "../../definition/definition.js";
 import type { TrackedType } from "../../definition/tracked-type.js";
 
+type TypeName<Game extends NetcodeDefinition> = keyof GameTracks<Game> & string;
+
+/** A test of the type narrows the entity. */
+type EntityAndType<Game extends NetcodeDefinition> = {
+  [Type in TypeName<Game>]: [
+    entity: GameTracks<Game>[Type]["entity"] extends object ? GameTracks<Game>[Type]["entity"] : object,
+    type: Type,
+  ];
+}[TypeName<Game>];
+
 /** The `interest` option of `withNetcode`. */
-export interface InterestOptions {
+export interface InterestOptions<Game extends NetcodeDefinition = NetcodeDefinition, Client = ClientLike> {
   /** The class itself, from `@colyseus/schema`. */
   StateView: new () => StateViewLike;
   /** How far a client sees, in world units: one distance for every tracked type, or one for each type to manage. */
-  radius: number | Readonly<Record<string, number>>;
+  radius: number | { readonly [Type in TypeName<Game>]?: number };
   /** An entity leaves only once it is this share beyond the radius, so one on the edge does not flicker. 0.1 by default. */
   hysteresis?: number;
   /** Return false to keep an entity in range from a client, as for stealth. It is not asked about a client's own. */
-  filter?(client: ClientLike, entity: object, type: string): boolean;
+  filter?(client: Client, ...about: EntityAndType<Game>): boolean;
 }
 
 /** Throws if the option is malformed. Gives the radius of each managed type. */
@@ -40,7 +50,7 @@ export function radiiOf(game: NetcodeDefinition, options: InterestOptions): Map<
         typeof distance === "number" && distance > 0,
         `interest.radius of ${name} is ${distance}. Give a distance above 0`,
       );
-      return [game.layouts[names.indexOf(name)], distance];
+      return [game.layouts[names.indexOf(name)], distance as number];
     }),
   );
 }

@@ -2,6 +2,7 @@ import { defineNetcode, sphere, track } from "colyseus-netcode";
 import { inspectShots } from "colyseus-netcode/debug";
 import { withNetcode } from "colyseus-netcode/server";
 import { describe, expect, test } from "vitest";
+import { clientOf } from "../../support/internals.js";
 import { defineRange, fireAtTarget, silenceWarnings, simulate, simulateRange, strafe } from "../../support/range.js";
 import { versions } from "../../support/versions.js";
 import { defineFog } from "../../sync/fog.js";
@@ -11,7 +12,7 @@ const level = (x, y = 1.65) => ({ origin: [x, y, 0], direction: [0, 0, -1] });
 
 function reportsOf(player) {
   const reports = [];
-  player.net.on("stamp", ({ extras }) => reports.push(...(extras?.shots ?? [])));
+  clientOf(player.net).hooks.on("stamp", ({ extras }) => reports.push(...(extras?.shots ?? [])));
   return reports;
 }
 
@@ -171,7 +172,7 @@ test("reports stay small however many pellets, hitboxes, bystanders and shots th
   for (let i = 0; i < 30; i++) room.addTarget(`extra ${i}`, { x: i / 7, z: -11 - i / 3 });
   room.netcode.onAction("spray", (_client, shot, seen) => seen.confirmShotgun(shot, { pellets: 100, halfAngle: 0.1 }));
   const stamps = [];
-  player.net.on("stamp", ({ extras }) => extras?.shots && stamps.push(extras.shots));
+  clientOf(player.net).hooks.on("stamp", ({ extras }) => extras?.shots && stamps.push(extras.shots));
   sim.advance(300);
   for (let i = 0; i < 10; i++) player.net.send("spray", level(0));
   sim.advance(600);

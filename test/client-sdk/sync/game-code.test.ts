@@ -195,7 +195,7 @@ describe("the game's code throws on the client", () => {
     "a body's getter": {
       options: { bodies: { players: () => Object.defineProperty({}, "x", { get: fail, set() {} }) } },
     },
-    "a listener": { listen: (net) => ["stamp", "drawn", "event"].map((name) => net.on(name, fail)) },
+    "a listener": { listen: (net) => ["update", "enter", "event"].map((name) => net.on(name, fail)) },
   };
 
   describe.each(["listens", "does not listen", "throws in its listener"])("and the game %s for errors", (how) => {

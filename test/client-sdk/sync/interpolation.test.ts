@@ -1,6 +1,7 @@
 import { defineNetcode, sphere, track } from "colyseus-netcode";
 import { withNetcode } from "colyseus-netcode/server";
 import { describe, expect, test } from "vitest";
+import { clientOf } from "../../support/internals.js";
 import { defineRange, simulate, simulateRange } from "../../support/range.js";
 import { version } from "../../support/versions.js";
 
@@ -147,12 +148,12 @@ describe("blending", () => {
     );
     const shown = [];
     const events = [];
-    player.onFrame = () => player.net.entities.things.has("bullet") && shown.push(player.net.picture.timeMs);
+    player.onFrame = () => player.net.entities.things.has("bullet") && shown.push(clientOf(player.net).picture.timeMs);
     player.net.on("event", (name, data) =>
       events.push([
         name,
         data,
-        Math.floor(player.net.picture.timeMs / 5) * 5,
+        Math.floor(clientOf(player.net).picture.timeMs / 5) * 5,
         player.net.entities.things.has("bullet"),
       ]),
     );
@@ -235,7 +236,7 @@ describe("playout", () => {
         const means = [0, 0];
         for (let sample = 0; sample < 100; sample++) {
           sim.advance(50);
-          means[0] += (room.netcode.nowMs - player.net.picture.timeMs) / 100;
+          means[0] += (room.netcode.nowMs - clientOf(player.net).picture.timeMs) / 100;
           means[1] += player.net.stats.queueMs / 100;
         }
         return means;
@@ -261,7 +262,7 @@ describe("playout", () => {
       sim.advance(3000);
       expect(Math.min(...during)).toBeGreaterThanOrEqual(0);
       expect(player.net.stats.pingMs).toBe(pingMs);
-      expect(room.netcode.nowMs - player.net.picture.timeMs - pingMs / 2).toBeLessThan(100);
+      expect(room.netcode.nowMs - clientOf(player.net).picture.timeMs - pingMs / 2).toBeLessThan(100);
       expect(room.netcode.clientStats(player.id).queuedInputs).toBeLessThanOrEqual(3);
       const after = watchSteps(player, targetX);
       sim.advance(3000);
@@ -315,7 +316,7 @@ describe("playout", () => {
     const { sim, join } = await simulateRange({ game: defineRange({ interpolationDelayMs: 150 }), setup: glide });
     const player = await join({ link: "broadband" });
     sim.advance(5000);
-    expect(Math.abs(sim.nowMs - 40 - player.net.picture.timeMs - 150)).toBeLessThan(25);
+    expect(Math.abs(sim.nowMs - 40 - clientOf(player.net).picture.timeMs - 150)).toBeLessThan(25);
     expect(player.net.stats.delayMs).toBeCloseTo(150, -1);
   });
 

@@ -46,7 +46,7 @@ test("over a 150 ms link, a head shot on a moving player is confirmed on both pa
   lane();
   await target.page.evaluate(() => {
     let code = "KeyA";
-    arena.net.on("drawn", () => {
+    arena.net.on("update", () => {
       const { x } = arena.net.predicted("players") ?? {};
       dispatchEvent(new KeyboardEvent("keyup", { code }));
       code = x > 16.5 ? "KeyA" : x < 13 ? "KeyD" : code;
@@ -55,7 +55,7 @@ test("over a 150 ms link, a head shot on a moving player is confirmed on both pa
     });
   });
   await shooter.page.evaluate((id) => {
-    arena.net.on("drawn", () => {
+    arena.net.on("update", () => {
       const [own, other] = [arena.room.sessionId, id].map((key) => arena.net.entities.players.get(key));
       if (own && other) Object.assign(arena.controls, { yaw: Math.atan2(own.x - other.x, own.z - other.z), pitch: 0 });
     });

@@ -1,6 +1,7 @@
 import { axis, box, button, capsule, choice, defineNetcode, sphere, track } from "colyseus-netcode";
 import { withNetcode } from "colyseus-netcode/server";
 import { describe, expect, test } from "vitest";
+import { clientOf } from "../../support/internals.js";
 import { cycle, Looks, OPTIONS } from "../../support/looks.js";
 import { simulate } from "../../support/range.js";
 import { versions } from "../../support/versions.js";
@@ -161,7 +162,9 @@ describe.each(versions)("3D games on $name", (v) => {
     const looks = new Looks(room);
     const [driver, rival] = [await join({ link: "mobile" }), looks.follow(await join({ link: "broadband" }))];
     const exact = [];
-    rival.net.on("stamp", ({ extras }) => exact.push(...(extras?.exact ?? []).map(([, , value]) => value)));
+    clientOf(rival.net).hooks.on("stamp", ({ extras }) =>
+      exact.push(...(extras?.exact ?? []).map(([, , value]) => value)),
+    );
     looks.follow(driver, (nowMs) => (driver.input = { thrust: cycle(nowMs, 900, [1, 0.3, -0.6]), hop: true }));
     sim.advance(5000);
     expect(driver.net.predicted("karts").vx).not.toBe(0);

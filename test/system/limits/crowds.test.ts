@@ -1,4 +1,5 @@
 import { expect, onTestFinished, test, vi } from "vitest";
+import { hostOf } from "../../support/internals.js";
 import { defineRange, fireAtTarget, simulateRange } from "../../support/range.js";
 import { version } from "../../support/versions.js";
 
@@ -34,7 +35,7 @@ test("a crowd can spawn, be cut and go, each in one frame, and its slots are use
   fireAtTarget(player);
   sim.advance(100);
   expect(room.shots[0].verdict).toMatchObject({ exact: true, id: "target" });
-  expect(room.netcode.host.past.history.tables[1].lives).toHaveLength(2 * CROWD);
+  expect(hostOf(room).past.history.tables[1].lives).toHaveLength(2 * CROWD);
 });
 
 test("a frame's events all fire, in order", async () => {

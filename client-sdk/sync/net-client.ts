@@ -1,5 +1,6 @@
 import { Emitter } from "../../src/base/emitter.js";
-import type { Entities, GameInput, GameTracks, NetcodeDefinition } from "../../src/definition/definition.js";
+import type { NetcodeDefinition } from "../../src/definition/definition.js";
+import { schemaOf } from "../../src/definition/messages.js";
 import { Drawing } from "../../src/history/drawing.js";
 import type { Picture } from "../../src/history/picture.js";
 import { EffectLog } from "../../src/prediction/effects.js";
@@ -10,7 +11,8 @@ import { readStamp, type Tier, type Welcome } from "../../src/wire/stamp.js";
 import { Channel } from "../connection/channel.js";
 import type { ClientRoom } from "../connection/colyseus.js";
 import { InputSampler } from "../connection/input-sampler.js";
-import type { NetEvents, NetOptions, NetStats, NetStatus } from "./net-types.js";
+import type { AddOnEvents, AddOnHost } from "./add-on-host.js";
+import type { Net, NetEvents, NetOptions, NetStats, NetStatus } from "./net-types.js";
 import { Outbox, type Outgoing, type SentAction } from "./outbox.js";
 import { OwnDrawing } from "./own-drawing.js";
 import type { Correction, PredictorSetting } from "./predictor.js";
@@ -23,16 +25,13 @@ const DIVERGING_GAP_MS = 500;
 const STUCK_UPDATES = 300;
 const STUCK_MS = 100;
 
-/** A client's side of a room that extends `withNetcode`. */
-export class Net<Game extends NetcodeDefinition = NetcodeDefinition> {
-  /** What to draw, by type and id. The maps and their objects are updated in place by `update`. */
-  readonly entities: Entities<Game>;
-  /** Turn off to draw one's own entities as remote ones. */
-  prediction = true;
-  /** Turn off to draw the newest frame as it comes. */
-  interpolation = true;
-  /** For the package's own add-ons. They may change in any release. */
+type Switches = Pick<Net, "prediction" | "interpolation">;
+
+/** The client behind `net`, whose interface has the contract of each public member. */
+export class NetClient implements AddOnHost {
+  readonly entities: Net["entities"];
   readonly drawings: readonly Drawing[];
+  readonly hooks = new Emitter<AddOnEvents>((run) => this.guard(run));
   stream: SyncSession | undefined;
 
   private readonly events = new Emitter<NetEvents>((run) => this.guard(run));
@@ -61,8 +60,8 @@ export class Net<Game extends NetcodeDefinition = NetcodeDefinition> {
 
   constructor(
     readonly room: ClientRoom,
-    readonly game: Game,
-    { sendRate = Infinity, bodies = {} }: NetOptions<Game>,
+    readonly game: NetcodeDefinition,
+    { sendRate = Infinity, bodies = {} }: NetOptions,
   ) {
     if (!game?.layouts) throw new Error("connectNetcode: the second argument must come from defineNetcode.");
     if (!(sendRate >= 10)) throw new Error("connectNetcode: sendRate must be 10 or more.");
@@ -113,12 +112,6 @@ export class Net<Game extends NetcodeDefinition = NetcodeDefinition> {
     return this.channel.status;
   }
 
-  /** False before the server's welcome, and while the connection is down or silent. */
-  get connected(): boolean {
-    return this.status === "connected";
-  }
-
-  /** `"auto"` by default. `true` keeps a second lane open, and `false` none. A room's `false` comes first. */
   get secondLane(): SecondLane {
     return this.channel.lanes.wanted;
   }
@@ -127,12 +120,10 @@ export class Net<Game extends NetcodeDefinition = NetcodeDefinition> {
     this.channel.lanes.wanted = checkSecondLane(wanted);
   }
 
-  /** The view of history that `entities` shows, for the package's own add-ons. */
   get picture(): Picture | undefined {
     return this.stream?.picture;
   }
 
-  /** A copy of the current figures. */
   get stats(): NetStats {
     const { stream, channel } = this;
     const { pingMs, tier, renderFrames, starvedFrames, corrections } = this.counts;
@@ -154,8 +145,7 @@ export class Net<Game extends NetcodeDefinition = NetcodeDefinition> {
     };
   }
 
-  /** Call once each render frame, before drawing. `nowMs` is from any steady clock, such as `requestAnimationFrame`'s. */
-  update(nowMs: number, input: Partial<GameInput<Game>> = {}): void {
+  update(nowMs: number, input: object, switches: Switches): void {
     if (!Number.isFinite(nowMs)) throw new Error(`update(${nowMs}): the first argument is the time in milliseconds.`);
     const elapsedMs = Math.max(0, nowMs - (this.lastNowMs ?? nowMs));
     if (this.updates === 0) this.firstNowMs = nowMs;
@@ -166,48 +156,46 @@ export class Net<Game extends NetcodeDefinition = NetcodeDefinition> {
     if (status !== toldStatus) this.events.emit("status", (this.toldStatus = status), toldStatus);
     const { error } = this;
     this.error = undefined;
-    this.advance(nowMs, elapsedMs, input);
+    this.advance(nowMs, elapsedMs, input, switches);
+    this.events.emit("update");
     // Last, so that one entity's fault does not hold up the others.
     if (error) throw error;
   }
 
-  /** Sends an action at once, with the view that `entities` shows. `payload` is JSON. It runs exactly once. */
   send(name: string, payload?: unknown): SentAction {
     if (this.disposed) throw new Error(`send("${name}"): this connection has been disposed of.`);
+    schemaOf(this.game.messages, "actions", name);
     const outgoing = this.outbox.add(name, payload, this.clockMs);
     if (this.channel.ready) this.transmit(outgoing);
+    this.hooks.emit("sent", outgoing.action, payload);
     return outgoing.action;
   }
 
-  /** The object that `step` last worked on, with owner-only fields. Undefined unless this client predicts the entity. */
-  predicted<Type extends keyof GameTracks<Game>>(
-    type: Type,
-    id = this.room.sessionId,
-  ): Readonly<GameTracks<Game>[Type]["body"]> | undefined {
+  predicted(type: string, id = this.room.sessionId): object | undefined {
     const entities = this.stream?.predictor.entities;
-    return entities?.find((entity) => entity.layout.name === type && entity.id === id)?.body as never;
+    return entities?.find((entity) => entity.layout.name === type && entity.id === id)?.body;
   }
 
-  /** Returns a function that removes the listener. */
   on<Name extends keyof NetEvents>(name: Name, listener: (...values: NetEvents[Name]) => void): () => void {
+    if (name === "enter" || name === "leave") for (const drawing of this.drawings) drawing.changes ??= new Map();
     return (name === "error" ? (this.errors as Emitter<NetEvents>) : this.events).on(name, listener);
   }
 
-  /** Stops everything, and stays in the room. The room can then be connected again. */
   dispose(): void {
     this.disposed = true;
     this.channel.close();
     this.endStream();
-    for (const drawing of this.drawings) drawing.entities.clear();
+    for (const drawing of this.drawings) drawing.clear();
+    this.fireChanges();
   }
 
-  private advance(nowMs: number, elapsedMs: number, input: Partial<GameInput<Game>>): void {
+  private advance(nowMs: number, elapsedMs: number, input: object, switches: Switches): void {
     const { stream, counts, sampler } = this;
     if (++this.updates === STUCK_UPDATES && Math.abs(nowMs - this.firstNowMs) < STUCK_MS) {
       console.warn("colyseus-netcode: update() takes the time in milliseconds, not seconds or a delta.");
     }
-    sampler?.observe(input ?? {});
-    const due = stream?.advance(elapsedMs, counts.pingMs, this.interpolation) ?? 0;
+    sampler?.observe(input);
+    const due = stream?.advance(elapsedMs, counts.pingMs, switches.interpolation) ?? 0;
     if (!stream?.picture) return;
     const { picture, playout, predictor, pacer } = stream;
     counts.renderFrames++;
@@ -216,8 +204,9 @@ export class Net<Game extends NetcodeDefinition = NetcodeDefinition> {
     // After drawing, because a step's effect may send an action.
     for (let i = 0; sampler && i < due; i++) stream.giveInput(sampler.take());
     stream.flushInputs();
-    this.ownDrawing.draw(picture, predictor.entities, this.prediction, pacer.progress, elapsedMs);
-    this.events.emit("drawn", elapsedMs);
+    this.ownDrawing.draw(picture, predictor.entities, switches.prediction, pacer.progress, elapsedMs);
+    this.hooks.emit("drawn", elapsedMs);
+    this.fireChanges();
     this.fireEvents(picture.view.frame);
   }
 
@@ -255,7 +244,7 @@ export class Net<Game extends NetcodeDefinition = NetcodeDefinition> {
     const { tier } = counts;
     Object.assign(counts, stamp.ping);
 
-    events.emit("stamp", stamp, frame);
+    this.hooks.emit("stamp", stamp, frame);
     if (counts.tier !== tier) events.emit("tier", counts.tier, tier);
     for (const action of refused) {
       if (action.status === "unknown-action" && !events.has("refused")) {
@@ -265,6 +254,20 @@ export class Net<Game extends NetcodeDefinition = NetcodeDefinition> {
     }
     // A hidden tab draws nothing. Its events must not pile up.
     this.fireEvents(stream.receiver.history.frames[0].number - 1);
+  }
+
+  private fireChanges(): void {
+    for (const { changes, entities, layout } of this.drawings) {
+      changes?.forEach((before, id) => {
+        // One at a time, because a listener may change the entities, as by disposing.
+        if (before) {
+          changes.set(id, undefined);
+          this.events.emit("leave", layout.name, id, before);
+        }
+        const now = changes.delete(id) && entities.get(id);
+        if (now) this.events.emit("enter", layout.name, id, now);
+      });
+    }
   }
 
   private fireEvents(frame: number): void {
@@ -288,13 +291,4 @@ export class Net<Game extends NetcodeDefinition = NetcodeDefinition> {
     }
     this.events.emit("correction", correction);
   }
-}
-
-/** Adds prediction, interpolation and lag compensation to a joined room. Usable at once, and empty until the first frame. */
-export function connectNetcode<Game extends NetcodeDefinition>(
-  room: ClientRoom,
-  game: Game,
-  options: NetOptions<Game> = {},
-): Net<Game> {
-  return new Net(room, game, options);
 }
