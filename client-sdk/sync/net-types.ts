@@ -1,3 +1,4 @@
+import type { Callback } from "../../src/base/callback.js";
 import type {
   Entities,
   GameInput,
@@ -112,7 +113,7 @@ export interface Net<Game extends NetcodeDefinition = NetcodeDefinition> {
     id?: string,
   ): Readonly<GameTracks<Game>[Type]["body"]> | undefined;
   /** Returns a function that removes the listener. */
-  on<Name extends keyof NetEvents>(name: Name, listener: (...values: NetEvents<Game>[Name]) => void): () => void;
+  on<Name extends keyof NetEvents>(name: Name, listener: Callback<NetEvents<Game>[Name]>): () => void;
   /** Stops everything, and stays in the room. The room can then be connected again. */
   dispose(): void;
 }

@@ -100,6 +100,9 @@ defineNetcode({ actions: { equip: { slot: 1 } }, entities: {} });
 withNetcode(Room, game, { interest: { StateView, radius: { players: 9, creates: 5 } } });
 withNetcode(Room, game, { interest: { StateView, radius: 5, filter: (client) => client.sessionId !== "" } });
 withNetcode(Room, game, { interest: { StateView, radius: 5, filter: (_client, entity) => entity.x > 0 } });
+withNetcode(Room, game, {
+  interest: { StateView, radius: { players: 5 }, filter: (_: Client, { hp }: Player) => hp > 0 },
+});
 // @ts-expect-error: a crate has no hp.
 withNetcode(Room, game, { interest: { StateView, radius: 5, filter: (_client, entity) => entity.hp > 0 } });
 
@@ -142,7 +145,7 @@ export class Declared extends withNetcode(Room, game, {
   }
 }
 
-export function play(room: ClientRoom) {
+export function useGame(room: ClientRoom) {
   const net = connectNetcode(room, game);
   net.send("equip", { slot: 1 });
   net.send("say", "hello");
@@ -163,6 +166,8 @@ export function play(room: ClientRoom) {
   });
   net.on("effectCancelled", (effect) => effect.name === "land" && effect.data.speed + effect.tick);
   net.on("enter", (type, _id, entity) => type === "players" && entity.phase);
+  // @ts-expect-error: the wrong type of argument.
+  net.on("tier", (tier: number) => tier);
   net.on("leave", (_type, id) => id.length);
   net.on("error", (error) => error instanceof ConnectError && error.code === "version");
   // @ts-expect-error: an inside.

@@ -1,3 +1,4 @@
+import type { Callback } from "../../base/callback.js";
 import { checker } from "../../base/check.js";
 import type { ClientLike } from "../../colyseus/room.js";
 import type { StateViewLike } from "../../colyseus/views.js";
@@ -7,8 +8,9 @@ import type { TrackedType } from "../../definition/tracked-type.js";
 type TypeName<Game extends NetcodeDefinition> = keyof GameTracks<Game> & string;
 
 /** A test of the type narrows the entity. */
-type EntityAndType<Game extends NetcodeDefinition> = {
+type FilterValues<Game extends NetcodeDefinition, Client> = {
   [Type in TypeName<Game>]: [
+    client: Client,
     entity: GameTracks<Game>[Type]["entity"] extends object ? GameTracks<Game>[Type]["entity"] : object,
     type: Type,
   ];
@@ -23,7 +25,7 @@ export interface InterestOptions<Game extends NetcodeDefinition = NetcodeDefinit
   /** An entity leaves only once it is this share beyond the radius, so one on the edge does not flicker. 0.1 by default. */
   hysteresis?: number;
   /** Return false to keep an entity in range from a client, as for stealth. It is not asked about a client's own. */
-  filter?(client: Client, ...about: EntityAndType<Game>): boolean;
+  filter?: Callback<FilterValues<Game, Client>, boolean>;
 }
 
 /** Throws if the option is malformed. Gives the radius of each managed type. */
