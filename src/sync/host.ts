@@ -91,7 +91,8 @@ export class StateSyncHost implements SyncHost, SessionRoom {
     this.fingerprint = game.fingerprint;
     this.events = new Emitter((run) => port.guard(run));
     // As a listener it reports a misfit and stops nothing, because the client's step has gone on.
-    if (game.messages.effects) this.events.on("effect", ({ name, data }) => parseOwn(game.messages, "effects", name, data));
+    if (game.messages.effects)
+      this.events.on("effect", ({ name, data }) => parseOwn(game.messages, "effects", name, data));
     this.timeline = new RoomClock(game.tickMs, !!game.codec);
     this.loop = new TickLoop(port, this.timeline, game.tickMs, (owedTicks) => this.tick(owedTicks));
     this.state = new SchemaState(port.room, (error) => port.report(error));

@@ -1,4 +1,5 @@
 // types.test.ts compiles this, with and without strictNullChecks. It is never run.
+
 import { type Client, Room } from "@colyseus/core";
 import { MapSchema, Schema, StateView } from "@colyseus/schema";
 import {
@@ -15,6 +16,7 @@ import { type ClientRoom, ConnectError, connectNetcode, type Net } from "colyseu
 import { useDraw } from "colyseus-netcode/react";
 import { type NetcodeOptions, withNetcode } from "colyseus-netcode/server";
 import * as z from "zod";
+import { clientOf, rewindOf } from "../support/internals.js";
 
 type Same<A, B> = (<T>() => T extends A ? 1 : 2) extends <T>() => T extends B ? 1 : 2 ? true : false;
 const same = <A, B>(_proof: Same<A, B>) => {};
@@ -140,7 +142,7 @@ export class Declared extends withNetcode(Room, game, {
     // @ts-expect-error: an inside.
     netcode.host;
     // @ts-expect-error: an inside.
-    netcode.seenAt(0).rewind;
+    rewindOf(netcode.seenAt(0));
     same<Extract<keyof typeof netcode | keyof ReturnType<typeof netcode.seenAt>, symbol>, never>(true);
   }
 }
@@ -171,7 +173,7 @@ export function useGame(room: ClientRoom) {
   net.on("leave", (_type, id) => id.length);
   net.on("error", (error) => error instanceof ConnectError && error.code === "version");
   // @ts-expect-error: an inside.
-  net.on("stamp", () => {});
+  clientOf(net).hooks.on("stamp", () => {});
   same<Extract<keyof typeof net, "stream" | "picture" | "drawings" | symbol>, never>(true);
   useDraw(net, ({ entities }) => entities.players.size);
   const loose: [Net, NetcodeDefinition] = [net, game];

@@ -1,0 +1,45 @@
+import { expect, test } from "vitest";
+import { arena, duel } from "../rollback/fixtures.js";
+import { defineRange, fireAtTarget, ping, rangeRoom, simulate, simulateRange, withTarget } from "../support/range.js";
+import { version, versions } from "../support/versions.js";
+
+test.each(versions)("each room chooses its options in an onCreate that waits, on Colyseus $name", async (v) => {
+  const game = defineRange();
+  const caps = [50, undefined];
+  class Chosen extends rangeRoom(v, game, { setup: withTarget }) {
+    async onCreate() {
+      const maxRewindMs = caps.shift();
+      await Promise.resolve();
+      this.broadcastPatch();
+      if (maxRewindMs) this.netcode.configure({ maxRewindMs });
+      super.onCreate();
+    }
+  }
+  const exact = [];
+  while (caps.length > 0) {
+    const { sim, room, join } = await simulate(v, Chosen, game);
+    const player = await join({ link: ping(100) });
+    sim.advance(1500);
+    fireAtTarget(player);
+    sim.advance(500);
+    exact.push(room.shots[0].verdict.exact);
+    await sim.dispose();
+  }
+  expect(exact).toEqual([false, true]);
+});
+
+test("options that are wrong or late get an error that says so", async () => {
+  const { room } = await simulateRange();
+  expect(() => room.netcode.configure({ maxRewindMs: 100 })).toThrow("before any other use of this.netcode");
+  const Room = rangeRoom(version("0.16"), defineRange());
+  expect(() => new Room().netcode.configure({ maxRewindMs: -1 })).toThrow("maxRewindMs must be from 0");
+});
+
+test("a rollback room chooses its options too", async () => {
+  const { sim, server, join } = await arena(duel(), {
+    onCreate: ({ netcode }) => netcode.configure({ holdStart: true }),
+  });
+  await join();
+  sim.advance(500);
+  expect(server).toMatchObject({ status: "waiting", players: [expect.any(String)] });
+});
