@@ -16,7 +16,6 @@ import { type ClientRoom, ConnectError, connectNetcode, type Net } from "colyseu
 import { useDraw } from "colyseus-netcode/react";
 import { type NetcodeOptions, withNetcode } from "colyseus-netcode/server";
 import * as z from "zod";
-import { clientOf, rewindOf } from "../support/internals.js";
 
 type Same<A, B> = (<T>() => T extends A ? 1 : 2) extends <T>() => T extends B ? 1 : 2 ? true : false;
 const same = <A, B>(_proof: Same<A, B>) => {};
@@ -142,7 +141,7 @@ export class Declared extends withNetcode(Room, game, {
     // @ts-expect-error: an inside.
     netcode.host;
     // @ts-expect-error: an inside.
-    rewindOf(netcode.seenAt(0));
+    netcode.seenAt(0).rewind;
     same<Extract<keyof typeof netcode | keyof ReturnType<typeof netcode.seenAt>, symbol>, never>(true);
   }
 }
@@ -173,7 +172,7 @@ export function useGame(room: ClientRoom) {
   net.on("leave", (_type, id) => id.length);
   net.on("error", (error) => error instanceof ConnectError && error.code === "version");
   // @ts-expect-error: an inside.
-  clientOf(net).hooks.on("stamp", () => {});
+  net.on("stamp", () => {});
   same<Extract<keyof typeof net, "stream" | "picture" | "drawings" | symbol>, never>(true);
   useDraw(net, ({ entities }) => entities.players.size);
   const loose: [Net, NetcodeDefinition] = [net, game];

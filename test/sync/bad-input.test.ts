@@ -1,5 +1,5 @@
 import { axis, choice, defineNetcode, range, track } from "colyseus-netcode";
-import { connectNetcode } from "colyseus-netcode/client";
+import { ConnectError, connectNetcode } from "colyseus-netcode/client";
 import { withNetcode } from "colyseus-netcode/server";
 import { describe, expect, onTestFinished, test, vi } from "vitest";
 import { seededRandom } from "../../src/base/hash.js";
@@ -25,7 +25,7 @@ describe("a mistake in the definition names its cause", () => {
 
   test.each([
     [things({ position: ["x"] }), /track\("things"\): position needs two or three fields/],
-    [things({ fields: { hp: "lerp" } }), /"hp" must be "linear", "angle", "degrees" or "hold"/],
+    [things({ fields: { hp: "lerp" } }), /"hp" must be "linear", "angle", "degrees", "hold" or/],
     [things({ fields: { x: "hold" } }), /"x" is listed twice/],
     [things({ rotation: { quaternion: ["a"] } }), /four quaternion fields/],
     [things({ predict: { fields: ["x"], step() {} } }), /predict needs an input/],
@@ -100,7 +100,7 @@ describe("a mistake in connecting names its cause", () => {
     net.on("error", onError);
     await sim.advanceAsync(5000);
     expect(onError.mock.calls).toEqual([
-      [new Error("The room does not answer. Its class must extend withNetcode(Room, ...).")],
+      [new ConnectError("no-answer", "The room does not answer. Its class must extend withNetcode(Room, ...).")],
     ]);
     expect(room.clients).toHaveLength(1);
   });

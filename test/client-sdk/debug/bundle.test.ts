@@ -22,6 +22,6 @@ test("a bundle has the overlay and the hooks only if it uses them, and never the
 test("hitbox lines come without the overlay, and state-sync hooks without rollback", async () => {
   expect(await bundledFiles('export { hitboxLines } from "colyseus-netcode/debug";')).not.toMatch(/overlay|theme/);
   const hooks = await bundledFiles('export { useNetcode, useDraw } from "colyseus-netcode/react";');
-  expect(hooks).toMatch(/client-sdk\/sync\/net\.ts/);
+  expect(hooks).toMatch(/client-sdk\/sync\/net-client\.ts/);
   expect(hooks).not.toMatch(/rollback|overlay/);
 });
