@@ -59,7 +59,7 @@ type SeenTypes<Around extends Surroundings, State, Own> = string extends Around[
 export type Track<Types extends TrackTypes = TrackTypes, Input = never, Around = never> = (
   name: string,
   index: number,
-  input?: Input,
+  input: Input,
   around?: Hint<Around>,
 ) => TrackedType & { types?: Types };
 
@@ -233,7 +233,7 @@ export function defineNetcode<
   const codec = input && new InputCodec<unknown>(input);
   const layouts = Object.entries((spec.entities ?? {}) as Record<string, Track>).map(([name, makeLayout], index) => {
     check(typeof makeLayout === "function", `entities.${name} must be made by track()`);
-    return makeLayout(name, index);
+    return makeLayout(name, index, undefined as never);
   });
   const fingerprint: Fingerprint = {
     tickRate,

@@ -209,3 +209,15 @@ export class Undeclared extends withNetcode(Room, plain) {
     net.on("event", (name, data) => same<[typeof name, typeof data], [string, unknown]>(true));
   }
 }
+
+export const inputless = defineNetcode({
+  entities: { crates: track((state: World) => state.crates, { position: ["x", "y"] }), lifts },
+});
+
+const walkers = track((state: World) => state.players, {
+  position: ["x", "y"],
+  predict: { fields: ["x"], step: (player, input: { run: number }, _: StepContext) => (player.x += input.run) },
+});
+defineNetcode({ input: { run: axis() }, effects: { jump: typed() }, entities: { walkers } });
+// @ts-expect-error: its step needs another input.
+defineNetcode({ input: { fly: axis() }, entities: { walkers } });
