@@ -17,6 +17,6 @@ export type { PlaceHitbox } from "./weapons/animation.js";
 export type { Hits } from "./weapons/hits.js";
 export type { Projectile, Seen } from "./weapons/seen.js";
 export type * from "./weapons/verdict.js";
-export type { Lane, LaneStats, SecondLane } from "./wire/lane-control.js";
 export type { ConnectError, ConnectErrorCode } from "./wire/connect-error.js";
+export type { Lane, LaneStats, SecondLane } from "./wire/lane-control.js";
 export type { Adjustment } from "./wire/shot-report.js";

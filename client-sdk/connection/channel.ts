@@ -160,7 +160,14 @@ export class Channel {
         return;
       }
       // Only a server of an older protocol gives no code.
-      const { id, error, code = "protocol", welcome, secondLane = false, lane } = new ByteReader(bytes, 1).json() as Reply;
+      const {
+        id,
+        error,
+        code = "protocol",
+        welcome,
+        secondLane = false,
+        lane,
+      } = new ByteReader(bytes, 1).json() as Reply;
       if (lane) this.lanes.receive(lane);
       if (id !== this.helloId) return;
       this.suspend();

@@ -9,8 +9,8 @@ import {
   type RoomHooks,
   type RoomLike,
 } from "../colyseus/room.js";
-import { ConnectError } from "../wire/connect-error.js";
 import { ByteReader } from "../wire/bytes.js";
+import { ConnectError } from "../wire/connect-error.js";
 import {
   type Fingerprint,
   HELLO_OPCODE,
@@ -177,7 +177,9 @@ export class RoomAdapter implements RoomHooks {
 
   patch(broadcast: () => boolean): boolean {
     // Patches go on during an `onCreate` that waits, which may yet choose options.
-    return this.lanes.patch(() => (this.setup.isMade && this.host.patch && !this.closed ? this.host.patch(broadcast) : broadcast()));
+    return this.lanes.patch(() =>
+      this.setup.isMade && this.host.patch && !this.closed ? this.host.patch(broadcast) : broadcast(),
+    );
   }
 
   claims(data: Uint8Array): boolean {

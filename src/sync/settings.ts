@@ -7,7 +7,8 @@ import { checkLaneOptions, type LaneOptions } from "../server/lane-options.js";
 import type { InterestOptions } from "./interest/interest-options.js";
 
 /** The third argument of `withNetcode`. */
-export interface NetcodeOptions<Game extends NetcodeDefinition = NetcodeDefinition, Client = ClientLike> extends LaneOptions {
+export interface NetcodeOptions<Game extends NetcodeDefinition = NetcodeDefinition, Client = ClientLike>
+  extends LaneOptions {
   /** The furthest back that a client's shot is tested. It bounds how far behind cover a victim is hit. 500 by default. */
   maxRewindMs?: number;
   /** How much history is kept. By default a second, or twice `maxRewindMs` if that is more. */

@@ -1,5 +1,5 @@
-import type { LaneReply, LaneRequest, SecondLane } from "./lane-control.js";
 import type { ConnectErrorCode } from "./connect-error.js";
+import type { LaneReply, LaneRequest, SecondLane } from "./lane-control.js";
 
 /** Raised whenever the wire format changes. */
 export const PROTOCOL = 2;

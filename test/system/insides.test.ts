@@ -14,7 +14,9 @@ test("net, this.netcode and seen have no named member beyond the manual's", asyn
   const { room, join } = await simulateRange();
   const { net } = await join();
   expect(membersOf(net)).toEqual(
-    names("room game entities prediction interpolation status connected stats update send predicted on dispose"),
+    names(
+      "room game entities prediction interpolation secondLane status connected stats update send predicted on dispose",
+    ),
   );
   expect(membersOf(room.netcode)).toEqual(
     names(`configure nowMs hits recording interest onTick onInput onAction on tick cut seenAt seenAtRenderTime
