@@ -162,6 +162,12 @@ export function track<
     new TrackedType(name, index, select as (state: unknown) => unknown, spec as unknown as LooseSpec);
 }
 
+type Entry<Types extends TrackTypes, Inputs, Name, Names, Known, Effects> = Track<
+  Types,
+  InputOf<Inputs>,
+  NoInfer<{ name: Name; names: Names; known: Known; effects: Effects }>
+>;
+
 /** The argument of `defineNetcode`. */
 export interface NetcodeSpec<
   Inputs extends InputSpec,
@@ -187,12 +193,9 @@ export interface NetcodeSpec<
   events?: Events & MessageSchemas;
   /** What `step` passes to `effect`. */
   effects?: Effects & MessageSchemas;
-  entities: Tracks & { [Name in keyof Known]: Track<Known[Name] & TrackTypes> } & {
-    [Name in Names]: Track<
-      TrackTypes,
-      InputOf<Inputs>,
-      NoInfer<{ name: Name; names: Names; known: Known; effects: Effects }>
-    >;
+  // The compiler puts off each `track` call, so it first learns only the names, and the tracks that are constants.
+  entities: Tracks & { [Name in keyof Known]: Entry<Known[Name] & TrackTypes, Inputs, Name, Names, Known, Effects> } & {
+    [Name in Names]: Entry<TrackTypes, Inputs, Name, Names, Known, Effects>;
   };
 }
 
