@@ -2,7 +2,7 @@ import { defineNetcode, sphere, track } from "colyseus-netcode";
 import { connectKillCam } from "colyseus-netcode/client";
 import { withNetcode } from "colyseus-netcode/server";
 import { describe, expect, onTestFinished, test, vi } from "vitest";
-import { clientOf } from "../support/internals.js";
+import { clientOf, hostOf } from "../support/internals.js";
 import { copyEntities, fireAtTarget, simulate, simulateRange, strafe } from "../support/range.js";
 import { version, versions } from "../support/versions.js";
 
@@ -14,8 +14,8 @@ function watch(player) {
   const seen = { killCam, clips: [], ended: [], pictures: [], wire: "" };
   killCam.on("start", (clip) => seen.clips.push(clip));
   killCam.on("end", (clip) => seen.ended.push(clip));
-  player.net.on("drawn", () => killCam.current && seen.pictures.push(copyEntities(killCam.current.entities)));
-  player.net.on("stamp", ({ extras }) => {
+  player.net.on("update", () => killCam.current && seen.pictures.push(copyEntities(killCam.current.entities)));
+  clientOf(player.net).hooks.on("stamp", ({ extras }) => {
     if (extras?.killCam) seen.wire += Buffer.from(extras.killCam[2]).toString("latin1");
   });
   return seen;
@@ -153,13 +153,13 @@ test.each([
 test("a room keeps no views until a client plays kill cams, and sends none to the others", async () => {
   const { sim, room, victim, killer } = await duel();
   sim.advance(1000);
-  expect(room.netcode.host.events.has("stepped")).toBe(false);
+  expect(hostOf(room).events.has("stepped")).toBe(false);
   watch(victim);
   sim.advance(200);
-  expect(room.netcode.host.events.has("stepped")).toBe(true);
+  expect(hostOf(room).events.has("stepped")).toBe(true);
 
   const parts = [];
-  killer.net.on("stamp", ({ extras }) => extras?.killCam && parts.push(extras.killCam));
+  clientOf(killer.net).hooks.on("stamp", ({ extras }) => extras?.killCam && parts.push(extras.killCam));
   room.netcode.killCam(killer.id, victim.id);
   sim.advance(2000);
   expect(parts).toEqual([]);

@@ -1,5 +1,6 @@
 import { connectKillCam } from "colyseus-netcode/client";
 import { expect, test } from "vitest";
+import { clientOf } from "../support/internals.js";
 import { ping, simulateRange } from "../support/range.js";
 import { version } from "../support/versions.js";
 
@@ -14,7 +15,7 @@ async function narrowLine(rateKbit, setup = (_room) => {}) {
   player.net.on("event", (name, data) => heard.push([name, data]));
   sim.advance(4000);
   const lags = [];
-  player.net.on("stamp", (_, frame) => lags.push(sim.nowMs - frame.timeMs));
+  clientOf(player.net).hooks.on("stamp", (_, frame) => lags.push(sim.nowMs - frame.timeMs));
   sim.advance(200);
   const until = (isDone) => {
     const startMs = sim.nowMs;
@@ -66,7 +67,7 @@ test.each([128, 256, 1000, 10_000])("nor do large events, which keep their order
 test("events that are small or few come in the stamp of their own frame", async () => {
   const { sim, room, player } = await narrowLine(1000);
   const counts = [];
-  player.net.on("stamp", ({ extras }) => extras?.events && counts.push(extras.events.length));
+  clientOf(player.net).hooks.on("stamp", ({ extras }) => extras?.events && counts.push(extras.events.length));
   for (let i = 0; i < 1000; i++) room.netcode.emit("spark", i);
   room.netcode.emit("scores", "x".repeat(4000));
   sim.advance(500);
@@ -76,7 +77,7 @@ test("events that are small or few come in the stamp of their own frame", async 
 test("no more than 1 MiB of events waits for a line", async () => {
   const { sim, room, player } = await narrowLine(0);
   const sizes = [];
-  player.net.on("stamp", ({ extras }) => extras?.eventData && sizes.push(extras.eventData.length));
+  clientOf(player.net).hooks.on("stamp", ({ extras }) => extras?.eventData && sizes.push(extras.eventData.length));
   room.netcode.emit("huge", "x".repeat(3 * 2 ** 20));
   sim.advance(100);
   expect(sizes[0]).toBeGreaterThanOrEqual(2 * 2 ** 20);
@@ -92,7 +93,7 @@ test("a large roster, which its frame cannot do without, adds little to the stat
   await player.reconnect();
   const lags = [];
   let roster = [];
-  player.net.on("stamp", ({ extras }, frame) => {
+  clientOf(player.net).hooks.on("stamp", ({ extras }, frame) => {
     roster = extras?.only?.[1] ?? roster;
     lags.push(sim.nowMs - frame.timeMs);
   });
