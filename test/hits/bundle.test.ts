@@ -10,9 +10,10 @@ async function bundledFiles(clientNames) {
 }
 
 test("a browser pays for queries only if it imports them, and never for the server's code", async () => {
-  const isQueryCode = (file) => /src\/(hits|geometry)\/(?!shapes)/.test(file);
+  // Drawing needs vectors and quaternions too.
+  const isQueryCode = (file) => /src\/(hits|geometry)\/(?!shapes|vector|quaternion)/.test(file);
   expect((await bundledFiles("connectNetcode")).filter(isQueryCode)).toEqual([]);
   const withQueries = await bundledFiles("connectNetcode, drawnQueries");
   expect(withQueries.some(isQueryCode)).toBe(true);
-  expect(withQueries.filter((file) => /src\/(rewind|room)\//.test(file))).toEqual([]);
+  expect(withQueries.filter((file) => /src\/(rewind|server|sync)\//.test(file))).toEqual([]);
 });
