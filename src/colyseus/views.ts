@@ -3,6 +3,7 @@ import { isCollection, isMap, pointAtPlace } from "./collections.js";
 import type { Private } from "./private.js";
 import type { ClientLike, RoomLike } from "./room.js";
 import { changesOf, DEFAULT_TAG, metadataOf, referenceId } from "./schema.js";
+import { streamedToAll } from "./streams.js";
 
 /** Whether `StateView` or `@filter` is in use. */
 export function hasFilters(room: RoomLike): boolean {
@@ -54,6 +55,8 @@ export function memberFilter(
   }
   if (!isCollection(source)) return (entity) => seesEntity(room, client, entity);
   if (!isViewed(source)) return () => true;
+  const streamed = streamedToAll(room, source);
+  if (streamed) return (entity) => streamed.has(entity);
   const { view } = client as Private;
   return (entity) => !!view?.isChangeTreeVisible(changesOf(entity));
 }

@@ -7,6 +7,7 @@ import {
   roomClockMs,
   sinceGameStepMs,
 } from "../colyseus/room.js";
+import { admitStreams } from "../colyseus/streams.js";
 import { prepareViewBuffers } from "../colyseus/view-buffers.js";
 import { hasFilters } from "../colyseus/views.js";
 import { type Frame, forEachEntity, type Life } from "../history/history.js";
@@ -97,6 +98,7 @@ export class Publisher {
     prepareViewBuffers(port.room, this.collections.size);
     if (interest) port.guard(() => interest.update());
     port.guard(() => this.collections.mendViews((client) => sessions.get(client.sessionId)?.visibility));
+    port.guard(() => admitStreams(port.room));
     this.news = this.record();
   };
 

@@ -155,24 +155,33 @@ test("quantised fields are predicted with no correction", async () => {
   expect(driver.net.stats.corrections).toBe(0);
 });
 
-test("a stream's entities are rewound as drawn while they trickle in", async () => {
-  class Crowd extends withNetcode(v.Room, game) {
-    state = new (schema({ targets: t.stream(Target) }))();
-    onCreate() {
-      this.netcode.onTick(({ tick }) => {
-        if (tick === 60) for (let y = 0; y < 100; y++) this.state.targets.add(new Target({ y }));
-        this.state.targets.forEach((target) => void (target.x += 0.01));
-      });
+test.each([
+  [1, true],
+  [3, true],
+  [2, false],
+])(
+  "a stream's entities are rewound as drawn while they trickle in to %i clients, with views: %s",
+  async (count, hasViews) => {
+    class Crowd extends withNetcode(v.Room, game) {
+      state = new (schema({ targets: t.stream(Target) }))();
+      onCreate() {
+        this.netcode.onTick(({ tick }) => {
+          if (tick === 60) for (let y = 0; y < 100; y++) this.state.targets.add(new Target({ y }));
+          this.state.targets.forEach((target) => void (target.x += 0.01));
+        });
+      }
+      onJoin(client) {
+        if (!hasViews) return;
+        client.view = new v.schema.StateView();
+        client.view.subscribe(this.state.targets);
+      }
     }
-    onJoin(client) {
-      client.view = new v.schema.StateView();
-      client.view.subscribe(this.state.targets);
-    }
-  }
-  const { sim, room, join } = await simulate(v, Crowd, game);
-  const looks = new Looks(room);
-  const { net } = looks.follow(await join());
-  sim.advance(2000);
-  expect(net.entities.targets.size).toBe(100);
-  looks.expectRewoundAsDrawn();
-});
+    const { sim, room, join } = await simulate(v, Crowd, game);
+    const looks = new Looks(room);
+    const players = [];
+    while (players.length < count) players.push(looks.follow(await join()));
+    sim.advance(2000);
+    for (const { net } of players) expect(net.entities.targets.size).toBe(100);
+    looks.expectRewoundAsDrawn();
+  },
+);
