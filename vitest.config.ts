@@ -19,12 +19,7 @@ const v18 = Object.entries({ colyseus: "core", "colyseus.js": "sdk", "@colyseus/
 export default defineConfig({
   resolve: { alias },
   test: {
-    exclude: [
-      "**/node_modules/**",
-      "test/system/browser/**",
-      "test/system/package/**",
-      "test/{longevity,scale,versions}/**",
-    ],
+    exclude: ["**/node_modules/**", "test/system/{browser,package,longevity,scale}/**", "test/versions/**"],
     // Colyseus 0.17 and 0.18 need a global WebSocket to reconnect.
     execArgv: "WebSocket" in globalThis ? [] : ["--experimental-websocket"],
     // The default leaves a core idle, which is half of a small machine.

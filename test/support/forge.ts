@@ -1,6 +1,7 @@
 import { hasEnvelope } from "../../src/server/envelope.js";
 import { ByteReader, ByteWriter } from "../../src/wire/bytes.js";
 import { encodeAction, PacketReader, PacketWriter, PLAYS_KILL_CAMS } from "../../src/wire/packet.js";
+import { clientOf } from "./internals.js";
 
 /** Colyseus's envelope round each of our messages from a client that sends no checks. */
 export const ENVELOPE = [17, 0xa3, 95, 95, 110];
