@@ -14,7 +14,10 @@ export const referenceId = (entity: Private): string =>
 /** Schema 2 gives an id only when it first encodes an entity, which is after its frame is recorded. */
 function firstReferenceId(entity: Private): number | undefined {
   const tree = changesOf(entity);
-  if (tree.root) tree.ensureRefId?.();
+  if (!tree.root || !tree.ensureRefId) return tree.refId;
+  // The state must get the first id, which clients take to be 0.
+  if (tree.parent) referenceId(tree.parent);
+  tree.ensureRefId();
   return tree.refId;
 }
 
