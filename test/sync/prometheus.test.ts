@@ -4,8 +4,9 @@ import { axis, defineSimulation } from "colyseus-netcode";
 import { connectRollback } from "colyseus-netcode/client";
 import { withRollback } from "colyseus-netcode/server";
 import { transformSync } from "esbuild";
-import { expect, onTestFinished, test } from "vitest";
+import { describe, expect, onTestFinished, test } from "vitest";
 import { MESSAGE_TYPE } from "../../src/wire/handshake.js";
+import { DATAGRAMS, LANE_MODELS } from "../support/lanes.js";
 import { fireAtTarget, silenceWarnings, simulateRange } from "../support/range.js";
 import { version } from "../support/versions.js";
 
@@ -117,5 +118,51 @@ test("a rollback room's ticks, refusals, desyncs and clients are counted", async
     [`netcode_refusals_total{${room},reason="malformed"}`]: 1,
     [`netcode_desyncs_total{${room}}`]: 1,
     [`netcode_clients{${room},tier="rollback"}`]: 1,
+    [`netcode_lane_clients{${room},lane="none"}`]: 1,
+    [`netcode_saved_stalls_total{${room}}`]: 0,
   });
+});
+
+describe.each(LANE_MODELS)("with $model", ({ open }) => {
+  test.each([
+    ["websocket", {}],
+    ["datagrams", { datagrams: DATAGRAMS }],
+  ])("a client counts under the %s lane while it has it, and its saved stalls stay", async (lane, options) => {
+    const { watchRoom, scrape } = loadRecipe();
+    const { sim, player, handle } = await open({ link: "poor", options });
+    watchRoom(sim.room);
+    const room = `room="${sim.room.roomName}"`;
+    const read = async () => Object.entries(await scrape()).filter(([name]) => /lane|stalls/.test(name));
+    const savedStalls = () => sim.room.netcode.clientStats(player.room.sessionId).savedStalls;
+    const expected = (name) => [
+      [`netcode_lane_clients{${room},lane="${name}"}`, 1],
+      [`netcode_saved_stalls_total{${room}}`, savedStalls()],
+    ];
+    handle().secondLane = true;
+    for (const ms of [8000, 0, 3000]) {
+      sim.advance(ms);
+      expect(await read()).toEqual(expected(lane));
+    }
+    expect(savedStalls()).toBeGreaterThan(3);
+    handle().secondLane = false;
+    sim.advance(2000);
+    const last = expected("none");
+    expect(await read()).toEqual(last);
+    player.room.leave();
+    sim.advance(2000);
+    expect(await read()).toEqual(last.slice(1));
+  });
+});
+
+test("saved stalls go on adding up when a client's own count starts again", async () => {
+  const { watchRoom, scrape } = loadRecipe();
+  const { room, player } = await playRange(1);
+  const stats = room.netcode.stats();
+  watchRoom({ roomName: "r", netcode: { stats: () => stats } });
+  const totals = [];
+  for (const count of [5, 7, 2, 3]) {
+    stats.clients[player.id].savedStalls = count;
+    totals.push((await scrape())['netcode_saved_stalls_total{room="r"}']);
+  }
+  expect(totals).toEqual([5, 7, 9, 10]);
 });
