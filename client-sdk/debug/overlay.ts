@@ -51,13 +51,20 @@ export function showOverlay<Game extends NetcodeDefinition, World, Input>(
   const badge = element("span", "badge");
   const hint = element("span", "keys", toggle ? `${toggle} hides` : "");
   const header = element("header", "", element("span", "title", dashboard.title), badge, hint);
-  const panel = element("aside", `panel ${corner}`, header, graphs.root, shots?.root ?? "");
+  const [lane, saved] = [element("span", "value"), element("span", "value")];
+  const reading = (label: string, value: HTMLElement) =>
+    element("div", "reading", element("span", "label", label), value);
+  const lanes = element("div", "lanes", reading("Second lane", lane), reading("Saved stalls", saved));
+  const panel = element("aside", `panel ${corner}`, header, graphs.root, lanes, shots?.root ?? "");
   const host = mount(panel);
 
   const draw = (force?: boolean) => {
     const [text, tone] = dashboard.badge();
     graphs.draw();
     Object.assign(badge, { textContent: text, className: `badge ${tone}` });
+    const { stats } = connection;
+    lane.textContent = stats.lane;
+    saved.textContent = String(stats.savedStalls);
     shots?.draw(force);
   };
   const tick = () => {

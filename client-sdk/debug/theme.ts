@@ -68,9 +68,11 @@ header { display: flex; align-items: center; gap: 8px; margin-bottom: 7px; }
 .warn, .refused { --tone: ${COLOURS.warn}; }
 .bad, .miss { --tone: ${COLOURS.bad}; }
 .idle, .waiting, .unreported { --tone: ${COLOURS.dim}; }
-.graphs { display: grid; grid-template-columns: 1fr 1fr; gap: 4px; }
-.graph { min-width: 0; overflow: hidden; border-radius: 5px; background: #ffffff0d; }
+.graphs, .lanes { display: grid; grid-template-columns: 1fr 1fr; gap: 4px; }
+.graph, .lanes > * { min-width: 0; overflow: hidden; border-radius: 5px; background: #ffffff0d; }
 .reading { display: flex; justify-content: space-between; gap: 4px; padding: 3px 6px 0; white-space: nowrap; }
+.lanes { margin-top: 4px; }
+.lanes > .reading { padding-bottom: 3px; }
 .label, .note, .name, .legend { color: ${COLOURS.dim}; }
 .label { overflow: hidden; font-size: 11px; line-height: 16px; text-overflow: ellipsis; }
 .value { color: var(--tone); font-weight: 600; }

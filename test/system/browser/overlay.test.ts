@@ -204,11 +204,13 @@ test("no style leaks in or out, and disposing leaves nothing", async () => {
 });
 
 test("a rollback match shows its rollbacks and their depth", async () => {
-  const { panel, reading, keep } = await open("race");
+  const { page, panel, reading, keep } = await open("race");
   await expect.poll(() => reading("Rollbacks")).toBeGreaterThan(0);
   await expect.poll(() => reading("Rollback depth"), { interval: 30 }).toBeGreaterThan(0);
   await expect.poll(() => pixels(panel.locator(".graph canvas").last(), [98, 181, 255])).toBeGreaterThan(200);
   await expect.poll(() => panel.locator(".badge").textContent()).toBe("running");
+  await page.evaluate(() => (net.secondLane = true));
+  await expect.poll(() => panel.locator(".lanes").textContent()).toMatch(/^Second lanewebsocketSaved stalls\d+$/);
   await keep("rollback");
   expect(await panel.locator(".shots").count()).toBe(0);
 });
