@@ -36,7 +36,8 @@ TARGET is a port, host:port or ws://host:port. It is 2567 by default.
   --rate KBIT       The line's speed, in kilobits a second
   --seed NUMBER     Decides the jitter, the losses and when stalls fall; 1 by default
 
-A figure replaces the link's own. It covers both directions, or give UP/DOWN, as in --delay 20/130.`;
+A figure replaces the link's own. It covers both directions, or give UP/DOWN, as in --delay 20/130.
+Each connection has its own stalls, outages, queue and speed, which flatters a second lane. Datagrams go past.`;
 
 async function run(args: string[]): Promise<void> {
   const text = { type: "string" } as const;
