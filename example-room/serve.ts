@@ -21,10 +21,10 @@ const root = fileURLToPath(new URL(".", import.meta.url));
 /**
  * A development server: Vite serves the pages, and passes /colyseus on to Colyseus.
  * A busy port gives way to the next. With `reload`, a page reloads when its source changes.
- * `replays` is the directory that the replay page lists.
+ * `replays` is the directory that the replay page lists. `hasDatagrams` tells the panel that the rooms offer them.
  */
 export async function serve(
-  { port = 2567, host = LOOPBACK, reload = true, replays = "replays" },
+  { port = 2567, host = LOOPBACK, reload = true, replays = "replays", hasDatagrams = false },
   defineRooms: (colyseus: Server) => void,
 ) {
   const http = createHttpServer();
@@ -46,6 +46,10 @@ export async function serve(
       {
         name: "recordings",
         configureServer: ({ middlewares }) => void middlewares.use("/recordings", offerRecordings(replays)),
+      },
+      {
+        name: "datagrams",
+        transformIndexHtml: () => (hasDatagrams ? [{ tag: "meta", attrs: { name: "datagrams" } }] : []),
       },
     ],
     resolve: { tsconfigPaths: true },

@@ -2,6 +2,7 @@ import { resolve } from "node:path";
 import { DemoArenaRoom } from "./arena/demo-room.js";
 import { DuelRoom } from "./duel/room.js";
 import { serve } from "./serve.js";
+import { localDatagrams } from "./udp.js";
 
 function fail(message: string): never {
   console.error(message);
@@ -14,16 +15,24 @@ if (!Number.isInteger(port) || port < 0 || port > 65535) {
   fail(`PORT is "${process.env.PORT}". Give a whole number from 0 to 65535.`);
 }
 
+// Datagrams are an extra, and only for this machine's own browsers.
+const datagrams = host
+  ? undefined
+  : await localDatagrams().catch((error: Error) => {
+      console.log(`The panel will offer no datagrams. ${error.message}`);
+      return undefined;
+    });
+
 // The rooms record only here, so tests leave no files.
 const replays = resolve(process.env.REPLAYS || "replays");
 class RecordedArenaRoom extends DemoArenaRoom {
-  static netcodeOptions = { record: { directory: replays } };
+  static netcodeOptions = { record: { directory: replays }, datagrams };
 }
 class RecordedDuelRoom extends DuelRoom {
-  static netcodeOptions = { record: { directory: replays } };
+  static netcodeOptions = { record: { directory: replays }, datagrams };
 }
 
-const server = await serve({ port, host, replays }, (colyseus) => {
+const server = await serve({ port, host, replays, hasDatagrams: !!datagrams }, (colyseus) => {
   colyseus.define("arena", RecordedArenaRoom);
   colyseus.define("duel", RecordedDuelRoom);
 }).catch((error: Error) => fail(`Cannot serve the game: ${error.message}. Try another HOST or PORT.`));

@@ -3,6 +3,7 @@ import { showOverlay } from "colyseus-netcode/debug";
 import { byId, setText, showNotice, showSilence } from "../../web/dom.js";
 import { join } from "../../web/join.js";
 import { watchKeys } from "../../web/keys.js";
+import { addLanePicker } from "../../web/lane-picker.js";
 import { addSwitch } from "../../web/switch.js";
 import { duel } from "../game.js";
 import { blend } from "./blend.js";
@@ -15,6 +16,7 @@ const match = connectRollback(room, duel);
 const drawnWorld = blend(match);
 const overlay = showOverlay(match, { visible: false, keys: { toggle: null } });
 addSwitch("overlay", "F2", (isOn) => (overlay.visible = isOn));
+addLanePicker(match);
 
 // A spark shows at once, on a guess. A goal waits until no rollback can take it back.
 match.on("effect", ({ name, data }) => name !== "goal" && view.effect(name, Spot.parse(data)));
