@@ -4,6 +4,7 @@ import { mkdtempSync, rmSync } from "node:fs";
 import { createServer } from "node:net";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
+import { setTimeout as sleep } from "node:timers/promises";
 import { expect, onTestFinished, test, vi } from "vitest";
 import { version } from "../../support/versions.js";
 import { Crowd, clientAt, until } from "../soak/crowd.js";
@@ -45,7 +46,7 @@ async function startRedis() {
   return port;
 }
 
-test("of two processes that share Redis, one is unharmed when the other is killed", async () => {
+async function startTwoProcesses() {
   // By default, Colyseus takes a process for dead if it is 2 s late.
   vi.stubEnv("COLYSEUS_PRESENCE_SHORT_TIMEOUT", "5000");
   const redisPort = await startRedis();
@@ -60,7 +61,45 @@ test("of two processes that share Redis, one is unharmed when the other is kille
     });
     return { server, crowd, client: clientAt(v, server.port) };
   }
-  const [doomed, survivor] = [await start(), await start()];
+  return { processes: [await start(), await start()], faults };
+}
+
+/** Passes a message there and back while the first socket is stopped. It tries again, as a new lane skips some. */
+async function echoOverSecondLane(server, room) {
+  const { sessionId } = room;
+  let [sent, echoed] = [0, 0];
+  room.onMessage("echo", (value) => (echoed = value));
+  await until("a second lane carries a message each way", async () => {
+    await server.ask("hold", { sessionId, isHeld: true });
+    room.send("echo", ++sent);
+    await sleep(200);
+    const hasCrossed = echoed === sent;
+    await server.ask("hold", { sessionId, isHeld: false });
+    await until("the first socket has caught up", () => echoed === sent);
+    return hasCrossed;
+  });
+}
+
+test("a second lane opens to the room's process, whichever one the player came by", async () => {
+  const { processes, faults } = await startTwoProcesses();
+  const [host, other] = processes;
+  for (const kind of KINDS) {
+    const { roomId } = (await host.crowd.join(host.client, kind)).room;
+    const guest = await host.crowd.join(other.client, kind, roomId);
+    await host.crowd.openLane(guest);
+    await echoOverSecondLane(host.server, guest.room);
+    await host.crowd.play(guest, 5);
+    expect(await host.server.ask("lane", { roomId, sessionId: guest.room.sessionId })).toBe("websocket");
+    expect(await other.server.ask("heldByLanes")).toEqual({ sockets: 0, secrets: 0 });
+  }
+  for (const player of [...host.crowd.players]) await host.crowd.leave(player);
+  await until("the lanes have closed", async () => (await host.server.ask("heldByLanes")).sockets === 0);
+  expect([faults, host.crowd.counts.reconnections]).toEqual([[], 0]);
+}, 600_000);
+
+test("of two processes that share Redis, one is unharmed when the other is killed", async () => {
+  const { processes, faults } = await startTwoProcesses();
+  const [doomed, survivor] = processes;
   const playAll = ({ crowd }) => Promise.all([...crowd.players].map((player) => crowd.play(player, 15)));
 
   // Each room's second player comes by the other process, which can know of the room only through Redis.

@@ -23,7 +23,7 @@ export const clientAt = (v, port) => new v.sdk.Client(`ws://127.0.0.1:${port}`);
 /** Honest clients over real sockets, with one render loop. Each comes back by itself after a drop. */
 export class Crowd {
   readonly players = new Set();
-  readonly counts = { joins: 0, reconnections: 0 };
+  readonly counts = { joins: 0, reconnections: 0, lanes: 0 };
 
   constructor(
     readonly games,
@@ -44,7 +44,9 @@ export class Crowd {
       this.counts.reconnections++;
     };
     const seat = (room) => {
+      const { secondLane = "auto" } = player.netcode ?? {};
       player.attach(room);
+      player.netcode.secondLane = secondLane;
       if (room.reconnection) {
         Object.assign(room.reconnection, { minUptime: 0, maxRetries: 1000 });
         return room.onReconnect(returned);
@@ -68,6 +70,13 @@ export class Crowd {
   play(player, shots) {
     const goal = player.progress + shots;
     return until("a client's play is answered", () => player.progress >= goal);
+  }
+
+  /** Forces a second lane, which then outlasts reconnections, and waits until it is open. */
+  async openLane(player) {
+    player.netcode.secondLane = true;
+    await until("a second lane is open", () => player.netcode.stats.lane !== "none");
+    this.counts.lanes++;
   }
 
   async leave(player) {

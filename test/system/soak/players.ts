@@ -32,6 +32,10 @@ export class Shooter {
     this.#unanswered = [];
   }
 
+  get netcode() {
+    return this.net;
+  }
+
   /** Rises as the server answers. */
   get progress() {
     return this.#done;
@@ -90,6 +94,10 @@ export class Duellist {
     this.match.on("error", (error) => this.fault(`a client threw: ${error.stack}`));
     this.match.on("desync", (report) => this.fault(`a desync: ${JSON.stringify(report)}`));
     this.match.smooth((world) => world.players, { x: "linear" });
+  }
+
+  get netcode() {
+    return this.match;
   }
 
   update(nowMs) {

@@ -29,6 +29,7 @@ export function defineRooms(v, games, { fault, record = undefined }) {
       onCreate() {
         counts.rooms++;
         this.onMessage("deaf", (client) => this.deaf.add(client));
+        this.onMessage("echo", (client, value) => client.send("echo", value));
         this.setUp();
       }
 

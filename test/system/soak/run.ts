@@ -69,13 +69,26 @@ async function dropAndReturn({ server }, player) {
 }
 
 /** A guest comes over a bad link, plays, is dropped with actions in flight, plays again and leaves. */
-async function visit(site, proxy, kind, link, roomId) {
+async function visit(site, proxy, kind, link, roomId, forcesLane) {
   proxy.setLink(link);
   const player = await crowd.join(clientAt(site.v, proxy.port), kind, roomId);
-  await crowd.play(player, 6);
+  const play = async () => {
+    if (forcesLane) await crowd.openLane(player);
+    await crowd.play(player, 6);
+  };
+  await play();
   await dropAndReturn(site, player);
-  await crowd.play(player, 6);
+  await play();
   await crowd.leave(player);
+}
+
+/** Once the guests have gone and the residents have closed their lanes, nothing of any lane may remain. */
+async function closeLanes({ server, residents }) {
+  for (const { netcode } of Object.values(residents)) netcode.secondLane = false;
+  for (const what of ["sockets", "secrets"]) {
+    await until(`second lanes hold no ${what} (a leak)`, async () => (await server.ask("heldByLanes"))[what] === 0);
+  }
+  for (const { netcode } of Object.values(residents)) netcode.secondLane = "auto";
 }
 
 async function playRound(site, round) {
@@ -84,14 +97,15 @@ async function playRound(site, round) {
   const kind = KINDS[round % 2];
   const link = () => pickFrom([...LINKS, { up: LONG_STALLS, down: LONG_STALLS }], random);
   const disturb = async () => {
+    await crowd.openLane(residents[kind]);
     await crowd.play(residents[kind], 5);
     if (round % 3 === 0) await server.ask("stall", 200 + random() * 1200);
     if (round % 3 === 1) await dropAndReturn(site, residents[kind]);
     await crowd.play(residents[kind], 5);
   };
   await Promise.all([
-    ...KINDS.map((each, index) => visit(site, site.proxies[index], each, link(), roomIdOf(each))),
-    visit(site, site.proxies[KINDS.length], kind, "clean", undefined),
+    ...KINDS.map((each, index) => visit(site, site.proxies[index], each, link(), roomIdOf(each), each === kind)),
+    visit(site, site.proxies[KINDS.length], kind, "clean", undefined, true),
     VANDALS[round % VANDALS.length]({
       v,
       games,
@@ -103,6 +117,7 @@ async function playRound(site, round) {
     disturb(),
   ]);
   await until("the guest's own room is gone", async () => (await server.ask("rooms")).length === KINDS.length);
+  await closeLanes(site);
   site.samples.push(await server.ask("memory"));
 }
 

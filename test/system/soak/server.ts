@@ -1,5 +1,7 @@
 // A game server in a process of its own, which takes orders from its parent and ends with it.
 
+import { Socket } from "node:net";
+import { RoomLanes } from "../../../src/server/lane-room.js";
 import { version } from "../../support/versions.js";
 import { defineGames } from "./games.js";
 import { reachableBytes } from "./memory.js";
@@ -12,6 +14,14 @@ process.on("disconnect", () => process.exit(1));
 const v = version(name);
 const fault = (text) => process.send({ fault: text });
 const { rooms, counts } = defineRooms(v, defineGames(tickRate), { fault, record: directory && { directory } });
+
+/** Each room's secrets for second lanes. They are kept until they are empty, even if the room has gone. */
+const secrets = new Set();
+const { invite } = RoomLanes.prototype;
+RoomLanes.prototype.invite = function (adopt) {
+  secrets.add(this.secrets);
+  return invite.call(this, adopt);
+};
 
 async function throughRedis() {
   const [{ RedisPresence }, { RedisDriver }] = [
@@ -45,7 +55,27 @@ for (const [kind, Room] of Object.entries(rooms)) {
 await server.listen(port, HOST);
 
 const roomOf = (id) => [...live].find(({ roomId }) => roomId === id);
-const clientOf = (id) => [...live].flatMap(({ clients }) => [...clients]).find(({ sessionId }) => sessionId === id);
+const allClients = () => [...live].flatMap(({ clients }) => [...clients]);
+const clientOf = (id) => allClients().find(({ sessionId }) => sessionId === id);
+
+/** What second lanes hold: sockets that are no client's, and secrets that are not yet spent. */
+function heldByLanes() {
+  for (const each of secrets) if (each.size === 0) secrets.delete(each);
+  return {
+    sockets: transport.wss.clients.size - allClients().length,
+    secrets: [...secrets].reduce((sum, { size }) => sum + size, 0),
+  };
+}
+
+/** Stops a client's first socket in both directions, or lets it flow again. */
+function hold({ sessionId, isHeld }) {
+  const socket = clientOf(sessionId).ref._socket;
+  // Colyseus writes each patch over the last, so what waits here has to be a copy.
+  socket.write = (bytes, ...rest) => Socket.prototype.write.call(socket, Buffer.from(bytes), ...rest);
+  if (isHeld) socket.pause().cork();
+  else socket.resume().uncork();
+}
+
 const orders = {
   port: () => transport.server.address().port,
   counts: () => counts,
@@ -53,6 +83,9 @@ const orders = {
   rooms: () => [...live].map(({ roomId }) => roomId),
   isConnected: (sessionId) => !!clientOf(sessionId),
   drop: (sessionId) => clientOf(sessionId)?.ref.terminate(),
+  lane: ({ roomId, sessionId }) => roomOf(roomId).netcode.clientStats(sessionId).lane,
+  heldByLanes,
+  hold,
   stall: (ms) => Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, ms),
   forces: ({ roomId, sessionId }) => roomOf(roomId).forcesOn(sessionId),
   finish: () => server.gracefullyShutdown(false),

@@ -7,7 +7,7 @@ import { mutateBytes } from "../../support/mutate.js";
 import { clientAt, until } from "./crowd.js";
 import { PLAYERS } from "./players.js";
 
-/** Joins like an honest client, and plays until the server has answered. */
+/** Joins like an honest client, plays until the server has answered, and asks for a second lane. */
 async function sneakIn({ v, games, kind, roomId }, port) {
   const room = await clientAt(v, port).joinById(roomId, { vandal: true });
   if (room.reconnection) room.reconnection.enabled = false;
@@ -25,6 +25,8 @@ async function sneakIn({ v, games, kind, roomId }, port) {
     return player.progress > 0;
   });
   room.connection.send = send;
+  // The secret that this earns is never spent.
+  send(Uint8Array.of(30, ...Buffer.from(JSON.stringify({ lane: { id: 2 ** 40, forced: true } }))));
   return { room, player, hello: sent.find(([opcode]) => opcode === 30), packets: sent.filter(isOurs) };
 }
 
