@@ -49,6 +49,9 @@ export function defineRooms(v, games, { fault, record = undefined }) {
       }
 
       onUncaughtException(error) {
+        // A flood may repeat an action until it is over its sender's share of the recording.
+        const [, overShare] = error.message.match(/Client (\S+) has gone over its share/) ?? [];
+        if (overShare && !this.honest.has(overShare)) return;
         fault(`the room threw: ${(error.cause ?? error).stack}`);
       }
 

@@ -3,11 +3,12 @@ import { connect, createServer } from "node:net";
 import { setTimeout as sleep } from "node:timers/promises";
 import { MESSAGE_TYPE } from "../../../src/wire/handshake.js";
 import { ENVELOPE, isOurs } from "../../support/forge.js";
+import { watchDials } from "../../support/lanes.js";
 import { mutateBytes } from "../../support/mutate.js";
 import { clientAt, until } from "./crowd.js";
 import { PLAYERS } from "./players.js";
 
-/** Joins like an honest client, plays until the server has answered, and asks for a second lane. */
+/** Joins like an honest client, and plays until the server has answered. It takes a second lane's secret, and never spends it. */
 async function sneakIn({ v, games, kind, roomId }, port) {
   const room = await clientAt(v, port).joinById(roomId, { vandal: true });
   if (room.reconnection) room.reconnection.enabled = false;
@@ -19,14 +20,14 @@ async function sneakIn({ v, games, kind, roomId }, port) {
     sent.push(Uint8Array.from(bytes));
     send(bytes);
   };
+  const { urls } = watchDials(room, () => ({ close() {} }));
   player.attach(room);
+  player.netcode.secondLane = true;
   await until("a vandal is let in", () => {
     player.update(performance.now());
-    return player.progress > 0;
+    return player.progress > 0 && urls.length > 0;
   });
   room.connection.send = send;
-  // The secret that this earns is never spent.
-  send(Uint8Array.of(30, ...Buffer.from(JSON.stringify({ lane: { id: 2 ** 40, forced: true } }))));
   return { room, player, hello: sent.find(([opcode]) => opcode === 30), packets: sent.filter(isOurs) };
 }
 
