@@ -2,7 +2,7 @@ import { once } from "node:events";
 import { connect, createServer } from "node:net";
 import { setTimeout as sleep } from "node:timers/promises";
 import { MESSAGE_TYPE } from "../../../src/wire/handshake.js";
-import { ENVELOPE, isOurs } from "../../support/forge.js";
+import { ENVELOPE, isOurs, unchecked } from "../../support/forge.js";
 import { watchDials } from "../../support/lanes.js";
 import { mutateBytes } from "../../support/mutate.js";
 import { clientAt, until } from "./crowd.js";
@@ -36,6 +36,9 @@ const isGone = async ({ server }, room) => !(await server.ask("isConnected", roo
 /** Sends damaged copies of its own packets and hellos, and payloads that no game expects. */
 async function garble(target) {
   const { room, player, hello, packets } = await sneakIn(target, target.server.port);
+  // Otherwise its own client's next message is out of order after a repeated hello, and ends the visit early.
+  const { send } = room.connection;
+  room.connection.send = (bytes) => send(unchecked(bytes));
   for (const payload of [null, "text", { origin: [1e308, 0, 0] }, JSON.parse("[".repeat(900) + "]".repeat(900))]) {
     player.net?.send("fire", payload);
   }
