@@ -33,7 +33,7 @@ const ANSWER_WITHIN_MS = 4000;
 /** A page that was busy or hidden has had no chance to hear, so a gap between updates counts as this at most. */
 const MAX_GAP_MS = 500;
 
-/** `closed` is for good. A connection that may come back is `connecting`. */
+/** `closed` is for good, as after a refusal. A connection that may come back is `connecting`. */
 export type ChannelStatus = "connecting" | LinkStatus | "closed";
 
 let lastHelloId = 0;
@@ -171,6 +171,7 @@ export class Channel {
       if (lane) this.lanes.receive(lane);
       if (id !== this.helloId) return;
       this.suspend();
+      this.closed = !!error;
       if (error) throw new ConnectError(code, error);
       this.welcomed = true;
       this.incoming = new StreamCheck();

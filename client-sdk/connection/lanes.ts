@@ -61,6 +61,8 @@ export class ClientLanes implements LaneStats {
   /** Call with the room's choice at each welcome, and with false when that has lapsed. */
   offer(mode: SecondLane): void {
     this.offered = canDial(this.room) && mode;
+    // Datagrams that ended just before their connection did were not at fault.
+    this.datagramsMs = 0;
     this.decide(clockMs());
   }
 
@@ -110,11 +112,7 @@ export class ClientLanes implements LaneStats {
         this.iceServers = undefined;
         this.datagrams = datagramDialer(this.room)(sendOffer, this.eventsOf("datagrams"), iceServers);
       }
-      const isIdle = nowMs - this.usefulMs > IDLE_MS;
-      const isCongested = end.gauge.is(CONGESTED);
-      // Datagrams take more of a line, so the WebSocket may fit where they do not.
-      if (end.lane === "none" ? isIdle : end.gauge.is(SILENT) || (isCongested && end.lane === "datagrams")) this.fail();
-      else if (!forced && (isCongested || isIdle)) this.close(isCongested ? AFTER_CONGESTION_MS : AFTER_IDLE_MS);
+      this.closeIfUseless(end, forced, nowMs);
     } else if (forced || nowMs - this.stalledMs < STALLS_WITHIN_MS) {
       if (nowMs - this.changedMs < Math.min(this.waitMs, forced ? AFTER_IDLE_MS : Infinity)) return;
       this.end = tapSocket(this.room);
@@ -122,6 +120,15 @@ export class ClientLanes implements LaneStats {
       this.changedMs = this.usefulMs = nowMs;
       this.request({ id: (this.id = ++lastId), forced });
     }
+  }
+
+  private closeIfUseless({ lane, gauge }: LaneEnd, forced: boolean, nowMs: number): void {
+    const isIdle = nowMs - this.usefulMs > IDLE_MS;
+    const isDead = lane === "none" ? isIdle : gauge.is(SILENT);
+    const isCongested = gauge.is(CONGESTED);
+    // Datagrams take more of a line, so the WebSocket may fit where they do not.
+    if (isDead || (isCongested && lane === "datagrams")) this.fail();
+    else if (!forced && (isCongested || isIdle)) this.close(isCongested ? AFTER_CONGESTION_MS : AFTER_IDLE_MS);
   }
 
   private eventsOf(lane: "websocket" | "datagrams"): LaneEvents {

@@ -1,4 +1,3 @@
-// biome-ignore lint/style/noRestrictedImports: the link model is pure, and a page must lose packets as the test kit does.
 import { type Direction, type Link, LinkModel } from "../../src/testing/link.js";
 
 /** What `simulateLink` returns. */

@@ -279,10 +279,12 @@ export class NetClient implements AddOnHost {
   private corrected(correction: Correction): void {
     const { diverging, clockMs } = this;
     this.counts.corrections++;
+    // A hidden tab predicts nothing while the room steps on, which is no fault of `step`.
+    const isPlaying = clockMs > diverging.lastMs;
     if (clockMs - diverging.lastMs > DIVERGING_GAP_MS && diverging.corrections < DIVERGING_CORRECTIONS)
       diverging.corrections = 0;
     diverging.lastMs = clockMs;
-    if (++diverging.corrections === DIVERGING_CORRECTIONS) {
+    if (isPlaying && ++diverging.corrections === DIVERGING_CORRECTIONS) {
       const { type, field, predicted, actual } = correction;
       console.warn(
         `colyseus-netcode: ${type}.${field} keeps diverging (predicted ${predicted}, the server has ${actual}). ` +

@@ -4,7 +4,7 @@ import type { Private } from "./private.js";
 import { type ClientLike, isLatencySimulated, type RoomLike } from "./room.js";
 
 const PATCH_OPCODE = 15;
-const SOCKET_OPEN = 1;
+export const SOCKET_OPEN = 1;
 const KICKED = 4002;
 /** From 0.17 on, a client reconnects after this code. */
 const GOING_AWAY = 1001;

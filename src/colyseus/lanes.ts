@@ -2,11 +2,11 @@
 
 import { SIMULATED_DATAGRAMS } from "../wire/lane-control.js";
 import type { DatagramServer, LaneEvents, LaneSocket } from "../wire/lane-socket.js";
-import { backpressureBytes, cutOff, unreadBytes } from "./client.js";
+import { backpressureBytes, cutOff, SOCKET_OPEN, unreadBytes } from "./client.js";
 import type { Private } from "./private.js";
 import type { ClientLike } from "./room.js";
 
-const SOCKET_OPEN = 1;
+const SOCKET_CLOSED = 3;
 
 /** Sees every message of a client's socket. */
 export interface SocketTap {
@@ -45,7 +45,9 @@ export function tapSocket(client: ClientLike, tap: SocketTap): (bytes: Uint8Arra
     event === "message"
       ? tap.received(values[0], () => emit.call(ref, event, ...values))
       : emit.call(ref, event, ...values);
-  return (bytes) => isOpen(client) && emit.call(ref, "message", Buffer.from(bytes.buffer));
+  // A closing socket still passes on what arrives, so a copy that was dropped here would leave a gap.
+  return (bytes) =>
+    (client as Private).readyState !== SOCKET_CLOSED && emit.call(ref, "message", Buffer.from(bytes.buffer));
 }
 
 /** Makes a lane of a connection that the transport took for a new client. It is open already. */

@@ -4,7 +4,7 @@ import { InputCodec } from "../wire/input-codec.js";
 import type { InputSpec } from "../wire/input-field.js";
 import { describeHitboxes } from "./hitboxes.js";
 import type { InputOf } from "./input.js";
-import { isSchema, type MessageName, type MessageSchemas, type Messages, type Received } from "./messages.js";
+import { type Heard, isSchema, type MessageName, type MessageSchemas, type Messages } from "./messages.js";
 import type { EntityIn, FieldName, Picked, StepContext, TrackSpec } from "./track-spec.js";
 import { type LooseSpec, MAX_EXTRAPOLATE_MS, TrackedType } from "./tracked-type.js";
 
@@ -109,10 +109,10 @@ export type GameMessages<Game extends NetcodeDefinition, Kind extends keyof Mess
 >["messages"][Kind];
 
 /** The data of a declared event, as a client gets it. */
-export type EventData<
-  Game extends NetcodeDefinition,
-  Name extends MessageName<GameMessages<Game, "events">>,
-> = Received<GameMessages<Game, "events">, Name>;
+export type EventData<Game extends NetcodeDefinition, Name extends MessageName<GameMessages<Game, "events">>> = Heard<
+  GameMessages<Game, "events">,
+  Name
+>;
 
 /** The shape of `net.entities` and `seen.entities`: for each tracked type, the drawn values by id. */
 export type Entities<Game extends NetcodeDefinition> = {

@@ -29,6 +29,19 @@ export type Received<Schemas, Name> = Name extends keyof Declared<Schemas>
   ? Side<Declared<Schemas>[Name], "output">
   : unknown;
 
+/** What a client gets of an event. The schema runs in the room, so its output then goes through JSON. */
+export type Heard<Schemas, Name> = AsJson<Received<Schemas, Name>>;
+
+type AsJson<Value> = Value extends string | number | boolean | null | undefined
+  ? Value
+  : Value extends { toJSON(): infer Json }
+    ? Json
+    : Value extends ReadonlyMap<unknown, unknown> | ReadonlySet<unknown>
+      ? Record<never, never>
+      : Value extends object
+        ? { [Key in keyof Value]: AsJson<Value[Key]> }
+        : Value;
+
 /** The arguments after a message's name. The data may be left out only if its type allows that. */
 export type DataThen<Data, Rest extends unknown[] = []> =
   IsOptional<Data> extends true ? [data?: Data, ...Rest] : [data: Data, ...Rest];
@@ -45,7 +58,7 @@ type IsOptional<Data> = undefined extends (undefined extends string ? never : Da
 
 /** The arguments of a listener for any event. A test of the name narrows the data. */
 export type NameAndData<Schemas> = {
-  [Name in MessageName<Schemas>]: [name: Name, data: Received<Schemas, Name>];
+  [Name in MessageName<Schemas>]: [name: Name, data: Heard<Schemas, Name>];
 }[MessageName<Schemas>];
 
 /** `Base` for each effect. A client runs no schema, so the data is just what `step` gave. */

@@ -43,7 +43,10 @@ export class RoomSetup<Options extends object, Parts> {
         "netcode.configure: the options are already in use. Call it in onCreate, before any other use of this.netcode.",
       );
     }
-    const options = { ...this.options, ...changes };
+    const options = {
+      ...this.options,
+      ...Object.fromEntries(Object.entries(changes).filter(([, to]) => to !== undefined)),
+    };
     this.check(options);
     this.options = options;
   }

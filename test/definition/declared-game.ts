@@ -50,7 +50,7 @@ export const game = defineNetcode({
     fire: typed<{ origin: number[] }>(),
     reload: typed(),
   },
-  events: { hurt: z.object({ damage: z.number() }), won: typed<string>(), over: typed() },
+  events: { hurt: z.object({ damage: z.number() }), won: typed<string>(), began: typed<{ at: Date }>(), over: typed() },
   effects: { land: typed<{ speed: number }>(), jump: typed() },
   entities: {
     players: track((state: World) => state.players, {
@@ -162,6 +162,7 @@ export function useGame(room: ClientRoom) {
   net.on("event", (name, data) => {
     if (name === "hurt") same<typeof data.damage, number>(true);
     if (name === "won") same<typeof data, string>(true);
+    if (name === "began") same<typeof data.at, string>(true);
     // @ts-expect-error: a typo.
     if (name === "hrut") return;
   });

@@ -154,6 +154,19 @@ describe.each(LANE_MODELS)("in $model", ({ open }) => {
     expect(heard).toEqual({ server: sent, client: sent });
     expect(faults()).toBe(0);
   });
+
+  test("datagrams that die just before their connection are dialed again after it", async () => {
+    const game = await open({ options: { datagrams: DATAGRAMS, secondLane: true } });
+    const { sim, client, player } = game;
+    sim.advance(4000);
+    player.block("datagrams");
+    sim.advance(4000);
+    await player.drop();
+    player.block("datagrams", false);
+    await client.reconnect();
+    sim.advance(6000);
+    expect(lanes(game)).toEqual(["datagrams", "datagrams"]);
+  });
 });
 
 describe("a lane that does not help", () => {

@@ -17,7 +17,7 @@ async function errorsOf(sim, connect, edit = (text) => text) {
   connection.on("error", (error) => errors.push(error));
   sim.everyFrame((nowMs) => connection.update(nowMs));
   sim.advance(5000);
-  return { id: player.room.sessionId, errors };
+  return { id: player.room.sessionId, errors, status: connection.status };
 }
 
 const sync = (spec) => (room) => connectNetcode(room, defineRange(spec));
@@ -56,7 +56,8 @@ describe.each([
     netcode.on("clientRefused", (client, error) =>
       refused.push([client.sessionId ?? client, error.code, error.message]),
     );
-    const { id, errors } = await errorsOf(sim, connect, edit);
+    const { id, errors, status } = await errorsOf(sim, connect, edit);
+    expect(["closed", "stopped"].includes(status)).toBe(!!code);
     expect(errors.map((error) => error instanceof ConnectError && error.code)).toEqual(code ? [code] : []);
     expect(refused).toEqual(errors.map(({ message }) => [id, code, message]));
   });

@@ -11,7 +11,8 @@ test.each(versions)("each room chooses its options in an onCreate that waits, on
       const maxRewindMs = caps.shift();
       await Promise.resolve();
       this.broadcastPatch();
-      if (maxRewindMs) this.netcode.configure({ maxRewindMs });
+      this.netcode.configure({ maxRewindMs });
+      this.netcode.configure({ maxRewindMs: undefined });
       super.onCreate();
     }
   }

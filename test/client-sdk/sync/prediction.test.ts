@@ -235,6 +235,16 @@ describe("corrections", () => {
     sim.advance(5000);
     expect(warnings).toEqual([expect.stringContaining("players.x keeps diverging")]);
   });
+
+  test("those that come while the tab is hidden give none", async () => {
+    const warnings = silenceWarnings();
+    const { sim, room, player, body } = await running();
+    player.stopLoop();
+    room.netcode.onTick(() => (body.x += 0.01));
+    sim.advance(5000);
+    expect(player.net.stats.corrections).toBeGreaterThan(20);
+    expect(warnings).toEqual([]);
+  });
 });
 
 describe("what a step can use", () => {
