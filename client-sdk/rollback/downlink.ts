@@ -44,7 +44,7 @@ export class Downlink<Settings> {
   overflowed = false;
   /** Every tick since the last snapshot is here or was taken. */
   unbroken = false;
-  #evidence: Evidence | undefined;
+  private evidence: Evidence | undefined;
 
   constructor(
     private readonly codec: InputCodec<unknown>,
@@ -55,16 +55,16 @@ export class Downlink<Settings> {
   /** Throws if the message is malformed. */
   receive(reader: ByteReader, linkMs: () => number): void {
     const kind = reader.byte();
-    if (kind === TICK) this.#addTick(readTick(reader, this.codec, this.latest));
+    if (kind === TICK) this.addTick(readTick(reader, this.codec, this.latest));
     else if (kind === PONG)
       this.pong = { id: reader.byte(), serverMs: reader.varint() / PONG_UNITS_PER_MS, linkMs: linkMs() };
-    else if (kind === SNAPSHOT) this.#readSnapshot(reader);
-    else if (kind === EVIDENCE) this.#evidence = { tick: reader.varint(), world: new Uint8Array(reader.block()) };
+    else if (kind === SNAPSHOT) this.readSnapshot(reader);
+    else if (kind === EVIDENCE) this.evidence = { tick: reader.varint(), world: new Uint8Array(reader.block()) };
     else if (kind === TIMELINE) this.timeline = { ...(reader.json() as MatchSchedule) };
     else throw new RangeError("The server sent a message of no known kind.");
   }
 
-  #addTick(tick: TickInputs): void {
+  private addTick(tick: TickInputs): void {
     this.latest = tick;
     if (!this.unbroken || this.ticks.push(tick) * this.tickMs <= MAX_BACKLOG_MS) return;
     this.ticks.length = 0;
@@ -72,13 +72,13 @@ export class Downlink<Settings> {
     this.overflowed = true;
   }
 
-  #readSnapshot(reader: ByteReader): void {
+  private readSnapshot(reader: ByteReader): void {
     const setup = reader.json() as MatchSetup<Settings>;
     const last = readKeyTick(reader, this.codec);
     const world = new Uint8Array(reader.block());
-    this.snapshot = { setup, last, world, evidence: this.#evidence, ticksBefore: this.ticks.splice(0) };
+    this.snapshot = { setup, last, world, evidence: this.evidence, ticksBefore: this.ticks.splice(0) };
     this.latest = last;
-    this.#evidence = undefined;
+    this.evidence = undefined;
     this.unbroken = true;
     this.overflowed = false;
   }

@@ -13,18 +13,18 @@ const SLEW_TICKS = 2;
 
 /** The worst of a link's recent delays, leaving out stalls: covering those would cost input delay all the time. */
 class WorstDelay {
-  readonly #samples: number[] = [];
+  private readonly samples: number[] = [];
   valueMs = Number.NaN;
 
   add(sampleMs: number): void {
-    if (this.#samples.push(sampleMs) > SAMPLES) this.#samples.shift();
-    const sorted = Float64Array.from(this.#samples).sort();
+    if (this.samples.push(sampleMs) > SAMPLES) this.samples.shift();
+    const sorted = Float64Array.from(this.samples).sort();
     const low = sorted[sorted.length >> 2];
     const high = sorted[(sorted.length * 3) >> 2];
     const fenceMs = high + 1.5 * (high - low) + SAFETY_MS;
     const usualMs = sorted.findLast((value) => value <= fenceMs) as number;
     // Three slow samples in a row are a slower link, and not a stall.
-    this.valueMs = Math.max(usualMs, Math.min(...this.#samples.slice(-3))) + SAFETY_MS;
+    this.valueMs = Math.max(usualMs, Math.min(...this.samples.slice(-3))) + SAFETY_MS;
   }
 }
 
@@ -42,10 +42,10 @@ export class Pacer {
   delayTicks: number;
   /** Undefined until the start is known. Negative after it. */
   startsInMs: number | undefined;
-  readonly #up = new WorstDelay();
-  readonly #down = new WorstDelay();
-  #frameMs = 1000 / 60;
-  #wasPlaying: boolean | undefined;
+  private readonly up = new WorstDelay();
+  private readonly down = new WorstDelay();
+  private frameMs = 1000 / 60;
+  private wasPlaying: boolean | undefined;
 
   constructor(
     private readonly tickMs: number,
@@ -56,18 +56,18 @@ export class Pacer {
 
   /** A ping left at `sentMs`, was answered at `serverMs` on the server's clock, and was back at `heardMs`. */
   measure(sentMs: number, serverMs: number, heardMs: number): void {
-    this.#up.add(serverMs - sentMs);
-    this.#down.add(heardMs - serverMs);
+    this.up.add(serverMs - sentMs);
+    this.down.add(heardMs - serverMs);
   }
 
   /** `startMs` is on the server's clock, and `latestTick` is the last that the server has confirmed to us. */
   update(nowMs: number, elapsedMs: number, startMs: number, latestTick: number, playing: boolean): void {
     const { tickMs } = this;
     const { maxPredictionTicks, inputDelayTicks } = this.limits;
-    if (elapsedMs > 0) this.#frameMs += (Math.min(elapsedMs, LONGEST_FRAME_MS) - this.#frameMs) / 8;
+    if (elapsedMs > 0) this.frameMs += (Math.min(elapsedMs, LONGEST_FRAME_MS) - this.frameMs) / 8;
     // The server's tick when an input sent now arrives, and the last tick that has surely reached us.
-    const arrival = (nowMs + this.#up.valueMs - startMs) / tickMs;
-    const heard = (nowMs - this.#down.valueMs - startMs) / tickMs;
+    const arrival = (nowMs + this.up.valueMs - startMs) / tickMs;
+    const heard = (nowMs - this.down.valueMs - startMs) / tickMs;
     if (Number.isNaN(arrival)) {
       this.clock = Math.max(this.clock, latestTick);
       return;
@@ -75,22 +75,22 @@ export class Pacer {
     this.startsInMs = (-(arrival + heard) / 2) * tickMs;
 
     // Whatever could not wait for the next render frame, even a slow one, must go in this one.
-    const due = arrival + (1.25 * this.#frameMs) / tickMs;
+    const due = arrival + (1.25 * this.frameMs) / tickMs;
     const uncovered = due - heard - maxPredictionTicks;
     // It shrinks reluctantly, so that it does not flap.
     if (uncovered > this.delayTicks || uncovered < this.delayTicks - 1.5) {
       this.delayTicks = Math.max(inputDelayTicks, Math.ceil(uncovered));
     }
-    const next = this.#follow(playing ? due - this.delayTicks : heard, elapsedMs / tickMs, playing);
+    const next = this.follow(playing ? due - this.delayTicks : heard, elapsedMs / tickMs, playing);
     this.clock = Math.max(this.clock, Math.min(next, latestTick + (playing ? maxPredictionTicks : 0) + 0.9999));
     this.firstInputTick = Math.floor(arrival) + 1;
     this.lastInputTick = Math.floor(Math.max(due, this.clock > 0 ? this.clock + this.delayTicks : 0));
   }
 
-  #follow(target: number, elapsedTicks: number, playing: boolean): number {
+  private follow(target: number, elapsedTicks: number, playing: boolean): number {
     const error = target - this.clock - elapsedTicks;
-    const jumps = this.#wasPlaying !== playing || this.clock === 0 || error * this.tickMs > 1000;
-    this.#wasPlaying = playing;
+    const jumps = this.wasPlaying !== playing || this.clock === 0 || error * this.tickMs > 1000;
+    this.wasPlaying = playing;
     if (jumps) return target;
     const size = Math.abs(error);
     const rate = Math.min(MAX_SLEW, size * 0.05) + Math.max(0, size - SLEW_TICKS) * 0.25;

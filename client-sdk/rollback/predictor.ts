@@ -29,14 +29,14 @@ export interface PredictorHooks<World> {
 /** Runs the simulation ahead of the server on guessed inputs, and rolls it back when a guess proves wrong. */
 export class Predictor<World, Input, Settings> {
   /** Before the first snapshot, a stand-in made from the default settings. */
-  #stepper: WorldStepper<World, Input, Settings> | undefined;
+  private ownStepper: WorldStepper<World, Input, Settings> | undefined;
   /** Ticks up to this one were simulated with the server's inputs. -1 before the first snapshot. */
   confirmedTick = -1;
   /** The server's ticks after `confirmedTick`. */
-  readonly #queue: TickInputs[] = [];
+  private readonly queue: TickInputs[] = [];
   /** For each tick from `confirmedTick` on: the inputs that it was simulated with, and the world after it. */
-  readonly #ring: { inputs: TickInputs; snapshot: Snapshot }[];
-  #mismatch: { tick: number; world: unknown } | undefined;
+  private readonly ring: { inputs: TickInputs; snapshot: Snapshot }[];
+  private mismatch: { tick: number; world: unknown } | undefined;
 
   constructor(
     private readonly simulation: SimulationDefinition<World, Input, Settings>,
@@ -44,53 +44,53 @@ export class Predictor<World, Input, Settings> {
     private readonly hooks: PredictorHooks<World>,
   ) {
     const slot = () => ({ inputs: TICK_ZERO, snapshot: new Snapshot() });
-    this.#ring = Array.from({ length: maxPredictionTicks + 1 }, slot);
+    this.ring = Array.from({ length: maxPredictionTicks + 1 }, slot);
   }
 
   get stepper(): WorldStepper<World, Input, Settings> {
-    this.#stepper ??= new WorldStepper(this.simulation, { seed: 0, settings: this.simulation.settings });
-    return this.#stepper;
+    this.ownStepper ??= new WorldStepper(this.simulation, { seed: 0, settings: this.simulation.settings });
+    return this.ownStepper;
   }
 
   get tick(): number {
-    return this.#stepper?.tick ?? 0;
+    return this.ownStepper?.tick ?? 0;
   }
 
   /** The last tick whose inputs are known. */
   get latestTick(): number {
-    return this.confirmedTick + this.#queue.length;
+    return this.confirmedTick + this.queue.length;
   }
 
   get awaitsRepair(): boolean {
-    return this.#mismatch !== undefined;
+    return this.mismatch !== undefined;
   }
 
   /** The players of the tick that is shown. */
   get players(): readonly string[] {
-    return this.#slot(this.tick).inputs.players;
+    return this.slot(this.tick).inputs.players;
   }
 
   /** Takes the server's ticks. Any that do not follow on are dropped. */
   accept(ticks: readonly TickInputs[]): void {
-    for (const tick of ticks) if (tick.tick === this.latestTick + 1) this.#queue.push(tick);
+    for (const tick of ticks) if (tick.tick === this.latestTick + 1) this.queue.push(tick);
   }
 
   /** Mends wrong guesses, and simulates up to `target` as far as the limit allows. */
   advance(target: number): void {
     if (this.confirmedTick < 0) return;
-    this.#confirm();
-    if (this.#queue.length > 0 && this.confirmedTick < this.tick) this.#rollBack(this.tick);
+    this.confirm();
+    if (this.queue.length > 0 && this.confirmedTick < this.tick) this.rollBack(this.tick);
     const last = Math.min(target, this.latestTick + this.maxPredictionTicks);
     while (this.tick < last) {
-      this.#step(last);
-      this.#confirm();
+      this.step(last);
+      this.confirm();
     }
   }
 
   /** Settles on the server's last tick, and takes back any that were predicted beyond it. */
   finish(): void {
     this.advance(this.latestTick);
-    if (this.confirmedTick >= 0 && this.confirmedTick < this.tick) this.#rollBack(this.confirmedTick);
+    if (this.confirmedTick >= 0 && this.confirmedTick < this.tick) this.rollBack(this.confirmedTick);
   }
 
   /** Goes on from the server's world: at a join, after a gap, or as a repair. */
@@ -98,48 +98,48 @@ export class Predictor<World, Input, Settings> {
     this.accept(ticksBefore);
     const seamless = this.latestTick === last.tick;
     if (seamless) this.advance(last.tick);
-    const report = this.#explain(evidence, seamless ? world : undefined);
+    const report = this.explain(evidence, seamless ? world : undefined);
     const loaded = new WorldStepper(this.simulation, setup, { tick: last.tick, world });
     const head = seamless ? this.tick : last.tick;
     loaded.onEffect = (tick, name, data, source) => this.hooks.effects.raise(tick, name, data, source);
     this.dispose();
-    this.#stepper = loaded;
-    this.#queue.length = 0;
-    this.#mismatch = undefined;
+    this.ownStepper = loaded;
+    this.queue.length = 0;
+    this.mismatch = undefined;
     this.confirmedTick = last.tick;
-    this.#slot(last.tick).inputs = last;
-    loaded.save(this.#slot(last.tick).snapshot);
-    this.#redo(head);
+    this.slot(last.tick).inputs = last;
+    loaded.save(this.slot(last.tick).snapshot);
+    this.redo(head);
     if (head > last.tick) this.hooks.rolledBack(head - last.tick);
     else this.hooks.jumped();
     if (report) this.hooks.repaired(report);
   }
 
   dispose(): void {
-    this.#stepper?.dispose();
+    this.ownStepper?.dispose();
   }
 
-  #slot(tick: number) {
-    return this.#ring[tick % this.#ring.length];
+  private slot(tick: number) {
+    return this.ring[tick % this.ring.length];
   }
 
-  #step(last: number): void {
+  private step(last: number): void {
     const { stepper } = this;
     const tick = stepper.tick + 1;
-    const inputs = this.#queue[tick - this.confirmedTick - 1] ?? this.#guess(this.#slot(tick - 1).inputs);
+    const inputs = this.queue[tick - this.confirmedTick - 1] ?? this.guess(this.slot(tick - 1).inputs);
     if (tick === last) this.hooks.beforeLastStep(stepper.world);
     try {
       stepper.step(inputs);
     } catch (error) {
       this.hooks.stepThrew(error);
     }
-    const slot = this.#slot(tick);
+    const slot = this.slot(tick);
     slot.inputs = inputs;
     const mayBeRestored = this.maxPredictionTicks > 0 && tick >= this.latestTick;
     if (mayBeRestored || inputs.hash !== undefined) stepper.save(slot.snapshot);
   }
 
-  #guess(previous: TickInputs): TickInputs {
+  private guess(previous: TickInputs): TickInputs {
     const guess = followingTick(this.simulation.codec, previous);
     const own = this.hooks.ownInput(guess.tick);
     const index = guess.players.indexOf(this.hooks.playerId);
@@ -148,44 +148,44 @@ export class Predictor<World, Input, Settings> {
   }
 
   /** Passes over the ticks that were simulated with the right inputs. Only these have their hashes compared. */
-  #confirm(): void {
-    while (this.#queue.length > 0 && this.confirmedTick < this.tick) {
-      const actual = this.#queue[0];
-      const { inputs, snapshot } = this.#slot(actual.tick);
+  private confirm(): void {
+    while (this.queue.length > 0 && this.confirmedTick < this.tick) {
+      const actual = this.queue[0];
+      const { inputs, snapshot } = this.slot(actual.tick);
       if (inputs !== actual && !guessedRight(this.simulation.codec, inputs, actual)) break;
-      this.#queue.shift();
+      this.queue.shift();
       this.confirmedTick++;
-      if (actual.hash === undefined || this.#mismatch || snapshot.hash() === actual.hash) continue;
-      this.#mismatch = { tick: actual.tick, world: this.stepper.read(snapshot) };
+      if (actual.hash === undefined || this.mismatch || snapshot.hash() === actual.hash) continue;
+      this.mismatch = { tick: actual.tick, world: this.stepper.read(snapshot) };
       this.hooks.mismatched(actual.tick);
     }
     this.hooks.effects.confirm(this.confirmedTick);
   }
 
-  #rollBack(head: number): void {
+  private rollBack(head: number): void {
     const depth = this.tick - this.confirmedTick;
-    this.stepper.restore(this.#slot(this.confirmedTick).snapshot, this.confirmedTick);
-    this.#redo(head);
-    this.#confirm();
+    this.stepper.restore(this.slot(this.confirmedTick).snapshot, this.confirmedTick);
+    this.redo(head);
+    this.confirm();
     this.hooks.rolledBack(depth);
   }
 
-  #redo(head: number): void {
+  private redo(head: number): void {
     this.hooks.effects.redo(0, Infinity, () => {
-      while (this.tick < head) this.#step(head);
+      while (this.tick < head) this.step(head);
     });
   }
 
   /** Compares the worlds of the first bad tick, or failing that those of the last confirmed one. */
-  #explain(evidence: Evidence | undefined, confirmed: Uint8Array | undefined): Desync | undefined {
-    if (!this.#mismatch) return undefined;
+  private explain(evidence: Evidence | undefined, confirmed: Uint8Array | undefined): Desync | undefined {
+    if (!this.mismatch) return undefined;
     const { stepper, confirmedTick } = this;
-    const { tick, world } = this.#mismatch;
+    const { tick, world } = this.mismatch;
     const compare = (theirs: Uint8Array, ours: unknown) =>
       firstDifference(decodeWorld(new ByteReader(theirs)), ours, stepper.root);
     if (evidence?.tick === tick) return { tick, comparedTick: tick, ...compare(evidence.world, world) };
     if (!confirmed) return { tick, comparedTick: tick };
-    const snapshot = this.tick === confirmedTick ? stepper.save() : this.#slot(confirmedTick).snapshot;
+    const snapshot = this.tick === confirmedTick ? stepper.save() : this.slot(confirmedTick).snapshot;
     return { tick, comparedTick: confirmedTick, ...compare(confirmed, stepper.read(snapshot)) };
   }
 }

@@ -21,42 +21,42 @@ export class Uplink {
   lastTick = -1;
   readonly inputs = new Map<number, InputWords>();
   readonly pings: Ping[] = [];
-  readonly #writer = new ByteWriter();
-  #previous: InputWords;
-  #pingId = 0;
+  private readonly writer = new ByteWriter();
+  private previous: InputWords;
+  private pingId = 0;
 
   constructor(
     private readonly codec: InputCodec<unknown>,
     private readonly send: (bytes: Uint8Array) => void,
   ) {
-    this.#previous = codec.initial;
+    this.previous = codec.initial;
   }
 
   input(tick: number, words: InputWords): void {
-    if (tick !== this.lastTick + 1) this.#entry(SKIP_TO).varint(tick);
-    const changes = this.codec.changes(words, this.#previous);
-    this.codec.write(this.#entry(changes * 2), words, changes);
-    if (changes) this.#previous = words;
-    this.inputs.set(tick, this.#previous);
+    if (tick !== this.lastTick + 1) this.entry(SKIP_TO).varint(tick);
+    const changes = this.codec.changes(words, this.previous);
+    this.codec.write(this.entry(changes * 2), words, changes);
+    if (changes) this.previous = words;
+    this.inputs.set(tick, this.previous);
     this.lastTick = tick;
   }
 
   /** Sends a ping if one is due. */
   ping(nowMs: number, linkMs: () => number): void {
-    if (Math.abs(nowMs - (this.pings[this.#pingId]?.sentMs ?? -Infinity)) < PING_EVERY_MS) return;
-    this.#pingId = (this.#pingId + 1) % PING_IDS;
-    this.pings[this.#pingId] = { sentMs: nowMs, linkMs: linkMs() };
-    this.#entry(PING).byte(this.#pingId);
+    if (Math.abs(nowMs - (this.pings[this.pingId]?.sentMs ?? -Infinity)) < PING_EVERY_MS) return;
+    this.pingId = (this.pingId + 1) % PING_IDS;
+    this.pings[this.pingId] = { sentMs: nowMs, linkMs: linkMs() };
+    this.entry(PING).byte(this.pingId);
   }
 
   /** Asks for a snapshot. `badTick` is the tick whose hash differed, or 0. */
   resync(badTick: number): void {
-    this.#entry(RESYNC).varint(badTick);
+    this.entry(RESYNC).varint(badTick);
   }
 
   report(difference: Partial<Difference>): void {
     this.flush();
-    this.#entry(REPORT).json(difference);
+    this.entry(REPORT).json(difference);
     this.flush();
   }
 
@@ -68,13 +68,13 @@ export class Uplink {
   }
 
   flush(): void {
-    if (this.#writer.length > 0) this.send(this.#writer.bytes());
-    this.#writer.reset();
+    if (this.writer.length > 0) this.send(this.writer.bytes());
+    this.writer.reset();
   }
 
-  #entry(kind: number): ByteWriter {
-    if (this.#writer.length > FLUSH_BYTES) this.flush();
-    this.#writer.varint(kind);
-    return this.#writer;
+  private entry(kind: number): ByteWriter {
+    if (this.writer.length > FLUSH_BYTES) this.flush();
+    this.writer.varint(kind);
+    return this.writer;
   }
 }

@@ -2,20 +2,20 @@ import { hashText, mix } from "../base/hash.js";
 
 /** Random numbers that every peer draws alike. */
 export class RandomStream {
-  #count = 0;
-  readonly #first: number;
-  readonly #second: number;
+  private count = 0;
+  private readonly first: number;
+  private readonly second: number;
 
   /** A stream starts afresh from the seed, its name and the tick, so it has no state to save or to roll back. */
   constructor(seed: number, name: string, tick: number) {
     // Two keys, because among 32-bit ones a long match would meet the same stream twice.
-    this.#first = mix(hashText(name, mix(seed, 1)), tick);
-    this.#second = mix(hashText(name, mix(seed, 2)), tick);
+    this.first = mix(hashText(name, mix(seed, 1)), tick);
+    this.second = mix(hashText(name, mix(seed, 2)), tick);
   }
 
   /** From 0 up to but not including 1, in steps of 2^-32. */
   next(): number {
-    return mix(this.#second, mix(this.#first, this.#count++)) / 4294967296;
+    return mix(this.second, mix(this.first, this.count++)) / 4294967296;
   }
 
   /** From `min` up to `max`. */

@@ -15,13 +15,13 @@ let sharedShapes = 0;
 
 /** An ordered list of keys. Objects with the same keys share one, so a snapshot stores only their values. */
 export class Shape {
-  #keys: string[] | undefined;
-  #children: Map<string, Shape> | undefined;
-  #lastChild: Shape | undefined;
+  private keys: string[] | undefined;
+  private children: Map<string, Shape> | undefined;
+  private lastChild: Shape | undefined;
   /** The last dictionary whose keys began with these. */
-  #dictionary: Shape | undefined;
-  #uses = 0;
-  #copier: Copier | undefined;
+  private dictionary: Shape | undefined;
+  private uses = 0;
+  private copier: Copier | undefined;
 
   private constructor(
     private readonly parent: Shape | undefined,
@@ -46,65 +46,65 @@ export class Shape {
     let rest: string[] | undefined;
     for (const key in object) {
       if (++count > MAX_SHARED_KEYS) {
-        rest ??= [...shape.#allKeys()];
+        rest ??= [...shape.allKeys()];
         rest.push(key);
       } else {
-        const last: Shape | undefined = shape.#lastChild;
-        shape = last !== undefined && last.key === key ? last : shape.#child(key);
+        const last: Shape | undefined = shape.lastChild;
+        shape = last !== undefined && last.key === key ? last : shape.child(key);
       }
     }
-    return rest ? shape.#dictionaryOf(rest) : shape;
+    return rest ? shape.dictionaryOf(rest) : shape;
   }
 
   /** Puts the values of an object of this shape. */
   save(object: object, stream: ValueStream): void {
-    if (this.#copier !== undefined) this.#copier.save(object, stream);
-    else for (const key of this.#use()) stream.put((object as Members)[key]);
+    if (this.copier !== undefined) this.copier.save(object, stream);
+    else for (const key of this.use()) stream.put((object as Members)[key]);
   }
 
   /** Makes an object of this shape. */
   build(stream: ValueStream): object {
-    if (this.#copier !== undefined) return new this.#copier.Plain(stream);
+    if (this.copier !== undefined) return new this.copier.Plain(stream);
     const object: Members = {};
-    for (const key of this.#use()) object[key] = stream.next();
+    for (const key of this.use()) object[key] = stream.next();
     return object;
   }
 
-  #child(key: string): Shape {
+  private child(key: string): Shape {
     // Keys that are ids make long chains of only children, and a map for each would double their memory.
-    if (this.#lastChild) this.#children ??= new Map([[this.#lastChild.key, this.#lastChild]]);
-    let child = this.#children?.get(key);
+    if (this.lastChild) this.children ??= new Map([[this.lastChild.key, this.lastChild]]);
+    let child = this.children?.get(key);
     if (!child) {
       child = new Shape(this, key, hashKey(this.hash, key));
-      this.#children?.set(key, child);
+      this.children?.set(key, child);
       sharedShapes++;
     }
-    this.#lastChild = child;
+    this.lastChild = child;
     return child;
   }
 
-  #dictionaryOf(keys: string[]): Shape {
-    const known = this.#dictionary ? this.#dictionary.#allKeys() : [];
-    if (!this.#dictionary || known.length !== keys.length || keys.some((key, i) => key !== known[i])) {
-      this.#dictionary = new Shape(undefined, "", keys.reduce(hashKey, 1));
-      this.#dictionary.#keys = keys;
+  private dictionaryOf(keys: string[]): Shape {
+    const known = this.dictionary ? this.dictionary.allKeys() : [];
+    if (!this.dictionary || known.length !== keys.length || keys.some((key, i) => key !== known[i])) {
+      this.dictionary = new Shape(undefined, "", keys.reduce(hashKey, 1));
+      this.dictionary.keys = keys;
       // A key in a list takes a small part of what a node does.
       sharedShapes += (keys.length - known.length) / 16;
     }
-    return this.#dictionary;
+    return this.dictionary;
   }
 
-  #allKeys(): string[] {
-    if (!this.#keys) {
-      this.#keys = [];
-      for (let shape: Shape = this; shape.parent; shape = shape.parent) this.#keys.unshift(shape.key);
+  private allKeys(): string[] {
+    if (!this.keys) {
+      this.keys = [];
+      for (let shape: Shape = this; shape.parent; shape = shape.parent) this.keys.unshift(shape.key);
     }
-    return this.#keys;
+    return this.keys;
   }
 
-  #use(): string[] {
-    const keys = this.#allKeys();
-    if (++this.#uses === USES_BEFORE_COMPILING) this.#copier = copierFor(keys);
+  private use(): string[] {
+    const keys = this.allKeys();
+    if (++this.uses === USES_BEFORE_COMPILING) this.copier = copierFor(keys);
     return keys;
   }
 }

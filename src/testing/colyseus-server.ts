@@ -67,26 +67,26 @@ export async function prepareMatchMaker(server: ServerModule | undefined): Promi
 /** Hosts one room. */
 export class RoomHost<R extends object> {
   readonly room: R;
-  readonly #room: RoomInternals;
-  readonly #core: Core | undefined;
-  readonly #isModern: boolean;
-  #isDisposing = false;
+  private readonly ownRoom: RoomInternals;
+  private readonly core: Core | undefined;
+  private readonly isModern: boolean;
+  private isDisposing = false;
   /** Settles when `onDispose` has finished. */
   readonly disposed: Promise<void>;
 
   constructor(RoomClass: new () => R, roomId: string, server: ServerModule | undefined) {
     this.room = new RoomClass();
-    this.#room = this.room as unknown as RoomInternals;
-    this.#core = server as Core | undefined;
-    const room = this.#room;
+    this.ownRoom = this.room as unknown as RoomInternals;
+    this.core = server as Core | undefined;
+    const room = this.ownRoom;
     if (typeof room._onJoin !== "function") {
       throw new Error(`simulateRoom: ${RoomClass.name} is not a room. Pass a class that extends Colyseus's Room.`);
     }
-    this.#isModern = room._reservedSeats !== undefined;
-    if (this.#isModern && !server) throw missingServer("a room on Colyseus 0.17 or later");
+    this.isModern = room._reservedSeats !== undefined;
+    if (this.isModern && !server) throw missingServer("a room on Colyseus 0.17 or later");
     this.disposed = new Promise((resolve) => room._events.once("disconnect", resolve));
     this.onDisposing(() => {
-      this.#isDisposing = true;
+      this.isDisposing = true;
     });
 
     room.roomId = roomId;
@@ -96,21 +96,21 @@ export class RoomHost<R extends object> {
     else Object.defineProperty(room, "presence", { get: () => raise(missingServer("this.presence")) });
     const listing = { name: room.roomName, roomId, clients: 0, locked: false, private: false };
     const storage = { save() {}, remove() {}, updateOne() {} };
-    Object.assign(room, this.#isModern ? { _listing: listing } : { listing: { ...listing, ...storage } });
+    Object.assign(room, this.isModern ? { _listing: listing } : { listing: { ...listing, ...storage } });
   }
 
   async create(options: object): Promise<void> {
-    await this.#room.onCreate?.({ ...options });
-    this.#room._internalState = ROOM_CREATED;
+    await this.ownRoom.onCreate?.({ ...options });
+    this.ownRoom._internalState = ROOM_CREATED;
   }
 
   onDisposing(listener: () => void): void {
-    this.#room._events.once("dispose", listener);
+    this.ownRoom._events.once("dispose", listener);
   }
 
   async reserveSeat(sessionId: string, options: object, token: string | undefined): Promise<Seat> {
-    const room = this.#room;
-    if (this.#isDisposing) {
+    const room = this.ownRoom;
+    if (this.isDisposing) {
       throw new Error("The room is disposed. An empty room disposes of itself, unless autoDispose is false.");
     }
     if (room.locked) throw new Error("The room is full or locked.");
@@ -118,7 +118,7 @@ export class RoomHost<R extends object> {
     const received = JSON.parse(JSON.stringify(options));
     // Early 0.15 has no static `onAuth`.
     const { onAuth = () => true } = room.constructor as { onAuth?(...args: unknown[]): unknown };
-    const context = this.#authContext(token);
+    const context = this.authContext(token);
     const auth = await onAuth.apply(room.constructor, room.__init ? [token, received, context] : [token, context]);
     if (!auth) throw new Error("onAuth failed");
     if (!(await room._reserveSeat(sessionId, received, auth === true ? undefined : auth))) {
@@ -129,7 +129,7 @@ export class RoomHost<R extends object> {
 
   /** Takes a client Room's `reconnectionToken`. */
   reclaimSeat(roomAndToken: string): Seat {
-    const room = this.#room;
+    const room = this.ownRoom;
     const reconnectionToken = roomAndToken.slice(roomAndToken.lastIndexOf(":") + 1);
     const sessionId = room.checkReconnectionToken(reconnectionToken);
     if (sessionId === undefined) throw seatNotKept();
@@ -141,26 +141,26 @@ export class RoomHost<R extends object> {
     const query = new URL(url).searchParams;
     const sessionId = query.get("sessionId") ?? "";
     const reconnectionToken = query.get("reconnectionToken") ?? undefined;
-    const client = new ServerClient(sessionId, socket, this.#room, this.#core);
+    const client = new ServerClient(sessionId, socket, this.ownRoom, this.core);
     try {
-      if (!this.#room.hasReservedSeat(sessionId, reconnectionToken)) throw new Error("seat reservation expired.");
+      if (!this.ownRoom.hasReservedSeat(sessionId, reconnectionToken)) throw new Error("seat reservation expired.");
       const connection = { reconnectionToken, skipHandshake: query.has("skipHandshake") };
-      await withWebSocket(() => this.#room._onJoin(client, this.#authContext(token), connection));
+      await withWebSocket(() => this.ownRoom._onJoin(client, this.authContext(token), connection));
     } catch (error) {
       const { code, message } = error as { code?: unknown; message?: string };
       client.error(typeof code === "number" ? code : 0, message);
-      socket.close(this.#isModern && reconnectionToken ? CLOSE_FAILED_TO_RECONNECT : CLOSE_WITH_ERROR);
+      socket.close(this.isModern && reconnectionToken ? CLOSE_FAILED_TO_RECONNECT : CLOSE_WITH_ERROR);
     }
   }
 
   /** Disconnects everyone, and settles when the room is disposed. */
   async dispose(): Promise<void> {
-    await this.#room.disconnect();
+    await this.ownRoom.disconnect();
     await this.disposed;
   }
 
-  #authContext(token: string | undefined): object {
-    return { token, ip: "127.0.0.1", headers: this.#isModern ? new Headers() : {} };
+  private authContext(token: string | undefined): object {
+    return { token, ip: "127.0.0.1", headers: this.isModern ? new Headers() : {} };
   }
 }
 
@@ -200,8 +200,8 @@ class ServerClient {
   _afterNextPatchQueue?: [ServerClient, [Payload]][];
   _numMessagesLastSecond = 0;
   _lastMessageTime = 0;
-  readonly #room: RoomInternals;
-  readonly #core: Core | undefined;
+  private readonly room: RoomInternals;
+  private readonly core: Core | undefined;
 
   constructor(
     public sessionId: string,
@@ -210,8 +210,8 @@ class ServerClient {
     core: Core | undefined,
   ) {
     this.id = sessionId;
-    this.#room = room;
-    this.#core = core;
+    this.room = room;
+    this.core = core;
   }
 
   get readyState(): number {
@@ -219,27 +219,27 @@ class ServerClient {
   }
 
   send(type: string | number | object, message?: unknown, options?: SendOptions): void {
-    const { broadcastMessageSchema, broadcastMessageType } = this.#room;
+    const { broadcastMessageSchema, broadcastMessageType } = this.room;
     if (typeof type === "object" && broadcastMessageSchema) {
       this.enqueueRaw(encodeWith(broadcastMessageSchema, type), options);
     } else if (message instanceof Uint8Array) {
       // A broadcast would send these bytes raw, where `send` packs them. So pack a list of one, less its 1-byte head.
       const headerLength = encodeWith(broadcastMessageType, type).length;
       const packed = encodeWith(broadcastMessageType, type, [message]).subarray(headerLength + 1);
-      this.enqueueRaw(this.#frame(ROOM_DATA, type, packed), options);
+      this.enqueueRaw(this.frame(ROOM_DATA, type, packed), options);
     } else {
       this.enqueueRaw(encodeWith(broadcastMessageType, type, message), options);
     }
   }
 
   sendBytes(type: string | number, bytes: ArrayLike<number>, options?: SendOptions): void {
-    this.enqueueRaw(this.#frame(ROOM_DATA_BYTES, type, bytes), options);
+    this.enqueueRaw(this.frame(ROOM_DATA_BYTES, type, bytes), options);
   }
 
   enqueueRaw(data: Payload, options?: SendOptions): void {
-    if (this.#core?.enqueueClientRaw) this.#core.enqueueClientRaw(this, data, options);
+    if (this.core?.enqueueClientRaw) this.core.enqueueClientRaw(this, data, options);
     else if (options?.afterNextPatch) this._afterNextPatchQueue?.push([this, [data]]);
-    else if (this.#room._reservedSeats ? this.state !== CLIENT_JOINED : this.state === CLIENT_JOINING) {
+    else if (this.room._reservedSeats ? this.state !== CLIENT_JOINED : this.state === CLIENT_JOINING) {
       this._enqueuedMessages?.push(data);
     } else this.raw(data, options);
   }
@@ -250,8 +250,8 @@ class ServerClient {
   }
 
   error(code: number, message = "", sent?: () => void): void {
-    const text = encodeWith(this.#room.broadcastMessageType, message).subarray(1);
-    this.raw(this.#frame(ERROR, code, text), undefined, sent);
+    const text = encodeWith(this.room.broadcastMessageType, message).subarray(1);
+    this.raw(this.frame(ERROR, code, text), undefined, sent);
   }
 
   leave(code?: number, reason?: string): void {
@@ -262,8 +262,8 @@ class ServerClient {
     return { sessionId: this.sessionId, readyState: this.readyState };
   }
 
-  #frame(opcode: number, head: unknown, body: ArrayLike<number>): Uint8Array {
-    const header = encodeWith(this.#room.broadcastMessageType, head);
+  private frame(opcode: number, head: unknown, body: ArrayLike<number>): Uint8Array {
+    const header = encodeWith(this.room.broadcastMessageType, head);
     const frame = Buffer.allocUnsafe(header.length + body.length);
     frame.set(header);
     frame.set(body, header.length);

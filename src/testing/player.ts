@@ -58,26 +58,26 @@ export interface Stage {
 export class Player<ClientRoom> implements SimulatedPlayer<ClientRoom> {
   readonly bytes = { up: 0, down: 0 };
   readonly messages = { up: 0, down: 0 };
-  readonly #stage: Stage;
-  readonly #route: Route;
-  readonly #options: JoinOptions;
+  private readonly stage: Stage;
+  private readonly route: Route;
+  private readonly options: JoinOptions;
   private readonly lanes: SecondLanes;
   private rewrite: Tamper | undefined;
-  #room!: ClientRoomInternals;
-  #socket: SocketPair | undefined;
-  #isOffline = false;
-  #hasLeft = true;
-  #left: Promise<void> = Promise.resolve();
+  private ownRoom!: ClientRoomInternals;
+  private socket: SocketPair | undefined;
+  private isOffline = false;
+  private hasLeft = true;
+  private left: Promise<void> = Promise.resolve();
 
   constructor(stage: Stage, seed: string, options: JoinOptions) {
     const { bytes, messages } = this;
     const scheduler = stage.enter();
     // TCP is the kernel's work, which goes on while the server is stalled.
     const link = new LinkModel(options.link ?? "clean", seed, (atMs, run) => scheduler.schedule(atMs, "client", run));
-    this.#stage = stage;
-    this.#options = options;
-    this.#route = { scheduler, link, maxPayloadBytes: stage.maxPayloadBytes, bytes, messages };
-    this.lanes = new SecondLanes(this.#route, stage.datagrams, (socket, url) => this.accept(socket, url));
+    this.stage = stage;
+    this.options = options;
+    this.route = { scheduler, link, maxPayloadBytes: stage.maxPayloadBytes, bytes, messages };
+    this.lanes = new SecondLanes(this.route, stage.datagrams, (socket, url) => this.accept(socket, url));
   }
 
   get lanesDialed(): Record<LaneKind, number> {
@@ -85,21 +85,21 @@ export class Player<ClientRoom> implements SimulatedPlayer<ClientRoom> {
   }
 
   get room(): ClientRoom {
-    return this.#room as ClientRoom;
+    return this.ownRoom as ClientRoom;
   }
 
   async join(sessionId: string): Promise<void> {
-    const { options = {}, token } = this.#options;
-    const scheduler = this.#stage.enter();
-    const seat = scheduler.hook(this.#stage.host.reserveSeat(sessionId, options, token));
+    const { options = {}, token } = this.options;
+    const scheduler = this.stage.enter();
+    const seat = scheduler.hook(this.stage.host.reserveSeat(sessionId, options, token));
     await scheduler.runUntil(
       "join()",
-      seat.then((reserved) => this.#takeSeat(reserved)),
+      seat.then((reserved) => this.takeSeat(reserved)),
     );
   }
 
   setLink(link: Link): void {
-    this.#route.link.setLink(link);
+    this.route.link.setLink(link);
   }
 
   stall(ms: number, direction: Direction | "both" = "both"): void {
@@ -107,7 +107,7 @@ export class Player<ClientRoom> implements SimulatedPlayer<ClientRoom> {
     if (!["up", "down", "both"].includes(direction)) {
       throw new Error(`stall: there is no direction "${direction}". Give "up", "down" or "both".`);
     }
-    const { link, scheduler } = this.#route;
+    const { link, scheduler } = this.route;
     if (direction !== "down") link.stallUntil("up", scheduler.nowMs + ms);
     if (direction !== "up") link.stallUntil("down", scheduler.nowMs + ms);
   }
@@ -124,70 +124,70 @@ export class Player<ClientRoom> implements SimulatedPlayer<ClientRoom> {
   }
 
   async drop(): Promise<void> {
-    const scheduler = this.#stage.enter();
-    this.#isOffline = true;
-    this.#socket?.cut(ABNORMAL_CLOSURE);
+    const scheduler = this.stage.enter();
+    this.isOffline = true;
+    this.socket?.cut(ABNORMAL_CLOSURE);
     this.lanes.cut();
-    this.#route.link.reset();
+    this.route.link.reset();
     await scheduler.advanceAsync(0);
   }
 
   async reconnect(): Promise<void> {
-    const scheduler = this.#stage.enter();
-    const room = this.#room;
-    if (!this.#hasLeft && !room.reconnection?.isReconnecting) {
+    const scheduler = this.stage.enter();
+    const room = this.ownRoom;
+    if (!this.hasLeft && !room.reconnection?.isReconnecting) {
       throw new Error("reconnect(): this player is connected. Call drop() first.");
     }
-    this.#isOffline = false;
-    const rejoined = this.#hasLeft
-      ? this.#takeSeat(this.#stage.host.reclaimSeat(room.reconnectionToken))
+    this.isOffline = false;
+    const rejoined = this.hasLeft
+      ? this.takeSeat(this.stage.host.reclaimSeat(room.reconnectionToken))
       : new Promise<void>((resolve, reject) => {
           room.onReconnect?.once(resolve);
-          this.#left.then(() => reject(seatNotKept()));
+          this.left.then(() => reject(seatNotKept()));
         });
     await scheduler.runUntil("reconnect()", rejoined);
   }
 
   async leave(): Promise<void> {
-    const scheduler = this.#stage.enter();
-    if (this.#room.reconnection?.isReconnecting) this.#room.reconnection.enabled = false;
-    else if (!this.#hasLeft) void this.#room.leave();
-    await scheduler.runUntil("leave()", this.#left);
+    const scheduler = this.stage.enter();
+    if (this.ownRoom.reconnection?.isReconnecting) this.ownRoom.reconnection.enabled = false;
+    else if (!this.hasLeft) void this.ownRoom.leave();
+    await scheduler.runUntil("leave()", this.left);
   }
 
   /** Closes the connection whatever the state of the link, and settles when the client knows. */
   hangUp(): Promise<void> {
-    if (this.#room?.reconnection) this.#room.reconnection.enabled = false;
-    this.#isOffline = true;
-    this.#socket?.cut(CLOSE_CONSENTED);
+    if (this.ownRoom?.reconnection) this.ownRoom.reconnection.enabled = false;
+    this.isOffline = true;
+    this.socket?.cut(CLOSE_CONSENTED);
     this.lanes.cut();
-    this.#route.link.reset();
-    return this.#left;
+    this.route.link.reset();
+    return this.left;
   }
 
-  async #takeSeat(seat: Seat): Promise<void> {
-    this.#room = await takeSeat(this.#stage.sdk, seat, this.#dial, () => this.rewrite);
-    this.#hasLeft = false;
-    this.#stage.players.add(this);
-    this.#left = new Promise((resolve) =>
-      this.#room.onLeave.once(() => {
-        this.#hasLeft = true;
-        this.#stage.players.delete(this);
+  private async takeSeat(seat: Seat): Promise<void> {
+    this.ownRoom = await takeSeat(this.stage.sdk, seat, this.dial, () => this.rewrite);
+    this.hasLeft = false;
+    this.stage.players.add(this);
+    this.left = new Promise((resolve) =>
+      this.ownRoom.onLeave.once(() => {
+        this.hasLeft = true;
+        this.stage.players.delete(this);
         resolve();
       }),
     );
   }
 
-  readonly #dial: Dial = (url, events) => {
-    const socket = new SocketPair(this.#route, events);
-    this.#socket = socket;
-    if (this.#isOffline) socket.cut(ABNORMAL_CLOSURE);
+  private readonly dial: Dial = (url, events) => {
+    const socket = new SocketPair(this.route, events);
+    this.socket = socket;
+    if (this.isOffline) socket.cut(ABNORMAL_CLOSURE);
     else socket.open(() => this.accept(socket, url));
     this.lanes.equip(socket, url);
     return socket.client;
   };
 
   private accept(socket: SocketPair, url: string): void {
-    this.#route.scheduler.hook(this.#stage.host.accept(socket.server, url, this.#options.token));
+    this.route.scheduler.hook(this.stage.host.accept(socket.server, url, this.options.token));
   }
 }

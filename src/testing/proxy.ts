@@ -92,9 +92,9 @@ function checkPort(name: string, port: number, lowest: number): void {
 
 /** One direction of one connection. The end of the stream travels in line with its data. */
 class Lane {
-  readonly #queue: { atMs: number; bytes: number; deliver: () => void }[] = [];
-  #heldBytes = 0;
-  #timer: NodeJS.Timeout | undefined;
+  private readonly queue: { atMs: number; bytes: number; deliver: () => void }[] = [];
+  private heldBytes = 0;
+  private timer: NodeJS.Timeout | undefined;
 
   constructor(
     private readonly from: Socket,
@@ -102,55 +102,55 @@ class Lane {
     private readonly nowMs: () => number,
     private readonly send: (bytes: number, onArrival: OnArrival) => void,
   ) {
-    from.on("data", (chunk: Buffer) => this.#hold(chunk.length, () => to.write(chunk)));
-    from.on("end", () => this.#hold(0, () => to.end()));
+    from.on("data", (chunk: Buffer) => this.hold(chunk.length, () => to.write(chunk)));
+    from.on("end", () => this.hold(0, () => to.end()));
     // An error is followed by "close", which passes it on.
     from.on("error", () => {});
-    from.on("close", () => this.#hold(0, () => to.destroySoon()));
-    to.on("drain", () => this.#throttle());
-    to.on("close", () => this.#discard());
+    from.on("close", () => this.hold(0, () => to.destroySoon()));
+    to.on("drain", () => this.throttle());
+    to.on("close", () => this.discard());
   }
 
   destroy(): void {
     this.to.destroy();
-    this.#discard();
+    this.discard();
   }
 
-  #discard(): void {
-    clearTimeout(this.#timer);
-    this.#queue.length = 0;
-    this.#heldBytes = 0;
+  private discard(): void {
+    clearTimeout(this.timer);
+    this.queue.length = 0;
+    this.heldBytes = 0;
   }
 
-  #hold(length: number, deliver: () => void): void {
+  private hold(length: number, deliver: () => void): void {
     if (this.to.destroyed) return;
     const bytes = length + CHUNK_OVERHEAD_BYTES;
-    this.#heldBytes += bytes;
+    this.heldBytes += bytes;
     this.send(length, (atMs) => {
-      if (!this.to.destroyed && this.#queue.push({ atMs, bytes, deliver }) === 1) this.#release();
+      if (!this.to.destroyed && this.queue.push({ atMs, bytes, deliver }) === 1) this.release();
     });
-    this.#throttle();
+    this.throttle();
   }
 
-  readonly #release = (): void => {
-    const queue = this.#queue;
+  private readonly release = (): void => {
+    const queue = this.queue;
     const nowMs = this.nowMs();
     let due = 0;
     while (due < queue.length && queue[due].atMs <= nowMs) due++;
     for (const { bytes, deliver } of queue.splice(0, due)) {
-      this.#heldBytes -= bytes;
+      this.heldBytes -= bytes;
       deliver();
     }
-    this.#throttle();
+    this.throttle();
     if (queue.length === 0) return;
     // A timer counts whole milliseconds, so the last fraction of one is waited out on the event loop.
     const waitMs = queue[0].atMs - nowMs;
-    if (waitMs >= 1) this.#timer = setTimeout(this.#release, waitMs);
-    else setImmediate(this.#release);
+    if (waitMs >= 1) this.timer = setTimeout(this.release, waitMs);
+    else setImmediate(this.release);
   };
 
-  #throttle(): void {
-    if (this.#heldBytes > MAX_HELD_BYTES || this.to.writableNeedDrain) this.from.pause();
+  private throttle(): void {
+    if (this.heldBytes > MAX_HELD_BYTES || this.to.writableNeedDrain) this.from.pause();
     else this.from.resume();
   }
 }

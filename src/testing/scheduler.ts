@@ -32,31 +32,29 @@ export class Scheduler {
   /** The side of the code that is running. A timer belongs to the side that set it. */
   side: Side = "server";
   serverStalledUntilMs = 0;
-  readonly #heap: ScheduledEvent[] = [];
-  readonly #hooks = new Set<Promise<unknown>>();
-  #hookIsNew = false;
-  #scheduled = 0;
-  #isRunningEvent = false;
+  private readonly heap: ScheduledEvent[] = [];
+  private readonly hooks = new Set<Promise<unknown>>();
+  private hookIsNew = false;
+  private scheduled = 0;
+  private isRunningEvent = false;
 
   /** The time for the code that is running. Server code that stalls its server has taken that long. */
   get clockMs(): number {
-    return this.#isRunningEvent && this.side === "server"
-      ? Math.max(this.nowMs, this.serverStalledUntilMs)
-      : this.nowMs;
+    return this.isRunningEvent && this.side === "server" ? Math.max(this.nowMs, this.serverStalledUntilMs) : this.nowMs;
   }
 
   schedule(atMs: number, side: Side, run: () => void): ScheduledEvent {
-    const event = { atMs, dueMs: atMs, order: this.#scheduled++, side, run };
-    this.#push(event);
+    const event = { atMs, dueMs: atMs, order: this.scheduled++, side, run };
+    this.push(event);
     return event;
   }
 
   /** Runs every event of the next `ms`, with no pause for promises. */
   advance(ms: number): void {
-    this.#refuseNesting();
+    this.refuseNesting();
     const endMs = this.nowMs + ms;
     try {
-      while (this.#nextMs() <= endMs) this.#step();
+      while (this.nextMs() <= endMs) this.step();
     } finally {
       this.side = "server";
     }
@@ -66,7 +64,7 @@ export class Scheduler {
   /** Runs every event of the next `ms`, and lets promises settle after each. */
   async advanceAsync(ms: number): Promise<void> {
     const endMs = this.nowMs + ms;
-    await this.#runWhile(() => this.#nextMs() <= endMs);
+    await this.runWhile(() => this.nextMs() <= endMs);
     this.nowMs = Math.max(this.nowMs, endMs);
   }
 
@@ -78,7 +76,7 @@ export class Scheduler {
       isPending = false;
     };
     promise.then(settle, settle);
-    await this.#runWhile(() => isPending && this.#nextMs() <= endMs, endMs);
+    await this.runWhile(() => isPending && this.nextMs() <= endMs, endMs);
     if (!isPending) return promise;
     throw new Error(
       `${what} did not finish in ${PATIENCE_MS / 1000} s of virtual time. Look for a promise that never settles, or a longer stall.`,
@@ -90,22 +88,22 @@ export class Scheduler {
    * so until it ends the asynchronous runs go no faster than real time.
    */
   hook<T>(running: Promise<T>): Promise<T> {
-    const forget = () => this.#hooks.delete(ended);
+    const forget = () => this.hooks.delete(ended);
     const ended: Promise<unknown> = running.then(forget, forget);
-    this.#hooks.add(ended);
-    this.#hookIsNew = true;
+    this.hooks.add(ended);
+    this.hookIsNew = true;
     return running;
   }
 
-  async #runWhile(shouldStep: () => boolean, waitUntilMs?: number): Promise<void> {
-    this.#refuseNesting();
+  private async runWhile(shouldStep: () => boolean, waitUntilMs?: number): Promise<void> {
+    this.refuseNesting();
     try {
       await settlePromises();
       for (;;) {
         const mayWait = waitUntilMs !== undefined || shouldStep();
-        if (mayWait && this.#hooks.size > 0) await this.#waitForHooks(waitUntilMs ?? Infinity);
+        if (mayWait && this.hooks.size > 0) await this.waitForHooks(waitUntilMs ?? Infinity);
         if (!shouldStep()) return;
-        this.#step();
+        this.step();
         await settlePromises();
       }
     } finally {
@@ -113,49 +111,49 @@ export class Scheduler {
     }
   }
 
-  async #waitForHooks(endMs: number): Promise<void> {
-    const gapMs = Math.min(this.#nextMs(), endMs) - this.nowMs;
-    const waitMs = Math.max(gapMs, this.#hookIsNew ? IO_GRACE_MS : 0);
-    this.#hookIsNew = false;
+  private async waitForHooks(endMs: number): Promise<void> {
+    const gapMs = Math.min(this.nextMs(), endMs) - this.nowMs;
+    const waitMs = Math.max(gapMs, this.hookIsNew ? IO_GRACE_MS : 0);
+    this.hookIsNew = false;
     await new Promise((resolve) => {
       const timer = setTimeout(resolve, waitMs);
-      Promise.all(this.#hooks)
+      Promise.all(this.hooks)
         .then(() => clearTimeout(timer))
         .then(resolve);
     });
     await settlePromises();
   }
 
-  #refuseNesting(): void {
-    if (!this.#isRunningEvent) return;
+  private refuseNesting(): void {
+    if (!this.isRunningEvent) return;
     throw new Error("Virtual time cannot advance from inside a timer, render frame or message. Do it from the test.");
   }
 
-  #nextMs(): number {
-    const heap = this.#heap;
-    while (heap.length > 0 && heap[0].run === undefined) this.#pop();
+  private nextMs(): number {
+    const heap = this.heap;
+    while (heap.length > 0 && heap[0].run === undefined) this.pop();
     return heap.length > 0 ? heap[0].atMs : Infinity;
   }
 
-  #step(): void {
-    const event = this.#pop();
+  private step(): void {
+    const event = this.pop();
     if (event.side === "server" && event.atMs < this.serverStalledUntilMs) {
       event.atMs = this.serverStalledUntilMs;
-      this.#push(event);
+      this.push(event);
       return;
     }
     this.nowMs = Math.max(this.nowMs, event.atMs);
     this.side = event.side;
-    this.#isRunningEvent = true;
+    this.isRunningEvent = true;
     try {
       event.run?.();
     } finally {
-      this.#isRunningEvent = false;
+      this.isRunningEvent = false;
     }
   }
 
-  #push(event: ScheduledEvent): void {
-    const heap = this.#heap;
+  private push(event: ScheduledEvent): void {
+    const heap = this.heap;
     let index = heap.length;
     while (index > 0 && isEarlier(event, heap[(index - 1) >> 1])) {
       heap[index] = heap[(index - 1) >> 1];
@@ -164,8 +162,8 @@ export class Scheduler {
     heap[index] = event;
   }
 
-  #pop(): ScheduledEvent {
-    const heap = this.#heap;
+  private pop(): ScheduledEvent {
+    const heap = this.heap;
     const first = heap[0];
     const last = heap.pop() as ScheduledEvent;
     if (heap.length === 0) return first;

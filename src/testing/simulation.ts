@@ -92,11 +92,11 @@ class RoomSimulation<Room extends object, ClientRoom> implements Simulation<Room
   readonly maxPayloadBytes: number;
   readonly datagrams: boolean | undefined;
   readonly players = new Set<Player<unknown>>();
-  readonly #seed: number;
-  readonly #loopStoppers = new Set<() => void>();
-  #joins = 0;
-  #loops = 0;
-  #disposal: Promise<void> | undefined;
+  private readonly seed: number;
+  private readonly loopStoppers = new Set<() => void>();
+  private joins = 0;
+  private loops = 0;
+  private disposal: Promise<void> | undefined;
 
   constructor(
     readonly host: RoomHost<Room>,
@@ -108,7 +108,7 @@ class RoomSimulation<Room extends object, ClientRoom> implements Simulation<Room
     this.sdk = sdk;
     this.maxPayloadBytes = maxPayloadBytes;
     this.datagrams = datagrams;
-    this.#seed = seed;
+    this.seed = seed;
   }
 
   get nowMs(): number {
@@ -120,13 +120,13 @@ class RoomSimulation<Room extends object, ClientRoom> implements Simulation<Room
   }
 
   enter(): Scheduler {
-    if (this.#disposal) throw new Error("This simulation is disposed. Start another with simulateRoom.");
+    if (this.disposal) throw new Error("This simulation is disposed. Start another with simulateRoom.");
     this.globals.install();
     return this.scheduler;
   }
 
   async join(options: JoinOptions = {}): Promise<SimulatedPlayer<ClientRoom>> {
-    const sessionId = seededId(this.#seed, `player ${this.#joins++}`);
+    const sessionId = seededId(this.seed, `player ${this.joins++}`);
     const player = new Player<ClientRoom>(this, sessionId, options);
     this.players.add(player);
     await player.join(sessionId);
@@ -140,7 +140,7 @@ class RoomSimulation<Room extends object, ClientRoom> implements Simulation<Room
     const clockRate = 1 + driftPpm / 1e6;
     const periodMs = 1000 / fps / clockRate;
     const startMs = scheduler.nowMs;
-    const firstMs = startMs + periodMs * namedRandom(this.#seed, `loop ${this.#loops++}`)();
+    const firstMs = startMs + periodMs * namedRandom(this.seed, `loop ${this.loops++}`)();
     let frames = 0;
     const frame = () => {
       next = scheduler.schedule(firstMs + ++frames * periodMs, "client", frame);
@@ -149,9 +149,9 @@ class RoomSimulation<Room extends object, ClientRoom> implements Simulation<Room
     let next = scheduler.schedule(firstMs, "client", frame);
     const stop = () => {
       next.run = undefined;
-      this.#loopStoppers.delete(stop);
+      this.loopStoppers.delete(stop);
     };
-    this.#loopStoppers.add(stop);
+    this.loopStoppers.add(stop);
     return stop;
   }
 
@@ -172,13 +172,13 @@ class RoomSimulation<Room extends object, ClientRoom> implements Simulation<Room
   }
 
   dispose(): Promise<void> {
-    this.#disposal ??= this.#shutDown(this.enter());
-    return this.#disposal;
+    this.disposal ??= this.shutDown(this.enter());
+    return this.disposal;
   }
 
-  async #shutDown(scheduler: Scheduler): Promise<void> {
+  private async shutDown(scheduler: Scheduler): Promise<void> {
     try {
-      for (const stop of this.#loopStoppers) stop();
+      for (const stop of this.loopStoppers) stop();
       scheduler.serverStalledUntilMs = 0;
       await scheduler.runUntil("dispose()", this.host.dispose());
       await scheduler.runUntil("dispose()", Promise.all([...this.players].map((player) => player.hangUp())));

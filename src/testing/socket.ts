@@ -50,19 +50,19 @@ export class SocketPair {
     onopen: ((event) => this.events.onopen?.(event)) as SocketEvents["onopen"] | null,
     /** Colyseus clears this when it has reported the close itself. */
     onclose: ((event) => this.events.onclose?.(event)) as SocketEvents["onclose"] | null,
-    send: (payload: Payload) => this.#sendUp(payload),
-    close: (code = NO_STATUS, reason = "") => this.#close("up", code, reason),
+    send: (payload: Payload) => this.sendUp(payload),
+    close: (code = NO_STATUS, reason = "") => this.close("up", code, reason),
   };
 
   readonly server = Object.assign(new EventEmitter(), {
     readyState: OPEN,
-    send: (payload: Payload) => this.#sendDown(payload),
-    ping: (payload: Payload = []) => this.#ping(Buffer.from(copy(payload))),
-    close: (code = NO_STATUS, reason = "") => this.#close("down", code, reason),
-    terminate: () => this.#carry("down", 0, () => this.cut(ABNORMAL_CLOSURE)),
+    send: (payload: Payload) => this.sendDown(payload),
+    ping: (payload: Payload = []) => this.ping(Buffer.from(copy(payload))),
+    close: (code = NO_STATUS, reason = "") => this.close("down", code, reason),
+    terminate: () => this.carry("down", 0, () => this.cut(ABNORMAL_CLOSURE)),
   });
 
-  #isCut = false;
+  private isCut = false;
 
   constructor(
     private readonly route: Route,
@@ -72,8 +72,8 @@ export class SocketPair {
 
   /** Starts the upgrade request. `accept` runs on the server when it arrives. */
   open(accept: () => void): void {
-    this.#carry("up", 0, () => {
-      this.#carry("down", 0, () => {
+    this.carry("up", 0, () => {
+      this.carry("down", 0, () => {
         if (this.client.readyState !== CONNECTING) return;
         this.client.readyState = OPEN;
         this.client.onopen?.({});
@@ -85,70 +85,70 @@ export class SocketPair {
   /** Loses what is in flight. Both ends learn of the close with no delay. */
   cut(code: number): void {
     const { scheduler } = this.route;
-    this.#isCut = true;
-    scheduler.schedule(scheduler.nowMs, "server", () => this.#serverClosed(code, ""));
-    scheduler.schedule(scheduler.nowMs, "client", () => this.#clientClosed(code, ""));
+    this.isCut = true;
+    scheduler.schedule(scheduler.nowMs, "server", () => this.serverClosed(code, ""));
+    scheduler.schedule(scheduler.nowMs, "client", () => this.clientClosed(code, ""));
   }
 
-  #sendUp(payload: Payload): void {
+  private sendUp(payload: Payload): void {
     if (this.client.readyState === CONNECTING) throw new Error("The WebSocket is not open yet.");
     if (this.client.readyState !== OPEN) return;
     const bytes = copy(payload);
     this.route.bytes.up += bytes.length;
     this.route.messages.up++;
-    this.#carry("up", bytes.length, () => {
+    this.carry("up", bytes.length, () => {
       if (this.server.readyState !== OPEN) return;
       if (bytes.length > this.route.maxPayloadBytes) this.server.close(MESSAGE_TOO_BIG);
       else this.server.emit("message", Buffer.from(bytes));
     });
   }
 
-  #sendDown(payload: Payload): void {
+  private sendDown(payload: Payload): void {
     if (this.server.readyState !== OPEN) return;
     const bytes = copy(payload);
     this.route.bytes.down += bytes.length;
     this.route.messages.down++;
-    this.#carry("down", bytes.length, () => {
+    this.carry("down", bytes.length, () => {
       if (this.client.readyState === OPEN) this.client.onmessage?.({ data: bytes.buffer });
     });
   }
 
   /** As in a browser, the answer comes from below the page, so `tamper` never sees it. */
-  #ping(bytes: Buffer): void {
+  private ping(bytes: Buffer): void {
     if (this.server.readyState !== OPEN) return;
-    this.#carry("down", bytes.length, () => this.#carry("up", bytes.length, () => this.server.emit("pong", bytes)));
+    this.carry("down", bytes.length, () => this.carry("up", bytes.length, () => this.server.emit("pong", bytes)));
   }
 
   /** The closing handshake: the far end closes when the frame arrives, and the near end when the echo does. */
-  #close(direction: Direction, code: number, reason: string): void {
+  private close(direction: Direction, code: number, reason: string): void {
     const near = direction === "up" ? this.client : this.server;
     if (near.readyState >= CLOSING) return;
     near.readyState = CLOSING;
     const arrive = (way: Direction) =>
-      way === "up" ? this.#serverClosed(code, reason) : this.#clientClosed(code, reason);
+      way === "up" ? this.serverClosed(code, reason) : this.clientClosed(code, reason);
     const back = direction === "up" ? "down" : "up";
-    this.#carry(direction, 0, () => {
-      this.#carry(back, 0, () => arrive(back));
+    this.carry(direction, 0, () => {
+      this.carry(back, 0, () => arrive(back));
       arrive(direction);
     });
   }
 
-  #serverClosed(code: number, reason: string): void {
+  private serverClosed(code: number, reason: string): void {
     if (this.server.readyState === CLOSED) return;
     this.server.readyState = CLOSED;
     this.server.emit("close", code, reason);
   }
 
-  #clientClosed(code: number, reason: string): void {
+  private clientClosed(code: number, reason: string): void {
     if (this.client.readyState === CLOSED) return;
     this.client.readyState = CLOSED;
     this.client.onclose?.({ code, reason });
   }
 
-  #carry(direction: Direction, bytes: number, arrive: () => void): void {
+  private carry(direction: Direction, bytes: number, arrive: () => void): void {
     const { scheduler } = this.route;
     this.stream.send(direction, scheduler.clockMs, bytes + FRAME_BYTES[direction], (arrivalMs) => {
-      scheduler.schedule(arrivalMs, direction === "up" ? "server" : "client", () => this.#isCut || arrive());
+      scheduler.schedule(arrivalMs, direction === "up" ? "server" : "client", () => this.isCut || arrive());
     });
   }
 }

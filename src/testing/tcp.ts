@@ -31,52 +31,52 @@ interface Segment {
 export class TcpEnd {
   peer!: TcpEnd;
   /** What has been written at each instant that is still to come. */
-  readonly #unsent = new Map<number, Segment[]>();
+  private readonly unsent = new Map<number, Segment[]>();
   /** What has been written, and waits for `#credit`. */
-  readonly #held: Segment[] = [];
+  private readonly held: Segment[] = [];
   /** How many new packets may leave. In recovery, each must take the place of one that is acknowledged. */
-  #credit = Infinity;
-  #packets = 0;
-  #packetsAtLoss = 0;
+  private credit = Infinity;
+  private packets = 0;
+  private packetsAtLoss = 0;
   /** From the oldest segment that is not acknowledged. */
-  readonly #sent: Segment[] = [];
+  private readonly sent: Segment[] = [];
   /** How many at the start of `#sent` have been handed over, and when the last one was. */
-  #delivered = 0;
-  #deliveredMs = 0;
+  private delivered = 0;
+  private deliveredMs = 0;
   /** How many of `#sent` are acknowledged, and so have passed a gap. */
-  #passed = 0;
+  private passed = 0;
   /** The newest packet that is acknowledged, and its round trip. */
-  readonly #newest = { packet: 0, tripMs: 0 };
-  #meanTripMs: number;
-  #tripSpreadMs = 0;
-  #leastTripMs: number;
+  private readonly newest = { packet: 0, tripMs: 0 };
+  private meanTripMs: number;
+  private tripSpreadMs = 0;
+  private leastTripMs: number;
   /** Recovery lasts until this segment, and all before it, are acknowledged. */
-  #recoverUntil: Segment | undefined;
-  #hasProbed = false;
-  #timeouts = 0;
-  #timeoutFromMs = 0;
-  #timer = 0;
-  #isClosed = false;
+  private recoverUntil: Segment | undefined;
+  private hasProbed = false;
+  private timeouts = 0;
+  private timeoutFromMs = 0;
+  private timer = 0;
+  private isClosed = false;
 
   constructor(
     private readonly line: Line,
     private readonly runAt: RunAt,
     tripMs: number,
   ) {
-    this.#meanTripMs = this.#leastTripMs = tripMs;
+    this.meanTripMs = this.leastTripMs = tripMs;
   }
 
   /** Whether every message has been told when it arrives. */
   get isIdle(): boolean {
-    return this.#unsent.size === 0 && this.#held.length === 0 && this.#delivered === this.#sent.length;
+    return this.unsent.size === 0 && this.held.length === 0 && this.delivered === this.sent.length;
   }
 
   send(nowMs: number, bytes: number, onArrival: OnArrival): void {
-    const unsent = this.#unsent.get(nowMs) ?? [];
+    const unsent = this.unsent.get(nowMs) ?? [];
     if (unsent.length === 0) {
       unsent.push(emptySegment());
-      this.#unsent.set(nowMs, unsent);
-      this.#at(nowMs, () => this.#sendNew(nowMs, unsent));
+      this.unsent.set(nowMs, unsent);
+      this.at(nowMs, () => this.sendNew(nowMs, unsent));
     }
     let last = unsent[unsent.length - 1];
     last.bytes += bytes;
@@ -89,150 +89,150 @@ export class TcpEnd {
   }
 
   close(): void {
-    this.#isClosed = true;
+    this.isClosed = true;
   }
 
-  #at(atMs: number, run: () => void): void {
-    this.runAt(atMs, () => this.#isClosed || run());
+  private at(atMs: number, run: () => void): void {
+    this.runAt(atMs, () => this.isClosed || run());
   }
 
-  #sendNew(nowMs: number, segments: Segment[]): void {
-    this.#unsent.delete(nowMs);
-    this.#held.push(...segments);
-    this.#proceed(nowMs);
+  private sendNew(nowMs: number, segments: Segment[]): void {
+    this.unsent.delete(nowMs);
+    this.held.push(...segments);
+    this.proceed(nowMs);
   }
 
   /** Sends one packet. Each tells the peer what has arrived here, and with no segments that is all it does. */
-  #transmit(nowMs: number, segments: Segment[]): void {
-    this.#packets++;
+  private transmit(nowMs: number, segments: Segment[]): void {
+    this.packets++;
     const bytes = segments.reduce((sum, segment) => sum + segment.bytes, 0);
     const arrivalMs = this.line.loses(nowMs) ? Infinity : this.line.arrivalMs(nowMs, bytes, this);
     for (const segment of segments) {
       segment.sentMs = nowMs;
-      segment.packet = this.#packets;
+      segment.packet = this.packets;
       segment.arrivalMs = Math.min(segment.arrivalMs, arrivalMs);
     }
     if (arrivalMs === Infinity) return;
-    this.#at(arrivalMs, () => {
-      if (segments.length > 0) this.peer.#transmit(arrivalMs, []);
-      this.peer.#acknowledge(arrivalMs, nowMs);
+    this.at(arrivalMs, () => {
+      if (segments.length > 0) this.peer.transmit(arrivalMs, []);
+      this.peer.acknowledge(arrivalMs, nowMs);
     });
-    while (this.#sent[this.#delivered]?.arrivalMs < Infinity) {
-      const segment = this.#sent[this.#delivered++];
-      this.#deliveredMs = Math.max(this.#deliveredMs, segment.arrivalMs);
-      for (const onArrival of segment.messages) onArrival(this.#deliveredMs);
+    while (this.sent[this.delivered]?.arrivalMs < Infinity) {
+      const segment = this.sent[this.delivered++];
+      this.deliveredMs = Math.max(this.deliveredMs, segment.arrivalMs);
+      for (const onArrival of segment.messages) onArrival(this.deliveredMs);
     }
   }
 
   /** Learns what had reached the peer by `asOfMs`. */
-  #acknowledge(nowMs: number, asOfMs: number): void {
-    const sent = this.#sent;
+  private acknowledge(nowMs: number, asOfMs: number): void {
+    const sent = this.sent;
     const news = sent.filter((segment) => !segment.isAcknowledged && segment.arrivalMs <= asOfMs);
     if (news.length === 0) return;
     for (const segment of news) {
       segment.isAcknowledged = true;
-      this.#passed++;
+      this.passed++;
       // An answer that comes this soon after a second copy is to the first.
-      if (segment.arrivalMs < segment.sentMs || segment.packet < this.#newest.packet) continue;
-      this.#newest.packet = segment.packet;
-      this.#newest.tripMs = nowMs - segment.sentMs;
+      if (segment.arrivalMs < segment.sentMs || segment.packet < this.newest.packet) continue;
+      this.newest.packet = segment.packet;
+      this.newest.tripMs = nowMs - segment.sentMs;
     }
     // After the first round trip of a recovery, the sender speeds up again.
-    const growth = this.#newest.packet > this.#packetsAtLoss ? 2 : 1;
-    this.#credit += growth * new Set(news.map(({ packet }) => packet)).size;
-    if (!news[0].isResent) this.#measure(nowMs - news[0].sentMs);
+    const growth = this.newest.packet > this.packetsAtLoss ? 2 : 1;
+    this.credit += growth * new Set(news.map(({ packet }) => packet)).size;
+    if (!news[0].isResent) this.measure(nowMs - news[0].sentMs);
     while (sent[0]?.isAcknowledged) {
-      if (sent.shift() === this.#recoverUntil) {
-        this.#recoverUntil = undefined;
-        this.#credit = Infinity;
+      if (sent.shift() === this.recoverUntil) {
+        this.recoverUntil = undefined;
+        this.credit = Infinity;
       }
-      this.#delivered--;
-      this.#passed--;
-      this.#timeouts = 0;
-      this.#timeoutFromMs = nowMs;
-      this.#hasProbed = false;
+      this.delivered--;
+      this.passed--;
+      this.timeouts = 0;
+      this.timeoutFromMs = nowMs;
+      this.hasProbed = false;
     }
-    this.#proceed(nowMs);
+    this.proceed(nowMs);
   }
 
-  #measure(tripMs: number): void {
-    this.#tripSpreadMs += (Math.abs(tripMs - this.#meanTripMs) - this.#tripSpreadMs) / 4;
-    this.#meanTripMs += (tripMs - this.#meanTripMs) / 8;
-    this.#leastTripMs = Math.min(this.#leastTripMs, tripMs);
+  private measure(tripMs: number): void {
+    this.tripSpreadMs += (Math.abs(tripMs - this.meanTripMs) - this.tripSpreadMs) / 4;
+    this.meanTripMs += (tripMs - this.meanTripMs) / 8;
+    this.leastTripMs = Math.min(this.leastTripMs, tripMs);
   }
 
   /** Sends again what later packets have overtaken, then what is new, and sets the timer. */
-  #proceed(nowMs: number): void {
-    const lost = this.#waiting().filter((segment) => this.#lostAtMs(segment) <= nowMs);
-    while (lost.length > 0) this.#resend(nowMs, lost);
-    if (this.#sent.length === 0) this.#timeoutFromMs = nowMs;
-    for (; this.#credit > 0 && this.#held.length > 0; this.#credit--) {
-      const segments = takePacket(this.#held);
-      this.#sent.push(...segments);
-      this.#transmit(nowMs, segments);
+  private proceed(nowMs: number): void {
+    const lost = this.waiting().filter((segment) => this.lostAtMs(segment) <= nowMs);
+    while (lost.length > 0) this.resend(nowMs, lost);
+    if (this.sent.length === 0) this.timeoutFromMs = nowMs;
+    for (; this.credit > 0 && this.held.length > 0; this.credit--) {
+      const segments = takePacket(this.held);
+      this.sent.push(...segments);
+      this.transmit(nowMs, segments);
     }
-    this.#setTimer(nowMs);
+    this.setTimer(nowMs);
   }
 
-  #waiting(): Segment[] {
-    return this.#sent.filter((segment) => !segment.isAcknowledged);
+  private waiting(): Segment[] {
+    return this.sent.filter((segment) => !segment.isAcknowledged);
   }
 
   /** When a segment counts as lost: never, unless a later packet has been acknowledged. */
-  #lostAtMs(segment: Segment): number {
-    if (segment.packet >= this.#newest.packet) return Infinity;
-    const isSure = this.#recoverUntil || this.#passed >= PASSED_FOR_LOSS;
-    return segment.sentMs + this.#newest.tripMs + (isSure ? 0 : this.#leastTripMs / 4);
+  private lostAtMs(segment: Segment): number {
+    if (segment.packet >= this.newest.packet) return Infinity;
+    const isSure = this.recoverUntil || this.passed >= PASSED_FOR_LOSS;
+    return segment.sentMs + this.newest.tripMs + (isSure ? 0 : this.leastTripMs / 4);
   }
 
   /** There is one timer: for a packet that has been overtaken, or else for a probe, or else for the timeout. */
-  #setTimer(nowMs: number): void {
-    const timer = ++this.#timer;
+  private setTimer(nowMs: number): void {
+    const timer = ++this.timer;
     const set = (atMs: number, run?: (nowMs: number) => void) => {
       const dueMs = Math.max(atMs, nowMs);
-      this.#at(dueMs, () => {
-        if (timer !== this.#timer) return;
+      this.at(dueMs, () => {
+        if (timer !== this.timer) return;
         run?.(dueMs);
-        this.#proceed(dueMs);
+        this.proceed(dueMs);
       });
     };
-    const waiting = this.#waiting();
+    const waiting = this.waiting();
     if (waiting.length === 0) return;
-    const suspect = waiting.find((segment) => this.#lostAtMs(segment) < Infinity);
-    const timeoutMs = this.#meanTripMs + Math.max(MIN_TIMEOUT_MS, 4 * this.#tripSpreadMs);
-    const timeoutAtMs = this.#timeoutFromMs + Math.min(timeoutMs * 2 ** this.#timeouts, MAX_TIMEOUT_MS);
-    if (suspect) set(this.#lostAtMs(suspect));
-    else if (this.#passed === 0 && !this.#recoverUntil && !this.#hasProbed) {
+    const suspect = waiting.find((segment) => this.lostAtMs(segment) < Infinity);
+    const timeoutMs = this.meanTripMs + Math.max(MIN_TIMEOUT_MS, 4 * this.tripSpreadMs);
+    const timeoutAtMs = this.timeoutFromMs + Math.min(timeoutMs * 2 ** this.timeouts, MAX_TIMEOUT_MS);
+    if (suspect) set(this.lostAtMs(suspect));
+    else if (this.passed === 0 && !this.recoverUntil && !this.hasProbed) {
       const last = waiting[waiting.length - 1];
       // A lone packet's acknowledgement may be held back, so its probe waits longer.
-      const probeAtMs = last.sentMs + 2 * this.#meanTripMs + (waiting.length === 1 ? MIN_TIMEOUT_MS : 2);
+      const probeAtMs = last.sentMs + 2 * this.meanTripMs + (waiting.length === 1 ? MIN_TIMEOUT_MS : 2);
       set(Math.min(probeAtMs, timeoutAtMs), (dueMs) => {
-        this.#hasProbed = last.isResent = true;
-        this.#timeoutFromMs = dueMs;
-        this.#transmit(dueMs, [last]);
+        this.hasProbed = last.isResent = true;
+        this.timeoutFromMs = dueMs;
+        this.transmit(dueMs, [last]);
       });
     } else {
       set(timeoutAtMs, (dueMs) => {
-        this.#timeouts++;
-        this.#credit = 0;
-        this.#resend(dueMs, waiting);
+        this.timeouts++;
+        this.credit = 0;
+        this.resend(dueMs, waiting);
       });
     }
   }
 
   /** Takes one packet from the start of `lost`, and sends it again. */
-  #resend(nowMs: number, lost: Segment[]): void {
-    const start = this.#sent.indexOf(lost[0]);
-    const segments = takePacket(lost, (index) => lost[index] === this.#sent[start + index]);
+  private resend(nowMs: number, lost: Segment[]): void {
+    const start = this.sent.indexOf(lost[0]);
+    const segments = takePacket(lost, (index) => lost[index] === this.sent[start + index]);
     for (const segment of segments) segment.isResent = true;
-    if (this.#recoverUntil) this.#credit = Math.max(0, this.#credit - 1);
+    if (this.recoverUntil) this.credit = Math.max(0, this.credit - 1);
     else {
-      this.#recoverUntil = this.#sent[this.#sent.length - 1];
-      this.#packetsAtLoss = this.#packets;
-      this.#credit = 0;
+      this.recoverUntil = this.sent[this.sent.length - 1];
+      this.packetsAtLoss = this.packets;
+      this.credit = 0;
     }
-    if (start === 0) this.#timeoutFromMs = nowMs;
-    this.#transmit(nowMs, segments);
+    if (start === 0) this.timeoutFromMs = nowMs;
+    this.transmit(nowMs, segments);
   }
 }
 

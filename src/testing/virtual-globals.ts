@@ -23,7 +23,7 @@ let real: Globals;
 
 /** A handle like Node's `Timeout`. */
 class VirtualTimer {
-  #event: ScheduledEvent | undefined;
+  private event: ScheduledEvent | undefined;
 
   constructor(
     private readonly pending: Set<VirtualTimer>,
@@ -32,13 +32,13 @@ class VirtualTimer {
 
   refresh(): this {
     this.close();
-    this.#event = this.schedule();
+    this.event = this.schedule();
     this.pending.add(this);
     return this;
   }
 
   close(): this {
-    if (this.#event) this.#event.run = undefined;
+    if (this.event) this.event.run = undefined;
     this.pending.delete(this);
     return this;
   }
@@ -59,7 +59,7 @@ class VirtualTimer {
 /** Puts the global timers and clocks on one scheduler. */
 export class VirtualGlobals {
   readonly pendingTimers = new Set<VirtualTimer>();
-  readonly #globals: Globals;
+  private readonly globals: Globals;
 
   constructor(private readonly scheduler: Scheduler) {
     const clear = (timer?: NodeJS.Timeout) => {
@@ -67,12 +67,12 @@ export class VirtualGlobals {
       else real.timers.clearTimeout.call(globalThis, timer);
     };
     const timers = {
-      setTimeout: this.#startTimer.bind(this, false),
-      setInterval: this.#startTimer.bind(this, true),
+      setTimeout: this.startTimer.bind(this, false),
+      setInterval: this.startTimer.bind(this, true),
       clearTimeout: clear,
       clearInterval: clear,
     };
-    this.#globals = {
+    this.globals = {
       timers: timers as unknown as Globals["timers"],
       dateNow: () => EPOCH_MS + Math.floor(scheduler.clockMs),
       performanceNow: () => scheduler.clockMs,
@@ -85,17 +85,22 @@ export class VirtualGlobals {
     if (open.length === 0) real = readGlobals();
     if (open.includes(this)) open.splice(open.indexOf(this), 1);
     open.push(this);
-    writeGlobals(this.#globals);
+    writeGlobals(this.globals);
   }
 
   /** Hands the globals to another open simulation, or restores the real ones. */
   uninstall(): void {
     open.splice(open.indexOf(this), 1);
     const next = open.at(-1);
-    writeGlobals(next ? next.#globals : real);
+    writeGlobals(next ? next.globals : real);
   }
 
-  #startTimer(repeats: boolean, callback: (...args: unknown[]) => void, delayMs = 0, ...args: unknown[]): VirtualTimer {
+  private startTimer(
+    repeats: boolean,
+    callback: (...args: unknown[]) => void,
+    delayMs = 0,
+    ...args: unknown[]
+  ): VirtualTimer {
     const { scheduler } = this;
     const { side } = scheduler;
     // Node counts whole milliseconds from the loop's own whole-millisecond clock, so a timer can be up to 1 ms early.

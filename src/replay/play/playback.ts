@@ -14,75 +14,75 @@ export type PlaybackControls = Pick<Playback<PlaybackEvents>, keyof Playback<Pla
 /** The controls that all players share. It has no timer: `update` moves it. */
 export abstract class Playback<Events extends PlaybackEvents & { [Name in keyof Events]: unknown[] }> {
   protected readonly events = new Emitter<Events>();
-  readonly #markers: Between<ReplayMarker>;
-  #timeMs = 0;
-  #speed = 1;
-  #playing = false;
-  #lastNowMs: number | undefined;
+  private readonly ownMarkers: Between<ReplayMarker>;
+  private ownTimeMs = 0;
+  private ownSpeed = 1;
+  private ownPlaying = false;
+  private lastNowMs: number | undefined;
   /** Whether the events at exactly `timeMs` have fired. */
-  #announced = false;
-  #seeks = 0;
+  private announced = false;
+  private seeks = 0;
 
   constructor(
     readonly durationMs: number,
     readonly tickMs: number,
     readonly markers: readonly ReplayMarker[],
   ) {
-    this.#markers = between(markers);
+    this.ownMarkers = between(markers);
   }
 
   /** From 0 to `durationMs`. */
   get timeMs(): number {
-    return this.#timeMs;
+    return this.ownTimeMs;
   }
 
   get playing(): boolean {
-    return this.#playing;
+    return this.ownPlaying;
   }
 
   /** From 0.25 to 8. */
   get speed(): number {
-    return this.#speed;
+    return this.ownSpeed;
   }
 
   set speed(speed: number) {
     if (!(speed >= 0.25 && speed <= 8)) throw new RangeError(`speed is ${speed}. Give a number from 0.25 to 8.`);
-    this.#speed = Number(speed);
+    this.ownSpeed = Number(speed);
   }
 
   /** At the end, it starts again. */
   play(): void {
-    if (this.#playing) return;
-    if (this.#timeMs >= this.durationMs) this.seek(0);
-    this.#playing = true;
-    this.#lastNowMs = undefined;
+    if (this.ownPlaying) return;
+    if (this.ownTimeMs >= this.durationMs) this.seek(0);
+    this.ownPlaying = true;
+    this.lastNowMs = undefined;
   }
 
   pause(): void {
-    this.#playing = false;
+    this.ownPlaying = false;
   }
 
   /** Call once each render frame, before drawing, with the time of any steady clock. */
   update(nowMs: number): void {
     if (!Number.isFinite(nowMs)) throw new Error(`update(${nowMs}): the first argument is the time in milliseconds.`);
-    const elapsedMs = Math.max(0, nowMs - (this.#lastNowMs ?? nowMs));
-    this.#lastNowMs = nowMs;
-    if (!this.#playing) return;
-    const fromMs = this.#timeMs;
-    const toMs = (this.#timeMs = Math.min(this.durationMs, fromMs + elapsedMs * this.#speed));
-    const seeks = this.#seeks;
-    const skipsFirst = this.#announced;
-    this.#announced = true;
+    const elapsedMs = Math.max(0, nowMs - (this.lastNowMs ?? nowMs));
+    this.lastNowMs = nowMs;
+    if (!this.ownPlaying) return;
+    const fromMs = this.ownTimeMs;
+    const toMs = (this.ownTimeMs = Math.min(this.durationMs, fromMs + elapsedMs * this.ownSpeed));
+    const seeks = this.seeks;
+    const skipsFirst = this.announced;
+    this.announced = true;
     this.show(true);
     const events = this.events as unknown as Emitter<Record<string, unknown[]>>;
-    for (const [name, entries] of [...this.tracks(), ["marker", this.#markers] as const]) {
+    for (const [name, entries] of [...this.tracks(), ["marker", this.ownMarkers] as const]) {
       for (const entry of events.has(name) ? entries(fromMs, toMs) : []) {
         // A listener may seek.
-        if (this.#seeks === seeks && !(skipsFirst && entry.timeMs === fromMs)) events.emit(name, entry);
+        if (this.seeks === seeks && !(skipsFirst && entry.timeMs === fromMs)) events.emit(name, entry);
       }
     }
-    if (this.#timeMs < this.durationMs) return;
-    this.#playing = false;
+    if (this.ownTimeMs < this.durationMs) return;
+    this.ownPlaying = false;
     events.emit("end");
   }
 
@@ -91,15 +91,15 @@ export abstract class Playback<Events extends PlaybackEvents & { [Name in keyof 
     if (typeof timeMs !== "number" || Number.isNaN(timeMs)) {
       throw new Error(`seek(${timeMs}): give a time in milliseconds.`);
     }
-    this.#timeMs = Math.max(0, Math.min(this.durationMs, timeMs));
-    this.#announced = false;
-    this.#seeks++;
+    this.ownTimeMs = Math.max(0, Math.min(this.durationMs, timeMs));
+    this.announced = false;
+    this.seeks++;
     this.show(false);
   }
 
   /** Pauses, and moves by whole ticks: back, if `ticks` is negative. */
   step(ticks = 1): void {
-    const position = this.#timeMs / this.tickMs;
+    const position = this.ownTimeMs / this.tickMs;
     this.pause();
     this.seek(((ticks < 0 ? Math.ceil(position - 1e-6) : Math.floor(position + 1e-6)) + ticks) * this.tickMs);
   }
@@ -107,7 +107,7 @@ export abstract class Playback<Events extends PlaybackEvents & { [Name in keyof 
   /** Goes to a marker, or `beforeMs` ahead of it. A name means the next marker of that name, or else the first. */
   jumpTo(marker: string | { readonly timeMs: number }, beforeMs = 0): void {
     const named = typeof marker === "string" ? this.markers.filter(({ name }) => name === marker) : [marker];
-    const found = named.find(({ timeMs }) => Math.max(0, timeMs - beforeMs) > this.#timeMs) ?? named[0];
+    const found = named.find(({ timeMs }) => Math.max(0, timeMs - beforeMs) > this.ownTimeMs) ?? named[0];
     if (!found) throw new Error(`jumpTo(${JSON.stringify(marker)}): the replay has no such marker.`);
     this.seek(found.timeMs - beforeMs);
   }

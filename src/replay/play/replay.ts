@@ -43,7 +43,7 @@ export class Replay {
   readonly shots: Between<ReplayShot>;
   /** What the recording left out. There are none if `info.counts.losses` is 0. */
   readonly losses: Between<ReplayLoss>;
-  readonly #chunks = new Map<ChunkKind, StoredChunk[]>();
+  private readonly ownChunks = new Map<ChunkKind, StoredChunk[]>();
 
   constructor(bytes: ReplayBytes) {
     if (!ArrayBuffer.isView(bytes) && !(bytes?.byteLength >= 0)) {
@@ -57,7 +57,7 @@ export class Replay {
     if (!first) throw new ReplayError("damaged", "The replay was cut short before the end of its header.");
     if (first.kind !== "H") throw damaged(first.offset);
     const header = decoding(first, () => checkHeader(inflateJson(first)));
-    for (const chunk of chunks) if ("PMASLFKT".includes(chunk.kind)) decoding(chunk, () => this.#add(chunk));
+    for (const chunk of chunks) if ("PMASLFKT".includes(chunk.kind)) decoding(chunk, () => this.add(chunk));
 
     if ([...this.chunks("P"), ...this.chunks("M")].reduce((sum, { rawBytes }) => sum + rawBytes, 0) > MAX_INDEX_BYTES) {
       throw new ReplayError(
@@ -97,19 +97,19 @@ export class Replay {
 
   /** For the package's own players. It may change in any release. */
   chunks(kind: ChunkKind): readonly StoredChunk[] {
-    return this.#chunks.get(kind) ?? [];
+    return this.ownChunks.get(kind) ?? [];
   }
 
-  #add(chunk: StoredChunk): void {
+  private add(chunk: StoredChunk): void {
     const { kind, count, from, to } = chunk;
-    const earlier = this.#chunks.get(kind) ?? [];
+    const earlier = this.ownChunks.get(kind) ?? [];
     const before = earlier.at(-1)?.to ?? 0;
     expect(count > 0 && isWithin(from, before, MAX_TIME) && isWithin(to, from, MAX_TIME));
     if (kind === "F") expect(count <= MAX_FRAMES_PER_CHUNK);
     if (kind === "T") expect(count <= MAX_TICKS_PER_CHUNK && from === before + 1 && to === before + count);
     if (kind === "K") expect(Number.isInteger(from) && to === from && (from === 0) === (earlier.length === 0));
     earlier.push(chunk);
-    this.#chunks.set(kind, earlier);
+    this.ownChunks.set(kind, earlier);
   }
 }
 

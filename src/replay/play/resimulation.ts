@@ -14,9 +14,9 @@ import type { Replay } from "./replay.js";
 export class Resimulation<World, Input, Settings> {
   readonly ticks: number;
   readonly setup: MatchSetup<Settings>;
-  readonly #keyframes: readonly StoredChunk[];
-  readonly #runs: readonly StoredChunk[];
-  #kept: TickInputs[] = [];
+  private readonly keyframes: readonly StoredChunk[];
+  private readonly runs: readonly StoredChunk[];
+  private kept: TickInputs[] = [];
 
   constructor(
     replay: Replay,
@@ -36,14 +36,14 @@ export class Resimulation<World, Input, Settings> {
     }
     this.ticks = info.counts.ticks;
     this.setup = { seed: info.seed, settings: info.settings as Settings };
-    this.#keyframes = replay.chunks("K");
-    this.#runs = replay.chunks("T");
-    if (!this.#keyframes[0]) throw new ReplayError("damaged", "The replay was cut short before its first world.");
+    this.keyframes = replay.chunks("K");
+    this.runs = replay.chunks("T");
+    if (!this.keyframes[0]) throw new ReplayError("damaged", "The replay was cut short before its first world.");
   }
 
   /** The last keyframe at or before a tick. Its `from` is its own tick. */
   keyframeAt(tick: number): StoredChunk {
-    return this.#keyframes[firstWhere(this.#keyframes, ({ from }) => from > tick) - 1];
+    return this.keyframes[firstWhere(this.keyframes, ({ from }) => from > tick) - 1];
   }
 
   /** The plain data of a keyframe. */
@@ -65,12 +65,12 @@ export class Resimulation<World, Input, Settings> {
 
   /** For a tick from 1 to `ticks`. */
   inputsOf(tick: number): TickInputs {
-    const kept = this.#kept[tick - this.#kept[0]?.tick];
+    const kept = this.kept[tick - this.kept[0]?.tick];
     if (kept) return kept;
-    const run = this.#runs[firstWhere(this.#runs, ({ to }) => to >= tick)];
+    const run = this.runs[firstWhere(this.runs, ({ to }) => to >= tick)];
     const words = this.simulation.codec.initial.length;
-    this.#kept = decoding(run, () => readTicks(inflateChunk(run), run.from, run.count, words));
-    return this.#kept[tick - run.from];
+    this.kept = decoding(run, () => readTicks(inflateChunk(run), run.from, run.count, words));
+    return this.kept[tick - run.from];
   }
 
   /** Simulates the next tick. As on the server, one whose `step` throws still counts. */

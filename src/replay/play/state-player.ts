@@ -45,16 +45,16 @@ export class StatePlayer<Game extends NetcodeDefinition = NetcodeDefinition> ext
   /** The verdicts and the actions, all or between two times. */
   readonly shots: Between<ReplayShot>;
   readonly actions: Between<ReplayAction>;
-  readonly #footage: Footage;
-  readonly #drawings: Drawing[];
-  readonly #scratch: Float64Array;
-  #watching: string | undefined;
-  #chosen: Viewpoint | undefined;
-  #reel: FrameReader | undefined;
-  #pinned: readonly EntityKey[] = [];
+  private readonly footage: Footage;
+  private readonly drawings: Drawing[];
+  private readonly scratch: Float64Array;
+  private ownWatching: string | undefined;
+  private chosen: Viewpoint | undefined;
+  private reel: FrameReader | undefined;
+  private pinned: readonly EntityKey[] = [];
   /** What was last drawn from the reel. Neither it nor a `Drawing` can go back. */
-  #drawnMs = 0;
-  #drawnFrame = 0;
+  private drawnMs = 0;
+  private drawnFrame = 0;
 
   constructor(footage: Footage) {
     super(footage.durationMs, footage.tickMs, footage.markers);
@@ -63,35 +63,35 @@ export class StatePlayer<Game extends NetcodeDefinition = NetcodeDefinition> ext
     this.entities = Object.fromEntries(layouts.map(({ name, index }) => [name, drawings[index].entities])) as never;
     this.shots = footage.shots;
     this.actions = footage.actions;
-    this.#footage = footage;
-    this.#drawings = drawings;
-    this.#scratch = new Float64Array(Math.max(0, ...layouts.map(({ stride }) => stride)));
+    this.footage = footage;
+    this.drawings = drawings;
+    this.scratch = new Float64Array(Math.max(0, ...layouts.map(({ stride }) => stride)));
     this.show(false);
   }
 
   /** The client whose view is shown, or undefined for the server's own. */
   get watching(): string | undefined {
-    return this.#watching;
+    return this.ownWatching;
   }
 
   /** Shows the match as a client saw it: others late, itself on time, and nothing that was hidden from it. */
   watch(shooter: string | undefined): void {
-    if (shooter === this.#watching) return;
-    this.#watching = shooter;
-    this.#reel = undefined;
+    if (shooter === this.ownWatching) return;
+    this.ownWatching = shooter;
+    this.reel = undefined;
     this.show(false);
   }
 
   /** Pauses on exactly the picture that a shot or an action was judged on, and watches its shooter. */
   inspect(shot: Viewpoint): void {
     this.pause();
-    if (shot.shooter !== this.#watching) this.#reel = undefined;
-    this.#watching = shot.shooter;
-    this.#chosen = shot;
+    if (shot.shooter !== this.ownWatching) this.reel = undefined;
+    this.ownWatching = shot.shooter;
+    this.chosen = shot;
     try {
       this.seek(shot.timeMs);
     } finally {
-      this.#chosen = undefined;
+      this.chosen = undefined;
     }
   }
 
@@ -104,37 +104,37 @@ export class StatePlayer<Game extends NetcodeDefinition = NetcodeDefinition> ext
 
   protected show(isPlaying: boolean): void {
     const { timeMs } = this;
-    const exact = this.#chosen ?? (isPlaying && timeMs < this.durationMs ? undefined : this.#firedAt(timeMs));
-    const reel = this.#wind(timeMs, exact);
+    const exact = this.chosen ?? (isPlaying && timeMs < this.durationMs ? undefined : this.firedAt(timeMs));
+    const reel = this.wind(timeMs, exact);
     const { history } = reel;
     const now = new Picture(history, viewAt(history, timeMs));
     let view = exact ? { ...exact.view, frame: exact.view.frame - reel.base } : seenDuring(reel, now);
     if (!history.frame(view.frame)) view = viewAt(history, view.frame < now.view.frame ? -Infinity : timeMs);
-    if (history.frame(this.#drawnFrame) && view.frame < this.#drawnFrame) {
+    if (history.frame(this.drawnFrame) && view.frame < this.drawnFrame) {
       if (exact || !isPlaying) {
-        this.#reel = undefined;
+        this.reel = undefined;
         this.show(false);
         return;
       }
-      view = { ...view, frame: this.#drawnFrame, fraction: 0 };
+      view = { ...view, frame: this.drawnFrame, fraction: 0 };
     }
-    this.#drawnFrame = view.frame;
-    this.#draw(new Picture(history, view), now, (now.from && reel.sights.get(now.from)?.own) ?? [], exact);
+    this.drawnFrame = view.frame;
+    this.draw(new Picture(history, view), now, (now.from && reel.sights.get(now.from)?.own) ?? [], exact);
   }
 
-  #firedAt(timeMs: number): Viewpoint | undefined {
-    const watching = this.#watching;
+  private firedAt(timeMs: number): Viewpoint | undefined {
+    const watching = this.ownWatching;
     if (watching === undefined) return undefined;
     return [...this.actions(timeMs, timeMs), ...this.shots(timeMs, timeMs)].findLast((it) => it.shooter === watching);
   }
 
   /** Reads on if that is the shorter way, and otherwise starts again from the run that the oldest view needs. */
-  #wind(timeMs: number, exact: Viewpoint | undefined): FrameReader {
-    const { layouts, runs, maxRewindMs } = this.#footage;
+  private wind(timeMs: number, exact: Viewpoint | undefined): FrameReader {
+    const { layouts, runs, maxRewindMs } = this.footage;
     const runWith = (isAfter: (run: Run) => boolean) => Math.max(0, firstWhere(runs, isAfter) - 1);
-    let lengthMs = this.#watching === undefined ? 0 : maxRewindMs + MARGIN_MS;
-    let reel = this.#reel;
-    this.#reel = undefined;
+    let lengthMs = this.ownWatching === undefined ? 0 : maxRewindMs + MARGIN_MS;
+    let reel = this.reel;
+    this.reel = undefined;
     // A game may judge a shot on any time in its own history, which can be longer than the reel's.
     if (exact && !reel?.history.frame(exact.view.frame - 1 - reel.base)) {
       const run = runs[runWith(({ first }) => first >= exact.view.frame)];
@@ -142,32 +142,32 @@ export class StatePlayer<Game extends NetcodeDefinition = NetcodeDefinition> ext
       reel = undefined;
     }
     const start = runWith(({ from }) => from > timeMs - lengthMs);
-    if (!reel || timeMs < this.#drawnMs || start > reel.next) {
-      reel = new FrameReader(layouts, runs, start, lengthMs, this.#watching);
-      this.#drawnFrame = -1;
+    if (!reel || timeMs < this.drawnMs || start > reel.next) {
+      reel = new FrameReader(layouts, runs, start, lengthMs, this.ownWatching);
+      this.drawnFrame = -1;
     }
     reel.windTo(timeMs);
     // Winding on may have let go of the very frame that was wanted.
-    if (exact && this.#drawnFrame >= 0 && !reel.history.frame(exact.view.frame - 1 - reel.base)) {
-      return this.#wind(timeMs, exact);
+    if (exact && this.drawnFrame >= 0 && !reel.history.frame(exact.view.frame - 1 - reel.base)) {
+      return this.wind(timeMs, exact);
     }
-    this.#drawnMs = timeMs;
-    return (this.#reel = reel);
+    this.drawnMs = timeMs;
+    return (this.reel = reel);
   }
 
   /** A client draws what it predicts at the time that the server applies its input, and all else from its view. */
-  #draw(seen: Picture, now: Picture, own: readonly EntityKey[], exact: Viewpoint | undefined): void {
-    const drawings = this.#drawings;
+  private draw(seen: Picture, now: Picture, own: readonly EntityKey[], exact: Viewpoint | undefined): void {
+    const drawings = this.drawings;
     const owned = new Set(own.map(String));
-    for (const key of this.#pinned) if (!owned.has(String(key))) drawings[key[0]].unpin(key[1]);
-    this.#pinned = own;
+    for (const key of this.pinned) if (!owned.has(String(key))) drawings[key[0]].unpin(key[1]);
+    this.pinned = own;
     for (const drawing of drawings) drawing.draw(seen);
     const poses = new Map(exact?.own.map(([type, id, numbers]) => [`${type},${id}`, numbers]));
     for (const [type, id] of own) {
       const life = now.history.tables[type].lifeAt(id, now.view.frame);
       if (!life) continue;
       const { layout } = life.table;
-      const target = now.draw(life, drawings[type].pin(id), this.#scratch);
+      const target = now.draw(life, drawings[type].pin(id), this.scratch);
       const pose = poses.get(`${type},${id}`);
       if (pose?.length !== layout.stride) continue;
       layout.write(target, Float64Array.from(pose), 0, (now.from as Frame).held[type], life.slot * layout.held.length);

@@ -27,9 +27,9 @@ export class Connection {
   /** The repair for which one report will be believed. */
   awaitedReport: Desync | undefined;
   readonly queue: InputQueue;
-  readonly #writer = new ByteWriter();
-  #previous: InputWords;
-  #nextTick = 0;
+  private readonly writer = new ByteWriter();
+  private previous: InputWords;
+  private nextTick = 0;
 
   constructor(
     readonly socket: Socket,
@@ -37,7 +37,7 @@ export class Connection {
     tickMs: number,
     private readonly counters: ClientCounters,
   ) {
-    this.#previous = codec.initial;
+    this.previous = codec.initial;
     this.queue = new InputQueue(codec, tickMs);
   }
 
@@ -47,14 +47,14 @@ export class Connection {
     let report: Desync | undefined;
     while (reader.remaining > 0) {
       const entry = reader.varint();
-      if (entry % 2 === 0) this.#offer(this.codec.read(reader, this.#previous, entry / 2), tick);
-      else if (entry === SKIP_TO) this.#nextTick = reader.varint();
+      if (entry % 2 === 0) this.offer(this.codec.read(reader, this.previous, entry / 2), tick);
+      else if (entry === SKIP_TO) this.nextTick = reader.varint();
       else if (entry === PING) pingId = reader.byte();
       else if (entry === RESYNC) this.resyncFor = Math.min(reader.varint(), tick);
-      else if (entry === REPORT) report = this.#readReport(reader) ?? report;
+      else if (entry === REPORT) report = this.readReport(reader) ?? report;
       else throw new RangeError("An entry is of no known kind.");
     }
-    if (pingId !== undefined) this.#pong(pingId, nowMs);
+    if (pingId !== undefined) this.pong(pingId, nowMs);
     return report;
   }
 
@@ -64,16 +64,16 @@ export class Connection {
     return queue.take(tick, held) ?? (socket.open && !queue.isSilent(tick) ? held : codec.neutral(held));
   }
 
-  #offer(words: InputWords, simulatedTick: number): void {
-    const tick = this.#nextTick++;
-    this.#previous = words;
+  private offer(words: InputWords, simulatedTick: number): void {
+    const tick = this.nextTick++;
+    this.previous = words;
     this.socket.onInput?.(words);
     const refusal = this.queue.offer(tick, words, simulatedTick);
     if (refusal) this.counters.refuse(refusal);
     else if (tick <= simulatedTick) this.counters.lateInputs++;
   }
 
-  #readReport(reader: ByteReader): Desync | undefined {
+  private readReport(reader: ByteReader): Desync | undefined {
     const claimed = reader.json() as Record<string, unknown>;
     const report = this.awaitedReport;
     this.awaitedReport = undefined;
@@ -85,8 +85,8 @@ export class Connection {
     return report;
   }
 
-  #pong(id: number, nowMs: number): void {
-    const writer = this.#writer.reset();
+  private pong(id: number, nowMs: number): void {
+    const writer = this.writer.reset();
     writer.byte(PONG);
     writer.byte(id);
     writer.varint(Math.round(nowMs * PONG_UNITS_PER_MS));

@@ -17,8 +17,8 @@ const SNAPSHOT_BURST_MS = 2000;
 
 /** Keeps the worlds of recent ticks, and sends clients what they need to start, or to explain and mend a desync. */
 export class Repairs<World, Input, Settings> {
-  readonly #kept: { tick: number; snapshot: Snapshot }[] = [];
-  #latest: { tick: number; message: Uint8Array } | undefined;
+  private readonly kept: { tick: number; snapshot: Snapshot }[] = [];
+  private latest: { tick: number; message: Uint8Array } | undefined;
 
   constructor(
     private readonly stepper: WorldStepper<World, Input, Settings>,
@@ -30,7 +30,7 @@ export class Repairs<World, Input, Settings> {
   /** Saves the world of the tick just simulated, and returns its hash. */
   keep(): number {
     const { tick } = this.stepper;
-    const kept = this.#kept;
+    const kept = this.kept;
     const room = KEEP_WORLDS_BYTES / (kept.at(-1)?.snapshot.cells.byteLength ?? 1);
     let snapshot: Snapshot | undefined;
     while (kept.length > 0 && (kept.length >= room || kept[0].tick <= tick - this.keepTicks)) {
@@ -44,8 +44,8 @@ export class Repairs<World, Input, Settings> {
   /** Sends the snapshot that a client asked for. `allowedMs` is when it may have one; returns the next such time. */
   serve(connection: Connection, last: TickInputs, nowMs: number, allowedMs: number): number {
     const badTick = connection.resyncFor;
-    const evidence = this.#kept.find(({ tick }) => tick === badTick);
-    const messages = [this.#snapshotMessage(last)];
+    const evidence = this.kept.find(({ tick }) => tick === badTick);
+    const messages = [this.snapshotMessage(last)];
     if (evidence) {
       const writer = new ByteWriter();
       writer.byte(EVIDENCE);
@@ -62,15 +62,15 @@ export class Repairs<World, Input, Settings> {
   }
 
   /** Encoded once a tick, however many clients want it. */
-  #snapshotMessage(last: TickInputs): Uint8Array {
-    if (this.#latest?.tick !== last.tick) {
+  private snapshotMessage(last: TickInputs): Uint8Array {
+    if (this.latest?.tick !== last.tick) {
       const writer = new ByteWriter();
       writer.byte(SNAPSHOT);
       writer.json(this.setup);
       writeKeyTick(writer, this.codec, last);
       writer.block(this.stepper.encode());
-      this.#latest = { tick: last.tick, message: writer.bytes() };
+      this.latest = { tick: last.tick, message: writer.bytes() };
     }
-    return this.#latest.message;
+    return this.latest.message;
   }
 }

@@ -24,7 +24,7 @@ export class Roster {
   readonly benched = new Set<string>();
   /** Who plays from the next tick on, in order of joining. */
   readonly players = new Set<string>();
-  #changed = false;
+  private changed = false;
 
   constructor(
     private readonly codec: InputCodec<unknown>,
@@ -41,13 +41,13 @@ export class Roster {
     if (plays === this.players.has(id) || (plays && this.isFull)) return;
     if (plays) this.players.add(id);
     else this.players.delete(id);
-    this.#changed = true;
+    this.changed = true;
     this.announce(plays ? "join" : "leave", id);
   }
 
   /** Decides the tick after `previous`. Nobody is waited for. */
   gather(previous: TickInputs) {
-    const next = this.#changed ? this.#withChanges(previous) : followingTick(this.codec, previous);
+    const next = this.changed ? this.withChanges(previous) : followingTick(this.codec, previous);
     const { tick, players, inputs } = next;
     for (let i = 0; i < players.length; i++) {
       const connection = this.seats.get(players[i])?.connection;
@@ -58,8 +58,8 @@ export class Roster {
     return next;
   }
 
-  #withChanges(previous: TickInputs) {
-    this.#changed = false;
+  private withChanges(previous: TickInputs) {
+    this.changed = false;
     const before = new Set(previous.players);
     const joined = [...this.players].filter((id) => !before.has(id));
     const left = previous.players.filter((id) => !this.players.has(id));

@@ -30,45 +30,45 @@ const IDLE_WAKE_MS = 250;
 
 /** The server's side of a match: it owns the timeline, and its world is the true one. */
 export class ServerMatch<World, Input, Settings> implements RollbackRoomApi<World, Input, Settings> {
-  readonly #events: Emitter<RollbackRoomEvents<World, Settings>>;
-  readonly #roster: Roster;
-  readonly #counters = new MatchCounters();
-  readonly #timeline: MatchSchedule = {};
-  readonly #writer = new ByteWriter();
-  readonly #effects: Effect[] = [];
+  private readonly events: Emitter<RollbackRoomEvents<World, Settings>>;
+  private readonly roster: Roster;
+  private readonly counters = new MatchCounters();
+  private readonly timeline: MatchSchedule = {};
+  private readonly writer = new ByteWriter();
+  private readonly effects: Effect[] = [];
   /** Before the start, a stand-in made from the default settings. */
-  #stepper: WorldStepper<World, Input, Settings> | undefined;
-  #repairs: Repairs<World, Input, Settings> | undefined;
-  #last = TICK_ZERO;
-  #announcingTick = false;
-  #stopEmitted = false;
+  private stepper: WorldStepper<World, Input, Settings> | undefined;
+  private repairs: Repairs<World, Input, Settings> | undefined;
+  private last = TICK_ZERO;
+  private announcingTick = false;
+  private stopEmitted = false;
 
   constructor(
     private readonly simulation: SimulationDefinition<World, Input, Settings>,
     private readonly options: RollbackOptions,
     private readonly environment: MatchEnvironment,
   ) {
-    this.#events = new Emitter((run) => environment.guard(run));
-    this.#roster = new Roster(simulation.codec, (event, id) => this.#events.emit(event, id));
+    this.events = new Emitter((run) => environment.guard(run));
+    this.roster = new Roster(simulation.codec, (event, id) => this.events.emit(event, id));
   }
 
   get world(): World {
-    return this.#current().world;
+    return this.current().world;
   }
 
   get tick(): number {
-    return this.#last.tick;
+    return this.last.tick;
   }
 
   get status(): "waiting" | "running" | "stopped" {
-    return this.#timeline.stopped ? "stopped" : this.#repairs ? "running" : "waiting";
+    return this.timeline.stopped ? "stopped" : this.repairs ? "running" : "waiting";
   }
 
   get players(): string[] {
-    return [...this.#roster.players];
+    return [...this.roster.players];
   }
 
-  readonly on: RollbackRoomApi<World, Input, Settings>["on"] = (name, listener) => this.#events.on(name, listener);
+  readonly on: RollbackRoomApi<World, Input, Settings>["on"] = (name, listener) => this.events.on(name, listener);
 
   start({ settings, seed = this.environment.newSeed(), delayMs = 0 }: StartOptions<Settings> = {}): void {
     if (this.status !== "waiting") {
@@ -82,32 +82,32 @@ export class ServerMatch<World, Input, Settings> implements RollbackRoomApi<Worl
     const { simulation } = this;
     const setup = { seed, settings: resolveSettings(simulation.settings, settings) };
     const stepper = new WorldStepper(simulation, setup);
-    stepper.onEffect = (tick, name, data, source = "") => this.#effects.push({ name, data, source, tick });
-    this.#stepper?.dispose();
-    this.#stepper = stepper;
-    this.#repairs = new Repairs(stepper, simulation.codec, setup, KEEP_WORLDS_MS / simulation.tickMs);
-    this.#announce({ startMs: this.environment.nowMs() + delayMs });
-    this.#events.emit("start", setup);
+    stepper.onEffect = (tick, name, data, source = "") => this.effects.push({ name, data, source, tick });
+    this.stepper?.dispose();
+    this.stepper = stepper;
+    this.repairs = new Repairs(stepper, simulation.codec, setup, KEEP_WORLDS_MS / simulation.tickMs);
+    this.announce({ startMs: this.environment.nowMs() + delayMs });
+    this.events.emit("start", setup);
     // Never early, because clients time their inputs to arrive just before a tick.
     new TickScheduler(this.environment, simulation.tickMs, 0, {
-      nextTickMs: () => this.#nextTickMs(),
-      tick: () => this.#tickInTime(),
+      nextTickMs: () => this.nextTickMs(),
+      tick: () => this.tickInTime(),
       rest: () => {
-        this.#serveSnapshots();
+        this.serveSnapshots();
         return IDLE_WAKE_MS;
       },
     }).schedule();
   }
 
   stop(): void {
-    if (this.#timeline.stopped) return;
-    this.#announce({ stopped: true });
+    if (this.timeline.stopped) return;
+    this.announce({ stopped: true });
     // Every listener must hear of the last tick before any hears of the stop.
-    if (!this.#announcingTick) this.#emitStop();
+    if (!this.announcingTick) this.emitStop();
   }
 
   addBot(id: string, control: (world: World, tick: number) => Partial<Input>): void {
-    const { bots, seats, isFull } = this.#roster;
+    const { bots, seats, isFull } = this.roster;
     if (typeof id !== "string" || typeof control !== "function") {
       throw new Error('netcode.addBot: give an id and a function, as in addBot("bot", (world) => ({ move: 1 })).');
     }
@@ -120,27 +120,27 @@ export class ServerMatch<World, Input, Settings> implements RollbackRoomApi<Worl
       });
       return words;
     });
-    this.#roster.review(id);
+    this.roster.review(id);
   }
 
   removeBot(id: string): void {
-    this.#roster.bots.delete(id);
-    this.#roster.review(id);
+    this.roster.bots.delete(id);
+    this.roster.review(id);
   }
 
   spectate(sessionId: string, spectates = true): void {
-    if (spectates) this.#roster.benched.add(sessionId);
-    else this.#roster.benched.delete(sessionId);
-    this.#roster.review(sessionId);
+    if (spectates) this.roster.benched.add(sessionId);
+    else this.roster.benched.delete(sessionId);
+    this.roster.review(sessionId);
   }
 
   stats(): RollbackRoomStats {
-    const clients = [...this.#roster.seats.keys()].map((id) => [id, this.clientStats(id)]);
-    return { ...structuredClone(this.#counters), clients: Object.fromEntries(clients) };
+    const clients = [...this.roster.seats.keys()].map((id) => [id, this.clientStats(id)]);
+    return { ...structuredClone(this.counters), clients: Object.fromEntries(clients) };
   }
 
   clientStats(client: { readonly sessionId: string } | string): RollbackClientStats | undefined {
-    const seat = this.#roster.seats.get(typeof client === "string" ? client : client.sessionId);
+    const seat = this.roster.seats.get(typeof client === "string" ? client : client.sessionId);
     if (!seat) return undefined;
     const { socket, queue } = seat.connection;
     const { open, silent } = socket;
@@ -150,89 +150,89 @@ export class ServerMatch<World, Input, Settings> implements RollbackRoomApi<Worl
 
   /** For keyframes. */
   encodeWorld(): Uint8Array {
-    return this.#current().encode();
+    return this.current().encode();
   }
 
   /** Seats a client, or gives it its seat back. `welcome` must be called before anything else is sent. */
   connect(id: string, socket: Socket, watches: boolean, welcome: (timeline: MatchSchedule) => void): void {
-    const { seats } = this.#roster;
+    const { seats } = this.roster;
     const { codec, tickMs } = this.simulation;
-    const { counters = new ClientCounters(this.#counters), snapshotAllowedMs = -Infinity } = seats.get(id) ?? {};
+    const { counters = new ClientCounters(this.counters), snapshotAllowedMs = -Infinity } = seats.get(id) ?? {};
     const connection = new Connection(socket, codec, tickMs, counters);
     seats.set(id, { connection, watches, counters, snapshotAllowedMs });
-    welcome(this.#timeline);
-    this.#roster.review(id);
-    if (this.status === "waiting" && !this.options.holdStart) this.#orFail(() => this.start());
-    this.#serveSnapshots();
+    welcome(this.timeline);
+    this.roster.review(id);
+    if (this.status === "waiting" && !this.options.holdStart) this.orFail(() => this.start());
+    this.serveSnapshots();
   }
 
   /** Throws if the message is malformed. */
   receive(id: string, socket: Socket | undefined, reader: ByteReader): void {
-    const seat = this.#roster.seats.get(id);
+    const seat = this.roster.seats.get(id);
     if (!seat || seat.connection.socket !== socket) return;
     const report = seat.connection.receive(reader, this.tick, this.environment.nowMs());
     if (!report) return;
     seat.counters.desyncs++;
-    this.#counters.desyncs++;
-    this.#events.emit("desync", { sessionId: id, ...report });
+    this.counters.desyncs++;
+    this.events.emit("desync", { sessionId: id, ...report });
   }
 
   statusChanged(id: string, status: LinkStatus): void {
-    const seat = this.#roster.seats.get(id);
+    const seat = this.roster.seats.get(id);
     if (seat) seat.connection.socket.silent = status === "silent";
-    this.#events.emit("status", id, status);
+    this.events.emit("status", id, status);
   }
 
   clientRefused(id: string, error: ConnectError): void {
-    this.#events.emit("clientRefused", id, error);
+    this.events.emit("clientRefused", id, error);
   }
 
   refuse(id: string, reason: string): void {
-    this.#roster.seats.get(id)?.counters.refuse(reason);
+    this.roster.seats.get(id)?.counters.refuse(reason);
   }
 
   /** The client stays in the room without us. Its seat is kept, so that a new hello buys no more snapshots. */
   disconnect(id: string, socket: Socket | undefined): void {
-    const seat = this.#roster.seats.get(id);
+    const seat = this.roster.seats.get(id);
     if (!seat || seat.connection.socket !== socket) return;
     seat.watches = true;
-    this.#roster.review(id);
+    this.roster.review(id);
   }
 
   /** The client has left the room. */
   remove(id: string): void {
-    this.#roster.seats.delete(id);
-    this.#roster.benched.delete(id);
-    this.#roster.review(id);
+    this.roster.seats.delete(id);
+    this.roster.benched.delete(id);
+    this.roster.review(id);
   }
 
   dispose(): void {
     this.stop();
-    this.environment.guard(() => this.#stepper?.dispose());
+    this.environment.guard(() => this.stepper?.dispose());
   }
 
-  #current(): WorldStepper<World, Input, Settings> {
-    this.#stepper ??= new WorldStepper(this.simulation, { seed: 0, settings: this.simulation.settings });
-    return this.#stepper;
+  private current(): WorldStepper<World, Input, Settings> {
+    this.stepper ??= new WorldStepper(this.simulation, { seed: 0, settings: this.simulation.settings });
+    return this.stepper;
   }
 
-  #nextTickMs(): number {
-    const { startMs, stopped } = this.#timeline;
+  private nextTickMs(): number {
+    const { startMs, stopped } = this.timeline;
     return startMs === undefined || stopped ? Infinity : startMs + (this.tick + 1) * this.simulation.tickMs;
   }
 
-  #tickInTime(): void {
-    const behindMs = this.environment.nowMs() - this.#nextTickMs();
-    if (behindMs > MAX_BEHIND_MS) this.#announce({ startMs: (this.#timeline.startMs as number) + behindMs });
-    this.#orFail(this.#step);
+  private tickInTime(): void {
+    const behindMs = this.environment.nowMs() - this.nextTickMs();
+    if (behindMs > MAX_BEHIND_MS) this.announce({ startMs: (this.timeline.startMs as number) + behindMs });
+    this.orFail(this.step);
   }
 
-  readonly #step = (): void => {
+  private readonly step = (): void => {
     const { hashEveryTicks = 1 } = this.options;
     const startMs = this.environment.nowMs();
-    const stepper = this.#current();
-    const next = this.#roster.gather(this.#last);
-    if (this.#timeline.stopped) return;
+    const stepper = this.current();
+    const next = this.roster.gather(this.last);
+    if (this.timeline.stopped) return;
     let thrown: { error: unknown } | undefined;
     try {
       stepper.step(next);
@@ -240,60 +240,60 @@ export class ServerMatch<World, Input, Settings> implements RollbackRoomApi<Worl
       // Reported last, so that a handler that stops the match finds this tick complete.
       thrown = { error };
     }
-    if (next.tick % hashEveryTicks === 0) next.hash = this.#repairs?.keep();
-    const writer = this.#writer.reset();
+    if (next.tick % hashEveryTicks === 0) next.hash = this.repairs?.keep();
+    const writer = this.writer.reset();
     writer.byte(TICK);
-    writeTick(writer, this.simulation.codec, next, this.#last);
-    this.#last = next;
+    writeTick(writer, this.simulation.codec, next, this.last);
+    this.last = next;
     const message = writer.bytes();
-    for (const { connection } of this.#roster.seats.values()) {
+    for (const { connection } of this.roster.seats.values()) {
       if (connection.started) connection.socket.send(message);
     }
-    this.#announcingTick = true;
-    this.#events.emit("tick", next, stepper.world);
-    this.#announcingTick = false;
-    for (const effect of this.#effects.splice(0)) this.#events.emit("effect", effect);
-    this.#counters.tickMs.add(this.environment.nowMs() - startMs);
-    if (this.#timeline.stopped) this.#emitStop();
+    this.announcingTick = true;
+    this.events.emit("tick", next, stepper.world);
+    this.announcingTick = false;
+    for (const effect of this.effects.splice(0)) this.events.emit("effect", effect);
+    this.counters.tickMs.add(this.environment.nowMs() - startMs);
+    if (this.timeline.stopped) this.emitStop();
     if (thrown) this.environment.report(thrown.error);
   };
 
-  #emitStop(): void {
-    if (!this.#repairs || this.#stopEmitted) return;
-    this.#stopEmitted = true;
-    this.#events.emit("stop");
+  private emitStop(): void {
+    if (!this.repairs || this.stopEmitted) return;
+    this.stopEmitted = true;
+    this.events.emit("stop");
   }
 
-  #serveSnapshots(): void {
-    const repairs = this.#repairs;
+  private serveSnapshots(): void {
+    const repairs = this.repairs;
     if (!repairs) return;
     const nowMs = this.environment.nowMs();
-    for (const seat of this.#roster.seats.values()) {
+    for (const seat of this.roster.seats.values()) {
       const { connection, snapshotAllowedMs } = seat;
-      if (connection.resyncFor === undefined || nowMs < snapshotAllowedMs || this.#timeline.error) continue;
-      this.#orFail(() => {
-        seat.snapshotAllowedMs = repairs.serve(connection, this.#last, nowMs, snapshotAllowedMs);
+      if (connection.resyncFor === undefined || nowMs < snapshotAllowedMs || this.timeline.error) continue;
+      this.orFail(() => {
+        seat.snapshotAllowedMs = repairs.serve(connection, this.last, nowMs, snapshotAllowedMs);
         seat.counters.snapshots++;
       });
     }
   }
 
   /** A world that cannot be made or saved cannot be shared, so the match ends, and everyone is told why. */
-  #orFail(run: () => void): void {
+  private orFail(run: () => void): void {
     try {
       run();
     } catch (error) {
-      this.#timeline.error = `The match has stopped. ${(error as Error)?.message ?? error}`;
-      if (this.#timeline.stopped) this.#announce({});
+      this.timeline.error = `The match has stopped. ${(error as Error)?.message ?? error}`;
+      if (this.timeline.stopped) this.announce({});
       this.stop();
       this.environment.report(error);
     }
   }
 
-  #announce(change: MatchSchedule): void {
+  private announce(change: MatchSchedule): void {
     const writer = new ByteWriter();
     writer.byte(TIMELINE);
-    writer.json(Object.assign(this.#timeline, change));
-    for (const { connection } of this.#roster.seats.values()) connection.socket.send(writer.bytes());
+    writer.json(Object.assign(this.timeline, change));
+    for (const { connection } of this.roster.seats.values()) connection.socket.send(writer.bytes());
   }
 }

@@ -14,14 +14,14 @@ export class ClientCounters {
   desyncs = 0;
   snapshots = 0;
   readonly refusals: Reasons = {};
-  readonly #room: MatchCounters;
+  private readonly room: MatchCounters;
 
   constructor(room: MatchCounters) {
-    this.#room = room;
+    this.room = room;
   }
 
   refuse(reason: string): void {
-    countReason(reason, this.refusals, this.#room.refusals);
+    countReason(reason, this.refusals, this.room.refusals);
   }
 }
 
