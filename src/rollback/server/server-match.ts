@@ -144,7 +144,8 @@ export class ServerMatch<World, Input, Settings> implements RollbackRoomApi<Worl
     if (!seat) return undefined;
     const { socket, queue } = seat.connection;
     const { open, silent } = socket;
-    const counts = { queuedInputs: queue.length, ...structuredClone(seat.counters) };
+    const { lateInputs, desyncs, snapshots, refusals } = seat.counters;
+    const counts = { queuedInputs: queue.length, lateInputs, desyncs, snapshots, refusals: { ...refusals } };
     return { connected: open, silent: open && silent, ...laneStats(socket.lanes), ...counts };
   }
 

@@ -14,11 +14,8 @@ export class ClientCounters {
   desyncs = 0;
   snapshots = 0;
   readonly refusals: Reasons = {};
-  private readonly room: MatchCounters;
 
-  constructor(room: MatchCounters) {
-    this.room = room;
-  }
+  constructor(private readonly room: MatchCounters) {}
 
   refuse(reason: string): void {
     countReason(reason, this.refusals, this.room.refusals);
