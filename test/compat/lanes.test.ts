@@ -48,7 +48,10 @@ describe.each(versions)("on Colyseus $name, a second WebSocket", (v) => {
     await world.expectExact(player);
 
     const [oldClient] = room.clients;
+    expect(logged).toEqual([]);
     await player.drop();
+    // From Node 22 on, a dropped socket fires an error, which colyseus.js logs.
+    expect(logged.splice(0).filter((line) => !line.includes("onError"))).toEqual([]);
     await player.reconnect();
     await until(() => player.net.stats.lane === "websocket");
     // A game may keep the client of the first connection. Colyseus points it at the new socket.

@@ -45,15 +45,16 @@ test("the tarball holds the build, the manual and the template, and nothing else
     /^(package\.json|README\.md|LICENSE|dist\/cjs\/package\.json)$/,
     /^dist\/(esm|cjs)\/(src|client-sdk)\/[\w/-]+\.(c?js|d\.c?ts)$/,
     /^docs\/[\w/-]+\.(md|png|jpg|webp|svg)$/,
+    /^docs\/wire-vectors\.json$/,
     /^example-room\/(?!node_modules)[\w/-]+\.(ts|test\.ts|html|css|md)$/,
   ];
   expect(paths.filter((path) => !wanted.some((pattern) => pattern.test(path)))).toEqual([]);
   expect(paths).toEqual(expect.arrayContaining(["LICENSE", "docs/commands.md", "example-room/arena/room.test.ts"]));
 });
 
-test("installing it brings one other package", () => {
+test("installing it brings one other package, and one of types alone", () => {
   const installed = readdirSync(join(bare, "node_modules")).filter((name) => !name.startsWith("."));
-  expect(installed).toEqual(["colyseus-netcode", "fflate"]);
+  expect(installed).toEqual(["@standard-schema", "colyseus-netcode", "fflate"]);
 });
 
 test.each([
