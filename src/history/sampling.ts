@@ -16,10 +16,16 @@ export function difference(from: number, to: number, period: number): number {
   return period === 0 ? direct : direct - Math.round(direct / period) * period;
 }
 
-function blendLinear(from: number, to: number, amount: number): number {
-  const direct = to - from;
-  if (Math.abs(direct) < ENDLESS) return from + direct * amount;
-  return amount < 1 ? from : to;
+/** A fraction comes in an object, and results go to an array, because a number would be boxed in each call. */
+interface Amount {
+  readonly fraction: number;
+}
+
+function blendLinear(from: Float64Array, to: Float64Array, at: number, by: Amount, out: Float64Array, k: number): void {
+  const start = from[at + k];
+  const direct = to[at + k] - start;
+  if (Math.abs(direct) < ENDLESS) out[k] = start + direct * by.fraction;
+  else out[k] = by.fraction < 1 ? start : to[at + k];
 }
 
 function blendAngle(from: number, to: number, amount: number, period: number): number {
@@ -33,13 +39,17 @@ function blendAngle(from: number, to: number, amount: number, period: number): n
 
 /** False if it is not finite. */
 export function normaliseQuaternion(row: Float64Array, at: number): boolean {
-  const squares = dot(row, at, row, at);
+  const x = row[at];
+  const y = row[at + 1];
+  const z = row[at + 2];
+  const w = row[at + 3];
+  const squares = x * x + y * y + z * z + w * w;
   if (!(squares < ENDLESS)) return false;
   const length = Math.sqrt(squares) || 1;
-  row[at] /= length;
-  row[at + 1] /= length;
-  row[at + 2] /= length;
-  row[at + 3] /= length;
+  row[at] = x / length;
+  row[at + 1] = y / length;
+  row[at + 2] = z / length;
+  row[at + 3] = w / length;
   return true;
 }
 
@@ -59,21 +69,20 @@ export function blendRows(
   blendRowsBy(layout, from, to, at, { fraction: amount }, out);
 }
 
-/** The same, for a loop over entities: a fraction that is passed by itself would be boxed in each call. */
+/** The same, for a loop over entities. */
 export function blendRowsBy(
   layout: TrackedType,
   from: Float64Array,
   to: Float64Array,
   at: number,
-  by: { readonly fraction: number },
+  by: Amount,
   out: Float64Array,
 ): void {
-  const amount = by.fraction;
   const { stride, periods, dimensions } = layout;
   // The position is written out, which halves the cost of drawing.
-  out[0] = blendLinear(from[at], to[at], amount);
-  out[1] = blendLinear(from[at + 1], to[at + 1], amount);
-  if (dimensions === 3) out[2] = blendLinear(from[at + 2], to[at + 2], amount);
+  blendLinear(from, to, at, by, out, 0);
+  blendLinear(from, to, at, by, out, 1);
+  if (dimensions === 3) blendLinear(from, to, at, by, out, 2);
   let k = dimensions;
   if (layout.rotation === "quaternion") {
     blendQuaternion(from, to, at + k, by, out, k);
@@ -81,8 +90,7 @@ export function blendRowsBy(
     if (normaliseQuaternion(out, k)) k += 4;
   }
   for (; k < stride; k++) {
-    const start = from[at + k];
-    const end = to[at + k];
-    out[k] = periods[k] === 0 ? blendLinear(start, end, amount) : blendAngle(start, end, amount, periods[k]);
+    if (periods[k] === 0) blendLinear(from, to, at, by, out, k);
+    else out[k] = blendAngle(from[at + k], to[at + k], by.fraction, periods[k]);
   }
 }
