@@ -1,4 +1,5 @@
 // The public calls that no other section times, each at a small size, a usual one and ten times that.
+
 import { mkdtempSync, readFileSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
@@ -21,6 +22,7 @@ import { openReplay, verifyReplay } from "colyseus-netcode/replay";
 import { withNetcode, withRollback } from "colyseus-netcode/server";
 import { syncTest } from "colyseus-netcode/testing";
 import { seededRandom } from "../../src/base/hash.js";
+import { clientOf } from "../support/internals.js";
 import { Room, schemaOf, simulate } from "./colyseus.js";
 import { mean, median, microseconds } from "./measure.js";
 import { report, row } from "./report.js";
@@ -114,13 +116,14 @@ async function stateSync(count: number, directory: string): Promise<Costs> {
   costs["net.update, predicting"] = median(updates);
   const { corrections } = net.stats;
   const shoves: number[] = [];
-  const receive = net.receive.bind(net);
-  net.receive = (reader) => shoves.push(microseconds(() => receive(reader)));
+  const client = clientOf(net);
+  const receive = client.receive.bind(client);
+  client.receive = (reader) => shoves.push(microseconds(() => receive(reader)));
   for (let i = 0; i < 12; i++) {
     own.x += 0.2;
     frame();
   }
-  delete net.receive;
+  delete client.receive;
   if (net.stats.corrections < corrections + 8) throw new Error("The shoves were not corrected.");
   costs["a frame's arrival, with a correction's replay"] = median(shoves.slice(3));
   costs["net.send"] = time((shot) => net.send("fire", shot), { before: aim });

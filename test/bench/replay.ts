@@ -12,6 +12,7 @@ import { openReplay, readReplay, verifyReplay } from "colyseus-netcode/replay";
 import { withNetcode, withRollback } from "colyseus-netcode/server";
 import { seededRandom } from "../../src/base/hash.js";
 import { ClipWriter } from "../../src/replay/record/clip-writer.js";
+import { hostOf } from "../support/internals.js";
 import { version } from "../support/versions.js";
 import { median, microseconds, retainedBytes } from "./measure.js";
 import { atMost, report, row } from "./report.js";
@@ -141,9 +142,9 @@ function meter(...methods) {
   const total = { us: 0, depth: 0 };
   for (const [object, name] of methods) {
     const method = object[name];
-    object[name] = (...values) => {
+    object[name] = function (...values) {
       let result;
-      const run = () => (result = method.apply(object, values));
+      const run = () => (result = method.apply(this, values));
       if (total.depth++ > 0) run();
       else {
         const start = process.hrtime.bigint();
@@ -221,9 +222,10 @@ const costRows = (name, recordingUs, workUs) => [
 
 async function stateRows(directory, size, spans) {
   const { sim, nets } = await stateRoom(directory, size);
-  const { host, recording } = sim.room.netcode;
+  const { recording } = sim.room.netcode;
+  const host = hostOf(sim.room);
   const name = `${size.clients} clients, ${size.monsters} monsters`;
-  const recorder = meter([host.witness.events, "emit"], [recording, "flush"]);
+  const recorder = meter([host.addOns.viewLog.events, "emit"], [recording, "flush"]);
   const work = meter([host, "tick"], [host, "patch"], [host, "message"], [recording, "flush"]);
   const [recordingUs, workUs] = await perTick(sim, [recorder, work], spans);
 
