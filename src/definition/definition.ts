@@ -252,6 +252,7 @@ export function defineNetcode<
     layout.check(!predict || !!codec, "predict needs an input in defineNetcode");
     const fields: unknown[] = [numbers, held, periods, scales, rotation, life, predicted, extrapolateMs, !simulate];
     if (updateMs) fields.push(updateMs);
+    if (layout.stream) fields.push(layout.stepsPerUnit);
     if (layout.lifeIsNegated || layout.loops.some(Boolean)) fields.push(layout.lifeIsNegated, layout.loops);
     fingerprint[`entities.${layout.name}`] = hashText(JSON.stringify([fields, hitboxes && describeHitboxes(hitboxes)]));
   }

@@ -9,6 +9,7 @@ import {
   rowWriter,
 } from "./access.js";
 import type { Hitboxes } from "./hitboxes.js";
+import { STEPS_PER_TURN, STEPS_PER_UNIT, type StreamSpec } from "./quantisation.js";
 import type { FieldKind, StepContext, TrackSpec } from "./track-spec.js";
 
 /** A `TrackSpec` with the game's types forgotten. */
@@ -16,6 +17,7 @@ export type LooseSpec = Omit<
   TrackSpec<Fields, string, string, string, string, Fields, unknown, Fields>,
   "predict" | "life" | "owner"
 > & {
+  stream?: StreamSpec;
   life?: string | { not: string };
   owner?: string | ((entity: object, id: string) => string | undefined);
   predict?: {
@@ -52,6 +54,10 @@ export class TrackedType implements Columns {
   readonly loops: number[] = [];
   readonly scales: number[];
   readonly predicted: Keys[];
+  /** Present if the package carries this type, and not Schema. */
+  readonly stream: StreamSpec | undefined;
+  /** For each number of a streamed type, the steps in one unit of its field. */
+  readonly stepsPerUnit: number[];
   readonly hitboxes: Hitboxes<Fields, string> | undefined;
   /** Fills a plain object from a row. */
   readonly write: RowWriter;
@@ -115,6 +121,8 @@ export class TrackedType implements Columns {
     this.check(!updateMs || !(predict || simulate), "updateMs is for types that have neither predict nor simulate");
     this.check(!predict || (Array.isArray(predict.fields) && !!predict.step), "predict needs fields and a step");
 
+    this.stream = spec.stream;
+    this.stepsPerUnit = spec.stream === undefined ? [] : this.quantise(spec.stream);
     this.predicted = predict?.fields.map(split) ?? [];
     this.hitboxes = spec.hitboxes;
     const rounders = [...this.numbers.map(() => orZero), ...this.held.map(() => toHeld)];
@@ -122,6 +130,24 @@ export class TrackedType implements Columns {
     this.write = rowWriter(this);
     this.readDecoded = rowReader(this, rounders, this.scales);
     this.readDrawn = rowReader(this, rounders, unscaled);
+  }
+
+  private quantise(stream: StreamSpec): number[] {
+    const { resolution, tolerance = 0, fields = {} } = stream ?? {};
+    const names = this.numbers.map((keys) => keys.join("."));
+    const isStep = (step = 0) => step >= 1e-12 && step <= 1e12;
+    this.check(isStep(resolution), "stream needs a resolution above 0, in world units, as in { resolution: 0.002 }");
+    this.check(tolerance >= 0 && tolerance <= 1, "stream.tolerance must be from 0 to 1");
+    for (const name in fields) {
+      this.check(
+        names.indexOf(name) >= this.dimensions && isStep(fields[name]),
+        `stream.fields.${name} must be a step above 0, for a tracked number that is not the position or "hold"`,
+      );
+    }
+    return names.map((name, k) => {
+      const step = k < this.dimensions ? resolution : (fields[name] ?? this.periods[k] / STEPS_PER_TURN);
+      return Math.abs(this.scales[k]) * (step ? 1 / step : STEPS_PER_UNIT);
+    });
   }
 
   check(holds: boolean, problem: string): void {

@@ -24,17 +24,20 @@ function forEachHash(
   visit: (life: Life, key: number, hash: number) => void,
 ): void {
   for (const { layout, lives } of history.tables) {
-    const words = new Int32Array(frame.rows[layout.index].buffer);
+    const subset = visible?.[layout.index];
+    const row = subset?.offsets && new Float64Array(layout.stride);
+    const words = new Int32Array((row ?? frame.rows[layout.index]).buffer);
     const held = frame.held[layout.index];
-    const slots = visible?.[layout.index];
     const wordCount = 2 * layout.stride;
     const heldCount = layout.held.length;
-    for (let slot = 0; slot < lives.length; slot++) {
-      const life = slots && slots[slot] !== 1 ? undefined : lives[slot];
+    for (let place = 0, count = (subset?.slots ?? lives).length; place < count; place++) {
+      const slot = subset ? subset.slots[place] : place;
+      const life = lives[slot];
       if (!life || life.born > frame.number || life.last < frame.number) continue;
       const key = foldText(fold(1, layout.index), life.id);
       let hash = key;
-      for (let k = 0; k < wordCount; k++) hash = fold(hash, words[slot * wordCount + k]);
+      if (row) subset.readRow(life, frame, row, place);
+      for (let k = 0, at = row ? 0 : slot * wordCount; k < wordCount; k++) hash = fold(hash, words[at + k]);
       for (let k = 0; k < heldCount; k++) {
         const value = held[slot * heldCount + k];
         hash = typeof value === "number" && value === (value | 0) ? fold(hash, value) : foldText(~hash, `${value}`);
@@ -84,7 +87,7 @@ export class Digests {
     forEachHash(this.history, frame, this.visibleAt?.(number), ({ born, table, slot }, key, hash) => {
       sums[2]++;
       sums[0] += hash;
-      if (born === number || (before && before[table.layout.index]?.[slot] !== 1)) sums[1] += key;
+      if (born === number || before?.[table.layout.index]?.has(slot) === false) sums[1] += key;
     });
     digest = { number, count: sums[2], sum: sums[0], begun: sums[1] };
     this.known.set(frame, digest);

@@ -1,10 +1,11 @@
 import type { Fields } from "../definition/access.js";
 import type { View } from "../wire/view.js";
 import type { Frame, History, Life, Table } from "./history.js";
-import { blendRows, blendRowsBy } from "./sampling.js";
+import { blendRows, blendRowsBy, normaliseQuaternion } from "./sampling.js";
+import type { Subset } from "./subset.js";
 
-/** For each type, a 1 for each slot that a client can see in a frame. Undefined where it sees all. */
-export type Visible = readonly (Uint8Array | undefined)[];
+/** For each type, what a client held in a frame. Undefined where it held all. */
+export type Visible = readonly (Subset | undefined)[];
 
 /** The view of a moment in history. A time outside history gives its nearest end. */
 export function viewAt(history: History, timeMs: number): View {
@@ -14,8 +15,6 @@ export function viewAt(history: History, timeMs: number): View {
   const fraction = from && to && sinceMs > 0 ? sinceMs / (to.timeMs - from.timeMs) : 0;
   return { frame: from?.number ?? -1, fraction, overMs: 0, aheadMs: sinceMs };
 }
-
-const NO_ROWS = new Float64Array(0);
 
 /**
  * The entities in one view, for one viewer. It only reads history, so any number can be held at once.
@@ -62,8 +61,17 @@ export class Picture {
   }
 
   /** True if a type's values may lie outside the span from `from` to `to`. */
-  leavesFrames({ layout: { spec } }: Table): boolean {
-    return spec.simulate !== undefined || (this.before !== undefined && !!spec.extrapolateMs);
+  leavesFrames(table: Table): boolean {
+    return table.layout.spec.simulate !== undefined || this.extrapolates(table) || this.isOff(table);
+  }
+
+  extrapolates({ layout }: Table): boolean {
+    return this.before !== undefined && !!layout.spec.extrapolateMs;
+  }
+
+  /** How far the viewer's positions in a frame may lie from those of history. */
+  slackOf({ layout: { index } }: Table): number {
+    return Math.max(this.visible?.[0]?.[index]?.slack ?? 0, this.visible?.[1]?.[index]?.slack ?? 0);
   }
 
   /** The frame that a present life blends towards, unless its type `leavesFrames`. */
@@ -103,7 +111,9 @@ export class Picture {
   private drawAll(table: Table): Map<string, Fields> {
     this.assertHeld();
     const scratch = new Float64Array(table.layout.stride);
-    const present = table.lives.filter((life): life is Life => life !== undefined && this.has(life));
+    const slots = this.visible?.[0]?.[table.layout.index]?.slots;
+    const lives = slots ? Array.from(slots, (slot) => table.lives[slot]) : table.lives;
+    const present = lives.filter((life): life is Life => life !== undefined && this.has(life));
     present.sort((a, b) => (a.id < b.id ? -1 : 1));
     return new Map(present.map((life) => [life.id, this.draw(life, {}, scratch)]));
   }
@@ -111,27 +121,42 @@ export class Picture {
   private blend(life: Life, out: Float64Array): void {
     const { layout } = life.table;
     const { index, stride, spec } = layout;
-    const { from, to, before, view } = this;
-    const rows = from?.rows[index] ?? NO_ROWS;
-    const at = life.slot * stride;
+    const { to, before, view } = this;
+    const from = this.from as Frame;
+    let other: Frame | undefined;
     if (spec.simulate === undefined && this.sees(1, life)) {
-      if (to !== undefined && life.last > view.frame) {
-        blendRowsBy(layout, rows, to.rows[index], at, view, out);
-        return;
-      }
-      if (before !== undefined && from !== undefined && spec.extrapolateMs && life.born < view.frame) {
-        const spanMs = from.timeMs - before.timeMs;
-        const amount = spanMs > 0 ? Math.min(view.overMs, spec.extrapolateMs) / spanMs : 0;
-        blendRows(layout, before.rows[index], rows, at, 1 + amount, out);
-        return;
-      }
+      if (to !== undefined && life.last > view.frame) other = to;
+      else if (spec.extrapolateMs && life.born < view.frame) other = before;
     }
-    for (let k = 0; k < stride; k++) out[k] = rows[at + k];
+    let rows = from.rows[index];
+    let otherRows = other === undefined ? rows : other.rows[index];
+    let at = life.slot * stride;
+    if (this.visible !== undefined && this.isOff(life.table)) {
+      const [held, otherHeld] = this.visible.map((visible) => visible?.[index] as Subset);
+      rows = held.readRow(life, from, new Float64Array(stride));
+      if (other) otherRows = otherHeld.readRow(life, other, new Float64Array(stride));
+      at = 0;
+    }
+    if (other === undefined) {
+      for (let k = 0; k < stride; k++) out[k] = rows[at + k];
+      // Its parts were rounded one by one.
+      if (layout.stream && layout.rotation === "quaternion") normaliseQuaternion(out, layout.dimensions);
+    } else if (other === to) blendRowsBy(layout, rows, otherRows, at, view, out);
+    else {
+      const spanMs = from.timeMs - other.timeMs;
+      const amount = spanMs > 0 ? Math.min(view.overMs, spec.extrapolateMs as number) / spanMs : 0;
+      blendRows(layout, otherRows, rows, at, 1 + amount, out);
+    }
+  }
+
+  /** Whether the viewer held any entity of a type otherwise than history has it. */
+  private isOff({ layout: { index } }: Table): boolean {
+    return !!(this.visible?.[0]?.[index]?.offsets ?? this.visible?.[1]?.[index]?.offsets);
   }
 
   /** `which` is 0 for the view's frame and 1 for its neighbour. */
   private sees(which: number, life: Life): boolean {
-    const slots = this.visible?.[which]?.[life.table.layout.index];
-    return slots === undefined || slots[life.slot] === 1;
+    const subset = this.visible?.[which]?.[life.table.layout.index];
+    return subset === undefined || subset.has(life.slot);
   }
 }

@@ -54,7 +54,7 @@ export class BroadPhase {
     const from = isSimulated ? this.simulatedRows(picture) : picture.from.rows[layout.index];
     const to = picture.to && !isSimulated ? picture.to.rows[layout.index] : from;
     const leavesFrames = picture.leavesFrames(this.table);
-    if (leavesFrames && !isSimulated) ray.radius += this.overshoot(picture);
+    if (leavesFrames && !isSimulated) ray.radius += this.marginIn(picture);
     const sieve = this.idleSieve ?? new RayFilter(layout, this.up);
     this.idleSieve = undefined;
     sieve.from = from;
@@ -77,15 +77,18 @@ export class BroadPhase {
       for (let slot = 0; slot < this.table.lives.length; slot++) visitor.visit(slot);
       return;
     }
-    const margin = picture.leavesFrames(this.table) ? this.overshoot(picture) : 0;
+    const margin = picture.leavesFrames(this.table) ? this.marginIn(picture) : 0;
     const wide = margin > 0 ? Array.from(box, (side, i) => (i < 3 ? side - margin : side + margin)) : box;
     const tree = this.treeFor(picture);
     if (tree) tree.within(wide, visitor);
     else this.scanBox(picture, wide, visitor);
   }
 
-  /** The farthest that extrapolation takes any entity from its place in the picture's frame. */
-  private overshoot({ history, view }: Picture): number {
+  /** The farthest that extrapolation, or a stream's tolerance, takes any entity from its place in the picture's frames. */
+  private marginIn(picture: Picture): number {
+    const { history, view } = picture;
+    const slack = picture.slackOf(this.table);
+    if (!picture.extrapolates(this.table)) return slack;
     const { index, stride, dimensions, spec } = this.table.layout;
     const { longest } = this;
     const [before, frame] = [history.frame(view.frame - 1), history.frame(view.frame)] as Frame[];
@@ -102,7 +105,8 @@ export class BroadPhase {
       longest.move = Math.sqrt(most);
     }
     const spanMs = frame.timeMs - before.timeMs;
-    return spanMs > 0 ? (longest.move * Math.min(view.overMs, spec.extrapolateMs ?? 0)) / spanMs : 0;
+    const amount = spanMs > 0 ? Math.min(view.overMs, spec.extrapolateMs ?? 0) / spanMs : 0;
+    return slack + (longest.move + 2 * slack) * amount;
   }
 
   /** Nothing bounds what `simulate` does, so it runs for every entity, but once for all the rays in a picture. */

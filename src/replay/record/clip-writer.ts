@@ -147,7 +147,8 @@ export class ClipWriter {
     const { layout } = life.table;
     const index = frame - this.frames[0].number;
     // A client that had not yet joined saw nothing.
-    const sees = (clientView: ClientView | undefined) => clientView?.visible?.[layout.index]?.[life.slot] === 1;
+    const sees = (clientView: ClientView | undefined) =>
+      !!clientView?.visible && clientView.visible[layout.index]?.has(life.slot) !== false;
     if (this.killerViews && !sees(this.killerViews[index])) return false;
     const { reveal } = this.request;
     return (

@@ -204,11 +204,11 @@ export class FrameWriter {
     }
     for (let index = 0; visible && index < types.length; index++) {
       const { roster } = types[index];
-      const slots = visible[index];
+      const subset = visible[index];
       for (let first = 0; first < roster.length; first += 8) {
         let hidden = 0;
-        for (let i = first; slots && i < first + 8 && i < roster.length; i++) {
-          if (slots[roster[i].slot] !== 1) hidden |= 1 << (i - first);
+        for (let i = first; subset && i < first + 8 && i < roster.length; i++) {
+          if (!subset.has(roster[i].slot)) hidden |= 1 << (i - first);
         }
         writer.byte(hidden);
       }

@@ -4,10 +4,9 @@ import { keepsHiddenEntities, memberFilter, seesField } from "../../colyseus/vie
 import { Digests } from "../../history/digest.js";
 import type { Frame, History, Life, Table } from "../../history/history.js";
 import type { Visible } from "../../history/picture.js";
+import { NOBODY, Subset } from "../../history/subset.js";
 import type { EntityKey } from "../../wire/stamp.js";
 import { planFor } from "./schema-state.js";
-
-const NO_SLOTS = new Uint8Array(0);
 
 export const keyOf = (life: Life): EntityKey => [life.table.layout.index, life.id];
 
@@ -33,7 +32,7 @@ export class Visibility {
     private readonly room: RoomLike,
     private readonly history: History,
   ) {
-    this.nothing = history.tables.map(() => NO_SLOTS);
+    this.nothing = history.tables.map(() => NOBODY);
     this.missed = history.tables.map(() => new WeakMap());
     this.digests = new Digests(history, this.at);
   }
@@ -41,7 +40,7 @@ export class Visibility {
   readonly at = (frame: number): Visible => this.frames.get(frame) ?? this.nothing;
 
   has(life: Life, frame: number): boolean {
-    return this.at(frame)[life.table.layout.index]?.[life.slot] === 1;
+    return this.at(frame)[life.table.layout.index]?.has(life.slot) ?? true;
   }
 
   /** `sources` has each type's collection. Adds to `resend` each life whose fields must go out again, in the next patch. */
@@ -56,7 +55,8 @@ export class Visibility {
     const isNewcomer = keepsHidden && (client !== this.client || !this.frames.has(frame.number - 1));
     this.client = client;
     const visible = this.history.tables.map((table) => {
-      const slots = new Uint8Array(table.lives.length);
+      if (table.layout.stream) return undefined;
+      const slots: number[] = [];
       const isMember = memberFilter(this.room, client, sources[table.layout.index]);
       for (const life of table.current) {
         const allowed = isMember(life.entity, life.id) && seesTrackedFields(this.room, client, life);
@@ -65,23 +65,23 @@ export class Visibility {
         const wasVisible = before?.entity === life.entity && this.has(before, frame.number - 1);
         if (isNewcomer) this.missed[table.layout.index].set(life.entity, false);
         if (keepsHidden ? this.catchUp(life, allowed, resend) : allowed) {
-          slots[life.slot] = 1;
+          slots.push(life.slot);
           if (!wasVisible) this.appeared.push(life);
         }
       }
-      this.noteGone(table, slots, frame);
-      return slots;
+      const subset = new Subset(Int32Array.from(slots));
+      this.noteGone(table, subset, frame);
+      return subset;
     });
     this.frames.set(frame.number, visible);
   }
 
-  private noteGone(table: Table, slots: Uint8Array, { number }: Frame): void {
-    const before = this.at(number - 1)[table.layout.index] ?? NO_SLOTS;
-    for (let slot = before.indexOf(1); slot >= 0; slot = before.indexOf(1, slot + 1)) {
-      if (slots[slot] === 1) continue;
+  private noteGone(table: Table, subset: Subset, { number }: Frame): void {
+    for (const slot of (this.at(number - 1)[table.layout.index] ?? NOBODY).slots) {
+      if (subset.has(slot)) continue;
       const life = table.lives[slot] as Life;
       const successor = table.lifeAt(life.id, number);
-      if (!successor || slots[successor.slot] !== 1) this.stale.push(life);
+      if (!successor || !subset.has(successor.slot)) this.stale.push(life);
     }
   }
 
