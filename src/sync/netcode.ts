@@ -50,7 +50,7 @@ interface Parts {
 export const partsOf = (host: StateSyncHost): Parts => ({
   host,
   hits: methodsOf(host.past.hits as Hits, ["setWalls", "animate", "onVerdict"]),
-  interest: host.interest && methodsOf(host.interest, ["follow", "centreOn"]),
+  interest: host.interest && methodsOf(host.interest, ["follow", "centreOn", "setRadius", "setImportance"]),
   looks: 0,
 });
 
@@ -82,8 +82,8 @@ export class Netcode<Game extends NetcodeDefinition = NetcodeDefinition, Client 
     return this[INTERNALS].parts.host.addOns.recording;
   }
 
-  /** Where clients' areas of interest are centred. It needs the `interest` option. */
-  get interest(): Interest {
+  /** Where each client's area of interest lies, and how large it is. It needs the `interest` option or a streamed type. */
+  get interest(): Interest<Game> {
     const { interest } = this[INTERNALS].parts;
     if (interest) return interest;
     throw new Error("netcode.interest: give withNetcode { interest: { StateView, radius } } first.");

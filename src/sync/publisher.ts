@@ -26,6 +26,8 @@ export interface Published extends EventRoom {
   readonly sessions: ReadonlyMap<string, Session>;
 }
 
+type Recorded = Pick<PublishedFrame, "frame" | "clockMs">;
+
 /** Makes each patch a frame: records it, and sends every client its stamp. */
 export class Publisher {
   /** The room's own clock at each frame in history, oldest first. */
@@ -78,7 +80,7 @@ export class Publisher {
       const changed = broadcast();
       this.collections.patched();
       // A room with no state encodes nothing, and one whose state has not changed sends no patch for a stamp to follow.
-      const news = this.news ?? this.record();
+      const news = this.news ?? this.announce(this.record());
       for (const session of this.room.sessions.values()) {
         this.stamp(session, news);
         session.steps = 0;
@@ -96,10 +98,11 @@ export class Publisher {
     const { port, interest, sessions } = this.room;
     port.guard(() => this.collections.mendCollections());
     prepareViewBuffers(port.room, this.collections.size);
+    const recorded = this.record();
     if (interest) port.guard(() => interest.update());
     port.guard(() => this.collections.mendViews((client) => sessions.get(client.sessionId)?.visibility));
     port.guard(() => admitStreams(port.room));
-    this.news = this.record();
+    this.news = this.announce(recorded);
   };
 
   private stamp(session: Session, news: PublishedFrame): void {
@@ -113,8 +116,8 @@ export class Publisher {
     session.stamp(news, owned);
   }
 
-  private record(): PublishedFrame {
-    const { port, timeline, recorder, stepper, sessions } = this.room;
+  private record(): Recorded {
+    const { port, timeline, recorder, stepper } = this.room;
     const { history } = recorder;
     const clockMs = port.nowMs();
     const frame = recorder.record(timeline.dateFrame(clockMs, sinceGameStepMs(port.room)));
@@ -122,7 +125,13 @@ export class Publisher {
     this.clockTimes.push(roomClockMs(port.room));
     while (this.clockTimes.length > history.frames.length) this.clockTimes.shift();
     stepper.forgetOwners();
+    return { frame, clockMs };
+  }
 
+  /** Call after the last change to any view. */
+  private announce({ frame, clockMs }: Recorded): PublishedFrame {
+    const { port, timeline, recorder, sessions } = this.room;
+    const { history } = recorder;
     const { sources } = this.collections;
     for (const client of hasFilters(port.room) ? port.room.clients : []) {
       const session = sessions.get(client.sessionId);

@@ -4,7 +4,7 @@ import type { NetcodeDefinition } from "../definition/definition.js";
 import { mixIn } from "../server/room-adapter.js";
 import { RoomSetup, type TakesOptions } from "../server/room-options.js";
 import { StateSyncHost } from "./host.js";
-import { radiiOf } from "./interest/interest-options.js";
+import { managedTypes } from "./interest/interest-options.js";
 import { Netcode, partsOf } from "./netcode.js";
 import { type NetcodeOptions, resolveSettings } from "./settings.js";
 
@@ -24,10 +24,8 @@ export function withNetcode<Base extends RoomClass, Game extends NetcodeDefiniti
   if (!game?.layouts) throw new Error("withNetcode: the second argument must come from defineNetcode.");
   const settle = (chosen: NetcodeOptions) => {
     const settings = resolveSettings(chosen);
-    if (settings.interest) {
-      radiiOf(game, settings.interest);
-      checkView(new settings.interest.StateView());
-    }
+    if (settings.interest) managedTypes(game, settings.interest);
+    if (settings.interest?.StateView) checkView(new settings.interest.StateView());
     return settings;
   };
   // A mistake shows at start-up, and not with the first room.

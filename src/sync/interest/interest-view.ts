@@ -1,13 +1,14 @@
 import { pointAtPlace } from "../../colyseus/collections.js";
 import { DEFAULT_TAG } from "../../colyseus/schema.js";
 import { forgetInView, type StateViewLike } from "../../colyseus/views.js";
-import type { InterestIndex } from "./interest-index.js";
+import type { Life } from "../../history/history.js";
+import type { SchemaPopulation } from "./schema-population.js";
 
 /** An entity in range, as of the last round in which it was. */
 interface Entry {
   round: number;
-  readonly index: InterestIndex;
-  readonly id: string;
+  readonly population: SchemaPopulation;
+  readonly life: Life;
 }
 
 /**
@@ -46,21 +47,16 @@ export class InterestView {
     };
   }
 
-  holds(entity: object): boolean {
-    return this.inRange.has(entity);
-  }
-
-  want(index: InterestIndex, place: number, round: number): void {
-    const entity = index.entities[place];
-    const id = index.ids[place];
+  want(population: SchemaPopulation, life: Life, round: number): void {
+    const { entity, id } = life;
     const entry = this.inRange.get(entity);
     if (!entry && (!this.isWatched || this.leaving.has(entity))) return;
-    if (entry?.id === id && entry.index === index) entry.round = round;
-    else this.inRange.set(entity, { round, index, id });
+    if (entry?.life === life) entry.round = round;
+    else this.inRange.set(entity, { round, population, life });
     if (!this.view.has(entity)) {
       // Before schema 5, removing a tag takes the whole entity out of the view.
       if (!entry) this.pinned.delete(entity);
-      pointAtPlace(index.source as object, entity, id);
+      pointAtPlace(population.source as object, entity, id);
       this.add(entity);
     } else if (!entry && !this.pinned.has(entity)) {
       // The game added it before the view was wrapped.
@@ -75,10 +71,9 @@ export class InterestView {
       if (entry.round === round) continue;
       this.inRange.delete(entity);
       if (this.pinned.get(entity)?.size) continue;
-      const { index, id } = entry;
-      const isInPlace = index.map ? index.map.get(id) === entity : index.has(entity);
-      if (isInPlace) {
-        pointAtPlace(index.source as object, entity, id);
+      const { population, life } = entry;
+      if (life.last === population.frame) {
+        pointAtPlace(population.source as object, entity, life.id);
         this.remove(entity);
         this.leaving.add(entity);
       } else if (isInState(entity)) forgetInView(view, entity);

@@ -102,7 +102,7 @@ export class CollectionWatch {
     if (isEdited) this.relink();
   }
 
-  /** Call before each patch, after the last change to any view. */
+  /** Call before each patch, after its frame is recorded and the last change to any view. */
   mendViews(visibilityOf: (client: ClientLike) => Visibility | undefined): void {
     for (const client of this.room.clients) {
       if (!isJoined(client)) continue;
@@ -182,7 +182,7 @@ export class CollectionWatch {
   private mendView(watched: Watched, view: StateViewLike, isReplaced: boolean, visibility?: Visibility): void {
     const { table, source, members, arrived, left } = watched;
     if (!source) return;
-    const frame = this.history.newest?.number ?? -1;
+    const frame = (this.history.newest?.number ?? 0) - 1;
     const wasSent = (key: unknown, entity: object) => {
       const life = table.lifeAt(key === entity ? this.state.idOf(entity) : (key as string), frame);
       return life?.entity === entity && !!visibility?.has(life, frame);
