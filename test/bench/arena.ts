@@ -65,7 +65,7 @@ export const directionOf = ({ yaw, pitch }) => [
 /** What is the same on every side. A room calls `tickWorld` once a tick and `landed` once a shot. */
 const arenaOn = (Base) =>
   class extends Base {
-    tally = { shots: 0, hits: 0, tickTimes: undefined as number[] | undefined };
+    tally = { shots: 0, hits: 0, mismatches: 0, tickTimes: undefined as number[] | undefined };
     random = seededRandom(1);
     bodies = [];
     moving = [];
@@ -159,6 +159,7 @@ const ours = {
       this.netcode.onTick(({ dt }) => this.tickWorld(dt));
       this.netcode.onAction("fire", (_, shot, seen) => {
         const verdict = seen.confirmHitscan(shot, RIFLE);
+        if (verdict.adjusted === "mismatch") this.tally.mismatches++;
         this.landed(verdict.hit && verdict.entity);
       });
     }

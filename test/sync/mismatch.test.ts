@@ -1,12 +1,15 @@
 import { defineNetcode, track } from "colyseus-netcode";
 import { withNetcode } from "colyseus-netcode/server";
-import { describe, expect, test } from "vitest";
+import { describe, expect, test, vi } from "vitest";
+import { groupHashes } from "../../src/history/digest.js";
 import { forge } from "../support/forge.js";
-import { clientOf } from "../support/internals.js";
+import { clientOf, hostOf } from "../support/internals.js";
 import { Looks } from "../support/looks.js";
 import { defineRange, fireEvery, silenceWarnings, simulate, simulateRange, withTarget } from "../support/range.js";
 import { version, versions } from "../support/versions.js";
 import { silenceSchema, startWorld } from "./edits.js";
+
+vi.mock("../../src/history/digest.js", { spy: true });
 
 const HARMS = {
   different: (state) => (state.red.get("victim").x = 99),
@@ -156,5 +159,53 @@ describe("a client that lies about what it holds", () => {
     expect(repairs.map(([, id]) => id)).not.toContain("secret");
     expect(warnings).toHaveLength(1);
     expect(warnings[0]).not.toContain("\n");
+  });
+});
+
+describe("clients that always differ", () => {
+  /** The server's work in 12 s. The clients list nothing in `groups`. */
+  async function workFor({ targets, clients = 1, groups = 0 }) {
+    silenceWarnings();
+    const game = defineRange();
+    const { sim, room, join } = await simulateRange({ game });
+    room.patchRate = 200;
+    const players = [];
+    for (let i = 0; i < clients; i++) players.push(await join({ fps: 10 }));
+    const lies = [{ kind: "listing", listing: [[...Array(groups).keys()], []] }, { kind: "mismatch" }];
+    let mostBegun = 0;
+    for (const player of players) {
+      forge(player, game, (record) =>
+        record.kind === "listing" ? lies : record.kind === "pong" ? [record, lies[1]] : [record],
+      );
+      clientOf(player.net).hooks.on(
+        "stamp",
+        ({ extras }) => (mostBegun = Math.max(mostBegun, extras?.repairs?.length ?? 0)),
+      );
+    }
+    for (let i = 0; i < targets; i++) {
+      room.addTarget(`${i}`, { x: i });
+      if (i % 150 === 149) room.broadcastPatch();
+    }
+    const { history } = hostOf(room).recorder;
+    groupHashes.mockClear();
+    sim.advance(12_000);
+    const searches = groupHashes.mock.calls.filter(([searched]) => searched === history).length;
+    return { hashed: searches * targets, mostBegun };
+  }
+
+  test.each([4000, 12_000])("each cost the same hashing among %i entities", async (targets) => {
+    const { hashed } = await workFor({ targets });
+    expect(hashed).toBeGreaterThan(0);
+    expect(hashed).toBeLessThanOrEqual(40_000 + 12 * 4000 + targets);
+  });
+
+  test("share the search of a frame", async () => {
+    const { hashed } = await workFor({ targets: 100, clients: 6 });
+    expect(hashed).toBeGreaterThan(0);
+    expect(hashed).toBeLessThanOrEqual(100 * (12_000 / 200));
+  });
+
+  test("are each repaired a few entities at a time", async () => {
+    expect((await workFor({ targets: 2000, groups: 500 })).mostBegun).toBe(32);
   });
 });

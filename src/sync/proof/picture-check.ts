@@ -1,5 +1,5 @@
 import type { ClientLike } from "../../colyseus/room.js";
-import { type Digests, groupHashes, shortSum } from "../../history/digest.js";
+import { type Digests, shortSum } from "../../history/digest.js";
 import type { Frame } from "../../history/history.js";
 import type { Listing } from "../../wire/packet.js";
 import type { StampExtras } from "../../wire/stamp.js";
@@ -7,6 +7,7 @@ import type { View } from "../../wire/view.js";
 import type { Visibility } from "../state/visibility.js";
 import type { Mismatch, MismatchLog } from "./mismatches.js";
 import { Repairs } from "./repairs.js";
+import { type Search, searchOf } from "./search.js";
 
 /** By the room's time, so that all clients are checked on the same frames and those are hashed once. */
 const CHECK_EVERY_MS = 500;
@@ -14,13 +15,11 @@ const CHECK_EVERY_MS = 500;
 /** What searches and repairs may add to one client's stamps. It is all that a client gains by feigning mismatches. */
 const BYTES_PER_MS = 8;
 const MAX_SAVED_BYTES = 32_000;
-/** A search hashes every entity, so it counts as at least this. */
+/** A search and its listing count as at least this. */
 const SEARCH_BYTES = 2000;
-
-/** Small groups let a listing cover many of them. Past this many, they grow as far as a listing can hold. */
-const USUAL_GROUP = 4;
-const USUAL_MAX_GROUPS = 1024;
-const LARGEST_GROUP = 48;
+/** A search hashes all that a client sees, so the larger the world, the longer the wait for the next. */
+const SEARCHED_PER_MS = 4;
+const MAX_SAVED_SEARCHED = 40_000;
 
 /** What checking pictures needs from the room. */
 export interface CheckingRoom {
@@ -42,10 +41,12 @@ export class PictureCheck {
   private readonly repairs: Repairs;
   private isSuspect = false;
   /** The groups of the search that awaits its listing. */
-  private groups: ReturnType<typeof groupHashes> | undefined;
+  private groups: Search["groups"] | undefined;
   private searchedFrame = -1;
   private period = -1;
   private savedBytes = MAX_SAVED_BYTES;
+  /** Entities that may yet be hashed. One search may run it into debt. */
+  private savedSearched = MAX_SAVED_SEARCHED;
   private savedAtMs = 0;
 
   constructor(
@@ -82,6 +83,8 @@ export class PictureCheck {
     };
     for (const index of new Set(indexes)) {
       for (const [{ table, id }, hash] of groups[index]?.members ?? []) {
+        // What is left of the listing was not compared, so it is not known to be extra.
+        if (repairs.isFull) return;
         const type = table.layout.index;
         const theirs = listed[type].get(id);
         listed[type].delete(id);
@@ -100,11 +103,14 @@ export class PictureCheck {
     if (!isDue && !this.isSuspect && repairs.isIdle) return given;
 
     const extras = given ?? {};
-    this.savedBytes = Math.min(MAX_SAVED_BYTES, this.savedBytes + (clockMs - this.savedAtMs) * BYTES_PER_MS);
+    const sinceMs = clockMs - this.savedAtMs;
+    this.savedBytes = Math.min(MAX_SAVED_BYTES, this.savedBytes + sinceMs * BYTES_PER_MS);
+    this.savedSearched = Math.min(MAX_SAVED_SEARCHED, this.savedSearched + sinceMs * SEARCHED_PER_MS);
     this.savedAtMs = clockMs;
     this.savedBytes -= repairs.write(extras, frame, this.viewer.visibility, this.savedBytes);
     // Half is kept for the repairs that a search leads to.
-    if (this.isSuspect && this.savedBytes >= MAX_SAVED_BYTES / 2) extras.sums = this.search(frame);
+    const maySearch = this.savedBytes >= MAX_SAVED_BYTES / 2 && this.savedSearched > 0 && !repairs.isBehind;
+    if (this.isSuspect && maySearch) extras.sums = this.search(frame);
     else if (isDue) extras.sums = [shortSum(this.digests.of(frame).sum, frame)];
     return given ?? (Object.keys(extras).length > 0 ? extras : undefined);
   }
@@ -114,15 +120,12 @@ export class PictureCheck {
   }
 
   private search(frame: Frame): number[] {
-    const { history, visibleAt } = this.digests;
-    // Only what the client sees is counted, or the number of groups would tell how much is hidden.
-    const { count } = this.digests.of(frame);
-    const groups = Math.ceil(Math.max(2, Math.min(count / USUAL_GROUP, USUAL_MAX_GROUPS), count / LARGEST_GROUP));
-    this.groups = groupHashes(history, frame, visibleAt?.(frame.number), groups);
+    const { groups, sums, entities, bytes } = searchOf(this.digests, frame);
+    this.groups = groups;
     this.isSuspect = false;
     this.searchedFrame = frame.number;
-    const sums = this.groups.map(({ sum }) => shortSum(sum, frame));
-    this.savedBytes -= Math.max(SEARCH_BYTES, JSON.stringify(sums).length);
+    this.savedBytes -= Math.max(SEARCH_BYTES, bytes);
+    this.savedSearched -= entities;
     return sums;
   }
 }

@@ -7,6 +7,8 @@ import type { Visibility } from "../state/visibility.js";
 
 /** Each is looked at in every frame, even while it costs no bytes. */
 const MAX_REPAIRS = 512;
+/** In one stamp, so that many clients which begin to differ at once do not hold up a tick. */
+const MAX_BEGUN = 32;
 
 interface Repair {
   readonly type: number;
@@ -15,6 +17,18 @@ interface Repair {
   readonly isExtra: boolean;
   /** The values that the client has been sent. */
   sent: unknown[] | undefined;
+}
+
+/** Whether a life's fields are as they were in an earlier frame. It spares most repairs all further work. */
+function isAtRest({ table: { layout }, slot, born }: Life, before: Frame | undefined, frame: Frame): boolean {
+  if (!before || born > before.number) return false;
+  const { index, stride, held } = layout;
+  const from = decodedRows(before, index);
+  const to = decodedRows(frame, index);
+  for (let k = slot * stride; k < (slot + 1) * stride; k++) if (from[k] !== to[k]) return false;
+  for (let k = slot * held.length; k < (slot + 1) * held.length; k++)
+    if (before.held[index][k] !== frame.held[index][k]) return false;
+  return true;
 }
 
 /** A life's tracked fields in the newest frame, as a client decodes them. */
@@ -35,7 +49,11 @@ function decodedValues({ table: { layout }, slot, entity }: Life, frame: Frame):
  * works whatever the fault was and costs no other client anything.
  */
 export class Repairs {
+  /** Whether the last stamp left some yet to begin, which a search would only find again. */
+  isBehind = false;
   private readonly repairs = new Map<string, Repair>();
+  /** The number of the last frame that was written. */
+  private written = -1;
 
   constructor(private readonly history: History) {}
 
@@ -43,10 +61,14 @@ export class Repairs {
     return this.repairs.size === 0;
   }
 
+  get isFull(): boolean {
+    return this.repairs.size >= MAX_REPAIRS;
+  }
+
   /** False if the entity is being repaired already, or too many are. */
   add(type: number, id: string, isExtra: boolean): boolean {
     const key = `${type} ${id}`;
-    if (this.repairs.has(key) || this.repairs.size >= MAX_REPAIRS) return false;
+    if (this.isFull || this.repairs.has(key)) return false;
     this.repairs.set(key, { type, id, isExtra, sent: undefined });
     return true;
   }
@@ -55,10 +77,14 @@ export class Repairs {
   write(extras: StampExtras, frame: Frame, visibility: Visibility | undefined, maxBytes: number): number {
     const { repairs } = this;
     let bytes = 0;
-    const wasFull = repairs.size >= MAX_REPAIRS && [...repairs.values()].every(({ sent }) => sent);
+    let begun = 0;
+    const before = this.history.frame(this.written);
+    this.written = frame.number;
+    const wasFull = this.isFull && [...repairs.values()].every(({ sent }) => sent);
     for (const [key, repair] of wasFull ? [] : repairs) {
       if (bytes > maxBytes) break;
       const { type, id, isExtra, sent } = repair;
+      if (!sent && ++begun > MAX_BEGUN) break;
       const life = this.history.tables[type].lifeAt(id, frame.number);
       const isVisible = life && (visibility?.has(life, frame.number) ?? true);
       if (!isVisible || isExtra) repairs.delete(key);
@@ -66,6 +92,7 @@ export class Repairs {
         (extras.hide ??= []).push([type, id]);
         bytes += sizeOfItem([type, id]);
       } else if (isVisible && !isExtra) {
+        if (sent && isAtRest(life, before, frame)) continue;
         const values = (repair.sent = decodedValues(life, frame));
         const fields = values.flatMap((value, k) => (sent && value === sent[k] ? [] : [k, value]));
         if (fields.length === 0) continue;
@@ -75,6 +102,7 @@ export class Repairs {
         bytes += sizeOfItem([type, id, ...fields]) + (state ? sizeOfItem([type, id, ...state]) : 0);
       }
     }
+    this.isBehind = begun > MAX_BEGUN;
     // The client has written the values to its state, which mends most entities for good. A search finds the rest.
     if (wasFull || bytes > maxBytes) {
       extras.repairsEnd = true;

@@ -1,6 +1,7 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { seededRandom } from "../../../src/base/hash.js";
-import { directionOf, muzzleOf } from "../arena.js";
+import { clientOf } from "../../support/internals.js";
+import { directionOf, muzzleOf, type Pilot } from "../arena.js";
 import { sdk } from "../colyseus.js";
 import { hands } from "../hands.js";
 import { answer, games, HOST, SHOTS_A_SECOND } from "./process.js";
@@ -10,9 +11,20 @@ const FRAME_MS = 1000 / 60;
 const GROUPS = 8;
 const SHOT_EVERY_FRAMES = 60 / SHOTS_A_SECOND;
 
+/** Makes a bot that decodes nothing answer the server as an honest client does, with the hashes of one that decodes. */
+function borrowHashes(net, lender): void {
+  const stop = clientOf(net).hooks.on("stamp", () => {
+    stop();
+    const { stream } = clientOf(net);
+    const { history, digests } = clientOf(lender).stream.receiver;
+    stream.receiver.digests.of = ({ timeMs }) => digests.of(history.frameAt(timeMs));
+    // The lender may not have the newest frame yet. An honest client answers a check with silence.
+    stream.check = () => {};
+  });
+}
+
 /** `state` is what the bot aims by. */
-function bot(side: string, room, state, seed: number): (nowMs: number) => void {
-  const pilot = games[side].connect(room);
+function bot(pilot: Pilot, room, state, seed: number): (nowMs: number) => void {
   const nextControls = hands(seed);
   const random = seededRandom(~seed);
   let frames = seed;
@@ -48,7 +60,14 @@ answer({
       }
     }
     await sleep(500);
-    const bots = seats.map(({ room, eyes }, i) => bot(side, room, eyes.state, i + 1));
+    const pilots = new Map<object, Pilot>();
+    for (const { room, eyes } of seats) {
+      pilots.set(room, games[side].connect(room));
+      if (side !== "ours" || room === eyes) continue;
+      while (!clientOf(pilots.get(eyes).net).stream) await sleep(10);
+      borrowHashes(pilots.get(room).net, pilots.get(eyes).net);
+    }
+    const bots = seats.map(({ room, eyes }, i) => bot(pilots.get(room), room, eyes.state, i + 1));
     for (let group = 0; group < GROUPS; group++) {
       let dueMs = performance.now() + (group * FRAME_MS) / GROUPS;
       const frame = () => {

@@ -45,6 +45,7 @@ async function compare(sides: string[], crowd: Crowd, seconds: number, rounds: n
     shots: [
       of("Shots per player", "/s", ({ shots }) => shots),
       of("Shots that hit", "%", ({ shots, hits }) => (100 * hits) / shots),
+      of("Shots whose picture differed", "%", ({ shots, mismatches }) => (100 * mismatches) / shots),
     ],
     rest: [
       of("Share of a core in use", "%", ({ cpuUs, players }) => (cpuUs * players) / 10_000),
@@ -79,12 +80,13 @@ export default async function benchLoad(options: { seconds?: string; rooms?: str
     ],
   );
 
-  const huge = await compare(SIDES, { rooms: 1, players: 100, drones: 10_000 }, seconds, 1);
+  const huge = await compare([...SIDES, "broken"], { rooms: 1, players: 100, drones: 10_000 }, seconds, 1);
   report(
     "One room of 100 players and 10,000 entities",
     [huge.cpu, ...huge.rest, ...huge.shots],
     [
       `One entity in ${MOVING_DRONES} moves. Every bot is sent the whole state, and one decodes it for all.`,
+      'The others prove their pictures with that one\'s hashes. "broken" is ours with 99 bots that always differ.',
       "A side with fewer than 60 ticks a second did not keep up, so its CPU is what it could get, not what it needs.",
     ],
   );

@@ -30,6 +30,7 @@ function totals() {
     down: sum(sockets, (socket) => socket.bytesWritten),
     shots: sum(rooms, (room) => room.tally.shots),
     hits: sum(rooms, (room) => room.tally.hits),
+    mismatches: sum(rooms, (room) => room.tally.mismatches ?? 0),
   };
 }
 
@@ -60,6 +61,7 @@ answer({
       down: perPlayer("down"),
       shots: perPlayer("shots"),
       hits: perPlayer("hits"),
+      mismatches: perPlayer("mismatches"),
       tickRate: mean(tickTimes.map((times) => times.length)) / elapsed,
       lateMs: quantile(tickTimes.flatMap(lateness), 0.99),
       retainedKb: (retainedBytes() - idleBytes) / players / 1000,
