@@ -49,7 +49,8 @@ describe("the choice of a streamed type's entities", () => {
           const squares = own.map((unit) => axes.reduce((sum, axis) => sum + (mob[axis] - unit[axis]) ** 2, 0));
           const distance = Math.sqrt(Math.min(...squares));
           if (distance > client.radius * (client.had.has(mob) ? 1.1 : 1)) continue;
-          expected.set(id, Math.min(distance / client.importance, Number.MAX_SAFE_INTEGER));
+          const remoteness = Math.min(Math.max(distance / client.importance, 1e-12), Number.MAX_SAFE_INTEGER);
+          expected.set(id, mob.owner === client.id ? 0 : remoteness);
         }
         const chosen = world.select(client.id);
         expect([...chosen.keys()].sort()).toEqual([...expected.keys()].sort());
@@ -69,7 +70,7 @@ describe("the choice of a streamed type's entities", () => {
       .set("lost", { x: -Infinity, y: Infinity });
     world.record();
     expect(Object.fromEntries(world.select("player"))).toEqual({ player: 0, mob: 5, lost: Number.MAX_SAFE_INTEGER });
-    expect(Object.fromEntries(world.select("spectator"))).toEqual({ player: 0, mob: 0, lost: 0 });
+    expect(Object.fromEntries(world.select("spectator"))).toEqual({ player: 1, mob: 1, lost: 1 });
   });
 
   test("a client always has its own, and keeps its area when that is nowhere", () => {

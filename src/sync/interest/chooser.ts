@@ -6,7 +6,10 @@ import type { Population } from "./population.js";
 export interface Selection {
   count: number;
   slots: Int32Array;
-  /** The distance to the client's nearest centre, over its importance for the type. 0 for its own. Always finite. */
+  /**
+   * The distance to the client's nearest centre, or 1 if it has none, over its importance for the type.
+   * It is always finite, and 0 only for the client's own.
+   */
   remoteness: Float64Array;
 }
 
@@ -23,7 +26,8 @@ export class Choice {
 }
 
 const ORIGIN: readonly Vec3[] = [[0, 0, 0]];
-/** The remoteness of what is further, or nowhere. */
+/** The bounds of remoteness. What is nowhere has the second. */
+const NEAREST = 1e-12;
 const FURTHEST = Number.MAX_SAFE_INTEGER;
 
 /** Chooses the entities of one type for one client after another. Its cost follows what is in range. */
@@ -65,7 +69,7 @@ export class Chooser implements Selection {
       const grid = population.gridFor(reach);
       this.merge(grid.within(centre, reach), grid.slots, grid.squares, choice);
     }
-    if (isEverywhere) this.remoteness.fill(0, 0, this.count);
+    if (isEverywhere) this.remoteness.fill(1, this.owned, this.count);
   }
 
   /** Drops each listed entity that fails a test, unless it is the client's own. */
@@ -87,10 +91,10 @@ export class Chooser implements Selection {
     if (choice.slots.length < count) choice.slots = new Int32Array(count + (count >> 1));
     const kept = choice.slots;
     const scale = 1 / choice.importance;
-    for (let i = 0; i < count; i++) {
-      kept[i] = slots[i];
+    for (let i = 0; i < count; i++) kept[i] = slots[i];
+    for (let i = this.owned; i < count; i++) {
       const scaled = Math.sqrt(remoteness[i]) * scale;
-      remoteness[i] = scaled >= 0 && scaled < FURTHEST ? scaled : FURTHEST;
+      remoteness[i] = scaled < NEAREST ? NEAREST : scaled <= FURTHEST ? scaled : FURTHEST;
     }
     choice.count = count;
     choice.frame = this.population.frame;
