@@ -82,11 +82,16 @@ export function typed<Data = void>(): StandardSchemaV1<NoInfer<Data>> {
 export const isSchema = (value: unknown): value is StandardSchemaV1 =>
   !!(value as Partial<StandardSchemaV1> | undefined)?.["~standard"]?.validate;
 
+/** Those of either kind of definition. */
+export type AnyMessages = Partial<Messages> & { readonly commands?: MessageSchemas };
+
 /** The schema of a message, unless its kind is not declared. Throws on a name that the declaration lacks. */
-export function schemaOf(messages: Messages, kind: keyof Messages, name: string): StandardSchemaV1 | undefined {
+export function schemaOf(messages: AnyMessages, kind: keyof AnyMessages, name: string): StandardSchemaV1 | undefined {
   const schemas = messages[kind];
   if (!schemas || Object.hasOwn(schemas, name)) return schemas?.[name];
   throw new Error(
-    `"${name}" is not among the ${kind} of defineNetcode, which are: ${Object.keys(schemas).join(", ")}.`,
+    `"${name}" is not among the ${kind} of ${definerOf(kind)}, which are: ${Object.keys(schemas).join(", ") || "none"}.`,
   );
 }
+
+export const definerOf = (kind: keyof AnyMessages) => (kind === "commands" ? "defineSimulation" : "defineNetcode");

@@ -8,6 +8,7 @@ import {
   rowReader,
   rowWriter,
 } from "./access.js";
+import { FIELD_KINDS, loopOf, periodOf } from "./field-kinds.js";
 import type { Hitboxes } from "./hitboxes.js";
 import { STEPS_PER_TURN, STEPS_PER_UNIT, type StreamSpec } from "./quantisation.js";
 import type { FieldKind, StepContext, TrackSpec } from "./track-spec.js";
@@ -27,8 +28,6 @@ export type LooseSpec = Omit<
 };
 
 export const MAX_EXTRAPOLATE_MS = 1000;
-
-const PERIODS: Partial<Record<string, number>> = { linear: 0, angle: 2 * Math.PI, degrees: 360 };
 
 const split = (name: string): Keys => name.split(".");
 
@@ -78,19 +77,15 @@ export class TrackedType implements Columns {
     this.check(!spec.life || typeof life === "string", 'life is a field such as "alive", or { not: "dead" }');
     const names = new Set<string | undefined>();
     const add = (field: string | undefined, kind: FieldKind) => {
-      const loop = (typeof kind === "object" && kind?.loop) || 0;
-      const period = Number.isFinite(loop) && loop > 0 ? loop : PERIODS[kind as string];
+      const period = periodOf(kind);
       this.check(typeof field === "string", "position and rotation take field names");
       this.check(!names.has(field), `"${field}" is listed twice`);
-      this.check(
-        kind === "hold" || period !== undefined,
-        `"${field}" must be "linear", "angle", "degrees", "hold" or { loop: a length above 0 }`,
-      );
+      this.check(kind === "hold" || period !== undefined, `"${field}" ${FIELD_KINDS}`);
       names.add(field);
       (period === undefined ? this.held : this.numbers).push(split(field as string));
       if (period === undefined) return;
       this.periods.push(period);
-      this.loops.push(loop);
+      this.loops.push(loopOf(kind));
     };
 
     this.check(typeof select === "function", "the first argument must be a function such as (state) => state.players");

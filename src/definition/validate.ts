@@ -1,5 +1,5 @@
 import type { StandardSchemaV1 } from "@standard-schema/spec";
-import { type Messages, schemaOf } from "./messages.js";
+import { type AnyMessages, definerOf, schemaOf } from "./messages.js";
 
 /** Runs a message's schema, if it has one. `caller` is for the error that an asynchronous schema gets. */
 export function validate(
@@ -14,14 +14,16 @@ export function validate(
   throw new Error(`${caller}: the schema is asynchronous. Use one that is not.`);
 }
 
+const CALLS = { events: "emit", effects: "effect", commands: "command" };
+
 /** The parsed data of a message that the game's own code made. Throws if it does not fit its declaration. */
-export function parseOwn(messages: Messages, kind: "events" | "effects", name: string, data: unknown): unknown {
-  const caller = `${kind === "events" ? "emit" : "effect"}("${name}")`;
+export function parseOwn(messages: AnyMessages, kind: keyof typeof CALLS, name: string, data: unknown): unknown {
+  const caller = `${CALLS[kind]}("${name}")`;
   const result = validate(caller, schemaOf(messages, kind, name), data);
   if (!result.issues) return (result as StandardSchemaV1.SuccessResult<unknown>).value;
   const problems = result.issues.map(({ path = [], message }) => {
     const keys = path.map((step) => String(typeof step === "object" ? step.key : step));
     return `${["data", ...keys].join(".")}: ${message}`;
   });
-  throw new Error(`${caller}: the data does not fit its schema in defineNetcode. ${problems.join("; ")}`);
+  throw new Error(`${caller}: the data does not fit its schema in ${definerOf(kind)}. ${problems.join("; ")}`);
 }

@@ -44,7 +44,10 @@ export const PLAYS_KILL_CAMS = 19;
 const positionOf = (view: View) => (view.frame + view.fraction) * FRACTIONS;
 
 /** Engines keep vectors in typed arrays or behind getters, where JSON would lose them. */
-function plainVectors(_key: string, value: { x?: unknown; y?: unknown; z?: unknown; w?: unknown } | null): unknown {
+export function plainVectors(
+  _key: string,
+  value: { x?: unknown; y?: unknown; z?: unknown; w?: unknown } | null,
+): unknown {
   if (ArrayBuffer.isView(value)) return Array.from(value as Float64Array);
   if (typeof value?.x !== "number" || Object.keys(value).includes("x")) return value;
   return { x: value.x, y: value.y, z: value.z, w: value.w };

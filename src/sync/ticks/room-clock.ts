@@ -1,5 +1,5 @@
+import { TickRateMeter } from "../../server/tick-rate-meter.js";
 import { quantiseTime } from "../../wire/stamp.js";
-import { TickRateMeter } from "./tick-rate-meter.js";
 
 /** A loop that falls further behind than this skips time instead of catching up. */
 const MAX_LAG_MS = 1000;

@@ -1,8 +1,8 @@
 import { patchRateMs, takePatchTimer } from "../../colyseus/room.js";
 import type { RoomAdapter } from "../../server/room-adapter.js";
+import { PAUSE_MS } from "../../server/tick-rate-meter.js";
 import { TickScheduler } from "../../server/tick-scheduler.js";
 import type { RoomClock } from "./room-clock.js";
-import { PAUSE_MS } from "./tick-rate-meter.js";
 
 /** A game's own loop is judged over this long, and only if it is off by more than this share. */
 const JUDGED_MS = 5000;
