@@ -121,14 +121,16 @@ export class Table {
     this.rows = frame.rows[this.layout.index] ??= new Float64Array(0);
     this.held = frame.held[this.layout.index] ??= [];
     [this.previous, this.current] = [this.current, this.previous];
-    this.count = this.cursor = this.newborn.length = 0;
+    this.count = this.cursor = 0;
+    // Setting a length is slow, even to what it is.
+    if (this.newborn.length > 0) this.newborn.length = 0;
     this.fit(this.lives.length >> 4);
   }
 
   close(): void {
     const { previous, ended, rows, count } = this;
     const { number } = this.frame;
-    this.current.length = count;
+    if (this.current.length !== count) this.current.length = count;
     if (count - this.newborn.length < previous.length) {
       for (let i = 0; i < previous.length; i++) if (previous[i].last !== number) ended.push(previous[i]);
       this.changedAt = number;

@@ -142,7 +142,9 @@ export class Publisher {
     this.events?.flush();
 
     const cuts: Life[] = [];
-    for (const { newborn } of history.tables) {
+    const unset: number[] = [];
+    for (const { newborn, layout } of history.tables) {
+      if (!sources[layout.index]) unset.push(layout.index);
       for (const life of newborn) {
         if (life.earlier?.last === frame.number - 1) cuts.push(life);
         const spawn = this.spawns.get(life.entity);
@@ -158,7 +160,7 @@ export class Publisher {
       rate: timeline.rate,
       tables: history.tables,
       cuts,
-      unset: history.tables.flatMap(({ layout }) => (sources[layout.index] ? [] : layout.index)),
+      unset,
       roster: this.roster,
     };
   }

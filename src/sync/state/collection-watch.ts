@@ -78,19 +78,24 @@ export class CollectionWatch {
 
   /** How many entities are watched. In a room that hides any, those of every collection are. */
   get size(): number {
-    return this.watched.reduce((count, { members }) => count + members.size, 0);
+    let count = 0;
+    for (const { members } of this.watched) count += members.size;
+    return count;
   }
 
   /** Call before each patch. */
   mendCollections(): void {
-    const { room, watched } = this;
+    const { room, watched, sources } = this;
     const hides = hasFilters(room);
     let isEdited = false;
     this.round++;
-    const before = this.sources.splice(0, Infinity, ...watched.map(({ table }) => this.state.sourceOf(table.layout)));
-    for (const [index, each] of watched.entries()) {
-      const [old, given] = [before[index], this.sources[index]];
-      if (isCollection(given) && isCollection(old) && given !== old) mendReplacement(old, given);
+    for (let index = 0; index < watched.length; index++) {
+      const each = watched[index];
+      const old = sources[index];
+      const given = (sources[index] = this.state.sourceOf(each.table.layout));
+      if (given !== old && isCollection(given) && isCollection(old)) mendReplacement(old, given);
+      // Most rooms hide nothing and keep their entities in maps, which need no watching.
+      if (given === old && !hides && !each.source && each.left.length === 0) continue;
       const source = isCollection(given) && (hides || isFragile(given)) ? given : undefined;
       each.arrived.length = each.left.length = 0;
       if (source !== each.source || (source && wasEdited(source))) {
