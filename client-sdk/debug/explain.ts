@@ -1,4 +1,4 @@
-import { dot, offset } from "../../src/hits/read.js";
+import { dot, offset } from "../../src/geometry/vector.js";
 import type { PosedHitbox } from "../../src/hits/types.js";
 import type { ReportedEntity, ReportedVerdict, ShotReport } from "../../src/wire/shot-report.js";
 import type { ActionRefusal } from "../../src/wire/stamp.js";

@@ -1,7 +1,6 @@
 import type { Box, Shape } from "../../src/geometry/shapes.js";
 import { writeAxes } from "../../src/geometry/solids.js";
-import type { Vec3 } from "../../src/geometry/vector.js";
-import { dot, normalise, offset } from "../../src/hits/read.js";
+import { dot, normalise, offset, type Vec3 } from "../../src/geometry/vector.js";
 
 export type Point = Readonly<Vec3>;
 export type Point2 = readonly [x: number, y: number];

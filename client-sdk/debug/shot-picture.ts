@@ -1,5 +1,5 @@
 import type { NetcodeDefinition } from "../../src/definition/definition.js";
-import { dot, offset } from "../../src/hits/read.js";
+import { dot, offset } from "../../src/geometry/vector.js";
 import { isFlat } from "./drawn-hitboxes.js";
 import { formatDistance } from "./explain.js";
 import { basisAbout, type Point, type Point2, silhouette } from "./shape-points.js";

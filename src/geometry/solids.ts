@@ -117,6 +117,17 @@ export function writeBounds(solids: Float64Array, at: number, bounds: Float64Arr
   }
 }
 
+/** The bounds round the first `count` solids, laid out as `writeBounds` does. */
+export function boundsOfAll(solids: Float64Array, count = solids.length / SOLID): number[] {
+  const all = [Infinity, Infinity, Infinity, -Infinity, -Infinity, -Infinity];
+  const one = new Float64Array(6);
+  for (let i = 0; i < count; i++) {
+    writeBounds(solids, i * SOLID, one, 0);
+    for (let k = 0; k < 6; k++) all[k] = (k < 3 ? Math.min : Math.max)(all[k], one[k]);
+  }
+  return all;
+}
+
 /** Keeps a value within `half` of zero, with no branch to mispredict. */
 export function clamp(value: number, half: number): number {
   return (Math.abs(value + half) - Math.abs(value - half)) / 2;

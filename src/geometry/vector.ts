@@ -23,3 +23,19 @@ export function toQuat(rotation: Quaternion | number = 0): Quat {
   const length = Math.sqrt(x * x + y * y + z * z + w * w);
   return [x / length, y / length, z / length, w / length];
 }
+
+/** Scales a vector to unit length, in place, and returns the length that it had. */
+export function normalise(vector: Vec3): number {
+  const length = Math.sqrt(vector[0] * vector[0] + vector[1] * vector[1] + vector[2] * vector[2]);
+  if (length > 0) for (let i = 0; i < 3; i++) vector[i] /= length;
+  return length;
+}
+
+/** `point + amount * direction`. */
+export function offset(point: ArrayLike<number>, direction: ArrayLike<number>, amount: number): Vec3 {
+  return [point[0] + amount * direction[0], point[1] + amount * direction[1], point[2] + amount * direction[2]];
+}
+
+export function dot(a: ArrayLike<number>, b: ArrayLike<number>): number {
+  return a[0] * b[0] + a[1] * b[1] + a[2] * b[2];
+}

@@ -94,3 +94,10 @@ export function blendRowsBy(
     else out[k] = blendAngle(from[at + k], to[at + k], by.fraction, periods[k]);
   }
 }
+
+/** What must be added to one row to give another: the short way round for angles, and for a quaternion. */
+export function differenceOfRows(layout: TrackedType, from: Float64Array, to: Float64Array): Float64Array {
+  const { dimensions: q, rotation, periods } = layout;
+  const isFlipped = rotation === "quaternion" && dot(from, q, to, q) < 0;
+  return from.map((start, k) => difference(start, isFlipped && k >= q && k < q + 4 ? -to[k] : to[k], periods[k]));
+}

@@ -1,5 +1,4 @@
-import { toVec3, type Vec3, type Vector } from "../geometry/vector.js";
-import { normalise, offset } from "./read.js";
+import { normalise, offset, toVec3, type Vec3, type Vector } from "../geometry/vector.js";
 import type { Aim } from "./types.js";
 
 /** How a projectile flies. */

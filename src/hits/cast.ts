@@ -1,9 +1,9 @@
 import { castSolid, passesBox, Ray } from "../geometry/ray.js";
 import { SOLID } from "../geometry/solids.js";
-import type { Vec3 } from "../geometry/vector.js";
+import { offset, type Vec3 } from "../geometry/vector.js";
 import type { Life } from "../history/history.js";
 import { aimRay, pointOfImpact } from "./fixed-walls.js";
-import { lineBetween, offset } from "./read.js";
+import { lineBetween } from "./line.js";
 import type { Pose } from "./rig.js";
 import type { Viewpoint } from "./scene.js";
 import { type Contact, Search, type Selection, WALLS } from "./search.js";

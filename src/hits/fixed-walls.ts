@@ -3,8 +3,7 @@ import { BoxTree } from "../geometry/box-tree.js";
 import { castSolid, Ray } from "../geometry/ray.js";
 import type { Shape } from "../geometry/shapes.js";
 import { packSolids, SOLID, writeBounds } from "../geometry/solids.js";
-import { toVec3, type Vec3 } from "../geometry/vector.js";
-import { offset } from "./read.js";
+import { offset, toVec3, type Vec3 } from "../geometry/vector.js";
 import type { Impact, Line, Walls } from "./types.js";
 
 /** Points a ray along a line. */

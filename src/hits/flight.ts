@@ -1,10 +1,10 @@
-import type { Vec3 } from "../geometry/vector.js";
+import { offset, type Vec3 } from "../geometry/vector.js";
 import type { Life } from "../history/history.js";
 import type { Picture } from "../history/picture.js";
 import { Body } from "./body.js";
 import { RaySearch } from "./cast.js";
 import { aimRay } from "./fixed-walls.js";
-import { lineBetween, offset } from "./read.js";
+import { lineBetween } from "./line.js";
 import type { Pose } from "./rig.js";
 import type { Viewpoint } from "./scene.js";
 import type { Contact, Selection } from "./search.js";

@@ -1,6 +1,7 @@
 import { measureGap, Region } from "../geometry/convex.js";
 import { Ray } from "../geometry/ray.js";
-import { AXES, BOUND, RADIUS, SOLID } from "../geometry/solids.js";
+import { AXES, packSolid, RADIUS, SOLID } from "../geometry/solids.js";
+import { offset } from "../geometry/vector.js";
 import type { Life } from "../history/history.js";
 import { aimRay } from "./fixed-walls.js";
 import type { Pose } from "./rig.js";
@@ -86,19 +87,10 @@ export class NearMissSearch extends Search {
   /** Makes the region a capsule along `local`. Only the stretch beside the entity matters, and the line may be endless. */
   private takeStretch(): void {
     const { x, y, z, dx, dy, dz, length, radius } = this.local;
-    const { solid } = this.region;
     const beside = -(x * dx + y * dy + z * dz);
-    const from = Math.max(0, Math.min(length, beside - this.reach));
-    const half = (Math.max(0, Math.min(length, beside + this.reach)) - from) / 2;
-    solid[0] = x + (from + half) * dx;
-    solid[1] = y + (from + half) * dy;
-    solid[2] = z + (from + half) * dz;
-    solid[BOUND] = half + radius;
-    solid[RADIUS] = radius;
-    solid[AXES] = dx;
-    solid[AXES + 1] = dy;
-    solid[AXES + 2] = dz;
-    solid[AXES + 3] = half;
+    const pointAt = (distance: number) => offset([x, y, z], [dx, dy, dz], Math.max(0, Math.min(length, distance)));
+    const [from, to] = [pointAt(beside - this.reach), pointAt(beside + this.reach)];
+    packSolid({ kind: "capsule", from, to, radius }, this.region.solid, 0);
   }
 }
 

@@ -1,10 +1,10 @@
 import { measureGap, Region } from "../geometry/convex.js";
 import type { Shape } from "../geometry/shapes.js";
-import { AXES, BOUND, nearestPoint, packSolid, RADIUS, SOLID } from "../geometry/solids.js";
-import type { Vec3 } from "../geometry/vector.js";
+import { AXES, BOUND, nearestPoint, packSolid, SOLID, writeBounds } from "../geometry/solids.js";
+import { normalise, offset, type Vec3 } from "../geometry/vector.js";
 import type { Life } from "../history/history.js";
+import { badOption } from "./bad-option.js";
 import { byEntry, inSight } from "./cast.js";
-import { badOption, normalise, offset } from "./read.js";
 import type { Pose } from "./rig.js";
 import type { Viewpoint } from "./scene.js";
 import { type Contact, Search, type Selection } from "./search.js";
@@ -55,14 +55,11 @@ export class OverlapSearch extends Search {
   }
 
   protected gather(): void {
-    const { solid } = this.region;
-    for (let i = 0; i < 3; i++) {
-      let extent = solid[RADIUS];
-      for (let axis = AXES; axis < SOLID; axis += 4) extent += Math.abs(solid[axis + i]) * solid[axis + 3];
-      extent = this.reach + (this.region.isCone ? solid[BOUND] : extent);
-      this.box[i] = solid[i] - extent;
-      this.box[3 + i] = solid[i] + extent;
-    }
+    const { box, region } = this;
+    // A cone is packed as a point at its apex.
+    const margin = this.reach + (region.isCone ? region.solid[BOUND] : 0);
+    writeBounds(region.solid, 0, box, 0);
+    for (let i = 0; i < 6; i++) box[i] += i < 3 ? -margin : margin;
     this.rig.broadPhase.within(this.view.picture, this.box, this);
   }
 

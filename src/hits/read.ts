@@ -1,4 +1,5 @@
-import type { Vec3 } from "../geometry/vector.js";
+import { normalise, type Vec3 } from "../geometry/vector.js";
+import { badOption } from "./bad-option.js";
 import type { Line } from "./types.js";
 
 /** Far beyond any world, and small enough that squares and sums stay finite. */
@@ -34,13 +35,6 @@ export function readVector(value: unknown, flat: boolean, into = blankVector()):
   return fits ? into : undefined;
 }
 
-/** Scales a vector to unit length, in place, and returns the length that it had. */
-export function normalise(vector: Vec3): number {
-  const length = Math.sqrt(vector[0] * vector[0] + vector[1] * vector[1] + vector[2] * vector[2]);
-  if (length > 0) for (let i = 0; i < 3; i++) vector[i] /= length;
-  return length;
-}
-
 /** Reads `{ origin, direction }` from anything at all. Undefined if it is not a usable ray. */
 export function readLine(
   aim: unknown,
@@ -58,27 +52,4 @@ export function readLine(
   into.radius = radius;
   // Below this length the squares lose digits, and the result would not be of unit length.
   return origin && direction && normalise(direction) > 1e-150 ? into : undefined;
-}
-
-/** The line from one point to another. */
-export function lineBetween(from: Readonly<Vec3>, to: Readonly<Vec3>, radius = 0): Line {
-  const direction = offset(to, from, -1);
-  const range = normalise(direction);
-  return { origin: [from[0], from[1], from[2]], direction: range > 0 ? direction : [1, 0, 0], range, radius };
-}
-
-/** `point + amount * direction`. */
-export function offset(point: ArrayLike<number>, direction: ArrayLike<number>, amount: number): Vec3 {
-  return [point[0] + amount * direction[0], point[1] + amount * direction[1], point[2] + amount * direction[2]];
-}
-
-export function dot(a: ArrayLike<number>, b: ArrayLike<number>): number {
-  return a[0] * b[0] + a[1] * b[1] + a[2] * b[2];
-}
-
-/** For a mistake in the game's own code, never for what a client sent. */
-export function badOption(name: string, value: unknown, wanted: string): Error {
-  return new Error(
-    `Hit query: ${name} is ${typeof value === "object" ? JSON.stringify(value) : value}. Give ${wanted}.`,
-  );
 }

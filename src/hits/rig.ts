@@ -2,7 +2,7 @@ import { type Hitbox, type HitboxSet, hitboxReach, type PoseFunction } from "../
 import type { Visitor } from "../geometry/box-tree.js";
 import type { Ray } from "../geometry/ray.js";
 import { shapeReach } from "../geometry/shapes.js";
-import { BOUND, packSolid, SOLID, writeBounds } from "../geometry/solids.js";
+import { BOUND, boundsOfAll, packSolid, SOLID, writeBounds } from "../geometry/solids.js";
 import type { Life, Table } from "../history/history.js";
 import type { Picture } from "../history/picture.js";
 import { BroadPhase } from "./broad-phase.js";
@@ -59,13 +59,7 @@ export class Pose {
 
   withHull(): this {
     if (this.names.length < 3) return this;
-    const all = [Infinity, Infinity, Infinity, -Infinity, -Infinity, -Infinity];
-    const one = new Float64Array(6);
-    for (let i = 0; i < this.names.length; i++) {
-      writeBounds(this.solids, i * SOLID, one, 0);
-      for (let k = 0; k < 6; k++) all[k] = (k < 3 ? Math.min : Math.max)(all[k], one[k]);
-    }
-    const [x0, y0, z0, x1, y1, z1] = all;
+    const [x0, y0, z0, x1, y1, z1] = boundsOfAll(this.solids, this.names.length);
     const at = [(x0 + x1) / 2, (y0 + y1) / 2, (z0 + z1) / 2] as const;
     this.hull = new Float64Array(SOLID);
     packSolid({ kind: "box", at, size: [x1 - x0, y1 - y0, z1 - z0], rotation: [0, 0, 0, 1] }, this.hull, 0);

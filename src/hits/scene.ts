@@ -2,8 +2,9 @@ import type { NetcodeDefinition, UpAxis } from "../definition/definition.js";
 import type { Visitor } from "../geometry/box-tree.js";
 import type { History, Life, Table } from "../history/history.js";
 import type { Picture } from "../history/picture.js";
+import { badOption } from "./bad-option.js";
 import { FixedWalls } from "./fixed-walls.js";
-import { badOption, type SpareLine } from "./read.js";
+import type { SpareLine } from "./read.js";
 import { Rig } from "./rig.js";
 import type { Walls } from "./types.js";
 

@@ -1,6 +1,6 @@
 import { seededRandom } from "../base/hash.js";
-import type { Vec3 } from "../geometry/vector.js";
-import { badOption, normalise, offset } from "./read.js";
+import { normalise, offset, type Vec3 } from "../geometry/vector.js";
+import { badOption } from "./bad-option.js";
 
 const MAX_PELLETS = 1024;
 

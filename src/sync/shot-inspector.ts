@@ -1,9 +1,9 @@
 import type { Subscribable } from "../base/emitter.js";
+import { dot, offset } from "../geometry/vector.js";
 import type { Life } from "../history/history.js";
 import type { Picture } from "../history/picture.js";
 import { Body } from "../hits/body.js";
 import { posedHitboxes } from "../hits/posed.js";
-import { dot, offset } from "../hits/read.js";
 import type { Line } from "../hits/types.js";
 import type { PlayEvents } from "../replay/record/view-log.js";
 import type { Rewind, RewindSource } from "../weapons/rewind.js";

@@ -1,7 +1,7 @@
+import { badOption } from "../hits/bad-option.js";
 import { castAll, castNearest, castWalls, upTo } from "../hits/cast.js";
 import { nearestMiss } from "../hits/near-miss.js";
 import { checkCone, overlap } from "../hits/overlap.js";
-import { badOption } from "../hits/read.js";
 import type { Contact } from "../hits/search.js";
 import { checkSpread, type SpreadOptions, spreadAbout } from "../hits/spread.js";
 import type { ConeOptions, Line, WallHit } from "../hits/types.js";

@@ -1,9 +1,8 @@
 import { nearestPoint, packSolids, SOLID } from "../geometry/solids.js";
-import type { Vec3 } from "../geometry/vector.js";
+import { offset, type Vec3 } from "../geometry/vector.js";
 import { Body } from "../hits/body.js";
 import { inSight } from "../hits/cast.js";
 import { posedHitboxes } from "../hits/posed.js";
-import { offset } from "../hits/read.js";
 import type { Viewpoint } from "../hits/scene.js";
 import type { Contact } from "../hits/search.js";
 import { livePosition } from "./muzzle.js";

@@ -1,4 +1,4 @@
-import { badOption } from "../hits/read.js";
+import { badOption } from "../hits/bad-option.js";
 import type { FlyingProjectile } from "./projectile.js";
 import type { Rewind, RewindSource } from "./rewind.js";
 import { claimedTarget, type ShotJudge } from "./shot-judge.js";

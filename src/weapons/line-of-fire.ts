@@ -1,10 +1,10 @@
-import { nearestPoint, SOLID, writeBounds } from "../geometry/solids.js";
-import type { Vec3 } from "../geometry/vector.js";
+import { boundsOfAll, nearestPoint, SOLID } from "../geometry/solids.js";
+import { dot, normalise, offset, type Vec3 } from "../geometry/vector.js";
 import type { History, Life } from "../history/history.js";
 import { Picture } from "../history/picture.js";
 import { Body } from "../hits/body.js";
 import { castWalls } from "../hits/cast.js";
-import { dot, lineBetween, normalise, offset } from "../hits/read.js";
+import { lineBetween } from "../hits/line.js";
 import { Pose } from "../hits/rig.js";
 import type { Viewpoint } from "../hits/scene.js";
 
@@ -22,7 +22,6 @@ const FLAT_CORES = [1 / 64, 1 / 4];
 // Shared, because typed arrays are slow to make.
 const scratch = /* @__PURE__ */ new Pose();
 const body = /* @__PURE__ */ new Body();
-const bounds = /* @__PURE__ */ new Float64Array(6);
 const nearest = /* @__PURE__ */ new Float64Array(4);
 
 /**
@@ -58,11 +57,9 @@ export class LineOfFire {
       body.locate(picture, life);
       body.turn(life.table.layout, worldUp);
       body.turnToWorld(this.axis);
-      for (let i = 0; i < pose.names.length; i++) {
-        writeBounds(pose.solids, i * SOLID, bounds, 0);
-        low = Math.min(low, bounds[up]);
-        high = Math.max(high, bounds[3 + up]);
-      }
+      const bounds = boundsOfAll(pose.solids, pose.names.length);
+      low = Math.min(0, bounds[up]);
+      high = Math.max(0, bounds[3 + up]);
     } else if (!flat) high = reach;
     this.cores = flat ? FLAT_CORES : this.pose ? CORES : BARE_CORES;
     const hangs = -low > high;

@@ -1,6 +1,6 @@
-import type { Vec3 } from "../geometry/vector.js";
+import { dot, offset, type Vec3 } from "../geometry/vector.js";
 import type { Frame, Life } from "../history/history.js";
-import { dot, lineBetween, offset } from "../hits/read.js";
+import { lineBetween } from "../hits/line.js";
 import type { Scene, Viewpoint } from "../hits/scene.js";
 import { LineOfFire } from "./line-of-fire.js";
 import type { Rewind, RewindSource } from "./rewind.js";

@@ -1,9 +1,11 @@
-import type { Vec3 } from "../geometry/vector.js";
+import { offset, type Vec3 } from "../geometry/vector.js";
+import { badOption } from "../hits/bad-option.js";
 import { projectileAt } from "../hits/ballistics.js";
 import { castWalls } from "../hits/cast.js";
 import { flyStep } from "../hits/flight.js";
+import { lineBetween } from "../hits/line.js";
 import { type NearMiss, nearestMiss } from "../hits/near-miss.js";
-import { badOption, lineBetween, offset, readVector } from "../hits/read.js";
+import { readVector } from "../hits/read.js";
 import type { Contact } from "../hits/search.js";
 import type { Line, WallHit } from "../hits/types.js";
 import type { ShotJudge } from "./shot-judge.js";

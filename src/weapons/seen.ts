@@ -1,8 +1,8 @@
 import { INTERNALS } from "../base/internals.js";
 import type { Entities, NetcodeDefinition } from "../definition/definition.js";
 import type { Vec3 } from "../geometry/vector.js";
+import { badOption } from "../hits/bad-option.js";
 import { Queries } from "../hits/queries.js";
-import { badOption } from "../hits/read.js";
 import type { SpreadOptions } from "../hits/spread.js";
 import type { ConeOptions, HitType } from "../hits/types.js";
 import { confirmHitscan, confirmMelee, confirmPiercing, confirmShotgun } from "./confirm.js";

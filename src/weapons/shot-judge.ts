@@ -1,6 +1,7 @@
 import type { Life } from "../history/history.js";
 import type { Picture } from "../history/picture.js";
-import { badOption, readLine } from "../hits/read.js";
+import { badOption } from "../hits/bad-option.js";
+import { readLine } from "../hits/read.js";
 import type { PathIndex } from "../hits/scene.js";
 import type { Contact, Selection } from "../hits/search.js";
 import type { Line, WallHit } from "../hits/types.js";
