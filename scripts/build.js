@@ -2,6 +2,7 @@
 import { execFileSync } from "node:child_process";
 import { chmodSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { createRequire } from "node:module";
+import { shortenFields } from "./shorten-fields.js";
 
 const tsc = createRequire(import.meta.url).resolve("typescript/bin/tsc");
 // Every install from git waits for this, so checking is left to `npm run typecheck`.
@@ -11,6 +12,10 @@ const compile = (...flags) =>
 rmSync("dist", { recursive: true, force: true });
 compile();
 chmodSync("dist/esm/src/cli/index.js", 0o755);
+for (const path of readdirSync("dist/esm", { recursive: true }).filter((name) => name.endsWith(".js"))) {
+  const source = readFileSync(path.replace(/js$/, "ts"), "utf8");
+  writeFileSync(`dist/esm/${path}`, shortenFields(source, readFileSync(`dist/esm/${path}`, "utf8")));
+}
 
 compile("--module", "commonjs", "--moduleResolution", "node10", "--outDir", "dist/cjs");
 // The command is ESM only.

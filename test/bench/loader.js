@@ -6,7 +6,8 @@ import { isMainThread } from "node:worker_threads";
 import { transform } from "esbuild";
 
 const root = new URL("../../", import.meta.url);
-const { paths } = JSON.parse(readFileSync(new URL("tsconfig.json", root), "utf8")).compilerOptions;
+const tsconfigRaw = JSON.parse(readFileSync(new URL("tsconfig.json", root), "utf8"));
+const { paths } = tsconfigRaw.compilerOptions;
 
 if (isMainThread) register(import.meta.url);
 
@@ -20,6 +21,6 @@ export function resolve(specifier, context, next) {
 
 export async function load(url, context, next) {
   if (!url.endsWith(".ts")) return next(url, context);
-  const { code } = await transform(readFileSync(new URL(url), "utf8"), { loader: "ts", target: "es2022" });
+  const { code } = await transform(readFileSync(new URL(url), "utf8"), { loader: "ts", target: "es2022", tsconfigRaw });
   return { format: "module", source: code, shortCircuit: true };
 }

@@ -1,3 +1,4 @@
+import { execFileSync } from "node:child_process";
 import { fileURLToPath } from "node:url";
 import { gzipSync } from "node:zlib";
 import { build } from "esbuild";
@@ -37,7 +38,8 @@ async function traffic(side: string, controls: () => typeof STILL) {
 async function gzippedKb(contents: string, directory: string): Promise<number> {
   const { outputFiles } = await build({
     stdin: { contents, resolveDir: fileURLToPath(new URL(directory, import.meta.url)) },
-    tsconfig: fileURLToPath(new URL("../../../tsconfig.json", import.meta.url)),
+    // Without the repository's paths, the package's name leads to its build, as it does for a game.
+    tsconfigRaw: {},
     bundle: true,
     minify: true,
     format: "esm",
@@ -48,6 +50,7 @@ async function gzippedKb(contents: string, directory: string): Promise<number> {
 }
 
 async function bundles() {
+  execFileSync(process.execPath, ["scripts/build.js"], { cwd: new URL("../../../", import.meta.url) });
   const client = 'export { Client } from "@colyseus/sdk";';
   const withPeer = `${client} export { Predict } from "@colyseus/sdk";`;
   const v18 = "../../compat/v18/";
