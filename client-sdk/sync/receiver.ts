@@ -4,8 +4,10 @@ import type { TrackedType } from "../../src/definition/tracked-type.js";
 import { Digests } from "../../src/history/digest.js";
 import { type Frame, forEachEntity, History, type Life, Table } from "../../src/history/history.js";
 import { bufferOf } from "../../src/history/update-buffer.js";
+import { RangeDecoder } from "../../src/wire/range-coder.js";
 import type { EntityKey, Stamp, StampExtras } from "../../src/wire/stamp.js";
 import { type ClientRoom, referenceId } from "../connection/colyseus.js";
+import { StreamReader } from "./stream-reader.js";
 
 /** Enough to replay every pending input against the view that it was given with. */
 const HISTORY_MS = 1500;
@@ -38,6 +40,7 @@ export class Receiver {
   readonly history: History;
   readonly digests: Digests;
   private readonly overrides: Overrides[];
+  private readonly streams: (StreamReader | undefined)[];
   private unset: number[] = [];
 
   /** `report` is told when a selector starts to throw. */
@@ -46,7 +49,8 @@ export class Receiver {
     game: NetcodeDefinition,
     private readonly report: (error: unknown) => void,
   ) {
-    const tables = game.layouts.map((layout) => new Table(layout));
+    const tables = game.layouts.map((layout) => new Table(layout, layout.stream && (() => layout.readDecoded)));
+    this.streams = game.layouts.map((layout) => layout.stream && new StreamReader(layout));
     this.history = new History(tables, HISTORY_MS + (game.interpolationDelayMs ?? 0));
     this.digests = new Digests(this.history);
     this.overrides = tables.map(() => ({ stale: new Map(), repairs: new Map(), isFailing: false }));
@@ -62,6 +66,8 @@ export class Receiver {
       overrides[type].repairs.set(id, values);
       for (let i = 0; i < fields.length; i += 2) values[fields[i] as number] = fields[i + 1];
     }
+    const decoder = extras.stream && new RangeDecoder(extras.stream);
+    for (const stream of this.streams) stream?.read(decoder, elapsedMs);
     const frame = history.record((history.newest?.timeMs ?? 0) + elapsedMs, (table) => this.fill(table, extras));
     if (repairsEnd) for (const type of overrides) type.repairs.clear();
     for (const table of history.tables) {
@@ -79,7 +85,16 @@ export class Receiver {
   private fill({ layout, put }: Table, { only, hide, show }: StampExtras): void {
     const overrides = this.overrides[layout.index];
     const { stale, repairs } = overrides;
-    const visitAll = (visit: typeof put) => forEachEntity(this.sourceOf(layout), layout.name, this.idOf, visit);
+    const visitAll = (visit: (entity: object, id: string) => void) =>
+      forEachEntity(this.sourceOf(layout), layout.name, this.idOf, visit);
+    const stream = this.streams[layout.index];
+    if (stream) {
+      // Only `step` and `owner` read an entity's Schema fields, if it has any.
+      const decoded = new Map<string, object>();
+      if (layout.spec.predict || layout.spec.owner) visitAll((entity, id) => decoded.set(id, entity));
+      stream.fill(put, decoded);
+      return;
+    }
     if (!only && !hide && stale.size + repairs.size === 0) {
       visitAll(put);
       return;
@@ -118,7 +133,8 @@ export class Receiver {
       return this.unset.includes(layout.index) ? undefined : source;
     } catch (error) {
       overrides.isFailing = true;
-      if (!wasFailing) this.report(error);
+      // A streamed type's source need not be in the state at all.
+      if (!wasFailing && !layout.stream) this.report(error);
       return undefined;
     }
   }

@@ -1,5 +1,6 @@
 import type { Hitboxes } from "./hitboxes.js";
 import type { DataThen, MessageName, Sent } from "./messages.js";
+import type { StreamSpec } from "./quantisation.js";
 
 type Primitive = string | number | boolean | null | undefined;
 
@@ -112,6 +113,8 @@ export interface TrackSpec<
   /** A move of more than this between two frames is a cut. By default the server judges by size and speed. */
   teleportDistance?: number;
   hitboxes?: Hitboxes<NoInfer<Drawn>, Hitbox>;
+  /** Has the package carry the tracked fields, in far fewer bytes than Schema. The source may then be plain objects. */
+  stream?: StreamSpec<NoInfer<Rotation | Field>>;
   /** How often these entities move, if that is less often than patches. They are then drawn evenly, a little later. */
   updateMs?: number;
   /** When frames are late, carry on along the last motion for up to this long. */

@@ -5,9 +5,11 @@ import type { TrackedType } from "../definition/tracked-type.js";
 export interface Life {
   readonly table: Table;
   readonly id: string;
+  /** The id as its collection has it. A plain map's keys may be numbers. */
+  readonly key: unknown;
   /** Its row in every frame. No other life has the slot while any frame holds this one. */
   readonly slot: number;
-  /** The schema object. */
+  /** The game's object. */
   entity: object;
   read: RowReader;
   /** Its index in `table.current`, as of its last frame. */
@@ -47,6 +49,8 @@ export class Table {
   readonly newborn: Life[] = [];
   /** The last frame in which a life began or ended. */
   changedAt = -1;
+  /** Whether a new object under an old id goes on with that life, as when a selector makes its map anew each time. */
+  followsIds: boolean;
   private readonly latest = new Map<string, Life>();
   /** Oldest first. */
   private readonly ended: Life[] = [];
@@ -69,6 +73,7 @@ export class Table {
     private readonly readerFor?: (entity: object) => RowReader,
   ) {
     this.scratch = new Float64Array(layout.stride);
+    this.followsIds = !readerFor;
   }
 
   /** The life that has an id in a frame. */
@@ -79,10 +84,10 @@ export class Table {
   }
 
   /** Adds an entity to the open frame. Usually it is the one that followed the last in the frame before. */
-  readonly put = (entity: object, id: string): void => {
+  readonly put = (entity: object, key: unknown): void => {
     const expected = this.cursor < this.previous.length ? this.previous[this.cursor] : undefined;
     const life =
-      expected !== undefined && expected.entity === entity && expected.id === id ? expected : this.find(entity, id);
+      expected !== undefined && expected.entity === entity && expected.key === key ? expected : this.find(entity, key);
     if (life === undefined || life.last === this.frame.number) return;
     const { stride, held } = this.layout;
     if (!life.read(entity, this.rows, life.slot * stride, this.held, life.slot * held.length)) return;
@@ -98,7 +103,7 @@ export class Table {
     const { number } = this.frame;
     this.current.forEach((life, place) => {
       if (life.born === number || !lives.has(life)) return;
-      const next = this.begin(life.entity, life.id, life.read);
+      const next = this.begin(life.entity, life.key, life.read);
       this.rows.copyWithin(next.slot * stride, life.slot * stride, (life.slot + 1) * stride);
       for (let k = 0; k < held.length; k++)
         this.held[next.slot * held.length + k] = this.held[life.slot * held.length + k];
@@ -140,22 +145,24 @@ export class Table {
     for (let i = 0; i < this.freeSlots.length; i++) rows[this.freeSlots[i] * stride] = Number.NaN;
   }
 
-  private find(entity: object, id: string): Life | undefined {
-    const life = this.latest.get(id);
+  private find(entity: object, key: unknown): Life | undefined {
+    if (!entity) return undefined;
+    const life = this.latest.get(`${key}`);
     const goesOn = life !== undefined && life.last >= this.frame.number - 1;
     if (goesOn && life.entity === entity) return life;
     const general = this.readerFor?.(entity) ?? this.layout.readDecoded;
     const read = general.forClassOf?.(entity) ?? general;
-    if (goesOn && !this.readerFor) return Object.assign(life, { entity, read });
+    if (goesOn && this.followsIds) return Object.assign(life, { entity, read });
     return read(entity, this.scratch, 0, this.held, this.lives.length * this.layout.held.length)
-      ? this.begin(entity, id, read)
+      ? this.begin(entity, key, read)
       : undefined;
   }
 
-  private begin(entity: object, id: string, read: RowReader): Life {
+  private begin(entity: object, key: unknown, read: RowReader): Life {
+    const id = `${key}`;
     const slot = this.freeSlots.pop() ?? this.lives.length;
     const born = this.frame.number;
-    const life = { table: this, id, slot, entity, read, place: -1, born, last: -1, earlier: this.latest.get(id) };
+    const life = { table: this, id, key, slot, entity, read, place: -1, born, last: -1, earlier: this.latest.get(id) };
     this.lives[slot] = life;
     this.latest.set(id, life);
     this.newborn.push(life);

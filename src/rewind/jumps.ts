@@ -26,8 +26,8 @@ const MAX_SIZES_PER_MS = 1;
 /** Finds the teleports that the game did not mark. Most moves are plainly ordinary, so only suspects get a `Motion`. */
 export class JumpDetector {
   private readonly limits: MotionLimits;
-  /** By schema object. */
-  private readonly suspects = new Map<object, Suspect>();
+  /** By id. */
+  private readonly suspects = new Map<string, Suspect>();
   /** Lives that were ended by a guess that has not been shown right. */
   private readonly guessed = new WeakSet<Life>();
   /** When each life that has been shot at since the newest frame was last found near its place in that frame. */
@@ -119,7 +119,7 @@ export class JumpDetector {
     const { history, suspects } = this;
     const followMs = FOLLOW_PAUSES * this.limits.pauseMs;
     const untilMs = frame.timeMs + followMs;
-    const known = suspects.get(life.entity);
+    const known = suspects.get(life.id);
     if (known && this.lifeOf(known, frame) === life) {
       known.untilMs = untilMs;
       return;
@@ -129,7 +129,7 @@ export class JumpDetector {
     for (let number = first; number < before.number; number++) {
       this.add(motion, life, history.frame(number) as Frame, history.frame(number + 1) as Frame, 0);
     }
-    suspects.set(life.entity, { life, motion, ended: undefined, untilMs });
+    suspects.set(life.id, { life, motion, ended: undefined, untilMs });
   }
 
   private lifeOf({ life, ended }: Suspect, frame: Frame): Life {
@@ -143,7 +143,7 @@ export class JumpDetector {
       const { motion, ended } = suspect;
       const life = (suspect.life = this.lifeOf(suspect, frame));
       if (life.last < frame.number || cuts.has(life) || frame.timeMs > suspect.untilMs) {
-        this.suspects.delete(life.entity);
+        this.suspects.delete(life.id);
         continue;
       }
       const isJump = this.add(motion, life, before, frame, this.steppedMs(life));

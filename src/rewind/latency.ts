@@ -10,6 +10,9 @@ export class Latency {
   jitterMs = 0;
   /** How much slower than its best the link has lately been, more than once. Until it is known, all may be a stall. */
   spreadMs = 0;
+  /** The least round trip of about ten seconds, and the latest. */
+  bestMs = 0;
+  latestMs = 0;
   private readonly samples: number[] = [];
 
   get isKnown(): boolean {
@@ -33,6 +36,8 @@ export class Latency {
       second = Math.max(second, Math.min(most, sample));
       most = Math.max(most, sample);
     }
+    this.bestMs = least;
+    this.latestMs = roundTripMs;
     this.spreadMs = this.isKnown ? second - least : most;
   }
 }

@@ -30,6 +30,8 @@ export class Recorder {
   private readonly cuts = new Set<Life>();
   private readonly scratch: Float64Array;
   private readonly held: unknown[] = [];
+  /** What each streamed type's selector last gave. */
+  private readonly sources: unknown[] = [];
 
   constructor(
     layouts: readonly TrackedType[],
@@ -53,7 +55,8 @@ export class Recorder {
   record(timeMs: number): Frame {
     const { history, cuts, marked } = this;
     for (const { layout, current } of history.tables) {
-      if (layout.life >= 0) for (const life of current) if (this.isReused(life)) marked.add(life.entity);
+      if (layout.life < 0 || layout.stream) continue;
+      for (const life of current) if (this.isReused(life)) marked.add(life.entity);
     }
     if (this.resent.size > 0) this.resent.clear();
     const before = history.newest;
@@ -87,24 +90,26 @@ export class Recorder {
     const { held } = this;
     const read = entity === life.entity ? life.read : entity && this.live.readerFor(layout, entity);
     if (!read?.(entity as object, this.scratch, 0, held, 0)) return "gone";
-    const isCut = life.last < newest.number || entity !== life.entity || this.marked.has(entity) || this.isReused(life);
+    const isReplaced = entity !== life.entity && !life.table.followsIds;
+    const isCut = life.last < newest.number || isReplaced || this.marked.has(entity as object) || this.isReused(life);
     if (isCut) return "cut";
     if (!detector.hasTeleported(life, this.scratch, nowMs)) return "current";
     // Under `teleportDistance` it may yet come back before the next frame.
-    if (layout.spec.teleportDistance === undefined) this.markCut(entity);
+    if (layout.spec.teleportDistance === undefined) this.markCut(life.entity);
     return "cut";
   }
 
   /** A pooled entity can end and start again between two frames. Only the schema's list of changes shows it. */
   private isReused(life: Life): boolean {
     const { layout } = life.table;
-    return layout.life >= 0 && this.live.hasChanged(life.entity, layout.held[layout.life]) && !this.resent.has(life);
+    if (layout.life < 0 || layout.stream) return false;
+    return this.live.hasChanged(life.entity, layout.held[layout.life]) && !this.resent.has(life);
   }
 
-  private liveEntity({ table: { layout }, id, entity: recorded }: Life): object | undefined {
+  private liveEntity({ table: { layout }, id, key, entity: recorded }: Life): object | undefined {
     const source = this.live.sourceOf(layout);
     const map = source as Map<string, object> | undefined;
-    if (map?.set) return map.get(id);
+    if (map?.set) return map.get(key as string);
     // An array's own search is far quicker than working out each member's id.
     if ((source as Partial<object[]> | undefined)?.includes?.(recorded)) return recorded;
     let found: object | undefined;
@@ -114,8 +119,17 @@ export class Recorder {
     return found;
   }
 
-  private readonly fill = ({ layout, put }: Table): void =>
-    forEachEntity(this.live.sourceOf(layout), layout.name, this.live.idOf, put);
+  private readonly fill = (table: Table): void => {
+    const { layout, put } = table;
+    const source = this.live.sourceOf(layout);
+    // A selector that builds its answer each time may build the entities too, so only their ids tell them apart.
+    if (layout.stream) {
+      const isNew = source !== this.sources[layout.index];
+      table.followsIds = isNew && (table.followsIds || source !== this.live.sourceOf(layout));
+      this.sources[layout.index] = source;
+    }
+    forEachEntity(source, layout.name, this.live.idOf, put);
+  };
 }
 
 function lifeField({ table: { layout }, slot }: Life, frame: Frame): unknown {

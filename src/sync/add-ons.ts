@@ -30,7 +30,7 @@ export class AddOns {
         historyMs: this.settings.historyMs,
         firstLoggedFrame: this.firstLoggedFrame,
         receiverOf: (id) => this.room.clients.get(id)?.stamper,
-        hidesEntities: () => hasFilters(this.port.room),
+        hidesEntities: () => hasFilters(this.port.room) || this.room.rewinder.game.layouts.some(({ stream }) => stream),
       },
       viewLog,
     ));

@@ -1,6 +1,8 @@
-import { classesIn } from "../colyseus/schema.js";
+import { changesOf, classesIn } from "../colyseus/schema.js";
 import { hasFilters, homeOf, isParent, memberFilter, seesEntity, seesField } from "../colyseus/views.js";
-import type { Life } from "../history/history.js";
+import { getField } from "../definition/access.js";
+import type { TrackedType } from "../definition/tracked-type.js";
+import { forEachEntity, type Life } from "../history/history.js";
 import type { Recorder } from "../rewind/recorder.js";
 import type { RoomAdapter } from "../server/room-adapter.js";
 import type { AreaOfInterest } from "./interest/interest.js";
@@ -34,24 +36,33 @@ interface Waiting {
 /** Holds the game's events until their frame, because only then is it known who sees what they are about. */
 export class EventQueue {
   private readonly waiting: Waiting[] = [];
-  private lives: { frame: number | undefined; byEntity: Map<object, Life> } | undefined;
+  /** The latest life of each entity. */
+  private readonly lives = new WeakMap<object, Life>();
+  private readonly streamed: TrackedType[];
+  /** For each plain object that an event was about and no frame has, the types that it may be of. */
+  private readonly guesses = new WeakMap<object, TrackedType[]>();
 
-  constructor(private readonly room: EventRoom) {}
+  constructor(private readonly room: EventRoom) {
+    const { tables } = room.recorder.history;
+    this.streamed = tables.map(({ layout }) => layout).filter(({ stream }) => stream);
+    for (const { current } of tables) for (const life of current) this.lives.set(life.entity, life);
+  }
 
   add(session: Session, event: Waiting["event"], subject: object | undefined): void {
-    const about = hasFilters(this.room.port.room) ? subject : undefined;
+    const about = this.streamed.length > 0 || hasFilters(this.room.port.room) ? subject : undefined;
     const life = about && this.lifeOf(about);
-    const wasSeen = life ? !!session.visibility?.has(life, life.last) : !about || this.seesUnrecorded(session, about);
+    const wasSeen = life ? !!session.sight?.has(life, life.last) : !about || this.seesUnrecorded(session, about);
     this.waiting.push({ session, event, about, sinceMs: this.frameMs, life, wasSeen });
   }
 
   /** Call after a frame is recorded. A filter that throws withholds that one event. */
   flush(): void {
-    const { port } = this.room;
+    const { port, recorder } = this.room;
+    for (const { newborn } of recorder.history.tables) for (const life of newborn) this.lives.set(life.entity, life);
     for (const waiting of this.waiting.splice(0)) {
       const { session, event, about, sinceMs } = waiting;
       if (!about) session.stamper?.add("events", event);
-      else if (homeOf(port.room, about) === "none" && this.frameMs - sinceMs < MAX_WAIT_MS) this.waiting.push(waiting);
+      else if (this.mayYetHide(about) && this.frameMs - sinceMs < MAX_WAIT_MS) this.waiting.push(waiting);
       else port.guard(() => this.hears(waiting, about) && session.stamper?.add("events", event));
     }
   }
@@ -60,23 +71,34 @@ export class EventQueue {
     return this.room.recorder.history.newest?.timeMs ?? 0;
   }
 
+  /** Whether an entity is yet to be put in the state, where a view or a filter will decide who sees it. */
+  private mayYetHide(entity: object): boolean {
+    const { room } = this.room.port;
+    return hasFilters(room) && !!changesOf(entity) && homeOf(room, entity) === "none" && !this.lifeOf(entity);
+  }
+
   private hears({ session, life, wasSeen }: Waiting, about: object): boolean {
     const { port, state } = this.room;
     const now = this.lifeOf(about);
     // A pool may have put the object to use as another entity.
     if (now && (!life || (life.id === now.id && life.table === now.table))) {
+      if (now.table.layout.stream || !hasFilters(port.room)) return !!session.sight?.has(now, now.last);
       const isMember = memberFilter(port.room, session.client, state.sourceOf(now.table.layout));
       return isMember(about, now.id) && seesTrackedFields(port.room, session.client, now);
     }
     // One that has gone counts as it did before, so that its death can be told.
     if (life) return wasSeen;
-    return (wasSeen && homeOf(port.room, about) !== "state") || this.seesUnrecorded(session, about);
+    return (
+      (wasSeen && (!changesOf(about) || homeOf(port.room, about) !== "state")) || this.seesUnrecorded(session, about)
+    );
   }
 
   /** For an entity that is in no frame: it is untracked, or was not in the state at a patch. */
   private seesUnrecorded({ client }: Session, entity: object): boolean {
     const { port, recorder, state, interest } = this.room;
     const { room } = port;
+    const reaches = (layout: TrackedType) => !!interest?.reaches(client, layout, entity);
+    if (!changesOf(entity)) return this.typesOf(entity).every(reaches);
     const all = recorder.history.tables.map(({ layout }) => ({ layout, source: state.sourceOf(layout) as object }));
     // Where its type is not known, it is hidden if it would be as any type that it may have.
     if (!all.every(({ layout }) => seesField(room, client, entity, layout.numbers[0]))) return false;
@@ -85,19 +107,33 @@ export class EventQueue {
     if (types.length === 0 && home !== "state") {
       types = all.filter(({ source }) => classesIn(room, source).includes(entity.constructor));
     }
-    if (types.length === 0) return home !== "none" && seesEntity(room, client, entity);
+    if (types.length === 0) {
+      if (home === "none" && this.streamed.length > 0 && !hasFilters(room)) return this.typesOf(entity).every(reaches);
+      return home !== "none" && seesEntity(room, client, entity);
+    }
     return types.every(
-      ({ layout, source }) =>
-        memberFilter(room, client, source)(entity, "") || interest?.reaches(client, layout, entity),
+      ({ layout, source }) => (!layout.stream && memberFilter(room, client, source)(entity, "")) || reaches(layout),
     );
   }
 
+  /** The streamed types that have an object now or, if none has, all whose position it has. */
+  private typesOf(entity: object): TrackedType[] {
+    const known = this.guesses.get(entity);
+    if (known) return known;
+    const { state } = this.room;
+    const fitting = this.streamed.filter(({ numbers }) => typeof getField(entity, numbers[0]) === "number");
+    const holding = (fitting.length > 1 ? fitting : []).filter((layout) => {
+      let holds = false;
+      forEachEntity(state.sourceOf(layout), layout.name, state.idOf, (other) => (holds ||= other === entity));
+      return holds;
+    });
+    const types = holding.length > 0 ? holding : fitting;
+    this.guesses.set(entity, types);
+    return types;
+  }
+
   private lifeOf(entity: object): Life | undefined {
-    const { newest, tables } = this.room.recorder.history;
-    if (!this.lives || this.lives.frame !== newest?.number) {
-      const pairs = tables.flatMap(({ current }) => current.map((life) => [life.entity, life] as const));
-      this.lives = { frame: newest?.number, byEntity: new Map(pairs) };
-    }
-    return this.lives.byEntity.get(entity);
+    const life = this.lives.get(entity);
+    return life?.last === this.room.recorder.history.newest?.number ? life : undefined;
   }
 }

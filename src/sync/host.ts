@@ -29,6 +29,7 @@ import type { Settings } from "./settings.js";
 import { SchemaState } from "./state/schema-state.js";
 import { Visibility } from "./state/visibility.js";
 import { Counters } from "./stats.js";
+import { Streams } from "./stream/streams.js";
 import { RoomClock } from "./ticks/room-clock.js";
 import { TickLoop } from "./ticks/tick-loop.js";
 
@@ -77,6 +78,7 @@ export class StateSyncHost implements SyncHost, SessionRoom {
   readonly mismatches: MismatchLog;
   readonly publisher: Publisher;
   readonly interest: AreaOfInterest | undefined;
+  readonly streams: Streams | undefined;
   readonly addOns: AddOns;
   private readonly loop: TickLoop;
   private started = false;
@@ -116,14 +118,18 @@ export class StateSyncHost implements SyncHost, SessionRoom {
       verdicts: this.counters.verdicts,
       visibleTo: (viewer) => {
         const session = this.sessions.get(viewer);
-        if (!session || !hasFilters(port.room)) return undefined;
-        return (session.visibility ??= new Visibility(port.room, this.recorder.history)).at;
+        if (session && hasFilters(port.room)) session.visibility ??= new Visibility(port.room, this.recorder.history);
+        return session?.sight?.at;
       },
     });
     this.digests = new Digests(this.recorder.history);
     this.mismatches = new MismatchLog(port.room, this.state, this.events);
     this.publisher = new Publisher(this);
-    this.interest = settings.interest ? new AreaOfInterest(this, settings.interest) : undefined;
+    const isStreamed = game.layouts.some(({ stream }) => stream);
+    this.interest = settings.interest || isStreamed ? new AreaOfInterest(this, settings.interest) : undefined;
+    this.streams = isStreamed
+      ? new Streams(this.recorder.history, this.interest as AreaOfInterest, settings.streamBudget)
+      : undefined;
     this.addOns = new AddOns(
       {
         rewinder: this.past,

@@ -26,7 +26,7 @@ import type { RoomEvents, StateSyncHost, TickContext } from "./host.js";
 import type { ActionOptions } from "./input/action-gate.js";
 import type { BodySource } from "./input/entity-stepper.js";
 import type { Interest } from "./interest/interest.js";
-import type { NetcodeOptions } from "./settings.js";
+import { checkStreamBudget, type NetcodeOptions } from "./settings.js";
 import type { ClientStats, RoomStats } from "./stats.js";
 
 const idOf = (viewer: Viewer) => (typeof viewer === "string" ? viewer : viewer.sessionId);
@@ -34,7 +34,7 @@ const idOf = (viewer: Viewer) => (typeof viewer === "string" ? viewer : viewer.s
 export interface EventOptions {
   /** Only this client is sent the event. */
   to?: Viewer;
-  /** Clients from whom this schema entity is hidden are not sent the event. */
+  /** Clients from whom this entity is hidden are not sent the event. */
   about?: object;
 }
 
@@ -154,7 +154,7 @@ export class Netcode<Game extends NetcodeDefinition = NetcodeDefinition, Client 
 
   /** Marks a teleport or respawn. Nothing blends across it, and no shot aimed before it hurts what lives after it. */
   cut(entity: object): void {
-    if (typeof entity !== "object" || !entity) throw new Error("cut(): pass the schema entity itself, not its id.");
+    if (typeof entity !== "object" || !entity) throw new Error("cut(): pass the entity itself, not its id.");
     this[INTERNALS].parts.host.recorder.markCut(entity);
   }
 
@@ -222,12 +222,20 @@ export class Netcode<Game extends NetcodeDefinition = NetcodeDefinition, Client 
     return this[INTERNALS].parts.host.addOns.killCams.send(victim && idOf(victim), killer && idOf(killer), options);
   }
 
+  /** Gives one client's streamed types so many bytes a second. With no number, it has the room's `streamBudget` again. */
+  setStreamBudget(client: Viewer, bytesPerSecond?: number): void {
+    const budget = bytesPerSecond === undefined ? undefined : checkStreamBudget("setStreamBudget", bytesPerSecond);
+    const session = this[INTERNALS].parts.host.sessions.get(idOf(client));
+    if (session) session.streamBudget = budget;
+  }
+
   /** Undefined for a client that is not in the room. */
   clientStats(client: Viewer): ClientStats | undefined {
     const session = this[INTERNALS].parts.host.sessions.get(idOf(client));
     if (!session) return undefined;
     const { stamper, latency, views, queue, actions, refusals } = session;
     const { pingMs, jitterMs } = latency;
+    const budget = stamper?.stream?.bytesPerSecond ?? Infinity;
     const silent = stamper?.peer.line.status === "silent";
     const counts = { queuedInputs: queue.length, inputs: queue.dealtWith, actions, refusals: { ...refusals } };
     return {
@@ -238,6 +246,8 @@ export class Netcode<Game extends NetcodeDefinition = NetcodeDefinition, Client 
       tier: views.tier,
       ...laneStats(stamper?.peer.line.lanes),
       ...counts,
+      streamBytes: stamper?.stream?.total ?? 0,
+      streamBudget: budget === Infinity ? null : budget,
     };
   }
 

@@ -17,12 +17,14 @@ import type { Session } from "./session.js";
 import type { PublishedFrame } from "./stamper.js";
 import { CollectionWatch } from "./state/collection-watch.js";
 import { keyOf, resendTrackedFields, Visibility } from "./state/visibility.js";
+import type { Streams } from "./stream/streams.js";
 import type { RoomClock } from "./ticks/room-clock.js";
 
 /** The parts of a room that publishing draws on. */
 export interface Published extends EventRoom {
   readonly timeline: RoomClock;
   readonly stepper: EntityStepper;
+  readonly streams: Streams | undefined;
   readonly sessions: ReadonlyMap<string, Session>;
 }
 
@@ -48,7 +50,7 @@ export class Publisher {
     const { port, state, recorder } = this.room;
     let entities = 0;
     for (const { layout } of hasFilters(port.room) ? recorder.history.tables : []) {
-      forEachEntity(state.sourceOf(layout), layout.name, state.idOf, () => entities++);
+      if (!layout.stream) forEachEntity(state.sourceOf(layout), layout.name, state.idOf, () => entities++);
     }
     prepareViewBuffers(port.room, entities);
   }
@@ -106,12 +108,12 @@ export class Publisher {
   };
 
   private stamp(session: Session, news: PublishedFrame): void {
-    const { stamper, client, id, visibility } = session;
+    const { stamper, client, id, sight } = session;
     if (!stamper || stamper.last === news.frame.number || !isJoined(client)) return;
     const { recorder, stepper } = this.room;
     const owned = stepper.ownedBy(id).filter((entity) => {
       const life = recorder.history.tables[entity.layout.index].lifeAt(entity.id, news.frame.number);
-      return life && (visibility?.has(life, news.frame.number) ?? true);
+      return life && (sight?.has(life, news.frame.number) ?? true);
     });
     session.stamp(news, owned);
   }
@@ -130,7 +132,7 @@ export class Publisher {
 
   /** Call after the last change to any view. */
   private announce({ frame, clockMs }: Recorded): PublishedFrame {
-    const { port, timeline, recorder, sessions } = this.room;
+    const { port, timeline, recorder, sessions, streams } = this.room;
     const { history } = recorder;
     const { sources } = this.collections;
     for (const client of hasFilters(port.room) ? port.room.clients : []) {
@@ -139,16 +141,17 @@ export class Publisher {
       const visibility = (session.visibility ??= new Visibility(port.room, history));
       port.guard(() => visibility.record(client, frame, sources, recorder.resent));
     }
+    streams?.write(sessions.values(), frame.number, timeline.frameGapMs);
     this.events?.flush();
 
     const cuts: Life[] = [];
     const unset: number[] = [];
     for (const { newborn, layout } of history.tables) {
-      if (!sources[layout.index]) unset.push(layout.index);
+      if (!sources[layout.index] && !layout.stream) unset.push(layout.index);
       for (const life of newborn) {
-        if (life.earlier?.last === frame.number - 1) cuts.push(life);
+        if (life.earlier?.last === frame.number - 1 && !layout.stream) cuts.push(life);
         const spawn = this.spawns.get(life.entity);
-        if (spawn && (spawn.session.visibility?.has(life, frame.number) ?? true)) {
+        if (spawn && (spawn.session.sight?.has(life, frame.number) ?? true)) {
           spawn.session.stamper?.add("spawned", [spawn.action, ...keyOf(life)]);
         }
       }
@@ -167,6 +170,7 @@ export class Publisher {
 
   private readonly roster = (visibility: Visibility | undefined): string[][] =>
     this.room.recorder.history.tables.map(({ layout, current }) => {
+      if (layout.stream) return [];
       if (visibility) return current.filter((life) => visibility.has(life, life.last)).map((life) => life.id);
       // From the state, because a frame leaves out pooled entities that are not in use.
       const ids: string[] = [];

@@ -19,6 +19,8 @@ import { Handovers } from "./proof/handovers.js";
 import { type CheckingRoom, PictureCheck } from "./proof/picture-check.js";
 import { type PublishedFrame, Stamper } from "./stamper.js";
 import type { Visibility } from "./state/visibility.js";
+import { ClientStream } from "./stream/client-stream.js";
+import { type Sight, StreamedSight } from "./stream/sight.js";
 import { type JudgingRoom, ViewJudge } from "./view-judge.js";
 
 export interface ActionHandler extends ActionOptions {
@@ -30,6 +32,7 @@ export interface SessionRoom extends JudgingRoom, CheckingRoom {
   readonly actions: ReadonlyMap<string, ActionHandler>;
   readonly addOns: { logViews(): unknown };
   readonly inputs: InputRunner;
+  readonly streams: object | undefined;
   gave(session: Session, words: InputWords, look: () => Picture): void;
   guard(run: () => unknown, action: { client: ClientLike; type: string; payload: unknown }): void;
   tierChanged(session: Session, previous: Tier): void;
@@ -58,8 +61,12 @@ export class Session implements QueueSink<Input, Action> {
   readonly refusals: Record<string, number> = {};
   /** Present while the client is connected and has said hello. */
   stamper: Stamper | undefined;
-  /** Present in a room that hides entities. */
+  /** Present in a room where Schema hides entities. */
   visibility: Visibility | undefined;
+  /** Present in a room with streamed types. */
+  readonly streamed: StreamedSight | undefined;
+  /** Undefined while it has the room's. */
+  streamBudget: number | undefined;
   /** One that never has is a plain Colyseus client, which the game moves by its own messages. */
   hasSaidHello = false;
   /** Actions run or refused. */
@@ -82,6 +89,7 @@ export class Session implements QueueSink<Input, Action> {
     const { game } = room.past;
     this.id = client.sessionId;
     this.firstClient = client;
+    this.streamed = room.streams && new StreamedSight(room.past.history, () => this.visibility);
     this.views = new ViewJudge(room, this.latency, (previous) => room.tierChanged(this, previous));
     this.seeds = new ActionSeeds(seed, (name, count) => this.stamper?.add("seeds", [name, count]));
     this.handovers = new Handovers(room.past, this.id);
@@ -95,6 +103,11 @@ export class Session implements QueueSink<Input, Action> {
     return this.stamper !== undefined;
   }
 
+  /** Undefined if the client holds every frame as history has it. */
+  get sight(): Sight | undefined {
+    return this.streamed ?? this.visibility;
+  }
+
   connect(peer: Peer): void {
     const { past, settings } = this.room;
     this.queue.flush();
@@ -104,7 +117,8 @@ export class Session implements QueueSink<Input, Action> {
     this.check = new PictureCheck(this.room, this);
     this.packets = new PacketReader(past.game);
     const inputs = this.queue.dealtWith;
-    this.stamper = new Stamper(peer, inputs, this.actions, peer.client !== this.firstClient);
+    const stream = this.streamed && new ClientStream(past.history);
+    this.stamper = new Stamper(peer, inputs, this.actions, peer.client !== this.firstClient, stream);
     const welcome: Welcome = {
       maxRewindMs: settings.maxRewindMs,
       inputs,
@@ -158,11 +172,21 @@ export class Session implements QueueSink<Input, Action> {
   }
 
   stamp(news: PublishedFrame, owned: readonly Steppable[]): void {
-    const { queue, actions, visibility, check } = this;
+    const { queue, actions, visibility, sight, latency, check } = this;
     const slackMs = queue.takeSlackMs();
     this.handovers.note(owned, news.frame);
     this.views.stamp(news.frame, news.clockMs, (link) =>
-      this.stamper?.send(news, { inputs: queue.dealtWith, actions, slackMs, link, owned, visibility, check }),
+      this.stamper?.send(news, {
+        inputs: queue.dealtWith,
+        actions,
+        slackMs,
+        link,
+        owned,
+        visibility,
+        sight,
+        latency,
+        check,
+      }),
     );
   }
 

@@ -23,6 +23,8 @@ export interface NetcodeOptions<Game extends NetcodeDefinition = NetcodeDefiniti
   inspectShots?: boolean;
   /** Sends each client only the entities near it. */
   interest?: InterestOptions<Game, Client>;
+  /** The bytes a second that streamed types may take for each client. By default, whatever its line carries. */
+  streamBudget?: number;
 }
 
 export interface Settings {
@@ -35,9 +37,19 @@ export interface Settings {
   readonly record?: RecordOptions;
   readonly inspectShots: boolean;
   readonly interest?: InterestOptions;
+  readonly streamBudget: number;
 }
 
 const MAX_HISTORY_MS = 30_000;
+const LEAST_STREAM_BUDGET = 200;
+
+export function checkStreamBudget(caller: string, bytesPerSecond: number): number {
+  checker(caller)(
+    typeof bytesPerSecond === "number" && bytesPerSecond >= LEAST_STREAM_BUDGET,
+    `the stream's budget is ${bytesPerSecond}. Give bytes a second, ${LEAST_STREAM_BUDGET} or more`,
+  );
+  return bytesPerSecond;
+}
 
 export function resolveSettings(options: NetcodeOptions): Settings {
   const { maxRewindMs = 500, historyMs = Math.min(MAX_HISTORY_MS, Math.max(1000, 2 * maxRewindMs)) } = options;
@@ -58,5 +70,7 @@ export function resolveSettings(options: NetcodeOptions): Settings {
   check(typeof inspectShots === "boolean", "inspectShots must be true or false");
   check(typeof socketPings === "boolean", "socketPings must be true or false");
   const hasStrictTiers = options.tiers?.off !== undefined || tiers.off < maxRewindMs;
-  return { maxRewindMs, historyMs, tiers, hasStrictTiers, socketPings, record: options.record, inspectShots, interest };
+  const streamBudget = checkStreamBudget("withNetcode", options.streamBudget ?? Infinity);
+  const { record } = options;
+  return { maxRewindMs, historyMs, tiers, hasStrictTiers, socketPings, record, inspectShots, interest, streamBudget };
 }

@@ -3,17 +3,20 @@ import { getField } from "../definition/access.js";
 import type { Frame, Life, Table } from "../history/history.js";
 import { bufferOf } from "../history/update-buffer.js";
 import type { Steppable } from "../prediction/step.js";
+import type { Latency } from "../rewind/latency.js";
 import type { Peer } from "../server/room-adapter.js";
 import { ByteWriter } from "../wire/bytes.js";
 import { MAX_PENDING_ACTIONS, type Stamp, type StampExtras, writeStamp } from "../wire/stamp.js";
 import { BulkQueue } from "./bulk-queue.js";
 import type { PictureCheck } from "./proof/picture-check.js";
 import { keyOf, type Visibility } from "./state/visibility.js";
+import type { ClientStream } from "./stream/client-stream.js";
+import type { Sight } from "./stream/sight.js";
 import type { LinkReport } from "./view-judge.js";
 
 const writer = new ByteWriter();
 
-type ListName = Exclude<keyof StampExtras, "repairsEnd" | "eventData" | "killCam">;
+type ListName = Exclude<keyof StampExtras, "repairsEnd" | "eventData" | "killCam" | "stream">;
 
 /** What a stamp says of the room, as opposed to one session. */
 export interface PublishedFrame {
@@ -23,7 +26,7 @@ export interface PublishedFrame {
   readonly clockMs: number;
   /** How fast the room's time runs. */
   readonly rate: number;
-  /** Lives that began in this frame, straight after another with the same id. */
+  /** Lives of schema types that began in this frame, straight after another with the same id. */
   readonly cuts: readonly Life[];
   /** The types whose selector gave nothing. */
   readonly unset: number[];
@@ -36,6 +39,8 @@ export interface SessionProgress extends Pick<Stamp, "inputs" | "actions" | "sla
   readonly link: LinkReport;
   readonly owned: readonly Steppable[];
   readonly visibility: Visibility | undefined;
+  readonly sight: Sight | undefined;
+  readonly latency: Latency;
   readonly check: PictureCheck;
 }
 
@@ -61,6 +66,7 @@ export class Stamper {
     private inputs: number,
     private actions: number,
     private readonly reconnected: boolean,
+    readonly stream: ClientStream | undefined,
   ) {}
 
   /** Adds to a list in the next stamp. */
@@ -84,6 +90,7 @@ export class Stamper {
 
   pong(nonce: number, clockMs: number): void {
     this.bulk?.pacer.pong(nonce, clockMs);
+    this.stream?.gauge.pong(nonce, clockMs);
   }
 
   send(news: PublishedFrame, session: SessionProgress): void {
@@ -92,10 +99,10 @@ export class Stamper {
     if (this.first < 0) this.first = frame.number;
     this.last = frame.number;
     this.addEntities(news, session.visibility);
-    this.addBuffered(news, session.visibility);
+    this.addBuffered(news, session);
     this.extras = session.check.addTo(this.extras, frame, news.clockMs);
     this.addOwned(session.owned);
-    const nonce = this.addBulk(news, session.link.nonce);
+    const nonce = this.addStream(news, session.latency, this.addBulk(news, session.link.nonce));
     writeStamp(writer.reset(), {
       elapsedMs: frame.timeMs - this.timeMs,
       inputs: session.inputs - this.inputs,
@@ -130,6 +137,16 @@ export class Stamper {
     return nonce;
   }
 
+  /** Returns the stamp's nonce. While the line may be full, each needs one. */
+  private addStream({ clockMs }: PublishedFrame, latency: Latency, given: number | undefined): number | undefined {
+    const { stream } = this;
+    if (stream?.bytes) (this.extras ??= {}).stream = stream.bytes;
+    if (!stream?.gauge.wantsReceipt(latency.bestMs, latency.latestMs)) return given;
+    const nonce = given ?? this.peer.line.newNonce();
+    stream.gauge.sent(nonce, stream.total, clockMs);
+    return nonce;
+  }
+
   private addEntities({ frame, cuts, unset, roster }: PublishedFrame, visibility: Visibility | undefined): void {
     if (`${unset}` !== this.unset) this.extras = { ...this.extras, unset };
     this.unset = `${unset}`;
@@ -144,12 +161,15 @@ export class Stamper {
     for (const life of visibility.appeared) this.add("show", keyOf(life));
   }
 
-  private addBuffered({ frame, tables }: PublishedFrame, visibility: Visibility | undefined): void {
+  private addBuffered({ frame, tables }: PublishedFrame, { visibility, sight }: SessionProgress): void {
+    if (!tables.some(bufferOf)) return;
     const fresh =
-      frame.number === this.first ? tables.filter(bufferOf).flatMap(({ current }) => current) : visibility?.appeared;
-    for (const life of fresh ?? []) {
+      frame.number === this.first
+        ? tables.filter(bufferOf).flatMap(({ current }) => current)
+        : [...(visibility?.appeared ?? []), ...(this.stream?.arrivals ?? [])];
+    for (const life of fresh) {
       const buffer = bufferOf(life.table);
-      if (!buffer || buffer.isAtRest(life) || visibility?.has(life, frame.number) === false) continue;
+      if (!buffer || buffer.isAtRest(life) || sight?.has(life, frame.number) === false) continue;
       this.add("buffered", [...keyOf(life), ...buffer.describe(life)]);
     }
   }

@@ -26,6 +26,10 @@ export interface ClientStats extends LaneStats {
   /** Inputs and actions dealt with. */
   inputs: number;
   actions: number;
+  /** What streamed types have taken on this connection. */
+  streamBytes: number;
+  /** Their limit in bytes a second: the game's, or less while the client's line is full. Null if there is none. */
+  streamBudget: number | null;
   /** By reason. */
   refusals: Reasons;
 }

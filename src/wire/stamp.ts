@@ -59,6 +59,8 @@ export interface StampExtras {
   killCam?: [offset: number, length: number, part: Uint8Array];
   /** From a room with `inspectShots`. */
   shots?: ShotReport[];
+  /** The streamed types, unless every entity runs on as expected. */
+  stream?: Uint8Array;
 }
 
 /** Follows each patch, and makes the client's state a frame. */
@@ -127,6 +129,7 @@ const KEYS = [
   "seeds",
   "killCam",
   "shots",
+  "stream",
 ] as const;
 const OWN_KEYS = 4;
 

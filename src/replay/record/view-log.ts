@@ -13,7 +13,7 @@ export interface LoggedClient {
   readonly isConnected: boolean;
   readonly latency: { readonly pingMs: number };
   /** Undefined if nothing is hidden from it. */
-  readonly visibility: { at(frame: number): Visible; has(life: Life, frame: number): boolean } | undefined;
+  readonly sight: { at(frame: number): Visible; has(life: Life, frame: number): boolean } | undefined;
 }
 
 /** What happens in a room, in the order that it does. */
@@ -156,10 +156,10 @@ export class ViewLog {
     const { shots, room } = this;
     const clientViews: ClientView[] = [];
     for (const client of room.clients.values()) {
-      const { id, visibility } = client;
-      const visible = visibility?.at(frame.number);
+      const { id, sight } = client;
+      const visible = sight?.at(frame.number);
       const own = client.isConnected ? this.livesOf(id, frame.number) : [];
-      const seen = visibility ? own.filter((life) => visibility.has(life, frame.number)) : own;
+      const seen = sight ? own.filter((life) => sight.has(life, frame.number)) : own;
       clientViews.push({ id, view: this.viewOf(client, frame), own: seen, visible });
     }
     this.clientViews.set(frame, clientViews);

@@ -4,7 +4,7 @@ import type { Frame } from "../../history/history.js";
 import type { Listing } from "../../wire/packet.js";
 import type { StampExtras } from "../../wire/stamp.js";
 import type { View } from "../../wire/view.js";
-import type { Visibility } from "../state/visibility.js";
+import type { Sight } from "../stream/sight.js";
 import type { Mismatch, MismatchLog } from "./mismatches.js";
 import { Repairs } from "./repairs.js";
 import { type Search, searchOf } from "./search.js";
@@ -30,7 +30,7 @@ export interface CheckingRoom {
 
 interface Viewer {
   readonly client: ClientLike;
-  readonly visibility: Visibility | undefined;
+  readonly sight: Sight | undefined;
 }
 
 /**
@@ -107,7 +107,7 @@ export class PictureCheck {
     this.savedBytes = Math.min(MAX_SAVED_BYTES, this.savedBytes + sinceMs * BYTES_PER_MS);
     this.savedSearched = Math.min(MAX_SAVED_SEARCHED, this.savedSearched + sinceMs * SEARCHED_PER_MS);
     this.savedAtMs = clockMs;
-    this.savedBytes -= repairs.write(extras, frame, this.viewer.visibility, this.savedBytes);
+    this.savedBytes -= repairs.write(extras, frame, this.viewer.sight, this.savedBytes);
     // Half is kept for the repairs that a search leads to.
     const maySearch = this.savedBytes >= MAX_SAVED_BYTES / 2 && this.savedSearched > 0 && !repairs.isBehind;
     if (this.isSuspect && maySearch) extras.sums = this.search(frame);
@@ -116,7 +116,7 @@ export class PictureCheck {
   }
 
   private get digests(): Digests {
-    return this.viewer.visibility?.digests ?? this.room.digests;
+    return this.viewer.sight?.digests ?? this.room.digests;
   }
 
   private search(frame: Frame): number[] {

@@ -3,7 +3,7 @@ import { decodedRows, type Frame, type History, type Life } from "../../history/
 import { bufferOf } from "../../history/update-buffer.js";
 import type { StampExtras } from "../../wire/stamp.js";
 import { sizeOfItem } from "../../wire/values.js";
-import type { Visibility } from "../state/visibility.js";
+import type { Sight } from "../stream/sight.js";
 
 /** Each is looked at in every frame, even while it costs no bytes. */
 const MAX_REPAIRS = 512;
@@ -68,13 +68,15 @@ export class Repairs {
   /** False if the entity is being repaired already, or too many are. */
   add(type: number, id: string, isExtra: boolean): boolean {
     const key = `${type} ${id}`;
+    // A stream loses nothing, so a client that says otherwise is not running this decoder.
+    if (this.history.tables[type].layout.stream) return false;
     if (this.isFull || this.repairs.has(key)) return false;
     this.repairs.set(key, { type, id, isExtra, sent: undefined });
     return true;
   }
 
   /** Adds what has changed to a stamp, and returns about how many bytes that took. */
-  write(extras: StampExtras, frame: Frame, visibility: Visibility | undefined, maxBytes: number): number {
+  write(extras: StampExtras, frame: Frame, sight: Sight | undefined, maxBytes: number): number {
     const { repairs } = this;
     let bytes = 0;
     let begun = 0;
@@ -86,7 +88,7 @@ export class Repairs {
       const { type, id, isExtra, sent } = repair;
       if (!sent && ++begun > MAX_BEGUN) break;
       const life = this.history.tables[type].lifeAt(id, frame.number);
-      const isVisible = life && (visibility?.has(life, frame.number) ?? true);
+      const isVisible = life && (sight?.has(life, frame.number) ?? true);
       if (!isVisible || isExtra) repairs.delete(key);
       if (!isVisible && (isExtra || sent)) {
         (extras.hide ??= []).push([type, id]);

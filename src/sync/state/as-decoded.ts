@@ -1,9 +1,10 @@
-import { describeField, fieldNames, type SchemaClass } from "../../colyseus/schema.js";
+import { changesOf, describeField, fieldNames, type SchemaClass } from "../../colyseus/schema.js";
 import { describeItems, fieldKey, fieldStore, itemStore, type Store } from "../../colyseus/storage.js";
-import type { Keys } from "../../definition/access.js";
+import { type Fields, getField, type Keys } from "../../definition/access.js";
 import type { TrackedType } from "../../definition/tracked-type.js";
 import type { Rounder } from "../../wire/precision.js";
 import { isNumeric, numberRounder } from "./schema-state.js";
+import { streamRounders } from "./streamed-entities.js";
 
 /** Bounds the work where an entity refers to other parts of the state. */
 const MAX_DEPTH = 4;
@@ -51,7 +52,7 @@ function swap(store: Store, key: unknown, exact: unknown, round: Rounder, swaps:
 }
 
 function swapAll(value: unknown, predicted: readonly Keys[], depth: number, swaps: Swap[]): void {
-  if (typeof value !== "object" || !value || depth > MAX_DEPTH) return;
+  if (typeof value !== "object" || !value || depth > MAX_DEPTH || !changesOf(value)) return;
   const items = itemStore(value);
   if (items) {
     const field = describeItems(value);
@@ -69,6 +70,21 @@ function swapAll(value: unknown, predicted: readonly Keys[], depth: number, swap
   for (const child of children) swapAll(store[child.key], child.predicted, depth + 1, swaps);
 }
 
+const streamedFields = new WeakMap<TrackedType, { keys: Keys; round: Rounder }[]>();
+
+function swapStreamed(layout: TrackedType, entity: object, swaps: Swap[]): void {
+  let fields = streamedFields.get(layout);
+  if (!fields) {
+    const all = streamRounders(layout).map((round, k) => ({ keys: layout.numbers[k], round }));
+    fields = all.filter(({ keys }) => !layout.predicted.some((other) => `${other}` === `${keys}`));
+    streamedFields.set(layout, fields);
+  }
+  for (const { keys, round } of fields) {
+    const parent = getField(entity, keys.slice(0, -1)) as Fields;
+    swap(parent, keys.at(-1), getField(entity, keys), round, swaps);
+  }
+}
+
 /**
  * While `run` runs, the numbers of an entity that are not predicted read as its owner decoded them, so that a step
  * gives the same result on both sides. Afterwards the game has its own values back, unless it has changed them.
@@ -77,6 +93,7 @@ export function asDecoded(layout: TrackedType, entity: object, run: () => void):
   const swaps: Swap[] = [];
   try {
     swapAll(entity, layout.predicted, 0, swaps);
+    if (layout.stream) swapStreamed(layout, entity, swaps);
     run();
   } finally {
     for (const [store, key, exact, decoded] of swaps) {

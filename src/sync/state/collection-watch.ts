@@ -58,7 +58,7 @@ interface Watched {
  * place for life. This compares each tracked collection with the last patch, and makes up for what that would lose.
  */
 export class CollectionWatch {
-  /** What each type's selector gave for this patch. */
+  /** What each type's selector gave for this patch. Undefined for a streamed type. */
   readonly sources: unknown[] = [];
   private readonly watched: Watched[];
   private readonly views = new WeakMap<ClientLike, StateViewLike | undefined>();
@@ -92,6 +92,7 @@ export class CollectionWatch {
     for (let index = 0; index < watched.length; index++) {
       const each = watched[index];
       const old = sources[index];
+      if (each.table.layout.stream) continue;
       const given = (sources[index] = this.state.sourceOf(each.table.layout));
       if (given !== old && isCollection(given) && isCollection(old)) mendReplacement(old, given);
       // Most rooms hide nothing and keep their entities in maps, which need no watching.

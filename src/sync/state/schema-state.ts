@@ -5,7 +5,6 @@ import {
   describeField,
   fieldNames,
   hasChanged,
-  referenceId,
   type SchemaClass,
   type SchemaField,
 } from "../../colyseus/schema.js";
@@ -15,6 +14,7 @@ import { type TrackedType, toHeld } from "../../definition/tracked-type.js";
 import type { LiveState } from "../../rewind/recorder.js";
 import { type Rounder, rounderFor, toFinite } from "../../wire/precision.js";
 import type { FieldEncoding } from "../../wire/stamp.js";
+import { checkStreamed, memberIds, streamReader } from "./streamed-entities.js";
 
 /** Integer types truncate, and wrap. */
 const INTEGERS: Partial<Record<string, Rounder>> = {
@@ -67,13 +67,26 @@ export interface ClassPlan {
 const plans = new WeakMap<TrackedType, WeakMap<SchemaClass, ClassPlan>>();
 
 export function planFor(layout: TrackedType, entity: object): ClassPlan {
-  const Class = entity.constructor;
+  // One plan serves every object of a streamed type.
+  const Class = layout.stream ? layout : entity.constructor;
   const byClass = plans.get(layout) ?? new WeakMap<SchemaClass, ClassPlan>();
   let plan = byClass.get(Class);
   if (plan) return plan;
+  plan = layout.stream ? streamPlan(layout) : schemaPlan(layout, Class);
+  plans.set(layout, byClass.set(Class, plan));
+  return plan;
+}
+
+/** The stream rounds, so the stamp gives an owner all that it predicts. */
+function streamPlan(layout: TrackedType): ClassPlan {
+  const { predicted } = layout;
+  return { read: streamReader(layout), deliveries: predicted.map(() => "stamp"), undeclared: predicted, hideable: [] };
+}
+
+function schemaPlan(layout: TrackedType, Class: SchemaClass): ClassPlan {
   const describe = (keys: Keys) => describeField(Class, keys);
   const rounders = [...layout.numbers.map(describe).map(numberRounder), ...layout.held.map(describe).map(heldRounder)];
-  plan = {
+  return {
     read: rowReader(layout, rounders, layout.scales),
     deliveries: layout.predicted
       .map(describe)
@@ -81,14 +94,14 @@ export function planFor(layout: TrackedType, entity: object): ClassPlan {
     undeclared: layout.predicted.filter((keys) => !describe(keys)),
     hideable: [...layout.numbers, ...layout.held].filter((keys) => keys.length > 1 || describe(keys)?.tags.length),
   };
-  plans.set(layout, byClass.set(Class, plan));
-  return plan;
 }
 
-/** The room's state, read through its Schema classes. */
+/** The room's state, read through its Schema classes, or as plain objects for streamed types. */
 export class SchemaState implements LiveState {
-  readonly idOf = referenceId;
+  readonly idOf = memberIds();
   readonly hasChanged = hasChanged;
+  /** Streamed types whose first entity has been looked at. */
+  private readonly sampled = new Set<TrackedType>();
   private readonly checked = new Set<TrackedType>();
   private readonly failing = new Set<TrackedType>();
 
@@ -111,15 +124,37 @@ export class SchemaState implements LiveState {
   }
 
   readerFor(layout: TrackedType, entity: object): RowReader {
+    if (layout.stream && !this.sampled.has(layout)) {
+      this.sampled.add(layout);
+      try {
+        checkStreamed(layout, entity);
+      } catch (error) {
+        this.report(error);
+      }
+    }
     return planFor(layout, entity).read;
   }
 
   /** Throws if the definition does not fit the Schema classes. Returns the source, which may not exist yet. */
   check(layout: TrackedType): unknown {
-    const source = this.room.state ? layout.select(this.room.state) : undefined;
+    const source = this.room.state || layout.stream ? layout.select(this.room.state) : undefined;
     if (source == null) return undefined;
+    if (layout.stream)
+      layout.check(typeof source === "object", "the first argument must give a Map, an array or an object");
+    else this.checkClasses(layout, source);
+    const { predict, owner } = layout.spec;
+    const isMap = !!(source as Partial<Map<string, object>>).set;
+    layout.check(!predict || isMap || !!owner, "predict needs an owner, as these entities have no map key");
+    this.checked.add(layout);
+    return source;
+  }
+
+  private checkClasses(layout: TrackedType, source: object): void {
     const classes = classesIn(this.room, source);
-    layout.check(classes.length > 0, "the first argument must give a Schema, or a collection of them, from the state");
+    layout.check(
+      classes.length > 0,
+      "the first argument must give a Schema, or a collection of them, from the state. For plain objects, add stream",
+    );
     const { name } = classes[0];
     const find = (keys: Keys) => {
       const field = classes.map((Class) => describeField(Class, keys)).find(Boolean);
@@ -148,10 +183,5 @@ export class SchemaState implements LiveState {
         `${name}'s "${keys.join(".")}" is hidden from some clients that see its position. ${mend}`,
       );
     }
-    const { predict, owner } = layout.spec;
-    const isMap = !!(source as Partial<Map<string, object>>).set;
-    layout.check(!predict || isMap || !!owner, "predict needs an owner, as these entities have no map key");
-    this.checked.add(layout);
-    return source;
   }
 }

@@ -1,0 +1,57 @@
+import { changesOf, describeField, referenceId } from "../../colyseus/schema.js";
+import { getField, type Keys, type RowReader, rowReader } from "../../definition/access.js";
+import { toSteps } from "../../definition/quantisation.js";
+import { type TrackedType, toHeld } from "../../definition/tracked-type.js";
+import type { Rounder } from "../../wire/precision.js";
+
+const isStructure = (value: unknown) => typeof value === "function" || (typeof value === "object" && value !== null);
+
+/** For each number of a streamed type, the function that gives what a client decodes for it. */
+export const streamRounders = ({ stepsPerUnit }: TrackedType): Rounder[] =>
+  stepsPerUnit.map((steps) => (value) => toSteps(Number(value) * steps) / steps || 0);
+
+/** Reads any object. A class says nothing of how a plain one is built, so there is no reader for each. */
+export function streamReader(layout: TrackedType): RowReader {
+  const held = layout.held.map((): Rounder => (value) => toHeld(isStructure(value) ? (undefined as never) : value));
+  return Object.assign(rowReader(layout, [...streamRounders(layout), ...held], layout.scales), {
+    forClassOf: undefined,
+  });
+}
+
+/** Names the members of arrays and sets. One that is in the state has the id by which clients find its Schema fields. */
+export function memberIds(): (entity: object) => string {
+  const ids = new WeakMap<object, string>();
+  let count = 0;
+  return (entity) => {
+    if (changesOf(entity)?.parent) return referenceId(entity);
+    let id = ids.get(entity);
+    if (id === undefined) ids.set(entity, (id = `e${(count++).toString(36)}`));
+    return id;
+  };
+}
+
+/** Throws if a streamed type's first entity does not fit its definition, and warns of fields that Schema sends too. */
+export function checkStreamed(layout: TrackedType, entity: object): void {
+  const quote = (keys: Keys) => `"${keys.join(".")}"`;
+  const mend = "The first argument must give a Map, array or set of objects, or one object";
+  layout.check(typeof entity === "object", `an entity is a ${typeof entity}. ${mend}`);
+  for (const keys of layout.numbers.slice(0, layout.dimensions)) {
+    const parent = getField(entity, keys.slice(0, -1));
+    // A class may leave a field out until it is first set.
+    const mayComeLater = !isStructure(parent) || (parent as object).constructor !== Object;
+    layout.check(
+      mayComeLater || keys[keys.length - 1] in (parent as object),
+      `an entity has no field ${quote(keys)}, only ${Object.keys(entity).slice(0, 8).join(", ")}. ${mend}`,
+    );
+  }
+  const fields = [...layout.numbers, ...layout.held];
+  for (const keys of fields) {
+    layout.check(!isStructure(getField(entity, keys)), `${quote(keys)} is not a number, string or boolean`);
+  }
+  const twice = changesOf(entity)?.parent ? fields.filter((keys) => describeField(entity.constructor, keys)) : [];
+  if (twice.length === 0) return;
+  console.warn(
+    `colyseus-netcode: track("${layout.name}") is streamed, and Schema sends ${twice.map(quote).join(", ")} too. ` +
+      `Take @type off them in ${entity.constructor.name}, and read them from net.entities.`,
+  );
+}

@@ -1,0 +1,114 @@
+import type { Frame, History, Life, Table } from "../../history/history.js";
+import type { Visible } from "../../history/picture.js";
+import { ByteWriter } from "../../wire/bytes.js";
+import { RangeEncoder } from "../../wire/range-coder.js";
+import type { Selection } from "../interest/chooser.js";
+import { LineGauge } from "./line-gauge.js";
+import { type Arrival, TypeStream } from "./type-stream.js";
+
+/** Entities enter no faster than this, so that a crowd takes a few frames and holds up none of them. */
+const ARRIVAL_BYTES_PER_MS = 100;
+/** While updates wait too, arrivals get this share of a budget. */
+const ARRIVAL_SHARE = 0.5;
+/** A budget that is not spent is kept for this long. Overspending is made up for as long. */
+const SAVE_MS = 250;
+const OWE_MS = 2000;
+/** What a stamp spends on carrying a stream at all. */
+const ENVELOPE_BYTES = 3;
+/** First guesses, which then follow what is measured. */
+const UPDATE_BYTES = 4;
+const ARRIVAL_UPDATES = 4;
+const LEARN = 0.3;
+
+const encoder = new RangeEncoder();
+let ranked = new Float64Array(0);
+
+/** The streamed types of one connection, within its budget. */
+export class ClientStream {
+  readonly gauge = new LineGauge();
+  /** The newest frame's part of the stamp. Undefined if every entity runs on as the client expects. */
+  bytes: Uint8Array | undefined;
+  /** The bytes so far. */
+  total = 0;
+  /** The budget that the newest frame had. */
+  bytesPerSecond = Infinity;
+  private readonly types: TypeStream[];
+  private readonly writer = new ByteWriter();
+  private readonly waiting: Arrival[] = [];
+  private savedBytes = 0;
+  private updateBytes = UPDATE_BYTES;
+
+  constructor(private readonly history: History) {
+    this.types = history.tables.filter(({ layout }) => layout.stream).map((table) => new TypeStream(table));
+  }
+
+  /** The lives that entered with the newest frame. */
+  get arrivals(): Life[] {
+    return this.types.flatMap(({ arrivals }) => arrivals);
+  }
+
+  /** Codes the newest frame, and returns what the client then holds. `gapMs` is the usual time between frames. */
+  write(select: (table: Table) => Selection, budget: number, gapMs: number): Visible {
+    const { types, waiting, history } = this;
+    const frame = history.newest as Frame;
+    const before = history.frame(frame.number - 1) ?? frame;
+    let due = 0;
+    for (const type of types) due += type.plan(select(type.table), frame, before, waiting);
+
+    this.bytesPerSecond = Math.min(budget, this.gauge.bytesPerSecond);
+    const bytesPerMs = this.bytesPerSecond / 1000;
+    const elapsedMs = before === frame ? gapMs : frame.timeMs - before.timeMs;
+    const saved = this.savedBytes + bytesPerMs * (elapsedMs || Number.MIN_VALUE);
+    const allowed = Math.min(saved, bytesPerMs * Math.max(SAVE_MS, elapsedMs));
+    const updates = Math.max(0, allowed - ENVELOPE_BYTES) / this.updateBytes;
+    const arrivals = this.admit(
+      Math.min(Math.max(ARRIVAL_SHARE * updates, updates - due), (ARRIVAL_BYTES_PER_MS * gapMs) / this.updateBytes),
+    );
+    const room = Math.floor(updates - ARRIVAL_UPDATES * arrivals);
+    const [least, sent] = due > room ? this.rank(Math.max(1, room)) : [Number.MIN_VALUE, due];
+
+    const used = sent + arrivals > 0 ? encoder : undefined;
+    for (const type of types) type.write(used, frame, before, least);
+    used?.finish(this.writer.reset());
+    this.bytes = used && this.writer.bytes();
+    const spent = used ? this.writer.length + ENVELOPE_BYTES : 0;
+    if (used) this.updateBytes += LEARN * (this.writer.length / (sent + ARRIVAL_UPDATES * arrivals) - this.updateBytes);
+    this.savedBytes = bytesPerMs < Infinity ? Math.max(allowed - spent, -bytesPerMs * OWE_MS) : 0;
+    this.total += spent;
+
+    const visible = history.tables.map<Visible[number]>(() => undefined);
+    for (const { table, subset } of types) visible[table.layout.index] = subset;
+    return visible;
+  }
+
+  /** Lets in the nearest of those that wait, for the price of about so many updates. One always enters. */
+  private admit(updates: number): number {
+    const { waiting } = this;
+    const most = Math.max(1, Math.floor(updates / ARRIVAL_UPDATES));
+    if (waiting.length > most) waiting.sort((a, b) => a.remoteness - b.remoteness);
+    let count = 0;
+    for (const { stream, life, remoteness } of waiting) {
+      if (count >= most && remoteness > 0) break;
+      stream.arrivals.push(life);
+      count++;
+    }
+    waiting.length = 0;
+    return count;
+  }
+
+  /** The least urgency that fits in so many updates, and how many are then sent or leave. */
+  private rank(room: number): [least: number, sent: number] {
+    let count = 0;
+    let leaving = 0;
+    for (const { urgencies, count: held } of this.types) {
+      if (ranked.length < count + held) ranked = Float64Array.from({ length: 2 * (count + held) }, (_, i) => ranked[i]);
+      for (let place = 0; place < held; place++) {
+        if (urgencies[place] > 0) ranked[count++] = urgencies[place];
+        else if (urgencies[place] < 0) leaving++;
+      }
+    }
+    const sorted = ranked.subarray(0, count).sort();
+    const least = sorted[Math.max(0, count - room)] ?? Infinity;
+    return [least, leaving + (count > 0 ? count - sorted.indexOf(least) : 0)];
+  }
+}

@@ -1,0 +1,76 @@
+/** A round trip this much above the link's best may be a queue. */
+const QUEUE_MS = 60;
+/** The least round trip over this long is taken, so that a lost packet's stall does not count. */
+const WINDOW_MS = 400;
+/** A change of less than this from one window to the next is noise. */
+const TREND_MS = 10;
+/** A cut leaves room to drain the queue in about this long, within these shares of what the line carried. */
+const DRAIN_MS = 2000;
+const LEAST_SHARE = 0.4;
+const MOST_SHARE = 0.85;
+const RAISE = 1.06;
+/** A stream this thin is not what fills a line. */
+const LEAST_BYTES_PER_SECOND = 500;
+/** A client that answers nothing is asked nothing more. */
+const MAX_OPEN = 256;
+
+interface Probe {
+  readonly nonce: number;
+  readonly sentMs: number;
+  /** The stream's bytes up to its stamp. */
+  readonly total: number;
+}
+
+/**
+ * Finds how much of a stream a full line can carry. A line is full when its queue grows, so only a client whose
+ * round trip has risen is probed, and a clean link pays nothing.
+ */
+export class LineGauge {
+  /** Infinity unless the line is full, or lately was. */
+  bytesPerSecond = Infinity;
+  private readonly open: Probe[] = [];
+  private bestMs = 0;
+  /** The last receipt of the window before, and the least round trips of that window and of this one. */
+  private start: { readonly clockMs: number; readonly total: number } | undefined;
+  private earlierMs = Infinity;
+  private leastMs = Infinity;
+
+  /** Whether the next stamp should ask for a receipt, given the link's best and latest round trips. */
+  wantsReceipt(bestMs: number, latestMs: number): boolean {
+    this.bestMs = bestMs;
+    if (this.bytesPerSecond < Infinity || latestMs > bestMs + QUEUE_MS) return this.open.length < MAX_OPEN;
+    this.open.length = 0;
+    this.start = undefined;
+    return false;
+  }
+
+  sent(nonce: number, total: number, clockMs: number): void {
+    this.open.push({ nonce, total, sentMs: clockMs });
+  }
+
+  pong(nonce: number, clockMs: number): void {
+    const index = this.open.findIndex((probe) => probe.nonce === nonce);
+    if (index < 0) return;
+    const { sentMs, total } = this.open.splice(0, index + 1)[index];
+    const { start } = this;
+    this.leastMs = Math.min(start ? this.leastMs : Infinity, clockMs - sentMs);
+    if (!start) this.earlierMs = this.leastMs;
+    else if (clockMs - start.clockMs < WINDOW_MS) return;
+    else this.judge((1000 * (total - start.total)) / (clockMs - start.clockMs));
+    this.start = { clockMs, total };
+    this.leastMs = Infinity;
+  }
+
+  /** Cuts while the queue grows, and waits while it drains. A delay that does neither is a longer route. */
+  private judge(carried: number): void {
+    const { leastMs, earlierMs } = this;
+    const queueMs = leastMs - this.bestMs;
+    this.earlierMs = leastMs;
+    if (queueMs > QUEUE_MS && leastMs > earlierMs + TREND_MS && carried > 0) {
+      const share = Math.max(LEAST_SHARE, Math.min(MOST_SHARE, 1 - queueMs / DRAIN_MS));
+      this.bytesPerSecond = Math.max(LEAST_BYTES_PER_SECOND, Math.min(this.bytesPerSecond, share * carried));
+    } else if (queueMs <= QUEUE_MS || leastMs > earlierMs - TREND_MS) {
+      this.bytesPerSecond = this.bytesPerSecond > 2 * carried ? Infinity : this.bytesPerSecond * RAISE;
+    }
+  }
+}
