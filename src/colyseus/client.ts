@@ -1,7 +1,8 @@
 // A client's socket, on each of Colyseus's transports.
 
 import type { Private } from "./private.js";
-import { type ClientLike, isLatencySimulated, type RoomLike } from "./room.js";
+import type { ClientLike, RoomLike } from "./room.js";
+import { isLatencySimulated } from "./room-hooks.js";
 
 const PATCH_OPCODE = 15;
 export const SOCKET_OPEN = 1;

@@ -5,7 +5,7 @@ import { changesOf, referenceId } from "./schema.js";
 
 const REPLACE = 0;
 const CLEAR = 10;
-const DELETE = 64;
+export const DELETE = 64;
 const ADD = 128;
 
 const isSchema2 = (tree: Private): boolean => tree.allChanges instanceof Set;

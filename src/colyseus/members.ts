@@ -1,7 +1,7 @@
 // The private members that this folder needs. A Colyseus that lacks one is refused by name, as early as that can be known.
 
 import type { Private } from "./private.js";
-import type { ClientLike, RoomClass, RoomLike } from "./room.js";
+import { type ClientLike, type RoomClass, type RoomLike, serializerOf } from "./room.js";
 import { changesOf, metadataOf, referenceId } from "./schema.js";
 import { needMembers, unsupported } from "./supported.js";
 
@@ -18,7 +18,7 @@ const BEFORE_SCHEMA_5 = [
 
 /** When a mixin is applied. */
 export function checkRoomClass({ prototype }: RoomClass): void {
-  for (const member of ["_onMessage", "_onJoin", "_onLeave", "hasReservedSeat", "roomName"]) {
+  for (const member of ["_onMessage", "_onJoin", "_onLeave", "hasReservedSeat", "setSerializer", "roomName"]) {
     if (!(member in prototype)) throw unsupported(`Room.${member}`);
   }
   // This one exists only while a simulation runs, so only the source shows it.
@@ -32,7 +32,7 @@ export function checkRoomClass({ prototype }: RoomClass): void {
 
 /** Before the game's `onCreate`. A constructor that threw would leave 0.15's timers running. */
 export function checkRoom(room: RoomLike): void {
-  needMembers("Room", room, ["_events.on", "_serializer", "clock.now", "clock.currentTime", "clock.elapsedTime"]);
+  needMembers("Room", room, ["_events.on", "clock.now", "clock.currentTime", "clock.elapsedTime"]);
   // Only 0.15.0 lacks it, which the test kit cannot drive.
   needMembers("Room", room, ["clients.getById"]);
 }
@@ -45,7 +45,8 @@ export function checkClient(client: ClientLike): void {
 /** Once a state-sync room has its state. A state that is no Schema gets its own error elsewhere. */
 export function checkState(publicRoom: RoomLike): void {
   const room: Private = publicRoom;
-  const { state, _serializer: serializer } = room;
+  const { state } = room;
+  const serializer = serializerOf(room);
   if (typeof state?.assign !== "function") return;
   const tree = changesOf(state);
   if (!tree) throw unsupported("Schema.~changes");
@@ -75,9 +76,9 @@ export function checkState(publicRoom: RoomLike): void {
   if (!("parentIndex" in tree)) throw unsupported("ChangeTree.parentIndex");
   needMembers("SchemaSerializer", serializer, ["encoder.sharedBuffer", "fullEncodeBuffer", "sharedOffsetCache.offset"]);
   needMembers("Encoder", serializer.encoder, ["encodeView", "encodeAllView"]);
-  // Up to 0.16.16, a change of view waits for a change of state. Only the source shows it.
+  // Up to 0.16.16, a change of view waits for a change of state. Only the source shows it. 0.17 brought `onMessageBytes`.
   const source = String(serializer.constructor);
-  if (!room._reservedSeats && source.includes("applyPatches") && !source.includes(".changes.size")) {
+  if (!room.onMessageBytes && source.includes("applyPatches") && !source.includes(".changes.size")) {
     throw unsupported("patch for a StateView alone, which came with @colyseus/core 0.16.17");
   }
 }

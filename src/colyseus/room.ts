@@ -1,4 +1,5 @@
-import { HELLO_OPCODE } from "../wire/handshake.js";
+// A room and its clients as the package sees them, and the room's patches and clock.
+
 import type { Private } from "./private.js";
 
 /** The part of a Colyseus `Client` that is the same in every version. */
@@ -17,155 +18,24 @@ export interface RoomLike {
 // biome-ignore lint/suspicious/noExplicitAny: TypeScript demands exactly this signature of a mixin's base.
 export type RoomClass<Room = RoomLike> = abstract new (...values: any[]) => Room;
 
-const JOINING = 0;
-const JOINED = 1;
-
-/** What the mixins hear from a room. */
-export interface RoomHooks {
-  created(): void;
-  joined(client: ClientLike): void;
-  /** The connection has ended, and the game has not yet been told. */
-  leaving(client: ClientLike): void;
-  /** For good: after any wait for a reconnection. */
-  left(client: ClientLike): void;
-  disposed(): void | Promise<void>;
-  /** Colyseus never sees a message that is claimed, nor counts it against the game's limit. */
-  claims(data: Uint8Array): boolean;
-  received(client: ClientLike, data: Uint8Array): void;
-  /** Colyseus has had a message from a client that was still joining. It may have been the acknowledgement. */
-  joining(client: ClientLike): void;
-  patch(broadcast: () => boolean): boolean;
-  /** Connections that are no clients. Colyseus never sees one that is adopted. */
-  readonly lanes: { expects(sessionId: string): boolean; adopts(client: ClientLike): boolean };
-}
-
-const INHERITED_HANDLER = Symbol();
-
-const delaying = new WeakMap<object, boolean>();
-
-/** Whether `simulateLatency` is on. It wraps Colyseus's handler of messages, as other tools do that delay nothing. */
-export function isLatencySimulated(room: RoomLike): boolean {
-  const handler = (room as Private)[INHERITED_HANDLER]();
-  let delays = delaying.get(handler);
-  if (delays === undefined) {
-    delays = true;
-    sendDecoy(room, "", () => (delays = false));
-    delaying.set(handler, delays);
-  }
-  return delays;
-}
-
-/** Gives Colyseus a message that it ignores, and calls `arrived` when it starts on it, which it does by reading `state`. */
-function sendDecoy(room: RoomLike, sessionId: string, arrived: (() => void) | undefined): void {
-  const client = {
-    sessionId,
-    get state() {
-      arrived?.();
-      arrived = undefined;
-      return JOINED;
-    },
-  };
-  // `waitForNextMessage` of @colyseus/testing must not take it for the game's.
-  const unwatched = Object.create(room, { _waitingForMessage: {} });
-  (room as Private)[INHERITED_HANDLER]().call(unwatched, client, Uint8Array.of(HELLO_OPCODE));
-}
-
-/** Derives a class that calls `hooks`, whether or not a game's own methods call `super`. */
-export function hookRoom<Base extends RoomClass>(Room: Base, attach: (room: RoomLike) => RoomHooks): Base {
-  if (typeof Room?.prototype?.broadcastPatch !== "function") {
-    throw new Error(
-      "colyseus-netcode: the first argument of a mixin must be Colyseus's Room class, or a subclass of it.",
-    );
-  }
-  const Parent: Private = Room;
-  class NetcodeRoom extends Parent {
-    readonly #hooks: RoomHooks;
-
-    constructor(...values: unknown[]) {
-      super(...values);
-      const hooks = attach(this as Private);
-      this.#hooks = hooks;
-      this._events?.on("join", (client: ClientLike) => hooks.joined(client));
-      this._events?.on("leave", (client: ClientLike) => hooks.left(client));
-    }
-
-    get roomName(): string {
-      return super.roomName;
-    }
-
-    // The matchmaker sets this once, after the game's class fields exist and before onCreate.
-    set roomName(name: string) {
-      super.roomName = name;
-      const { onCreate, onDispose } = this;
-      this.onCreate = async (...values: unknown[]) => {
-        await onCreate?.apply(this, values);
-        this.#hooks.created();
-      };
-      this.onDispose = async () => {
-        try {
-          return await onDispose?.call(this);
-        } finally {
-          await this.#hooks.disposed();
-        }
-      };
-    }
-
-    _onMessage(client: ClientLike, data: Uint8Array): void {
-      const isDelayed = isLatencySimulated(this as Private);
-      if (!data || !this.#hooks.claims(data)) {
-        const wasJoined = isJoined(client);
-        super._onMessage(client, data);
-        if (wasJoined) return;
-        if (isDelayed) this.#delay(client, () => this.#hooks.joining(client));
-        else this.#hooks.joining(client);
-      } else if (isDelayed) {
-        const copy = Uint8Array.from(data);
-        this.#delay(client, () => this.#receive(client, copy));
-      } else this.#receive(client, data);
-    }
-
-    /** Shares the delay that `simulateLatency` gives Colyseus's own messages. */
-    #delay({ sessionId }: ClientLike, arrived: () => void): void {
-      sendDecoy(this as Private, sessionId, arrived);
-    }
-
-    [INHERITED_HANDLER](): unknown {
-      return super._onMessage;
-    }
-
-    #receive(client: Private, data: Uint8Array): void {
-      if (client.state === JOINED || client.state === JOINING) this.#hooks.received(client, data);
-    }
-
-    // Every transport asks this of a new connection, and then calls `_onJoin`.
-    hasReservedSeat(sessionId: string, ...rest: unknown[]): boolean {
-      return this.#hooks.lanes.expects(sessionId) || super.hasReservedSeat(sessionId, ...rest);
-    }
-
-    _onJoin(client: ClientLike, ...rest: unknown[]): Promise<void> {
-      return this.#hooks.lanes.adopts(client) ? Promise.resolve() : super._onJoin(client, ...rest);
-    }
-
-    _onLeave(client: ClientLike, code?: number): Promise<void> {
-      if (this.clients.includes(client)) this.#hooks.leaving(client);
-      return super._onLeave(client, code);
-    }
-
-    broadcastPatch(): boolean {
-      return this.#hooks.patch(() => super.broadcastPatch());
-    }
-  }
-  return NetcodeRoom as Private;
-}
+/** Colyseus's `ClientState`. */
+export const JOINING = 0;
+export const JOINED = 1;
 
 /** Whether a client has its full state and is getting patches. */
 export const isJoined = (client: ClientLike): boolean => (client as Private).state === JOINED;
+
+/** Where the mixin keeps what Colyseus passes to `setSerializer`, which it does when a room is first given a state. */
+export const SERIALIZER = Symbol();
+const NO_SERIALIZER = Object.freeze({});
+
+export const serializerOf = (room: RoomLike): Private => (room as Private)[SERIALIZER] ?? NO_SERIALIZER;
 
 const encodingHooks = new WeakMap<() => void, object>();
 
 /** Calls `before` at each patch, after the game's last chance to change the state. Call it before each patch. */
 export function beforeEncoding(room: RoomLike, before: () => void): void {
-  const serializer = (room as Private)._serializer;
+  const serializer = serializerOf(room);
   if (!room.state || encodingHooks.get(before) === serializer) return;
   encodingHooks.set(before, serializer);
   const { applyPatches } = serializer;
@@ -224,6 +94,6 @@ export const patchRateMs = (room: RoomLike): number => (room as Private).patchRa
 
 /** 0.16 would give the next joiner a full state cached before what changed in the empty room. */
 export function expireFullState(room: RoomLike): void {
-  const serializer = (room as Private)._serializer;
+  const serializer = serializerOf(room);
   if (room.clients.length === 0 && serializer.needFullEncode === false) serializer.needFullEncode = true;
 }

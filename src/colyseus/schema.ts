@@ -1,7 +1,7 @@
 import { getField, type Keys } from "../definition/access.js";
 import type { Precision, Quantised } from "../wire/precision.js";
 import type { Private } from "./private.js";
-import type { RoomLike } from "./room.js";
+import { type RoomLike, serializerOf } from "./room.js";
 
 const CHANGES = Symbol.for("$changes");
 export const changesOf = (ref: Private): Private => ref["~changes"] ?? ref[CHANGES] ?? ref.$changes;
@@ -89,7 +89,7 @@ export function classesIn(room: RoomLike, source: Private): SchemaClass[] {
   if (typeof Declared !== "function") return [];
   const known: Private[] = Declared._context
     ? Object.values(Declared._context.types)
-    : [...((room as Private)._serializer.encoder?.context.schemas.keys() ?? [])];
+    : [...(serializerOf(room).encoder?.context.schemas.keys() ?? [])];
   return [Declared, ...known.filter((Class) => Class.prototype instanceof Declared)];
 }
 

@@ -1,7 +1,7 @@
 // Schema writes every client's view into one buffer, of 8 KB by default, and loses what does not fit.
 
 import type { Private } from "./private.js";
-import type { RoomLike } from "./room.js";
+import { type RoomLike, serializerOf } from "./room.js";
 
 /** Pages that are never written cost no memory. */
 const BYTES_PER_ENTITY = 512;
@@ -32,8 +32,8 @@ function wrap(serializer: Private): Map<object, Uint8Array> {
       const buffer = owner[name];
       const it = { offset: shared };
       const bytes = shared <= buffer.length && encode(it, buffer);
-      // Schema may have grown the buffer too late. But encoding takes entities from schema 5's streams, so is not repeated.
-      if (it.offset <= buffer.length || (owner[name] !== buffer && encoder.root.streamTrees?.size > 0)) return bytes;
+      // Even if Schema has grown the buffer, it may have done so too late.
+      if (it.offset <= buffer.length) return bytes;
       owner[name] = grown(buffer, it.offset, shared);
       if (shared > buffer.length) encodeShared.call(encoder, { offset: 1 }, owner[name]);
     }
@@ -60,7 +60,7 @@ function wrap(serializer: Private): Map<object, Uint8Array> {
 
 /** Call at the start and before each patch, with the number of tracked entities. That spares Schema's warning. */
 export function prepareViewBuffers(room: RoomLike, entities: number): void {
-  const serializer = (room as Private)._serializer;
+  const serializer = serializerOf(room);
   const { encoder } = serializer;
   if (!serializer.hasFilters) return;
   const made = patches.get(encoder) ?? wrap(serializer);

@@ -1,18 +1,18 @@
 import type { Keys } from "../definition/access.js";
-import { isCollection, isMap, pointAtPlace } from "./collections.js";
+import { DELETE, isCollection, isMap, pointAtPlace } from "./collections.js";
 import type { Private } from "./private.js";
-import type { ClientLike, RoomLike } from "./room.js";
+import { type ClientLike, type RoomLike, serializerOf } from "./room.js";
 import { changesOf, DEFAULT_TAG, metadataOf, referenceId } from "./schema.js";
 import { streamedToAll } from "./streams.js";
 
 /** Whether `StateView` or `@filter` is in use. */
 export function hasFilters(room: RoomLike): boolean {
-  const serializer = (room as Private)._serializer;
+  const serializer = serializerOf(room);
   return !!(serializer.hasFilters || serializer.useFilters);
 }
 
 /** With 0.15's filters, a hidden entity stays in the client's state and misses its changes. */
-export const keepsHiddenEntities = (room: RoomLike): boolean => !!(room as Private)._serializer.useFilters;
+export const keepsHiddenEntities = (room: RoomLike): boolean => !!serializerOf(room).useFilters;
 
 /** Whether a client gets a collection's entities only by having them in its `StateView`. */
 export const isViewed = (source: object): boolean => !!changesOf(source).isFiltered;
@@ -114,8 +114,6 @@ export function forgetInView(publicView: StateViewLike, entity: object): void {
   const place = view.items?.indexOf(entity);
   if (place >= 0) view.items.splice(place, 1);
 }
-
-const DELETE = 64;
 
 /** Empties a place in a map for one view. Schema sends nothing when a hidden entity takes a visible one's key. */
 export function deleteInView(publicView: StateViewLike, map: object, place: number): void {

@@ -1,97 +1,31 @@
 import { markActive } from "../colyseus/client.js";
 import { type ActionMessage, reportException } from "../colyseus/exceptions.js";
-import { checkClient, checkClientState, checkRoom, checkRoomClass, checkState } from "../colyseus/members.js";
-import {
-  type ClientLike,
-  hookRoom,
-  isJoined,
-  type RoomClass,
-  type RoomHooks,
-  type RoomLike,
-} from "../colyseus/room.js";
-import { ByteReader } from "../wire/bytes.js";
-import { ConnectError } from "../wire/connect-error.js";
-import {
-  type Fingerprint,
-  HELLO_OPCODE,
-  type Hello,
-  type LinkStatus,
-  type Reply,
-  type SyncModel,
-} from "../wire/handshake.js";
+import { checkRoom, checkRoomClass, checkState } from "../colyseus/members.js";
+import type { ClientLike, RoomClass, RoomLike } from "../colyseus/room.js";
+import { hookRoom, type RoomHooks } from "../colyseus/room-hooks.js";
+import { HELLO_OPCODE } from "../wire/handshake.js";
 import type { InputCodec, InputWords } from "../wire/input-codec.js";
-import type { LaneStats } from "../wire/lane-control.js";
-import { checkHello } from "./check-hello.js";
-import { BEAT_MS, BYTES_PER_MESSAGE, Connection } from "./connection.js";
-import { BYTES_OPCODE, ENVELOPE_BYTES, hasEnvelope, typeOf } from "./envelope.js";
+import { Callers } from "./callers.js";
+import { hasEnvelope } from "./envelope.js";
 import { RoomLanes } from "./lane-room.js";
-import type { PingLine } from "./ping-line.js";
 import type { RoomSetup } from "./room-options.js";
+import type { SyncHost } from "./sync-host.js";
 
-/** A connection whose hello was accepted. A reconnection or a second hello makes a new one. */
-export interface Peer {
-  readonly client: ClientLike;
-  readonly line: PingLine & { readonly status: LinkStatus; readonly lanes: LaneStats };
-  /** The first message. `data` is JSON. */
-  welcome(data: unknown): void;
-  /** The first byte must not be 0. The bytes are copied. */
-  send(bytes: Uint8Array): void;
-}
+export type { Peer, SyncHost } from "./sync-host.js";
 
-/** A sync model's side of a room. */
-export interface SyncHost {
-  readonly model: SyncModel;
-  readonly fingerprint: Fingerprint;
-  /** After the game's `onCreate`. An exception makes the creation fail. */
-  start(): void;
-  /** After the game's `onJoin`, for plain clients too. */
-  join(client: ClientLike): void;
-  /** The connection has ended, and the game has not yet been told. It may come back. */
-  leaving?(client: ClientLike): void;
-  /** For good: after the game's `onLeave` and any wait for a reconnection. */
-  leave(sessionId: string): void;
-  /** Calls `peer.welcome`, or throws an error whose message the client is shown. */
-  hello(peer: Peer, data: unknown): void;
-  refused(client: ClientLike, error: ConnectError): void;
-  /** The client has disposed of its side, and stays in the room. */
-  goodbye(peer: Peer): void;
-  /** The connection has gone silent, or has come back. */
-  statusChanged(peer: Peer): void;
-  /** Returns how many messages it counts as, or throws if it is malformed. Run the game's code through `port.guard`. */
-  message(peer: Peer, reader: ByteReader): number;
-  malformed(sessionId: string): void;
-  /** Wraps `broadcastPatch`. */
-  patch?(broadcast: () => boolean): boolean;
-  dispose(): void | Promise<void>;
-}
-
-/** A hello can cost a snapshot, so it counts as this many messages. */
-const HELLO_COST = 250;
-/** A malformed message may have held any number of records before its fault, so its length counts this many times. */
-const MALFORMED_FACTOR = 16;
 /** A client can make a careless handler throw at will, so the log has a limit. */
 const MAX_LOGGED_ERRORS = 20;
 
 type HostSource = Pick<RoomSetup<object, { host: SyncHost }>, "parts" | "isMade">;
 
-interface Caller {
-  readonly connection: Connection;
-  peer: Peer | undefined;
-  /** A hello that came before the client had acknowledged its join. Colyseus would queue the answers without limit. */
-  earlyHello: Hello | undefined;
-}
-
-/** The edge of the server: it owns the clock, the timer and the handshake, so that a host needs none. */
+/** The edge of the server: it owns the clock and the timer, and guards the game's code, so that a host need not. */
 export class RoomAdapter implements RoomHooks {
   readonly lanes = new RoomLanes(
     () => this.nowMs(),
     (sessionId) => this.host.malformed(sessionId),
   );
   private readonly setup: HostSource;
-  private readonly callers = new WeakMap<ClientLike, Caller>();
-  /** Those that have a peer, and an open socket. */
-  private readonly greeted = new Set<Caller>();
-  private heartbeat: ReturnType<typeof setInterval> | undefined;
+  private readonly callers = new Callers(this);
   private readonly startMs = performance.now();
   private timer: ReturnType<typeof setTimeout> | undefined;
   private closed = false;
@@ -104,7 +38,7 @@ export class RoomAdapter implements RoomHooks {
     this.setup = makeSetup(this);
   }
 
-  private get host(): SyncHost {
+  get host(): SyncHost {
     return this.setup.parts.host;
   }
 
@@ -137,7 +71,7 @@ export class RoomAdapter implements RoomHooks {
 
   /** Call with each input that a client gave, so that Colyseus's tools know whether it is idle. */
   noteInput(client: ClientLike, codec: InputCodec<unknown> | undefined, words: InputWords): void {
-    if (codec) this.callers.get(client)?.connection.noteInput(codec, words);
+    if (codec) this.callers.connectionOf(client)?.noteInput(codec, words);
   }
 
   report(error: unknown, action?: ActionMessage): void {
@@ -159,8 +93,7 @@ export class RoomAdapter implements RoomHooks {
   }
 
   leaving(client: ClientLike): void {
-    const caller = this.callers.get(client);
-    if (caller) this.forget(caller);
+    this.callers.leaving(client);
     this.host.leaving?.(client);
   }
 
@@ -171,7 +104,7 @@ export class RoomAdapter implements RoomHooks {
   disposed(): void | Promise<void> {
     this.closed = true;
     clearTimeout(this.timer);
-    for (const caller of this.greeted) this.forget(caller);
+    this.callers.close();
     return this.setup.isMade ? this.host.dispose() : undefined;
   }
 
@@ -187,98 +120,14 @@ export class RoomAdapter implements RoomHooks {
   }
 
   received(client: ClientLike, data: Uint8Array): void {
-    const isHello = data[0] === HELLO_OPCODE;
-    const lengthCost = Math.floor(data.length / BYTES_PER_MESSAGE);
-    const nowMs = this.nowMs();
-    const caller = this.callerFor(client);
-    const { connection, peer } = caller;
-    if (!connection.admit((isHello ? HELLO_COST : 1) + lengthCost, nowMs) || this.closed) return;
-    // An empty message is a keep-alive.
-    if (!isHello && (!connection.isInOrder(typeOf(data)) || data.length === ENVELOPE_BYTES)) return;
-    // 0.15 hands over a plain array.
-    const reader = new ByteReader(Array.isArray(data) ? Uint8Array.from(data) : data, isHello ? 1 : ENVELOPE_BYTES);
-    try {
-      if (isHello) {
-        const hello = reader.json() as Hello;
-        if (peer && hello.lane) {
-          connection.lanes.request(hello.lane);
-          return;
-        }
-        if (typeof hello.id !== "number") throw new TypeError("A hello needs an id.");
-        caller.earlyHello = hello;
-        this.joining(client);
-      } else if (peer && data[0] === BYTES_OPCODE) {
-        connection.lanes.heard(nowMs);
-        const count = this.host.message(peer, reader);
-        if (count > 1) connection.admit(count - 1, nowMs);
-      } else this.host.malformed(client.sessionId);
-    } catch {
-      this.host.malformed(client.sessionId);
-      connection.admit((MALFORMED_FACTOR - 1) * lengthCost, nowMs);
-    }
+    this.callers.received(client, data);
   }
 
   joining(client: ClientLike): void {
-    const caller = this.callerFor(client);
-    const hello = caller.earlyHello;
-    if (!hello || !isJoined(client) || this.closed) return;
-    caller.earlyHello = undefined;
-    this.greet(caller, hello);
+    this.callers.joining(client);
   }
 
-  private callerFor(client: ClientLike): Caller {
-    let caller = this.callers.get(client);
-    if (!caller) {
-      const connection = new Connection(
-        this.room,
-        client,
-        this.nowMs(),
-        (text) => this.log(text),
-        setTimeout,
-        this.lanes,
-      );
-      caller = { connection, peer: undefined, earlyHello: undefined };
-      this.callers.set(client, caller);
-    }
-    return caller;
-  }
-
-  private forget(caller: Caller): void {
-    caller.connection.close();
-    if (!this.greeted.delete(caller) || this.greeted.size > 0) return;
-    clearInterval(this.heartbeat);
-    this.heartbeat = undefined;
-  }
-
-  private readonly beat = (): void => {
-    for (const { connection, peer } of this.greeted) if (connection.beat()) this.host.statusChanged(peer as Peer);
-  };
-
-  private greet(caller: Caller, hello: Hello): void {
-    const { client, send } = caller.connection;
-    if (caller.peer) this.host.goodbye(caller.peer);
-    caller.peer = undefined;
-    this.forget(caller);
-    if (hello.goodbye) return;
-
-    const reply = (content: Omit<Reply, "id">) => caller.connection.reply({ id: hello.id, ...content });
-    try {
-      checkClient(client);
-      if (this.host.model === "Netcode") checkClientState(this.room, client);
-      checkHello(hello, this.host.model, this.host.fingerprint);
-      const peer = { client, line: caller.connection, send, welcome: (welcome: unknown) => reply({ welcome }) };
-      this.host.hello(peer, hello.data);
-      caller.peer = peer;
-      this.greeted.add(caller);
-      this.heartbeat ??= setInterval(this.beat, BEAT_MS);
-    } catch (cause) {
-      const error = cause instanceof ConnectError ? cause : new ConnectError("server-error", (cause as Error).message);
-      reply({ error: error.message, code: error.code });
-      this.host.refused(client, error);
-    }
-  }
-
-  private log(error: unknown): void {
+  log(error: unknown): void {
     if (this.loggedErrors++ < MAX_LOGGED_ERRORS) console.error(`colyseus-netcode, in room ${this.room.roomId}:`, error);
   }
 }

@@ -1,12 +1,11 @@
 // Stands in for Colyseus's matchmaker and WebSocket transport. All that differs between its servers is here.
 import type { EventEmitter } from "node:events";
+import { JOINED, JOINING } from "../colyseus/room.js";
 import type { Payload, SocketPair } from "./socket.js";
 
 const ERROR = 11;
 const ROOM_DATA = 13;
 const ROOM_DATA_BYTES = 17;
-const CLIENT_JOINING = 0;
-const CLIENT_JOINED = 1;
 const ROOM_CREATED = 1;
 const CLOSE_WITH_ERROR = 4002;
 const CLOSE_FAILED_TO_RECONNECT = 4003;
@@ -195,7 +194,7 @@ function raise(error: Error): never {
 /** The `Client` that a room sees. */
 class ServerClient {
   readonly id: string;
-  state = CLIENT_JOINING;
+  state = JOINING;
   _enqueuedMessages?: Payload[] = [];
   _afterNextPatchQueue?: [ServerClient, [Payload]][];
   _numMessagesLastSecond = 0;
@@ -239,7 +238,7 @@ class ServerClient {
   enqueueRaw(data: Payload, options?: SendOptions): void {
     if (this.core?.enqueueClientRaw) this.core.enqueueClientRaw(this, data, options);
     else if (options?.afterNextPatch) this._afterNextPatchQueue?.push([this, [data]]);
-    else if (this.room._reservedSeats ? this.state !== CLIENT_JOINED : this.state === CLIENT_JOINING) {
+    else if (this.room._reservedSeats ? this.state !== JOINED : this.state === JOINING) {
       this._enqueuedMessages?.push(data);
     } else this.raw(data, options);
   }

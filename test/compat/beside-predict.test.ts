@@ -3,7 +3,7 @@ import { withNetcode } from "colyseus-netcode/server";
 import { expect, onTestFinished, test } from "vitest";
 import { rewindOf } from "../support/internals.js";
 import { Looks } from "../support/looks.js";
-import { simulate } from "../support/range.js";
+import { silenceWarnings, simulate } from "../support/range.js";
 import { version } from "../support/versions.js";
 import { live, until } from "./live.js";
 
@@ -185,3 +185,22 @@ test.each([
     looks.expectRewoundAsDrawn();
   },
 );
+
+test("a stream's entities all arrive when a view's patch outgrows Schema's buffer", async () => {
+  const Note = schema({ text: t.string() });
+  class Board extends withNetcode(v.Room, game) {
+    state = new (schema({ targets: t.map(Target), notes: t.stream(Note) }))();
+    onJoin(client) {
+      client.view = new v.schema.StateView();
+      client.view.subscribe(this.state.notes);
+    }
+  }
+  silenceWarnings();
+  const { sim, room, join } = await simulate(v, Board, game);
+  const players = [await join(), await join()];
+  sim.advance(200);
+  const texts = Array.from({ length: 100 }, (_, i) => `${i}`.padEnd(5000, "."));
+  for (const text of texts) room.state.notes.add(new Note({ text }));
+  sim.advance(2000);
+  for (const { connection } of players) expect([...connection.room.state.notes].map(({ text }) => text)).toEqual(texts);
+});

@@ -18,7 +18,7 @@ function hide(object, path) {
 }
 
 describe.each(versions)("Colyseus $name", (v) => {
-  test.each(["_onMessage", "_onJoin", "_onLeave", "hasReservedSeat", "roomName"])(
+  test.each(["_onMessage", "_onJoin", "_onLeave", "hasReservedSeat", "setSerializer", "roomName"])(
     "without Room.%s is refused by both mixins",
     (member) => {
       const own = Object.getOwnPropertyDescriptor(v.Room.prototype, member);
@@ -29,7 +29,7 @@ describe.each(versions)("Colyseus $name", (v) => {
     },
   );
 
-  test.each(["clock.now", "_events", "_serializer"])("without a room's %s fails to create it", async (path) => {
+  test.each(["clock.now", "_events"])("without a room's %s fails to create it", async (path) => {
     const { room } = await simulateRange({ v });
     const later = Object.create(room, { clock: { value: Object.create(room.clock) } });
     hide(later, path);
@@ -86,6 +86,7 @@ test("a Room that keeps its simulation under another name is refused", () => {
     _onJoin() {}
     _onLeave() {}
     hasReservedSeat() {}
+    setSerializer() {}
     broadcastPatch() {}
   }
   expect(() => withNetcode(class extends Room {}, game)).toThrow(naming("_simulationInterval"));

@@ -72,6 +72,19 @@ test.each([
   expect(errors).toMatchObject([{ code: "version", message: expect.stringContaining(text) }]);
 });
 
+test("a room that fails while it takes a client in gives server-error, and stays open", async () => {
+  const { sim, room } = await simulateRange();
+  const refused = [];
+  room.netcode.on("clientRefused", (_client, { code }) => refused.push(code));
+  const { onJoin } = room;
+  room.onJoin = (client) => Object.defineProperty(client, "view", { value: {} });
+  const { errors, status } = await errorsOf(sim, sync({}));
+  expect(errors).toMatchObject([{ code: "server-error", message: expect.stringContaining("StateView") }]);
+  expect([status, refused]).toEqual(["closed", ["server-error"]]);
+  room.onJoin = onJoin;
+  expect(await errorsOf(sim, sync({}))).toMatchObject({ errors: [], status: "connected" });
+});
+
 test("a room without the mixin gives no-answer", async () => {
   const v = version("0.16");
   const sim = await v.simulate(class extends v.Room {});
