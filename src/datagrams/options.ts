@@ -1,4 +1,5 @@
 import { BlockList, isIP } from "node:net";
+import { checkNames } from "../base/check.js";
 import type { IceServer } from "../wire/lane-socket.js";
 
 export interface DatagramOptions {
@@ -22,7 +23,6 @@ export interface DatagramSettings {
   iceServers: readonly IceServer[];
 }
 
-const OPTIONS = ["port", "publicAddress", "host", "iceServers"];
 /** Keeps an answer under 1,024 bytes. */
 const MAX_ADDRESSES = 4;
 
@@ -32,11 +32,7 @@ export function readOptions(options: DatagramOptions): DatagramSettings {
   if (!Number.isInteger(port) || port < 1 || port > 65535) {
     refuse("port", port, "Give a whole number from 1 to 65535, as in datagrams({ port: 2567 }).");
   }
-  for (const name of Object.keys(options)) {
-    if (!OPTIONS.includes(name)) {
-      throw new Error(`datagrams(): there is no option "${name}". The options are ${OPTIONS.join(", ")}.`);
-    }
-  }
+  checkNames("datagrams()", options, { port: 0, publicAddress: 0, host: 0, iceServers: 0 });
   if (host !== undefined && !isAddress(host)) refuse("host", host, 'Give a local IP address, such as "0.0.0.0".');
 
   const publicAddresses = [publicAddress === undefined ? (host ?? "127.0.0.1") : publicAddress].flat();

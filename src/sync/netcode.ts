@@ -1,4 +1,4 @@
-import { checker } from "../base/check.js";
+import { checker, checkNames } from "../base/check.js";
 import { mix } from "../base/hash.js";
 import { INTERNALS, methodsOf } from "../base/internals.js";
 import { snapshotJson } from "../base/snapshot-json.js";
@@ -124,6 +124,7 @@ export class Netcode<Game extends NetcodeDefinition = NetcodeDefinition, Client 
     const { schema = declared, minIntervalMs = 0 } = options;
     const check = checker(`onAction("${name}")`);
     check(typeof handler === "function", "the handler comes second, and the options third");
+    checkNames(`onAction("${name}")`, options, { schema: 0, minIntervalMs: 0 });
     check(!actions.has(name), "it already has a handler. Remove that one first");
     check(!schema || isSchema(schema), "the schema must be a Standard Schema, such as zod's or valibot's");
     check(minIntervalMs >= 0, "minIntervalMs must be 0 or more");

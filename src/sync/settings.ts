@@ -1,4 +1,4 @@
-import { checker } from "../base/check.js";
+import { checker, checkNames } from "../base/check.js";
 import type { ClientLike } from "../colyseus/room.js";
 import type { NetcodeDefinition } from "../definition/definition.js";
 import { checkRecordOptions, type RecordOptions } from "../replay/record/recording.js";
@@ -51,7 +51,31 @@ export function checkStreamBudget(caller: string, bytesPerSecond: number): numbe
   return bytesPerSecond;
 }
 
+function checkOptionNames(options: NetcodeOptions): void {
+  checkNames("withNetcode", options, {
+    maxRewindMs: 0,
+    historyMs: 0,
+    tiers: 0,
+    socketPings: 0,
+    record: 0,
+    inspectShots: 0,
+    interest: 0,
+    streamBudget: 0,
+    secondLane: 0,
+    datagrams: 0,
+  });
+  checkNames("withNetcode's tiers", options.tiers, { reduced: 0, clamped: 0, off: 0, restricted: 0 });
+  checkNames("withNetcode's interest", options.interest, {
+    StateView: 0,
+    radius: 0,
+    importance: 0,
+    hysteresis: 0,
+    filter: 0,
+  });
+}
+
 export function resolveSettings(options: NetcodeOptions): Settings {
+  checkOptionNames(options);
   const { maxRewindMs = 500, historyMs = Math.min(MAX_HISTORY_MS, Math.max(1000, 2 * maxRewindMs)) } = options;
   const tiers = resolveTiers(options.tiers ?? {}, maxRewindMs);
   const check = checker("withNetcode");

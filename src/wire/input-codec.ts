@@ -34,10 +34,13 @@ export class InputCodec<Input = Record<string, unknown>> {
     for (const [name, field] of Object.entries(spec)) {
       if (!field?.encode)
         throw new Error(`input "${name}": use axis(), angle(), range(), integer(), button() or choice().`);
+      const limit = field.button ? 1 : 65535;
+      if (field.maxCode !== (field.maxCode & limit) || !(field.initial >= 0 && field.initial <= field.maxCode))
+        throw new Error(`input "${name}": maxCode must be a whole number up to ${limit}, and initial no more.`);
       const beside = field.button && lastButton && lastButton.shift < 7 ? lastButton : undefined;
       const word = beside?.word ?? initial.length;
       const shift = beside ? beside.shift + 1 : 0;
-      const place = { name, field, word, shift, mask: field.button ? 1 : 65535 };
+      const place = { name, field, word, shift, mask: limit };
       if (field.button) lastButton = place;
       this.places.push(place);
       initial[word] = field.initial;

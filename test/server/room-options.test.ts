@@ -44,3 +44,22 @@ test("a rollback room chooses its options too", async () => {
   sim.advance(500);
   expect(server).toMatchObject({ status: "waiting", players: [expect.any(String)] });
 });
+
+test.each([
+  [{ maxRewindMS: 100 }, 'no option "maxRewindMS". The options are maxRewindMs, '],
+  [{ tiers: { of: 900 } }, 'tiers: there is no option "of"'],
+  [{ interest: { radious: 5 } }, 'interest: there is no option "radious"'],
+])("the unknown name in %j is refused wherever a room's options are given", (options, text) => {
+  const Room = rangeRoom(version("0.16"), defineRange());
+  class Own extends Room {
+    static netcodeOptions = options;
+  }
+  expect(() => rangeRoom(version("0.16"), defineRange(), { options })).toThrow(text);
+  expect(() => new Room().netcode.configure(options)).toThrow(text);
+  expect(() => new Own()).toThrow(text);
+});
+
+test("an action's unknown option is refused", async () => {
+  const { room } = await simulateRange();
+  expect(() => room.netcode.onAction("use", () => {}, { minInterval: 100 })).toThrow('no option "minInterval"');
+});
