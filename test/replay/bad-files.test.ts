@@ -34,7 +34,7 @@ test("a wrong file, and a newer format, are told apart", () => {
   expect(exercise(new Uint8Array(0))).toBe("not-a-replay");
   expect(exercise(Buffer.from("<!doctype html><title>Not found</title>"))).toBe("not-a-replay");
   expect(exercise(Buffer.from(state.toString("utf8")))).toBe("not-a-replay");
-  expect(exercise(Buffer.from(state).fill(2, 8, 9))).toBe("newer-format");
+  expect(exercise(Buffer.from(state).fill(3, 8, 9))).toBe("newer-format");
   expect(exercise(Buffer.concat([state, state]))).toBe("damaged");
   expect(() => readReplay("match.cnreplay")).toThrow("opened from its bytes");
 });
@@ -48,6 +48,7 @@ test("an ArrayBuffer opens, and a chunk of an unknown kind is skipped", () => {
 describe.each([
   ["state-sync", state],
   ["rollback", rollback],
+  ["streamed", fixture("streamed-2.cnreplay")],
 ])("a %s file", (_, file) => {
   test("opens wherever it is cut after its start, even with zeros after the cut", () => {
     const start = unpack(file)[2].offset;

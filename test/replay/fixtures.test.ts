@@ -22,6 +22,18 @@ test("a state-sync file of format 1 shows what its server held and its shooter d
   });
 });
 
+test("a file of format 2 shows the streamed entities as its shooter decoded them", () => {
+  const { shooter, drawn } = JSON.parse(fixture("streamed-2.json").toString());
+  const player = openReplay(fixture("streamed-2.cnreplay"));
+  expect(player.replay.info).toMatchObject({ format: 2, kind: "state", complete: true });
+  const shown = [...player.shots()].map((shot) => {
+    player.inspect(shot);
+    return copyEntities(player.entities, shooter);
+  });
+  expect(shown).toHaveLength(3);
+  expect(shown).toEqual(drawn);
+});
+
 test("a rollback file of format 1 plays and verifies", () => {
   const { ticks, players } = JSON.parse(fixture("rollback-1.json").toString());
   const replay = readReplay(fixture("rollback-1.cnreplay"));

@@ -3,7 +3,7 @@
 import { damaged, ReplayError } from "./error.js";
 
 /** Raised only for a change that an older reader would misread. */
-const FORMAT = 1;
+const FORMAT = 2;
 
 /** Like PNG's, it shows when a transfer has treated the file as text. */
 const MAGIC = [0x89, 0x43, 0x4e, 0x52, 0x0d, 0x0a, 0x1a, 0x0a];

@@ -1,4 +1,5 @@
 import type { RowReader } from "../../definition/access.js";
+import { stepOf, valueAt } from "../../definition/quantisation.js";
 import type { TrackedType } from "../../definition/tracked-type.js";
 import { type Frame, History, Table } from "../../history/history.js";
 import { readDouble, readIds, readText } from "../../wire/byte-values.js";
@@ -6,6 +7,7 @@ import { ByteReader } from "../../wire/bytes.js";
 import type { EntityKey } from "../../wire/stamp.js";
 import type { View } from "../../wire/view.js";
 import { decoding, expect, ReplayError } from "./error.js";
+import { readHeldSubset } from "./streamed.js";
 import {
   HAS_AHEAD,
   HAS_HIDDEN,
@@ -44,18 +46,26 @@ interface Entry {
   bits: number[];
   steps: number[];
   held: unknown[];
+  /** By how many steps the watched client's copy of each number is off. */
+  offsets: number[];
 }
 
 /** Of all the frames held at once: 256 MB. A few bytes of a hostile file could otherwise ask for any amount. */
 export const MAX_VALUES = 2 ** 25;
 export const MAX_ENTITIES = 200_000;
 
-const copyEntry: RowReader = (entity, row, at, heldRow, heldAt) => {
-  const { numbers, held } = entity as Entry;
-  for (let k = 0; k < numbers.length; k++) row[at + k] = numbers[k];
-  for (let k = 0; k < held.length; k++) heldRow[heldAt + k] = held[k];
-  return true;
-};
+function tableOf(layout: TrackedType): Table {
+  const copy: RowReader = (entity, row, at, heldRow, heldAt) => {
+    const { numbers, held, offsets } = entity as Entry;
+    for (let k = 0; k < numbers.length; k++) row[at + k] = numbers[k];
+    for (let k = 0; k < offsets.length; k++) {
+      if (offsets[k] !== 0) row[at + k] = valueAt(layout, k, stepOf(layout, k, numbers[k]) + offsets[k]);
+    }
+    for (let k = 0; k < held.length; k++) heldRow[heldAt + k] = held[k];
+    return true;
+  };
+  return new Table(layout, () => copy);
+}
 
 /** Reads frames forwards into a history. With a viewer, the history holds only what that client's held. */
 export class FrameReader {
@@ -65,6 +75,8 @@ export class FrameReader {
   readonly base: number;
   private readonly rosters: Entry[][];
   private hidden: (Uint8Array | undefined)[] = [];
+  /** For each streamed type, what the watched client holds. */
+  private members: (Entry[] | undefined)[] = [];
   private viewers: string[] = [];
   private lags: number[] = [];
   private reader: ByteReader | undefined;
@@ -79,10 +91,7 @@ export class FrameReader {
     lengthMs: number,
     private readonly viewer: string | undefined,
   ) {
-    this.history = new History(
-      layouts.map((layout) => new Table(layout, () => copyEntry)),
-      lengthMs,
-    );
+    this.history = new History(layouts.map(tableOf), lengthMs);
     this.base = runs[next]?.first ?? 0;
     this.rosters = layouts.map(() => []);
   }
@@ -128,7 +137,7 @@ export class FrameReader {
   }
 
   private readonly fill = ({ layout: { index }, put }: Table): void => {
-    const roster = this.rosters[index];
+    const roster = this.members[index] ?? this.rosters[index];
     const hidden = this.hidden[index];
     for (let i = 0; i < roster.length; i++) {
       if (!hidden || ((hidden[i >> 3] >> (i & 7)) & 1) === 0) put(roster[i], roster[i].id);
@@ -142,7 +151,10 @@ export class FrameReader {
       this.lags = this.viewers.map(() => 0);
     } else expect(!isKey);
     let sight: Sight | undefined;
+    const before = this.members;
+    for (const members of before) for (const entry of members ?? []) entry.offsets.fill(0);
     this.hidden = [];
+    this.members = [];
     this.viewers.forEach((id, place) => {
       const isWatched = id === this.viewer;
       const flags = reader.varint();
@@ -157,6 +169,12 @@ export class FrameReader {
         own.push([type, rosters[type][Math.floor(key / rosters.length)].id]);
       }
       for (let type = 0; flags & HAS_HIDDEN && type < rosters.length; type++) {
+        const { stream, stride } = this.layouts[type];
+        if (stream) {
+          const block = reader.block();
+          if (isWatched) this.members[type] = readHeldSubset(block, stride, rosters[type], before[type]);
+          continue;
+        }
         const length = (rosters[type].length + 7) >> 3;
         expect(length <= reader.remaining);
         if (isWatched) this.hidden[type] = new Uint8Array(length).map(() => reader.byte());
@@ -182,14 +200,22 @@ function readRoster(reader: ByteReader, layout: TrackedType, before: Entry[], he
     const goesOn = reader.byte() === 1;
     const id = readText(reader);
     const zeros = () => layout.periods.map(() => 0);
-    const fresh = { id, numbers: zeros(), bits: zeros(), steps: zeros(), held: layout.held.map(() => undefined) };
+    const fresh = {
+      id,
+      numbers: zeros(),
+      bits: zeros(),
+      steps: zeros(),
+      held: layout.held.map(() => undefined),
+      offsets: [],
+    };
     const entry = goesOn ? earlier.get(id) : undefined;
     roster.push(entry ? Object.assign(entry, fresh) : fresh);
   }
   return roster;
 }
 
-function readValues(reader: ByteReader, { stride, scales }: TrackedType, { numbers, bits, steps, held }: Entry): void {
+function readValues(reader: ByteReader, layout: TrackedType, { numbers, bits, steps, held }: Entry): void {
+  const { stride, scales, stream } = layout;
   let changes = 0;
   for (let k = 0; k < stride + held.length; k++, changes >>= 1) {
     if ((k & 7) === 0) changes = reader.byte();
@@ -206,6 +232,6 @@ function readValues(reader: ByteReader, { stride, scales }: TrackedType, { numbe
     const step = (steps[k] + (((code - 1) >>> 1) ^ -((code - 1) & 1))) | 0;
     steps[k] = bits[k] === 0 ? 0 : step;
     singleBits[0] = bits[k] = (bits[k] + step) | 0;
-    numbers[k] = single[0] * scales[k];
+    numbers[k] = stream ? valueAt(layout, k, bits[k]) : single[0] * scales[k];
   }
 }

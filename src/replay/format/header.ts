@@ -12,6 +12,8 @@ export interface StoredType {
   readonly numbers: readonly { readonly name: string; readonly kind: FieldKind; readonly scale: number }[];
   readonly held: readonly string[];
   readonly extrapolateMs: number;
+  /** For a streamed type: for each number, the steps in one unit of its field. */
+  readonly stepsPerUnit?: readonly number[];
 }
 
 interface CommonHeader {
@@ -58,6 +60,7 @@ export function describeType(layout: TrackedType): StoredType {
     numbers: layout.numbers.map((keys, k) => ({ name: keys.join("."), kind: kindOf(k), scale: scales[k] })),
     held: layout.held.map((keys) => keys.join(".")),
     extrapolateMs: spec.extrapolateMs ?? 0,
+    stepsPerUnit: layout.stream && layout.stepsPerUnit,
   };
 }
 
@@ -83,7 +86,8 @@ export function checkHeader(value: unknown): ReplayHeader {
   return header;
 }
 
-function checkType({ name, dimensions, rotation, numbers, held, extrapolateMs }: StoredType): void {
+function checkType({ name, dimensions, rotation, numbers, held, extrapolateMs, stepsPerUnit }: StoredType): void {
+  expect(stepsPerUnit === undefined || (stepsPerUnit.length === numbers.length && stepsPerUnit.every(Number.isFinite)));
   expect(isOwnKey(name) && (dimensions === 2 || dimensions === 3) && isWithin(extrapolateMs, 0, MAX_EXTRAPOLATE_MS));
   expect(["none", "yaw", "quaternion"].includes(rotation) && Array.isArray(held));
   expect(isWithin(numbers.length, dimensions + rotationFields(rotation), MAX_FIELDS - held.length));
@@ -124,5 +128,9 @@ export function layoutOf(type: StoredType, index: number): TrackedType {
     held: held.map((field) => field.split(".")),
     loops: layout.loops,
   });
-  return Object.assign(layout, { write, scales: numbers.map(({ scale }) => scale) });
+  return asStored(Object.assign(layout, { write, scales: numbers.map(({ scale }) => scale) }), type);
 }
+
+/** A type as streamed or not when it was recorded, whatever it is now. Only the steps matter to a reader. */
+export const asStored = (layout: TrackedType, { stepsPerUnit }: StoredType): TrackedType =>
+  Object.assign(Object.create(layout), { stream: stepsPerUnit && { resolution: 0 }, stepsPerUnit: stepsPerUnit ?? [] });

@@ -3,7 +3,7 @@ import type { TrackedType } from "../../definition/tracked-type.js";
 import type { SimulationDefinition } from "../../rollback/simulation.js";
 import { printable, ReplayError } from "../format/error.js";
 import type { Run } from "../format/frame-reader.js";
-import { describeType, layoutOf, type StateHeader, type StoredType } from "../format/header.js";
+import { asStored, describeType, layoutOf, type StateHeader, type StoredType } from "../format/header.js";
 import { inflateChunk } from "../format/inflate.js";
 import { type Replay, type ReplayBytes, readReplay } from "./replay.js";
 import { RollbackPlayer } from "./rollback-player.js";
@@ -58,7 +58,7 @@ function matchingLayouts({ types }: StateHeader, { layouts }: NetcodeDefinition)
       `The replay is of another version of the game, which tracks "${name}" differently; open it without the definition.`,
     );
   }
-  return layouts;
+  return layouts.map((layout, i) => asStored(layout, types[i]));
 }
 
 /** Stepping back reads the same few runs again and again, so those stay inflated. */

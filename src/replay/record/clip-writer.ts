@@ -132,13 +132,20 @@ export class ClipWriter {
     const { number } = frame;
     const { tables } = this.rewinder.history;
     const isFirst = run.count === 0;
-    const livesOf = (type: number) =>
-      !isFirst && !this.hides && !this.turnovers[type].has(number)
-        ? undefined
-        : tables[type].lives.filter((life): life is Life => this.shows(life, number));
     const clientView = this.clientView(frame);
+    const livesOf = (type: number) => {
+      if (!isFirst && !this.hides && !this.turnovers[type].has(number)) return undefined;
+      const { lives } = tables[type];
+      const slots = clientView.visible?.[type]?.slots;
+      const candidates = slots ? Array.from(slots, (slot) => lives[slot]) : lives;
+      return candidates.filter((life): life is Life => this.shows(life, number));
+    };
     const own = clientView.own.filter((life) => this.shows(life, number));
-    run.write(frame, livesOf, [{ ...clientView, own, visible: undefined }]);
+    // The rosters hide all that must be hidden. What is left to say is how far off the killer held streamed entities.
+    const visible = tables.some(({ layout }) => layout.stream)
+      ? clientView.visible?.map((subset, type) => (tables[type].layout.stream ? subset : undefined))
+      : undefined;
+    run.write(frame, livesOf, [{ ...clientView, own, visible }]);
   }
 
   private shows(life: Life | undefined, frame: number): boolean {

@@ -1,7 +1,10 @@
+import { stepOf, valueAt } from "../../definition/quantisation.js";
 import type { TrackedType } from "../../definition/tracked-type.js";
 import type { Frame, Life } from "../../history/history.js";
+import { NOBODY } from "../../history/subset.js";
 import { writeDouble, writeIds, writeText } from "../../wire/byte-values.js";
 import { ByteWriter } from "../../wire/bytes.js";
+import { writeHeldSubset } from "../format/streamed.js";
 import {
   HAS_AHEAD,
   HAS_HIDDEN,
@@ -23,13 +26,15 @@ class TypeWriter {
   readonly places: number[] = [];
   private readonly listed: (Life | undefined)[] = [];
   private readonly isPresent: boolean[] = [];
-  /** By slot and field: the last value, its bits as a float32, and how much those last changed. */
+  /** By slot and field: the last value, its bits as a float32 or its step, and how much those last changed. */
   private last = new Float64Array(0);
   private bits = new Int32Array(0);
   private steps = new Int32Array(0);
   private readonly held: unknown[] = [];
 
-  constructor(private readonly layout: TrackedType) {}
+  constructor(readonly layout: TrackedType) {}
+
+  readonly placeOf = (slot: number): number => (this.listed[slot] ? this.places[slot] : -1);
 
   /** `lives` is undefined if they are those of the last frame. */
   writeRoster(writer: ByteWriter, lives: readonly Life[] | undefined, isKey: boolean): void {
@@ -68,7 +73,7 @@ class TypeWriter {
 
   writeValues(writer: ByteWriter, rows: Float64Array, heldRows: readonly unknown[]): void {
     const { roster, last, steps, held } = this;
-    const { stride, scales } = this.layout;
+    const { stride } = this.layout;
     const heldStride = this.layout.held.length;
     const fields = stride + heldStride;
     for (let i = 0; i < roster.length; i++) {
@@ -85,23 +90,26 @@ class TypeWriter {
         writer.byte(changes);
         for (let k = first; changes !== 0; k++, changes >>= 1) {
           if ((changes & 1) === 0) continue;
-          if (k < stride) this.writeNumber(writer, rows, at + k, scales[k]);
+          if (k < stride) this.writeNumber(writer, rows, at + k, k);
           else writeHeld(writer, (held[heldAt + k] = heldRows[heldAt + k]));
         }
       }
     }
   }
 
-  /** Nearly every value is a float32 times its scale, and steady motion makes its bits foreseeable. */
-  private writeNumber(writer: ByteWriter, rows: Float64Array, at: number, scale: number): void {
+  /** Nearly every value is a float32 times its scale, or a stream's step, and steady motion makes those bits foreseeable. */
+  private writeNumber(writer: ByteWriter, rows: Float64Array, at: number, k: number): void {
+    const { layout } = this;
     const value = rows[at];
     this.last[at] = value;
-    single[0] = value / scale;
+    if (layout.stream) singleBits[0] = stepOf(layout, k, value);
+    else single[0] = value / layout.scales[k];
+    const stored = layout.stream ? valueAt(layout, k, singleBits[0]) : single[0] * layout.scales[k];
     const before = this.bits[at];
     const step = (singleBits[0] - before) | 0;
     const surprise = (step - this.steps[at]) | 0;
     let code = ((surprise << 1) ^ (surprise >> 31)) + 1;
-    if (code === 0 || !Object.is(single[0] * scale, value)) {
+    if (code === 0 || !Object.is(stored, value)) {
       this.steps[at] = 0;
       writer.byte(0);
       writeDouble(writer, value);
@@ -150,6 +158,8 @@ export class FrameWriter {
   private readonly types: TypeWriter[];
   private viewers: string[] = [];
   private lags: number[] = [];
+  /** By viewer and streamed type, the list that was last written. */
+  private lists: (Int32Array | undefined)[][] = [];
 
   constructor(layouts: readonly TrackedType[]) {
     this.types = layouts.map((layout) => new TypeWriter(layout));
@@ -176,9 +186,10 @@ export class FrameWriter {
     if (!isSame) {
       this.viewers = clientViews.map(({ id }) => id);
       this.lags = clientViews.map(() => 0);
+      this.lists = clientViews.map(() => []);
       writeIds(writer, this.viewers);
     }
-    for (let i = 0; i < clientViews.length; i++) this.writeGaze(frame, clientViews[i], i);
+    for (let i = 0; i < clientViews.length; i++) this.writeViewer(frame, clientViews[i], i);
   }
 
   /** A copy of the open run. The next frame starts another. */
@@ -189,7 +200,7 @@ export class FrameWriter {
     return bytes;
   }
 
-  private writeGaze(frame: Frame, { view, own, visible }: ClientView, place: number): void {
+  private writeViewer(frame: Frame, { view, own, visible }: ClientView, place: number): void {
     const { writer, types, lags } = this;
     const { overMs, aheadMs } = view;
     const flags = (visible ? HAS_HIDDEN : 0) | (overMs > 0 ? HAS_OVER : 0) | (aheadMs > 0 ? HAS_AHEAD : 0);
@@ -202,9 +213,15 @@ export class FrameWriter {
     for (const { table, slot } of own) {
       writer.varint(types[table.layout.index].places[slot] * types.length + table.layout.index);
     }
+    if (!visible) this.lists[place].length = 0;
     for (let index = 0; visible && index < types.length; index++) {
-      const { roster } = types[index];
+      const { roster, layout, placeOf } = types[index];
       const subset = visible[index];
+      if (layout.stream) {
+        const lists = this.lists[place];
+        lists[index] = writeHeldSubset(writer, subset ?? NOBODY, layout.stride, placeOf, lists[index]);
+        continue;
+      }
       for (let first = 0; first < roster.length; first += 8) {
         let hidden = 0;
         for (let i = first; subset && i < first + 8 && i < roster.length; i++) {
