@@ -4,10 +4,9 @@ import { SIMULATED_DATAGRAMS } from "../../src/wire/lane-control.js";
 import { LaneEnd } from "../../src/wire/lane-end.js";
 import { DOWN_LIMIT_BYTES, UP_LIMIT_BYTES } from "../../src/wire/lane-packet.js";
 import type { DialDatagrams, LaneEvents, LaneSocket } from "../../src/wire/lane-socket.js";
+import { OPEN } from "../../src/wire/ready-state.js";
 import { type ClientRoom, socketOf } from "./colyseus.js";
 import { dialDatagrams } from "./webrtc.js";
-
-const OPEN = 1;
 
 export const clockMs = (): number => performance.now();
 

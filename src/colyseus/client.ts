@@ -1,11 +1,12 @@
 // A client's socket, on each of Colyseus's transports.
 
+import { OPEN } from "../wire/ready-state.js";
 import type { Private } from "./private.js";
 import type { ClientLike, RoomLike } from "./room.js";
 import { isLatencySimulated } from "./room-hooks.js";
 
+const STATE_OPCODE = 14;
 const PATCH_OPCODE = 15;
-export const SOCKET_OPEN = 1;
 const KICKED = 4002;
 /** From 0.17 on, a client reconnects after this code. */
 const GOING_AWAY = 1001;
@@ -23,8 +24,8 @@ export const onSocketPong = (client: ClientLike, listener: (bytes: Uint8Array) =
 /** False if the socket has closed. */
 export function pingSocket(client: ClientLike, bytes: Uint8Array): boolean {
   const { ref } = client as Private;
-  if (ref.readyState === SOCKET_OPEN) ref.ping(bytes);
-  return ref.readyState === SOCKET_OPEN;
+  if (ref.readyState === OPEN) ref.ping(bytes);
+  return ref.readyState === OPEN;
 }
 
 /** About what Node keeps beside the bytes of a message that waits. It is two writes. */
@@ -43,7 +44,7 @@ export const dropsMessages = (client: ClientLike): boolean => !!(client as Priva
 /** What waits in a socket that drops messages. Undefined once it has closed. */
 export function backpressureBytes(client: ClientLike): number | undefined {
   try {
-    return (client as Private).readyState === SOCKET_OPEN ? (client as Private).ref.ws.getBufferedAmount() : undefined;
+    return (client as Private).readyState === OPEN ? (client as Private).ref.ws.getBufferedAmount() : undefined;
   } catch {
     // uWebSockets throws on any use of a closed socket.
     return undefined;
@@ -78,6 +79,25 @@ export function intercept(publicClient: ClientLike, interceptor: Interceptor): v
 
 const isPatch = (data: Uint8Array): boolean => (data[0] & 31) === PATCH_OPCODE;
 
+/** Clients are sent the same patch one after another, so they can share its copy. */
+const lastCopied: { data?: Uint8Array; copy?: Uint8Array } = {};
+
+/**
+ * From 0.16 on, Colyseus encodes each patch and each full state over the last one, and `ws` keeps what it is given until
+ * that has left. So one that waits in a slow socket would change there.
+ */
+export function copyReusedBuffers(client: ClientLike): void {
+  intercept(client, (write) => (data, options, done) => {
+    const isReused = ArrayBuffer.isView(data) && (isPatch(data) || (data[0] & 31) === STATE_OPCODE);
+    if (!isReused) return write(data, options, done);
+    if (data !== lastCopied.data) {
+      lastCopied.data = data;
+      lastCopied.copy = Buffer.from(data);
+    }
+    write(lastCopied.copy as Uint8Array, options, done);
+  });
+}
+
 /** Shows each patch that a client is sent, with its opcode. */
 export function onEachPatch(client: ClientLike, listener: (patch: Uint8Array) => void): void {
   intercept(client, (write) => (data, options, done) => {
@@ -96,7 +116,6 @@ export function afterEachPatch(client: ClientLike, after: () => void): void {
       write(data, options, done);
       after();
     } finally {
-      // Before returning, because the next patch is written over this one.
       socket?.uncork();
     }
   });

@@ -2,11 +2,10 @@
 
 import { SIMULATED_DATAGRAMS } from "../wire/lane-control.js";
 import type { DatagramServer, LaneEvents, LaneSocket } from "../wire/lane-socket.js";
-import { backpressureBytes, cutOff, SOCKET_OPEN, unreadBytes } from "./client.js";
+import { CLOSED, OPEN } from "../wire/ready-state.js";
+import { backpressureBytes, cutOff, unreadBytes } from "./client.js";
 import type { Private } from "./private.js";
 import type { ClientLike } from "./room.js";
-
-const SOCKET_CLOSED = 3;
 
 /** Sees every message of a client's socket. */
 export interface SocketTap {
@@ -18,7 +17,7 @@ export interface SocketTap {
 /** uWebSockets and Bun keep the socket inside `ref`. */
 const socketOf = ({ ref }: Private): Private => ref.ws ?? ref;
 
-const isOpen = (client: Private): boolean => client.readyState === SOCKET_OPEN;
+const isOpen = (client: Private): boolean => client.readyState === OPEN;
 
 /** False on WebTransport, which has no WebSocket to copy. */
 export const canTapSocket = (client: ClientLike): boolean => typeof socketOf(client).send === "function";
@@ -46,8 +45,7 @@ export function tapSocket(client: ClientLike, tap: SocketTap): (bytes: Uint8Arra
       ? tap.received(values[0], () => emit.call(ref, event, ...values))
       : emit.call(ref, event, ...values);
   // A closing socket still passes on what arrives, so a copy that was dropped here would leave a gap.
-  return (bytes) =>
-    (client as Private).readyState !== SOCKET_CLOSED && emit.call(ref, "message", Buffer.from(bytes.buffer));
+  return (bytes) => (client as Private).readyState !== CLOSED && emit.call(ref, "message", Buffer.from(bytes.buffer));
 }
 
 /** Makes a lane of a connection that the transport took for a new client. It is open already. */

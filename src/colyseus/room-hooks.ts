@@ -7,6 +7,8 @@ import { type ClientLike, isJoined, JOINED, JOINING, type RoomClass, type RoomLi
 /** What the mixins hear from a room. */
 export interface RoomHooks {
   created(): void;
+  /** Before anything is sent on a connection, be it new or a reconnection. */
+  connected(client: ClientLike): void;
   joined(client: ClientLike): void;
   /** The connection has ended, and the game has not yet been told. */
   leaving(client: ClientLike): void;
@@ -127,7 +129,9 @@ export function hookRoom<Base extends RoomClass>(Room: Base, attach: (room: Room
     }
 
     _onJoin(client: ClientLike, ...rest: unknown[]): Promise<void> {
-      return this.#hooks.lanes.adopts(client) ? Promise.resolve() : super._onJoin(client, ...rest);
+      if (this.#hooks.lanes.adopts(client)) return Promise.resolve();
+      this.#hooks.connected(client);
+      return super._onJoin(client, ...rest);
     }
 
     _onLeave(client: ClientLike, code?: number): Promise<void> {

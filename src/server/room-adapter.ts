@@ -1,4 +1,4 @@
-import { markActive } from "../colyseus/client.js";
+import { copyReusedBuffers, markActive } from "../colyseus/client.js";
 import { type ActionMessage, reportException } from "../colyseus/exceptions.js";
 import { checkRoom, checkRoomClass, checkState } from "../colyseus/members.js";
 import type { ClientLike, RoomClass, RoomLike } from "../colyseus/room.js";
@@ -86,6 +86,10 @@ export class RoomAdapter implements RoomHooks {
   created(): void {
     if (this.host.model === "Netcode") checkState(this.room);
     this.host.start();
+  }
+
+  connected(client: ClientLike): void {
+    copyReusedBuffers(client);
   }
 
   joined(client: ClientLike): void {

@@ -1,6 +1,7 @@
 // Stands in for Colyseus's matchmaker and WebSocket transport. All that differs between its servers is here.
 import type { EventEmitter } from "node:events";
 import { JOINED, JOINING } from "../colyseus/room.js";
+import { OPEN } from "../wire/ready-state.js";
 import type { Payload, SocketPair } from "./socket.js";
 
 const ERROR = 11;
@@ -163,7 +164,7 @@ export class RoomHost<R extends object> {
   }
 }
 
-const STAND_IN = { OPEN: 1 };
+const STAND_IN = { OPEN };
 let joinsUnderWay = 0;
 
 /** From 0.17 on, a room reads `WebSocket.OPEN` when a client reconnects. Node 20 has no such global. */

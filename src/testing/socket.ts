@@ -1,11 +1,7 @@
 import { EventEmitter } from "node:events";
+import { CLOSED, CLOSING, CONNECTING, OPEN } from "../wire/ready-state.js";
 import type { Direction, LinkModel, TcpStream } from "./link.js";
 import type { Scheduler } from "./scheduler.js";
-
-const CONNECTING = 0;
-const OPEN = 1;
-const CLOSING = 2;
-const CLOSED = 3;
 
 /** What a WebSocket adds to a short message. A client's frame also has a mask. */
 const FRAME_BYTES = { up: 6, down: 2 };

@@ -105,6 +105,24 @@ describe.each(versions)("on Colyseus $name, a second WebSocket", (v) => {
     await world.expectExact(player);
   });
 
+  test("leaves no gap in what a closing connection still brings", async () => {
+    const world = await live(v, rangeRoom(v, game, { options: forced, setup: withTarget }), game);
+    const player = await world.join();
+    await echoPastAStall(world.room, player.room, player.net);
+    const { ref } = world.room.clients[0];
+    const { heard, sent, send } = echo(world.room, player.room);
+    // The client does not hear of the close yet, and only its copies get through.
+    ref._socket.cork();
+    ref._socket.pause();
+    ref.close();
+    for (let i = 0; i < 5; i++) send();
+    await until(() => heard.server.length === sent.length);
+    ref._socket.uncork();
+    ref._socket.resume();
+    await until(() => ref.readyState === ref.CLOSED);
+    expect(heard.server).toEqual(sent);
+  });
+
   test("keeps the order of messages under simulateLatency", async () => {
     const world = await live(v, rangeRoom(v, game, { options: forced, setup: withTarget }), game);
     watchConsole();
