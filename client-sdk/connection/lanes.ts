@@ -14,7 +14,7 @@ const AFTER_IDLE_MS = 10_000;
 const AFTER_CONGESTION_MS = 120_000;
 const MAX_WAIT_MS = 480_000;
 /** The WebSocket goes first. It shows whether the line has room, and serves for good where UDP is blocked. */
-const DATAGRAMS_AFTER_MS = 3000;
+const DATAGRAMS_AFTER_MS = 2000;
 /** Datagrams that have failed are not tried again for this long. */
 const WITHOUT_DATAGRAMS_MS = 120_000;
 
@@ -39,6 +39,8 @@ export class ClientLanes implements LaneStats {
   private changedMs = 0;
   private usefulMs = 0;
   private saved = 0;
+  /** What had been saved on the way here before this attempt. */
+  private savedHere = 0;
   private waitMs = 0;
   /** Present while datagrams are still to be dialed, which is not before `datagramsMs`. */
   private iceServers: readonly IceServer[] | undefined;
@@ -53,9 +55,9 @@ export class ClientLanes implements LaneStats {
     return this.end?.lane ?? "none";
   }
 
-  /** Whether the lane that is open has saved a stall. */
+  /** Whether the lane that is open has saved stalls on the way here. One may be luck. */
   get isSaving(): boolean {
-    return this.usefulMs > this.changedMs;
+    return !!this.end && this.end.receiver.saved > this.savedHere + 1;
   }
 
   /** Call with the room's choice at each welcome, and with false when that has lapsed. */
@@ -115,8 +117,13 @@ export class ClientLanes implements LaneStats {
       this.closeIfUseless(end, forced, nowMs);
     } else if (forced || nowMs - this.stalledMs < STALLS_WITHIN_MS) {
       if (nowMs - this.changedMs < Math.min(this.waitMs, forced ? AFTER_IDLE_MS : Infinity)) return;
+      if (!forced && this.stalls.isFull(nowMs)) {
+        this.stalledMs = -Infinity;
+        return;
+      }
       this.end = tapSocket(this.room);
       this.saved = this.end.savedStalls;
+      this.savedHere = this.end.receiver.saved;
       this.changedMs = this.usefulMs = nowMs;
       this.request({ id: (this.id = ++lastId), forced });
     }
@@ -158,6 +165,7 @@ export class ClientLanes implements LaneStats {
     this.websocket?.close();
     this.datagrams?.close();
     this.end?.use("none");
+    this.stalls.forgetGaps();
     this.end = this.websocket = this.datagrams = this.iceServers = undefined;
     this.request({ id: (this.id = 0) });
   }

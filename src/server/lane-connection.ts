@@ -10,6 +10,8 @@ import type { RoomLanes } from "./lane-room.js";
 
 /** An offer costs the server a key exchange, so a connection gets one in this time. */
 const OFFER_EVERY_MS = 1000;
+/** A client that takes no lane has its reasons, so the wait between two tellings doubles, up to this. */
+const MAX_UNTOLD_MS = 80_000;
 
 /** What lanes need of their connection. */
 export interface FirstLane {
@@ -31,7 +33,9 @@ export class ConnectionLanes implements LaneStats {
   private datagrams: LaneSocket | undefined;
   private areDatagramsOpen = false;
   private offeredMs = -Infinity;
-  private toldMs = -Infinity;
+  /** When the client may next be told of its stalls, and the wait after that. */
+  private tellMs = 0;
+  private untoldMs = STALLS_WITHIN_MS;
 
   constructor(
     private readonly room: RoomLanes,
@@ -54,8 +58,9 @@ export class ConnectionLanes implements LaneStats {
 
   /** Call with each message of a welcomed client. Only the server can see that those stall. */
   heard(nowMs: number): void {
-    if (!this.stalls.arrived(nowMs) || this.id || !this.mode || nowMs - this.toldMs < STALLS_WITHIN_MS) return;
-    this.toldMs = nowMs;
+    if (!this.stalls.arrived(nowMs) || this.id || !this.mode || this.isFull() || nowMs < this.tellMs) return;
+    this.tellMs = nowMs + this.untoldMs;
+    this.untoldMs = Math.min(2 * this.untoldMs, MAX_UNTOLD_MS);
     this.first.tell({ id: 0 });
   }
 
@@ -74,18 +79,25 @@ export class ConnectionLanes implements LaneStats {
     this.datagrams?.close();
     this.websocket = this.datagrams = undefined;
     this.areDatagramsOpen = false;
+    if (this.id) this.stalls.forgetGaps();
     this.id = 0;
     this.choose();
   }
 
+  /** A page that draws slowly sends less often than each tick, and its speeding up is no queue. */
+  private isFull(): boolean {
+    return this.stalls.isFull(this.room.nowMs(), this.room.tickMs);
+  }
+
   private open(id: number, isForced: boolean): void {
     const { room, first } = this;
-    if (!this.mode || (room.isTroubled && !isForced)) {
+    if (!this.mode || (!isForced && (room.isTroubled || this.isFull()))) {
       first.tell({ id });
       return;
     }
     this.end ??= this.tap();
     this.id = id;
+    this.untoldMs = STALLS_WITHIN_MS;
     this.secret = room.invite((client) => {
       const close = () => {
         this.websocket = undefined;

@@ -15,6 +15,7 @@ const HITCH_MS = 40;
 export class RoomLanes {
   mode: SecondLane = "auto";
   datagrams: DatagramServer | undefined;
+  tickMs = 0;
   readonly patches = new Rhythm();
   private readonly secrets = new Map<string, { untilMs: number; adopt(client: ClientLike): void }>();
   /** Ends whose copies wait for the patch to be over. */
@@ -28,7 +29,8 @@ export class RoomLanes {
     readonly malformed: (sessionId: string) => void,
   ) {}
 
-  configure({ secondLane = "auto", datagrams }: LaneOptions): void {
+  configure({ secondLane = "auto", datagrams }: LaneOptions, tickMs: number): void {
+    this.tickMs = tickMs;
     this.mode = secondLane;
     this.datagrams = datagrams;
   }

@@ -32,7 +32,7 @@ export function withNetcode<Base extends RoomClass, Game extends NetcodeDefiniti
   settle(options as NetcodeOptions);
   return mixIn(Room, (port) => {
     const setup = new RoomSetup(port.room, options as NetcodeOptions, settle, (chosen) => {
-      port.lanes.configure(chosen);
+      port.lanes.configure(chosen, game.tickMs);
       return partsOf(new StateSyncHost(port, game, resolveSettings(chosen)));
     });
     return { setup, api: new Netcode(setup) };

@@ -79,7 +79,7 @@ export class LaneEnd {
       // No more can have been saved than was sent.
       this.savedThere = Math.max(this.savedThere, Math.min(packet.saved, this.sender.count));
       this.gauge.second(packet, nowMs);
-      this.receiver.second(packet, nowMs);
+      this.receiver.second(packet, nowMs, this.gauge.isStalled);
     }
     return !!packet;
   }

@@ -12,6 +12,8 @@ const DRIFT_MS = 0.02;
 /** A lane is dead once the first has flowed this long without it. A pause of the first counts for little. */
 const SILENT_MS = 1500;
 const PAUSE_MS = 100;
+/** A packet that is this much slower than the quickest has stalled itself. */
+const STALLED_MS = 60;
 /** With each packet, this much of a repeat is no longer asked for. */
 const FORGET_RATE = 0.003;
 
@@ -35,6 +37,11 @@ export class LaneGauge {
     return this.queueMs > (this.packets > FIRST_PACKETS ? QUEUE_MS : FIRST_QUEUE_MS)
       ? CONGESTED
       : Math.ceil(this.repeats);
+  }
+
+  /** Whether the newest packet was held up. */
+  get isStalled(): boolean {
+    return this.lateMs > STALLED_MS;
   }
 
   /** Whether either direction is `SILENT`, or `CONGESTED`. */

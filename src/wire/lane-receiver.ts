@@ -2,12 +2,12 @@ import { isMarker, type LanePacket, PIECE_BYTES, pieceCount } from "./lane-packe
 
 /** A piece that is further ahead than this is dropped, which bounds what waits to 256 KiB. */
 export const MAX_EARLY_PIECES = 256;
-/** A lead of less than this is jitter. */
-const SAVED_MS = 25;
+/** A lead of less than this is jitter, or one TCP catching up a little faster than the other. */
+const SAVED_MS = 50;
 
 /** Delivers each message once and in order, from whichever lane brings it first. */
 export class LaneReceiver {
-  /** How often the second lane has led the first by a stall. */
+  /** How often the second lane has been on time, and led the first by a stall. */
   saved = 0;
   /** Pieces that wait for an earlier one, by number. */
   readonly early = new Map<number, Uint8Array>();
@@ -16,6 +16,8 @@ export class LaneReceiver {
   private due = 0;
   /** When the second lane first delivered, since the first last brought anything. */
   private ledMs = Infinity;
+  /** Whether that delivery had stalled too, as in an outage. Its lead is then luck, and the picture froze anyway. */
+  private hadStalled = false;
 
   /** `deliver` gets a message of the second lane, with a buffer of its own. */
   constructor(
@@ -25,7 +27,7 @@ export class LaneReceiver {
 
   /** Call with each message of the first lane. `pass` hands it on, and is not called for one that has been delivered. */
   first(bytes: ArrayLike<number>, nowMs: number, pass: () => void): void {
-    if (nowMs - this.ledMs > SAVED_MS) this.saved++;
+    if (nowMs - this.ledMs > SAVED_MS && !this.hadStalled) this.saved++;
     this.ledMs = Infinity;
     if (this.count >= 0) {
       const isNew = this.count >= this.due;
@@ -36,7 +38,8 @@ export class LaneReceiver {
     this.drain(nowMs);
   }
 
-  second({ first, pieces }: LanePacket, nowMs: number): void {
+  second({ first, pieces }: LanePacket, nowMs: number, isStalled: boolean): void {
+    if (this.ledMs === Infinity) this.hadStalled = isStalled;
     for (const piece of pieces) {
       const ahead = first++ - this.due;
       const isUseful = ahead >= 0 && ahead < MAX_EARLY_PIECES && piece.length <= PIECE_BYTES;

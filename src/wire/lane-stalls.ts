@@ -1,3 +1,5 @@
+import { drainsSlowly } from "./lane-drain.js";
+
 /** Stalls that are further apart than this are not worth a lane. */
 export const STALLS_WITHIN_MS = 10_000;
 /** A gap that is this much longer than usual, and ends with messages that are this close together, is a stall. */
@@ -5,6 +7,11 @@ const STALL_MS = 60;
 const BURST_MS = 3;
 /** A side that is this late with its own work may not have been reading. */
 const BUSY_MS = 20;
+/** Stalls that are this close have one cause. Every 10 s, BBR holds back for a few round trips to measure the path. */
+const EPISODE_MS = 700;
+const KEPT_GAPS = 256;
+/** A line counts as full for this long after a slow drain was found in its last gaps. */
+const FULL_MS = 20_000;
 
 /** Something that happens at a fairly steady rate. */
 export class Rhythm {
@@ -34,6 +41,11 @@ export class StallWatch {
   private readonly arrivals = new Rhythm();
   private isAfterGap = false;
   private stalledMs = -Infinity;
+  private fullMs = -Infinity;
+  /** The time before each of the last messages, in a ring. */
+  private readonly gaps = new Float32Array(KEPT_GAPS);
+  private count = 0;
+  private lastMs = 0;
 
   /** `own` is this side's work, whose hitches look like stalls. */
   constructor(private readonly own: Rhythm) {}
@@ -43,9 +55,25 @@ export class StallWatch {
     const { arrivals, own, isAfterGap, stalledMs } = this;
     const { lastMs } = arrivals;
     const isBurst = nowMs - lastMs < BURST_MS;
+    this.gaps[this.count++ % KEPT_GAPS] = nowMs - this.lastMs;
+    this.lastMs = nowMs;
     this.isAfterGap = !isBurst && arrivals.beat(nowMs) > STALL_MS && own.busyMs < lastMs && own.lateMs(nowMs) < BUSY_MS;
-    if (!isBurst || !isAfterGap) return false;
+    if (!isBurst || !isAfterGap || nowMs - stalledMs < EPISODE_MS) return false;
     this.stalledMs = nowMs;
     return nowMs - stalledMs < STALLS_WITHIN_MS;
+  }
+
+  /** Call when a lane closes. Its own load says nothing of the line without it. */
+  forgetGaps(): void {
+    this.count = 0;
+  }
+
+  /** Whether the line has lately lacked room for a copy of everything. Messages are sent at most `mostGapMs` apart. */
+  isFull(nowMs: number, mostGapMs = Infinity): boolean {
+    const { gaps, count } = this;
+    const start = Math.max(1, count - KEPT_GAPS);
+    const recent = Array.from({ length: count - start }, (_, at) => gaps[(start + at) % KEPT_GAPS]);
+    if (drainsSlowly(recent, mostGapMs)) this.fullMs = nowMs;
+    return nowMs - this.fullMs < FULL_MS;
   }
 }

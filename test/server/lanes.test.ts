@@ -177,11 +177,45 @@ describe("a lane that does not help", () => {
     expect(shareOpen(game, 150_000)).toBeLessThan(0.15);
   });
 
-  test.each(KINDS)("is closed before it floods a nearly full line ($lane)", async ({ options }) => {
-    const figures = { delayMs: 40, lossPercent: 2 };
-    const game = await STATE_SYNC.open({ link: { up: figures, down: { ...figures, rateKbit: 20 } }, options });
-    expect(shareOpen(game, 60_000)).toSatisfy((share) => share > 0 && share < 0.06);
+  const lossy = { delayMs: 40, lossPercent: 2 };
+
+  test.each([
+    ["down", 16],
+    ["up", 38],
+  ])("is not tried on a line that is nearly full %s", async (direction, rateKbit) => {
+    const game = await STATE_SYNC.open();
+    game.handle().secondLane = false;
+    game.player.setLink({ up: lossy, down: lossy, [direction]: { ...lossy, rateKbit } });
+    game.sim.advance(10_000);
+    game.handle().secondLane = "auto";
+    game.sim.advance(60_000);
+    expect(game.player.lanesDialed).toEqual(NONE);
+
+    game.player.setLink("weak");
+    game.sim.advance(120_000);
+    expect(lanes(game)).toEqual(["websocket", "websocket"]);
+  });
+
+  test.each(KINDS)("is closed before it floods a line that has narrowed ($lane)", async ({ options }) => {
+    const game = await STATE_SYNC.open({ options });
+    game.sim.advance(10_000);
+    expect(game.handle().stats.lane).not.toBe("none");
+    game.player.setLink({ up: lossy, down: { ...lossy, rateKbit: 24 } });
+    expect(shareOpen(game, 60_000)).toBeLessThan(0.06);
     expect(game.sim.room.netcode.clientStats(game.client.id).pingMs).toBeLessThan(250);
+  });
+
+  test.each(["up", "down"])("is not opened by the few stalls %s of BBR's probe, each 10 s", async (direction) => {
+    const { sim, player } = await STATE_SYNC.open({ link: ping(80) });
+    const stallMs = direction === "up" ? 90 : 160;
+    for (let probe = 0; probe < 4; probe++) {
+      sim.advance(10_000);
+      for (let i = 0; i < 3; i++) {
+        player.stall(stallMs, direction);
+        sim.advance(stallMs + 40);
+      }
+    }
+    expect(player.lanesDialed).toEqual(NONE);
   });
 
   test("is replaced if it falls silent, and play goes on if none can open", async () => {

@@ -3,6 +3,7 @@ import { describe, expect, test } from "vitest";
 import { seededRandom } from "../../src/base/hash.js";
 import { ByteWriter } from "../../src/wire/bytes.js";
 import { HELLO_OPCODE } from "../../src/wire/handshake.js";
+import { drainsSlowly } from "../../src/wire/lane-drain.js";
 import { LaneEnd } from "../../src/wire/lane-end.js";
 import { LaneGauge } from "../../src/wire/lane-gauge.js";
 import {
@@ -161,6 +162,36 @@ describe("a second lane", () => {
     expect(link.receiver.savedStalls).toBe(1);
     link.sender.second(packet(0, [], { saved: 1e9 }), 0);
     expect(link.sender.savedStalls).toBe(5);
+  });
+});
+
+test("a copy that had stalled itself has saved nothing, though it comes first", () => {
+  const link = opened();
+  const saved = [0, 200, 0].map((lateMs, number) => {
+    const [bytes, sentMs] = [Uint8Array.of(1, number), 1000 * number];
+    link.send(bytes);
+    link.receiver.second(packet(number, [bytes], { number, sentMs }), sentMs + lateMs);
+    link.arrive(1, sentMs + 400);
+    return link.receiver.savedStalls;
+  });
+  expect(saved).toEqual([1, 1, 2]);
+});
+
+describe("a slow drain", () => {
+  const repeat = (count, gapMs) => Array(count).fill(gapMs);
+  const afterStall = (...gapsMs) => [...repeat(60, 50), 240, 0, 0, 0, ...gapsMs, ...repeat(60, 50)];
+
+  test.each([
+    ["a line that is nine tenths full", true, afterStall(...repeat(8, 45))],
+    ["a line that is two thirds full", true, afterStall(...repeat(5, 33))],
+    ["a line with room for all twice over", false, afterStall(...repeat(5, 20))],
+    ["BBR's pacing after a loss", false, afterStall(49.6, 30.4, 39.7, 49.6, 49.5)],
+    ["a sender's pause", false, [...repeat(60, 50), 3000, ...repeat(60, 50)]],
+    ["a new connection", false, []],
+  ])("is seen in %s: %s", (_, isSeen, gapsMs) => expect(drainsSlowly(gapsMs, Infinity)).toBe(isSeen));
+
+  test("is not seen in a page whose frame rate recovers", () => {
+    expect(drainsSlowly([...repeat(100, 25), ...repeat(30, 1000 / 60)], 1000 / 60)).toBe(false);
   });
 });
 

@@ -40,7 +40,7 @@ export function withRollback<Base extends RoomClass, World, Input, Settings>(
   checkOptions(options);
   return mixIn(Room, (port) => {
     const setup = new RoomSetup(port.room, options, checkOptions, (chosen) => {
-      port.lanes.configure(chosen);
+      port.lanes.configure(chosen, simulation.tickMs);
       const match = new ServerMatch(simulation, chosen, {
         nowMs: () => port.nowMs(),
         wakeAt: (timeMs, wake) => port.wakeAt(timeMs, wake),

@@ -34,9 +34,9 @@ export const merge = (plays: Play[]): Play => ({
   },
 });
 
-export async function playSeeds(side: Side, scenario: Scenario): Promise<Play> {
+export async function playSeeds(side: Side, scenario: Scenario, seeds = SEEDS): Promise<Play> {
   const plays = [];
-  for (const seed of SEEDS) plays.push(await play(side, { ...scenario, seed }));
+  for (const seed of seeds) plays.push(await play(side, { ...scenario, seed }));
   return merge(plays);
 }
 

@@ -25,6 +25,9 @@ const DATAGRAM_TARGETS = {
 /** The range's own messages, with their headers, fill about nine tenths of this. */
 const NARROW_KBIT = 18;
 
+/** One packet more or less changes which are lost, and a single seed's age with it, by about 10 ms. */
+const MANY_SEEDS = Array.from({ length: 48 }, (_, index) => index + 1);
+
 const both = (figures) => ({ up: figures, down: figures });
 
 const BAD_LINKS: Record<string, Scenario> = {
@@ -138,10 +141,10 @@ async function realNetworks(): Promise<Plays> {
 
 /** Links on which a second lane cannot help, so must not cost. */
 async function needlessLanes(): Promise<void> {
-  const compare = async (link: Scenario["link"]) => ({
-    ours: await playSeeds(ours, { link, seconds: SECONDS, mayRefuse: true }),
-    datagrams: await playSeeds(ours, { link, seconds: SECONDS, mayRefuse: true, lane: "datagrams" }),
-    "one lane": await playSeeds(ours, { link, seconds: SECONDS, mayRefuse: true, lane: "none" }),
+  const compare = async (link: Scenario["link"], seeds = SEEDS) => ({
+    ours: await playSeeds(ours, { link, seconds: SECONDS, mayRefuse: true }, seeds),
+    datagrams: await playSeeds(ours, { link, seconds: SECONDS, mayRefuse: true, lane: "datagrams" }, seeds),
+    "one lane": await playSeeds(ours, { link, seconds: SECONDS, mayRefuse: true, lane: "none" }, seeds),
   });
   const rows: Row[] = [];
   for (const link of ["broadband", "mobile"]) {
@@ -156,20 +159,19 @@ async function needlessLanes(): Promise<void> {
     );
   }
   for (const lossPercent of [0, 2]) {
-    const plays = await compare({
-      up: { delayMs: 40, lossPercent },
-      down: { delayMs: 40, lossPercent, rateKbit: NARROW_KBIT },
-    });
+    const up = { delayMs: 40, lossPercent };
+    const seeds = lossPercent ? MANY_SEEDS : SEEDS;
+    const plays = await compare({ up, down: { ...up, rateKbit: NARROW_KBIT } }, seeds);
     const name = `on a nearly full line, ${lossPercent}% loss`;
     const extraAge = (play: Play) => Math.round(age("weak")(play) - age("weak")(plays["one lane"]));
     rows.push(
       of(`Picture age ${name}`, "ms", plays, age("weak")),
       atMost(0, of(`The same, beyond one lane's, ${lossPercent}% loss`, "ms", plays, extraAge)),
-      of(`Time with a second lane ${name}`, "%", plays, laneOpen),
+      of(`Lanes tried in a play ${name}`, "", plays, ({ traffic }) => traffic.sockets / seeds.length),
     );
   }
   report("Where a second lane cannot help", rows, [
-    `The nearly full line has 80 ms ping, and ${NARROW_KBIT} kbit/s down.`,
+    `The nearly full line has 80 ms ping, and ${NARROW_KBIT} kbit/s down. With loss it has ${MANY_SEEDS.length} seeds.`,
   ]);
 }
 
