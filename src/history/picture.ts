@@ -155,7 +155,7 @@ export class Picture {
   }
 
   /** `which` is 0 for the view's frame and 1 for its neighbour. */
-  private sees(which: number, life: Life): boolean {
+  protected sees(which: number, life: Life): boolean {
     const subset = this.visible?.[which]?.[life.table.layout.index];
     return subset === undefined || subset.has(life.slot);
   }

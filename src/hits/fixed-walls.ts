@@ -33,8 +33,8 @@ export class FixedWalls {
   private met = false;
 
   constructor(
-    shapes: readonly Shape[],
-    private readonly ask: Walls["cast"],
+    readonly shapes: readonly Shape[],
+    readonly ask: Walls["cast"],
   ) {
     for (const [index, shape] of shapes.entries()) checkedReach(shape, `Wall ${index}`);
     this.solids = packSolids(shapes);

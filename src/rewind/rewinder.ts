@@ -1,6 +1,7 @@
 import type { NetcodeDefinition } from "../definition/definition.js";
 import type { History, Life } from "../history/history.js";
 import { Picture, type Visible, viewAt } from "../history/picture.js";
+import { WalledPicture } from "../history/walled-picture.js";
 import { type HitsRoom, RoomHits } from "../weapons/hits.js";
 import type { Fate, Rewind, RewindSource } from "../weapons/rewind.js";
 import type { Adjustment } from "../wire/shot-report.js";
@@ -27,6 +28,8 @@ export interface RewindRoom extends HitsRoom {
   nowMs(): number;
   /** Undefined if nothing is hidden from the viewer. */
   visibleTo(viewer: string): ((frame: number) => Visible) | undefined;
+  /** What the viewer lacked in a frame only because of walls, if anything. */
+  hiddenFrom?(viewer: string, frame: number): Visible | undefined;
   ownerOf(life: Life): string | undefined;
   refuse(sessionId: string, reason: string): void;
 }
@@ -117,6 +120,10 @@ export class Rewinder implements RewindSource {
   }
 
   private picture(view: View, viewer: string | undefined): Picture {
-    return new Picture(this.history, view, viewer === undefined ? undefined : this.present.visibleTo(viewer));
+    const { history, present } = this;
+    if (viewer === undefined) return new Picture(history, view);
+    const visibleAt = present.visibleTo(viewer);
+    const hidden = present.hiddenFrom?.(viewer, view.frame);
+    return hidden ? new WalledPicture(history, view, visibleAt, hidden) : new Picture(history, view, visibleAt);
   }
 }

@@ -25,6 +25,10 @@ const LATE_TO_RELEASE = 1;
 /** How long a client with no inputs reports its views: at first, and after an old one. */
 const REPORT_MS = 2000;
 
+/** The longest interpolation delay that a link calls for, where a steady one would call for `baseMs`. */
+export const longestDelayMs = ({ isKnown, spreadMs }: Latency, baseMs: number): number =>
+  baseMs + DELAY_MARGIN_MS + (isKnown ? spreadMs : UNKNOWN_JITTER_MS);
+
 /** The client had a frame by `atMs`, when it was allowed `maxDelayMs`. */
 interface Receipt {
   readonly atMs: number;
@@ -58,8 +62,7 @@ export class ViewCheck {
 
   /** Call for each stamp. `baseMs` is the delay that the room's frames call for on a steady link. */
   allow(baseMs: number): void {
-    const { isKnown, spreadMs } = this.latency;
-    const delayMs = baseMs + DELAY_MARGIN_MS + (isKnown ? spreadMs : UNKNOWN_JITTER_MS);
+    const delayMs = longestDelayMs(this.latency, baseMs);
     // It is kept until it is a whole step too long, so that it does not waver between two.
     if (delayMs > this.maxDelayMs || delayMs < this.maxDelayMs - 1.5 * DELAY_STEP_MS) {
       this.maxDelayMs = Math.ceil(delayMs / DELAY_STEP_MS) * DELAY_STEP_MS;

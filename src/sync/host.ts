@@ -121,6 +121,7 @@ export class StateSyncHost implements SyncHost, SessionRoom {
         if (session && hasFilters(port.room)) session.visibility ??= new Visibility(port.room, this.recorder.history);
         return session?.sight?.at;
       },
+      hiddenFrom: (viewer, frame) => this.interest?.hiddenFrom(viewer, frame),
     });
     this.digests = new Digests(this.recorder.history);
     this.mismatches = new MismatchLog(port.room, this.state, this.events);

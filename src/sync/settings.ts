@@ -71,6 +71,7 @@ function checkOptionNames(options: NetcodeOptions): void {
     importance: 0,
     hysteresis: 0,
     filter: 0,
+    lineOfSight: 0,
   });
 }
 

@@ -2,6 +2,7 @@ import type { Subscribable } from "../base/emitter.js";
 import { dot, offset } from "../geometry/vector.js";
 import type { Life } from "../history/history.js";
 import type { Picture } from "../history/picture.js";
+import { isBehindWalls } from "../history/walled-picture.js";
 import { Body } from "../hits/body.js";
 import { posedHitboxes } from "../hits/posed.js";
 import type { Line } from "../hits/types.js";
@@ -126,7 +127,7 @@ export class ShotInspector {
         if (!life || !picture.has(life)) continue;
         const place = named.indexOf(life.id);
         if (place >= 0) found.push([life, place - MAX_VERDICTS]);
-        else if (ray) {
+        else if (ray && !isBehindWalls(picture, life)) {
           body.locate(picture, life);
           const gap = distanceTo(ray, body.position);
           if (gap <= limit && rewinder.ownerOf(life) !== shooter) found.push([life, gap]);

@@ -1,5 +1,6 @@
 import type { Life } from "../history/history.js";
 import type { Picture } from "../history/picture.js";
+import { isBehindWalls } from "../history/walled-picture.js";
 import { badOption } from "../hits/bad-option.js";
 import { readLine } from "../hits/read.js";
 import type { PathIndex } from "../hits/scene.js";
@@ -96,6 +97,7 @@ export class ShotJudge {
   }
 
   miss(reason: MissReason, ray: Line | undefined, { life, missedBy, wall }: Evidence = {}): MissVerdict {
+    if (life && isBehindWalls(this.picture, life)) return this.miss("missed", ray, { wall });
     const { grantedMs, adjusted } = this;
     const { askedMs } = this.rewind;
     const verdict: Writable<MissVerdict> = { hit: false, reason, askedMs, grantedMs, exact: !adjusted, adjusted, ray };
@@ -113,7 +115,8 @@ export class ShotJudge {
     const { picture, weapon } = this;
     return this.source.hits.scene.rigs.some(({ table, name, isWall }) => {
       const life = table.lifeAt(id, picture.view.frame);
-      return life !== undefined && picture.has(life) && (weapon.types?.includes(name) ?? !isWall);
+      const isDrawn = life !== undefined && picture.has(life) && !isBehindWalls(picture, life);
+      return isDrawn && (weapon.types?.includes(name) ?? !isWall);
     });
   }
 

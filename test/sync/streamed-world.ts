@@ -13,7 +13,7 @@ export function streamedWorld(game, options?) {
   };
   const sourceOf = (layout) => layout.select(state);
   const interest = new AreaOfInterest(
-    { game, port: { room, report }, state: { sourceOf }, recorder: { history }, sessions, events: { on() {} } },
+    { game, port: { room, report }, state: { sourceOf }, past: { history }, sessions, events: { on() {} } },
     options,
   );
   let timeMs = 0;

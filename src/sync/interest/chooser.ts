@@ -18,6 +18,8 @@ export class Choice {
   frame = -1;
   count = 0;
   slots = new Int32Array(0);
+  /** What line of sight remembers of each. Those that walls hide are listed too. */
+  memos = new Int32Array(0);
 
   constructor(
     public radius: number,
@@ -26,6 +28,8 @@ export class Choice {
 }
 
 const ORIGIN: readonly Vec3[] = [[0, 0, 0]];
+/** Once the centres' areas have held every entity this many times, it is cheaper to ask each entity for its nearest. */
+const MAX_OVERLAP = 8;
 /** The bounds of remoteness. What is nowhere has the second. */
 const NEAREST = 1e-12;
 const FURTHEST = Number.MAX_SAFE_INTEGER;
@@ -40,7 +44,7 @@ export class Chooser implements Selection {
   private places = new Int32Array(0);
   private placesBefore = new Int32Array(0);
   /** How many of the first places are the client's own. */
-  private owned = 0;
+  owned = 0;
 
   constructor(
     readonly population: Population,
@@ -65,11 +69,14 @@ export class Chooser implements Selection {
     this.owned = this.count;
     const reach = choice.radius * (1 + this.hysteresis);
     const isEverywhere = centres.length === 0 && reach === Infinity;
-    for (const centre of isEverywhere ? ORIGIN : centres) {
-      const grid = population.gridFor(reach);
-      this.merge(grid.within(centre, reach), grid.slots, grid.squares, choice);
-    }
+    this.search(isEverywhere ? ORIGIN : centres, reach, choice);
     if (isEverywhere) this.remoteness.fill(1, this.owned, this.count);
+  }
+
+  /** The place that a slot had in the client's last choice, or -1. Call between `gather` and `finish`. */
+  placeIn({ slots, count }: Choice, slot: number): number {
+    const place = this.placesBefore[slot];
+    return place < count && slots[place] === slot ? place : -1;
   }
 
   /** Drops each listed entity that fails a test, unless it is the client's own. */
@@ -85,32 +92,46 @@ export class Chooser implements Selection {
     this.count = kept;
   }
 
-  /** Makes the list the client's choice for this frame. */
-  finish(choice: Choice): Selection {
+  /** Makes the list the client's choice for this frame, and gives it without those whose `memos` are below 0. */
+  finish(choice: Choice, memos?: Int32Array): Selection {
     const { slots, remoteness, count } = this;
     if (choice.slots.length < count) choice.slots = new Int32Array(count + (count >> 1));
-    const kept = choice.slots;
-    const scale = 1 / choice.importance;
-    for (let i = 0; i < count; i++) kept[i] = slots[i];
-    for (let i = this.owned; i < count; i++) {
-      const scaled = Math.sqrt(remoteness[i]) * scale;
-      remoteness[i] = scaled < NEAREST ? NEAREST : scaled <= FURTHEST ? scaled : FURTHEST;
-    }
+    const remembered = choice.slots;
+    for (let i = 0; i < count; i++) remembered[i] = slots[i];
     choice.count = count;
     choice.frame = this.population.frame;
+    const scale = 1 / choice.importance;
+    let kept = this.owned;
+    for (let i = kept; i < count; i++) {
+      if (memos !== undefined && memos[i] < 0) continue;
+      const scaled = Math.sqrt(remoteness[i]) * scale;
+      slots[kept] = slots[i];
+      remoteness[kept++] = scaled > NEAREST && scaled < FURTHEST ? scaled : scaled > NEAREST ? FURTHEST : NEAREST;
+    }
+    this.count = kept;
     return this;
+  }
+
+  private search(centres: readonly Vec3[], reach: number, choice: Choice): void {
+    for (let k = 0, total = 0; k < centres.length; k++) {
+      const grid = this.population.gridFor(reach);
+      const takesRest = total > MAX_OVERLAP * grid.count && centres.length > 2 * k;
+      const found = takesRest ? grid.withinAny(centres.slice(k), reach) : grid.within(centres[k], reach);
+      this.merge(found, grid.slots, grid.squares, choice);
+      if (takesRest) return;
+      total += found;
+    }
   }
 
   /** Adds what one search found. Beyond the radius, that is only what the client has already. */
   private merge(found: number, foundSlots: Int32Array, squares: Float64Array, choice: Choice): void {
-    const { slots, remoteness, places, placesBefore } = this;
-    const { slots: before, count: countBefore } = choice;
+    const { slots, remoteness, places } = this;
     const limit = choice.radius * choice.radius;
     let { count } = this;
     for (let i = 0; i < found; i++) {
       const slot = foundSlots[i];
       const square = squares[i];
-      if (square > limit && !(placesBefore[slot] < countBefore && before[placesBefore[slot]] === slot)) continue;
+      if (square > limit && this.placeIn(choice, slot) < 0) continue;
       const place = places[slot];
       if (place < count && slots[place] === slot) {
         if (square < remoteness[place]) remoteness[place] = square;

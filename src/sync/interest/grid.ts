@@ -1,7 +1,12 @@
 import type { Vec3 } from "../../geometry/vector.js";
+import { Nearest } from "./nearest.js";
 
 /** Cells along each side of the grid, at most, as a power of two. */
 const MAX_SIDE_BITS = 9;
+
+/** The two level axes, and then the height. */
+export const levelAxes = (dimensions: number, up: number): Vec3 =>
+  dimensions === 2 || up === 2 ? [0, 1, 2] : up === 1 ? [0, 2, 1] : [1, 2, 0];
 
 /**
  * Finds the entities of one frame that are near a point. The grid wraps round, so it needs no bounds: places that are
@@ -11,12 +16,13 @@ export class Grid {
   /** What the last search found: slots, and the squares of their distances. */
   slots = new Int32Array(0);
   squares = new Float64Array(0);
+  /** How many entities it holds. */
   count = 0;
   /** The entities in the order of their cells, with three numbers each: two level coordinates and the height. */
-  sortedSlots = new Int32Array(0);
-  points = new Float64Array(0);
+  private sortedSlots = new Int32Array(0);
+  private points = new Float64Array(0);
   /** The axes that those three numbers lie along. */
-  readonly axes: Vec3;
+  private readonly axes: Vec3;
   private cells = new Int32Array(0);
   /** Where each cell's entities start, and after the last cell, `count`. */
   private starts = new Int32Array(0);
@@ -31,7 +37,7 @@ export class Grid {
     private readonly stride: number,
     up: number,
   ) {
-    this.axes = dimensions === 2 || up === 2 ? [0, 1, 2] : up === 1 ? [0, 2, 1] : [1, 2, 0];
+    this.axes = levelAxes(dimensions, up);
   }
 
   /** Takes a frame's rows. Cells suit the last frame's searches, or `reach` if it had none. */
@@ -71,6 +77,22 @@ export class Grid {
       const row = (((top | 0) + k) & (side - 1)) << bits;
       found = this.scan(starts[row + first], starts[row + Math.min(end, side)], centre, reach, found);
       if (end > side) found = this.scan(starts[row], starts[row + end - side], centre, reach, found);
+    }
+    return found;
+  }
+
+  /** As `within`, for the nearest of some points. It takes each entity once, however their reaches overlap. */
+  withinAny(centres: readonly Vec3[], reach: number): number {
+    const { points, slots, squares, sortedSlots } = this;
+    const [u, v, w] = this.axes;
+    const nearest = new Nearest(centres.map((at) => [at[u], at[v], this.dimensions === 3 ? at[w] : 0]));
+    let found = 0;
+    for (let i = 0; i < this.count; i++) {
+      for (let k = 0; k < 3; k++) nearest.from[k] = points[3 * i + k];
+      nearest.find();
+      slots[found] = sortedSlots[i];
+      squares[found] = nearest.square;
+      found += +(nearest.square <= reach * reach);
     }
     return found;
   }

@@ -4,6 +4,7 @@ import type { ClientLike } from "../../colyseus/room.js";
 import type { StateViewLike } from "../../colyseus/views.js";
 import type { GameTracks, NetcodeDefinition } from "../../definition/definition.js";
 import type { TrackedType } from "../../definition/tracked-type.js";
+import { checkLineOfSight, type LineOfSightOptions } from "./sight/options.js";
 
 type TypeName<Game extends NetcodeDefinition> = keyof GameTracks<Game> & string;
 
@@ -31,6 +32,8 @@ export interface InterestOptions<Game extends NetcodeDefinition = NetcodeDefinit
   hysteresis?: number;
   /** Return false to keep an entity in range from a client, as for stealth. It is not asked about a client's own. */
   filter?: Callback<FilterValues<Game, Client>, boolean>;
+  /** Keeps from a client what the walls of `hits.setWalls` hide from it. */
+  lineOfSight?: LineOfSightOptions<TypeName<Game>, FilterValues<Game, Client>>;
 }
 
 /** What the option says of each type that it manages. Every streamed type is one. */
@@ -78,7 +81,7 @@ const NEEDS_VIEW =
 
 /** Throws if the option is malformed. */
 export function managedTypes(game: NetcodeDefinition, options: InterestOptions): ManagedTypes {
-  const { StateView, radius, importance, hysteresis = 0, filter } = options;
+  const { StateView, radius, importance, hysteresis = 0, filter, lineOfSight } = options;
   const check = checker("withNetcode");
   const streamed = streamedTypes(game);
   check(StateView === undefined || typeof StateView?.prototype?.has === "function", NEEDS_VIEW);
@@ -95,9 +98,9 @@ export function managedTypes(game: NetcodeDefinition, options: InterestOptions):
   const radii = needsRadius ? readByType(game, "withNetcode: interest.radius", radius, hideable) : undefined;
   const importances =
     importance === undefined ? undefined : readByType(game, "withNetcode: interest.importance", importance, streamed);
+  const types = game.layouts.filter((layout) => layout.stream || radii?.has(layout));
+  if (lineOfSight !== undefined) checkLineOfSight(lineOfSight, types);
   return new Map(
-    game.layouts
-      .filter((layout) => layout.stream || radii?.has(layout))
-      .map((layout) => [layout, { radius: radii?.get(layout) ?? Infinity, importance: importances?.get(layout) ?? 1 }]),
+    types.map((type) => [type, { radius: radii?.get(type) ?? Infinity, importance: importances?.get(type) ?? 1 }]),
   );
 }

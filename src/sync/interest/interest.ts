@@ -1,15 +1,16 @@
 import type { Subscribable } from "../../base/emitter.js";
-import type { RoomLike } from "../../colyseus/room.js";
-import { type ClientLike, isJoined } from "../../colyseus/room.js";
-import { isViewed, type StateViewLike, supportsViews } from "../../colyseus/views.js";
+import type { ClientLike, RoomLike } from "../../colyseus/room.js";
 import type { NetcodeDefinition } from "../../definition/definition.js";
 import { ownerOf } from "../../definition/owner.js";
 import type { TrackedType } from "../../definition/tracked-type.js";
 import type { Vec3, Vector } from "../../geometry/vector.js";
-import type { Frame, History, Life, Table } from "../../history/history.js";
+import type { Frame, Table } from "../../history/history.js";
+import type { Visible } from "../../history/picture.js";
 import { readVector } from "../../hits/read.js";
+import type { Latency } from "../../rewind/latency.js";
 import type { Viewer } from "../../server/viewer.js";
-import { Choice, Chooser, type Selection } from "./chooser.js";
+import { Area } from "./area.js";
+import { type Choice, Chooser, type Selection } from "./chooser.js";
 import {
   type ByType,
   type Eligible,
@@ -19,9 +20,10 @@ import {
   readByType,
   streamedTypes,
 } from "./interest-options.js";
-import { InterestView } from "./interest-view.js";
+import { LineOfSight, type SightRoom } from "./line-of-sight.js";
 import { Population } from "./population.js";
 import { SchemaPopulation } from "./schema-population.js";
+import { checkManaged, checkPublic, SchemaViews } from "./schema-views.js";
 
 /** `this.netcode.interest`. By default a client sees around each entity that it owns. */
 export interface Interest<Game extends NetcodeDefinition = NetcodeDefinition> {
@@ -36,34 +38,25 @@ export interface Interest<Game extends NetcodeDefinition = NetcodeDefinition> {
 }
 
 /** What an area of interest needs of its room. */
-export interface InterestRoom {
+export interface InterestRoom extends SightRoom {
   readonly game: NetcodeDefinition;
   readonly port: { readonly room: RoomLike; report(error: unknown): void };
   readonly state: { sourceOf(layout: TrackedType): unknown };
-  readonly recorder: { readonly history: History };
-  readonly sessions: ReadonlyMap<string, { readonly id: string; readonly client: ClientLike }>;
+  readonly sessions: ReadonlyMap<string, { readonly client: ClientLike; readonly latency: Latency }>;
   readonly events: Subscribable<{ frame: [frame: unknown] }>;
-}
-
-interface Area {
-  leader: object | string | undefined;
-  /** These outlast what they came from, so the world does not vanish for a player who is waiting to respawn. */
-  centres: Vec3[];
-  /** For each managed type. */
-  readonly choices: Map<TrackedType, Choice>;
 }
 
 /** Chooses what each client has of each type. For schema types it applies that to the client's `StateView`. */
 export class AreaOfInterest implements Interest {
   private readonly managed: ManagedTypes;
   /** By the type's index. */
+  private readonly populations: Population[];
   private readonly choosers: Chooser[];
   private readonly schemaTypes: SchemaPopulation[];
-  private readonly viewedTypes: SchemaPopulation[];
+  private readonly views: SchemaViews | undefined;
+  private readonly sight: LineOfSight | undefined;
   private readonly checked = new Set<TrackedType>();
   private readonly areas = new Map<string, Area>();
-  private readonly views = new WeakMap<StateViewLike, InterestView>();
-  private readonly updated = new Set<InterestView>();
   /** The frame that centres and populations are of. */
   private frame = -1;
 
@@ -71,23 +64,27 @@ export class AreaOfInterest implements Interest {
     private readonly host: InterestRoom,
     private readonly options: InterestOptions = {},
   ) {
-    const { game, recorder, port } = host;
-    const { history } = recorder;
+    const { game, past, port } = host;
+    const { StateView, hysteresis = 0.1, lineOfSight } = options;
+    const { history } = past;
     const up = "xyz".indexOf(game.up);
     const report = (error: unknown) => port.report(error);
-    const populations = game.layouts.map((layout) =>
+    this.managed = managedTypes(game, options);
+    this.populations = game.layouts.map((layout) =>
       layout.stream
         ? new Population(layout, history, history.tables[layout.index], up, report)
         : new SchemaPopulation(layout, up, report),
     );
-    this.managed = managedTypes(game, options);
-    this.choosers = populations.map((population) => new Chooser(population, options.hysteresis ?? 0.1));
-    this.schemaTypes = populations.filter((population) => population instanceof SchemaPopulation);
-    this.viewedTypes = this.schemaTypes.filter(({ layout }) => this.managed.has(layout));
-    host.events.on("frame", () => {
-      for (const view of this.updated) view.patched();
-      this.updated.clear();
-    });
+    this.choosers = this.populations.map((population) => new Chooser(population, hysteresis));
+    this.schemaTypes = this.populations.filter((population) => population instanceof SchemaPopulation);
+    const viewed = this.schemaTypes.filter(({ layout }) => this.managed.has(layout));
+    if (StateView && viewed.length > 0) this.views = new SchemaViews(StateView, this.schemaTypes, viewed, this.choose);
+    this.sight =
+      lineOfSight &&
+      new LineOfSight(host, lineOfSight, this.populations, (client, { entity }, layout) =>
+        this.ask(lineOfSight.exempt, client, entity, layout),
+      );
+    host.events.on("frame", () => this.views?.patched());
   }
 
   /** Throws if the room's state cannot be filtered. */
@@ -101,10 +98,11 @@ export class AreaOfInterest implements Interest {
     const radius = choices.get(layout)?.radius;
     if (radius === undefined) return false;
     if (ownerOf(layout, entity, "") === client.sessionId) return true;
-    const at = this.choosers[layout.index].population.livePositionOf(entity);
+    const at = this.populations[layout.index].livePositionOf(entity);
     const isNear = ([x, y, z]: Vec3) =>
       !!at && Math.hypot(at[0] - x, at[1] - y, layout.dimensions === 3 ? at[2] - z : 0) <= radius;
-    return (radius === Infinity || centres.some(isNear)) && this.allows(client, entity, layout);
+    const { filter } = this.options;
+    return (radius === Infinity || centres.some(isNear)) && (!filter || this.ask(filter, client, entity, layout));
   }
 
   follow(viewer: Viewer, leader?: object | string): void {
@@ -138,13 +136,14 @@ export class AreaOfInterest implements Interest {
 
   /** Brings each client's `StateView` up to date. Call after a frame is recorded, and before its patch is encoded. */
   update(): void {
-    if (this.viewedTypes.length === 0) return;
+    if (!this.views) return;
     this.locate();
-    const { joined, away } = this.audience();
-    for (const client of joined) this.fill(client, true);
-    for (const client of away) this.fill(client, false);
-    const isInState = (entity: object) => this.schemaTypes.some((population) => population.has(entity));
-    for (const view of this.updated) view.sweep(this.frame, isInState);
+    this.views.update(this.host.port.room, this.host.sessions.values());
+  }
+
+  /** For each type, what a client lacked in a frame only because of walls. Undefined if that is nothing. */
+  hiddenFrom(sessionId: string, frame: number): Visible | undefined {
+    return this.sight && this.areas.get(sessionId)?.hidden.get(frame);
   }
 
   private set(
@@ -165,11 +164,7 @@ export class AreaOfInterest implements Interest {
   private areaOf(viewer: Viewer): Area {
     const id = typeof viewer === "string" ? viewer : viewer?.sessionId;
     if (typeof id !== "string") throw new Error("interest: the first argument is a client or its session id.");
-    let area = this.areas.get(id);
-    if (area) return area;
-    area = { leader: id, centres: [], choices: new Map() };
-    for (const [layout, { radius, importance }] of this.managed)
-      area.choices.set(layout, new Choice(radius, importance));
+    const area = this.areas.get(id) ?? new Area(id, this.managed);
     this.areas.set(id, area);
     return area;
   }
@@ -178,36 +173,16 @@ export class AreaOfInterest implements Interest {
     const { state, port } = this.host;
     const source = state.sourceOf(layout) as object | undefined;
     if (!source || this.checked.has(layout)) return source;
-    const others = "give interest.radius by type and leave this one out";
-    if (this.managed.has(layout)) {
-      layout.check(
-        supportsViews(port.room),
-        "interest needs StateView, which came with Colyseus 0.16. Upgrade, stream this type, or use @filter",
-      );
-      layout.check("forEach" in source, `interest manages collections, and this is a single entity. So ${others}`);
-      layout.check(isViewed(source), `interest cannot hide this collection. Put @view() on its field, or ${others}`);
-    } else if (typeof this.options.radius === "number") {
-      layout.check(!isViewed(source), `interest needs StateView for a collection with @view(). Give it, or ${others}`);
-    }
+    if (this.managed.has(layout)) checkManaged(port.room, layout, source);
+    else if (typeof this.options.radius === "number") checkPublic(layout, source);
     this.checked.add(layout);
     return source;
   }
 
-  /**
-   * A joining client has its view filled by its first patch, so nothing reaches it twice. One who is away must go on
-   * losing entities, or the full state on their return would show where those are now.
-   */
-  private audience(): { joined: ClientLike[]; away: ClientLike[] } {
-    const { port, sessions } = this.host;
-    const joined = port.room.clients.filter(isJoined);
-    const present = new Set(joined.map(({ sessionId }) => sessionId));
-    return { joined, away: [...sessions.values()].flatMap(({ id, client }) => (present.has(id) ? [] : client)) };
-  }
-
   /** Once for each frame, finds where everything is, and what each client owns and follows. */
   private locate(): void {
-    const { port, sessions, recorder } = this.host;
-    const { number, timeMs } = recorder.history.newest as Frame;
+    const { port, sessions, past } = this.host;
+    const { number, timeMs } = past.history.newest as Frame;
     if (this.frame === number) return;
     this.frame = number;
     const ids = new Set([...sessions.keys(), ...port.room.clients.map(({ sessionId }) => sessionId)]);
@@ -216,54 +191,28 @@ export class AreaOfInterest implements Interest {
     const areas = [...ids].map((id) => this.areaOf(id));
     for (const { leader } of areas) if (typeof leader === "string") ids.add(leader);
     for (const population of this.schemaTypes) population.record(this.sourceOf(population.layout), timeMs);
-    for (const { population } of this.choosers) population.refresh(ids);
-    for (const area of areas) this.centre(area);
+    for (const population of this.populations) population.refresh(ids);
+    for (const area of areas) area.move(this.populations);
+    this.sight?.refresh();
   }
 
-  private centre(area: Area): void {
-    const { leader } = area;
-    if (leader === undefined) return;
-    const centres: Vec3[] = [];
-    for (const { population } of this.choosers) {
-      for (const life of typeof leader === "string" ? population.ownedBy(leader) : [population.lifeOf(leader)]) {
-        const centre = life && population.positionOf(life);
-        if (centre) centres.push(centre);
-      }
-    }
-    if (centres.length > 0) area.centres = centres;
-  }
-
-  private choose(client: ClientLike, layout: TrackedType): Selection {
-    const { centres, choices } = this.areaOf(client);
-    const choice = choices.get(layout) as Choice;
-    const chooser = this.choosers[layout.index];
-    chooser.gather(choice, chooser.population.ownedBy(client.sessionId), centres);
-    if (this.options.filter) chooser.keep(({ entity }) => this.allows(client, entity, layout));
-    return chooser.finish(choice);
-  }
-
-  /** A filter that throws hides that one entity. */
-  private allows(client: ClientLike, entity: object, { name }: TrackedType): boolean {
+  private readonly choose = (client: ClientLike, layout: TrackedType): Selection => {
     const { filter } = this.options;
+    const area = this.areaOf(client);
+    const choice = area.choices.get(layout) as Choice;
+    const chooser = this.choosers[layout.index];
+    chooser.gather(choice, chooser.population.ownedBy(client.sessionId), area.centres);
+    if (filter) chooser.keep(({ entity }) => this.ask(filter, client, entity, layout));
+    return chooser.finish(choice, this.sight?.judge(client, area, chooser, choice));
+  };
+
+  /** A test that throws says no, so it reveals nothing, and costs only that entity. */
+  private ask(test: InterestOptions["filter"], client: ClientLike, entity: object, { name }: TrackedType): boolean {
     try {
-      return !filter || !!filter(client, entity, name);
+      return !!test?.(client, entity, name);
     } catch (error) {
       this.host.port.report(error);
       return false;
-    }
-  }
-
-  private fill(client: ClientLike & { view?: StateViewLike }, isPresent: boolean): void {
-    if (!isPresent && !client.view) return;
-    client.view ??= new (this.options.StateView as new () => StateViewLike)();
-    const view = this.views.get(client.view) ?? new InterestView(client.view);
-    this.views.set(client.view, view);
-    this.updated.add(view);
-    view.isWatched ||= isPresent;
-    for (const population of this.viewedTypes) {
-      const { count, slots } = this.choose(client, population.layout);
-      const { lives } = population.table;
-      for (let i = 0; i < count; i++) view.want(population, lives[slots[i]] as Life, this.frame);
     }
   }
 }

@@ -1,7 +1,7 @@
 import type { Fields } from "../../definition/access.js";
 import { ownerOf } from "../../definition/owner.js";
 import type { TrackedType } from "../../definition/tracked-type.js";
-import type { Vec3 } from "../../geometry/vector.js";
+import { offset, type Vec3 } from "../../geometry/vector.js";
 import { decodedRows, type Frame, type History, type Life, type Table } from "../../history/history.js";
 import { Grid } from "./grid.js";
 
@@ -11,6 +11,9 @@ const NOBODY: readonly Life[] = [];
 export class Population {
   frame = -1;
   rows: Float64Array = new Float64Array(0);
+  /** The rows of the frame before, and the seconds since. */
+  private rowsBefore = this.rows;
+  private seconds = 0;
   private readonly grid: Grid;
   private isGridFilled = false;
   /** For a type with an `owner`, the lives of those who were asked about. */
@@ -33,7 +36,10 @@ export class Population {
   /** Moves on to the newest frame. `ownedBy` then knows of `owners`. */
   refresh(owners: Iterable<string>): void {
     const frame = this.history.newest as Frame;
+    const before = this.frame === frame.number - 1 ? this.history.frame(this.frame) : undefined;
+    this.seconds = before ? (frame.timeMs - before.timeMs) / 1000 : 0;
     this.frame = frame.number;
+    this.rowsBefore = this.rows;
     this.rows = decodedRows(frame, this.table.layout.index);
     this.isGridFilled = false;
     this.members = undefined;
@@ -63,6 +69,14 @@ export class Population {
 
   positionOf({ slot }: Life): Vec3 | undefined {
     return this.positionIn(this.rows, slot * this.table.layout.stride);
+  }
+
+  /** Since the frame before, if that has the life. */
+  velocityOf(life: Life): Vec3 | undefined {
+    const { seconds } = this;
+    const before = life.born < this.frame && this.positionIn(this.rowsBefore, life.slot * this.table.layout.stride);
+    const now = before && seconds > 0 ? this.positionOf(life) : undefined;
+    return now && before ? offset([0, 0, 0], offset(now, before, -1), 1 / seconds) : undefined;
   }
 
   /** For an entity that need not be in any frame. */
