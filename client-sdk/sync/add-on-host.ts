@@ -22,7 +22,13 @@ export interface AddOnHost {
   /** The view of history that `entities` shows. */
   readonly picture: Picture | undefined;
   /** A new object after each reconnection. */
-  readonly stream: { readonly presentMs: number; readonly channel: { send(bytes: Uint8Array): void } } | undefined;
+  readonly stream:
+    | {
+        readonly presentMs: number;
+        readonly playout: { readonly timeMs: number; readonly starved: boolean };
+        readonly channel: { send(bytes: Uint8Array): void };
+      }
+    | undefined;
 }
 
 /** `caller` is for the error, if `net` is something else. */

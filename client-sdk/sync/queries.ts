@@ -5,13 +5,15 @@ import type { Vec3, Vector } from "../../src/geometry/vector.js";
 import { History, Table } from "../../src/history/history.js";
 import { Picture, viewAt } from "../../src/history/picture.js";
 import { badOption } from "../../src/hits/bad-option.js";
+import type { Flight } from "../../src/hits/ballistics.js";
 import { Queries } from "../../src/hits/queries.js";
 import { readLine } from "../../src/hits/read.js";
 import { Scene, type Viewpoint } from "../../src/hits/scene.js";
 import { checkSpread, type SpreadOptions, spreadAbout } from "../../src/hits/spread.js";
-import type { Walls } from "../../src/hits/types.js";
+import type { Aim, HitType, QueryOptions, Walls } from "../../src/hits/types.js";
 import { type AddOnHost, addOnHost } from "./add-on-host.js";
 import type { Net } from "./net-types.js";
+import { type DrawnProjectile, launchDrawn } from "./projectiles.js";
 
 /** The server's queries, on what a client is drawing. A hit's `entity` is the decoded schema object. */
 export class DrawnQueries<Game extends NetcodeDefinition = NetcodeDefinition> extends Queries<Game> {
@@ -52,6 +54,14 @@ export class DrawnQueries<Game extends NetcodeDefinition = NetcodeDefinition> ex
     const { flat } = this.source.hits.scene;
     const line = readLine({ origin: [0, 0], direction }, flat);
     return line ? spreadAbout(line.direction, action.seed, options, flat) : [];
+  }
+
+  /** Flies the player's own projectile as `seen.launch` will. Call it with `net.send`, and give it the same options. */
+  launch<Type extends HitType<Game> = HitType<Game>>(
+    shot: Aim,
+    options: QueryOptions<Game, Type> & Flight,
+  ): DrawnProjectile<Game, Type> {
+    return launchDrawn(this.host, this[INTERNALS], this.net.game.tickMs, shot, options) as never;
   }
 
   protected get [INTERNALS](): Viewpoint {

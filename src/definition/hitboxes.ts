@@ -1,13 +1,15 @@
 import { type Box, type Capsule, type Shape, type Sphere, shapeReach } from "../geometry/shapes.js";
 import { type Quaternion, toQuat, toVec3, type Vector } from "../geometry/vector.js";
 
-interface Ranked {
+interface Traits {
   /** Among one entity's hitboxes that a query meets, the highest wins, wherever it lies. Default 0. */
   readonly priority?: number;
+  /** What a wall is made of, for shots with `penetration`. */
+  readonly material?: string;
 }
 
 /** A shape in its entity's own space: relative to its position, and turning with its rotation. */
-export type Hitbox = Shape & Ranked;
+export type Hitbox = Shape & Traits;
 
 /** Hitboxes by name. */
 export type HitboxSet<Name extends string = string> = { readonly [N in Name]?: Hitbox };
@@ -30,21 +32,21 @@ export interface PoseFunction {
 const ORIGIN = [0, 0, 0];
 
 /** A ball, or a circle in 2D. `at` defaults to the origin. */
-export function sphere(options: { at?: Vector; radius: number } & Ranked): Sphere & Ranked {
-  const { at = ORIGIN, radius, priority = 0 } = options;
-  return { kind: "sphere", at: toVec3(at), radius, priority };
+export function sphere(options: { at?: Vector; radius: number } & Traits): Sphere & Traits {
+  const { at = ORIGIN, radius, priority = 0, material } = options;
+  return { kind: "sphere", at: toVec3(at), radius, priority, material };
 }
 
 /** Everything within `radius` of the segment between `from` and `to`. */
-export function capsule(options: { from: Vector; to: Vector; radius: number } & Ranked): Capsule & Ranked {
-  const { from, to, radius, priority = 0 } = options;
-  return { kind: "capsule", from: toVec3(from), to: toVec3(to), radius, priority };
+export function capsule(options: { from: Vector; to: Vector; radius: number } & Traits): Capsule & Traits {
+  const { from, to, radius, priority = 0, material } = options;
+  return { kind: "capsule", from: toVec3(from), to: toVec3(to), radius, priority, material };
 }
 
 /** A box of full `size`, centred on `at`. `rotation` is a quaternion, or in 2D an angle in radians. */
-export function box(options: { at?: Vector; size: Vector; rotation?: Quaternion | number } & Ranked): Box & Ranked {
-  const { at = ORIGIN, size, rotation, priority = 0 } = options;
-  return { kind: "box", at: toVec3(at), size: toVec3(size), rotation: toQuat(rotation), priority };
+export function box(options: { at?: Vector; size: Vector; rotation?: Quaternion | number } & Traits): Box & Traits {
+  const { at = ORIGIN, size, rotation, priority = 0, material } = options;
+  return { kind: "box", at: toVec3(at), size: toVec3(size), rotation: toQuat(rotation), priority, material };
 }
 
 /** Switches between fixed sets of hitboxes by an entity's rewound values. Choose `undefined` for none. */

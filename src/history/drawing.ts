@@ -11,6 +11,8 @@ export class Drawing {
   readonly entities = new Map<string, Fields>();
   /** If set, gets each id that comes or goes, with the object that it had before the first such change. */
   changes: Map<string, Fields | undefined> | undefined;
+  /** Ids that are left out, because something else stands for them. */
+  readonly hidden = new Set<string>();
   private readonly scratch: Float64Array;
   /** Ids that something else draws, whether or not the picture has them. */
   private readonly pinned = new Set<string>();
@@ -40,7 +42,7 @@ export class Drawing {
     }
     for (let slot = 0; slot < table.lives.length; slot++) {
       const candidate = table.lives[slot];
-      const life = candidate !== undefined && picture.has(candidate) ? candidate : undefined;
+      const life = candidate !== undefined && this.shows(picture, candidate) ? candidate : undefined;
       const before = lives[slot];
       if (life !== before || slot === lives.length) {
         if (before) this.dropIfAbsent(before.id, picture);
@@ -73,9 +75,13 @@ export class Drawing {
     for (const id of this.entities.keys()) this.drop(id);
   }
 
+  private shows(picture: Picture, life: Life): boolean {
+    return picture.has(life) && (this.hidden.size === 0 || !this.hidden.has(life.id));
+  }
+
   private dropIfAbsent(id: string, picture: Picture): void {
     const life = picture.history.tables[this.layout.index].lifeAt(id, picture.view.frame);
-    if (!(life && picture.has(life)) && !this.pinned.has(id)) this.drop(id);
+    if (!(life && this.shows(picture, life)) && !this.pinned.has(id)) this.drop(id);
   }
 
   private objectFor(id: string): Fields {

@@ -7,6 +7,8 @@ import type { Subset } from "./subset.js";
 /** For each type, what a client held in a frame. Undefined where it held all. */
 export type Visible = readonly (Subset | undefined)[];
 
+const ROUNDING_MS = 1e-3;
+
 /** The view of a moment in history. A time outside history gives its nearest end. */
 export function viewAt(history: History, timeMs: number): View {
   const from = history.frameAt(timeMs);
@@ -33,7 +35,7 @@ export class Picture {
   constructor(
     readonly history: History,
     readonly view: View,
-    visibleAt?: (frame: number) => Visible | undefined,
+    private readonly visibleAt?: (frame: number) => Visible | undefined,
   ) {
     const { frame, fraction, overMs } = view;
     const from = history.frame(frame);
@@ -53,6 +55,22 @@ export class Picture {
         `This view has left the ${this.history.lengthMs} ms of history. Use it sooner, or raise historyMs.`,
       );
     }
+  }
+
+  /** How far ahead of the rest simulated entities are drawn. */
+  get leadMs(): number {
+    const leadMs = this.from ? this.from.timeMs + this.view.aheadMs - this.timeMs : 0;
+    return leadMs > ROUNDING_MS ? leadMs : 0;
+  }
+
+  /** Another view for the same viewer. */
+  at(view: View): Picture {
+    return new Picture(this.history, view, this.visibleAt);
+  }
+
+  /** The same, with simulated entities this much further on. */
+  ahead(leadMs: number): Picture {
+    return leadMs > 0 ? this.at({ ...this.view, aheadMs: this.view.aheadMs + leadMs }) : this;
   }
 
   has(life: Life): boolean {

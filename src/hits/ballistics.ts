@@ -1,5 +1,5 @@
 import { normalise, offset, toVec3, type Vec3, type Vector } from "../geometry/vector.js";
-import type { Aim } from "./types.js";
+import type { Aim, Penetrating } from "./types.js";
 
 /** How a projectile flies. */
 export interface Ballistics {
@@ -7,6 +7,16 @@ export interface Ballistics {
   readonly speed: number;
   /** In units a second squared, such as `[0, -9.8, 0]`. None by default. */
   readonly gravity?: Vector;
+}
+
+/** What `launch` takes, on the server and on the client. */
+export interface Flight extends Ballistics, Penetrating {
+  /** Above 0, the projectile is a ball. */
+  readonly radius?: number;
+  /** 10 s by default. */
+  readonly lifetimeMs?: number;
+  /** Whose screen its verdict agrees with. The shooter's by default. */
+  readonly favour?: "shooter" | "victim";
 }
 
 /** Where a projectile is after `flightMs`. The server flies the same path. */

@@ -2,12 +2,14 @@ import { castSolid, passesBox, Ray } from "../geometry/ray.js";
 import { SOLID } from "../geometry/solids.js";
 import { offset, type Vec3 } from "../geometry/vector.js";
 import type { Life } from "../history/history.js";
-import { aimRay, pointOfImpact } from "./fixed-walls.js";
-import { lineBetween } from "./line.js";
+import { wallHit } from "./fixed-walls.js";
+import { aimRay, lineBetween, pointOfImpact } from "./line.js";
+import { crossShape, type Passage, passThrough } from "./penetration.js";
+import { posedHitboxes } from "./posed.js";
 import type { Pose } from "./rig.js";
 import type { Viewpoint } from "./scene.js";
 import { type Contact, Search, type Selection, WALLS } from "./search.js";
-import type { Line, WallHit } from "./types.js";
+import type { Line, Penetration, WallHit } from "./types.js";
 
 /** Finds what lies along a ray or a swept ball. */
 export class RaySearch extends Search {
@@ -98,7 +100,8 @@ export class RaySearch extends Search {
     }
     if (best < 0) return undefined;
     const normal = this.body.turnToWorld<Vec3>([nx, ny, nz]);
-    return { life, hitbox: names[best], entry, distance, normal, point: pointOfImpact(this.line, distance, normal) };
+    const point = pointOfImpact(this.line, distance, normal);
+    return { life, hitbox: names[best], entry, distance, normal, point, material: hitboxes[best].material };
   }
 }
 
@@ -128,21 +131,37 @@ export function castAll(view: Viewpoint, line: Line, selection: Selection): Cont
   return all.sort(byEntry);
 }
 
-/** The first wall along a line. */
+/** The first wall along a line that stops it. */
 export function castWalls(view: Viewpoint, line: Line, selection: Selection = WALLS): WallHit | undefined {
   const { scene } = view.source.hits;
   if (!scene.hasWalls || selection.throughWalls) return undefined;
+  if (selection.penetration) return pierceWalls(view, line, selection.penetration).wall;
   const fixed = scene.fixedWalls?.cast(line);
   const tracked = cast(view, upTo(line, fixed), WALLS);
   if (!tracked) return fixed;
-  const { life, normal, entry } = tracked;
-  return {
-    point: pointOfImpact(line, entry, normal),
-    normal,
-    distance: entry,
-    type: life.table.layout.name,
-    id: life.id,
-  };
+  const { life, normal, entry, material } = tracked;
+  return { ...wallHit(line, entry, normal, material), type: life.table.layout.name, id: life.id };
+}
+
+/** Takes a line through every wall that it has the power for. */
+export function pierceWalls(view: Viewpoint, line: Line, penetration: Penetration, power = 1): Passage {
+  const { scene } = view.source.hits;
+  const walls = scene.fixedWalls?.crossings(line, penetration) ?? [];
+  for (const { life } of castAll(view, line, WALLS)) {
+    for (const hitbox of posedHitboxes(scene, view.picture, life)) {
+      const wall = crossShape(hitbox, line, penetration);
+      if (wall) walls.push({ ...wall, type: life.table.layout.name, id: life.id });
+    }
+  }
+  return passThrough(walls, line, penetration, power);
+}
+
+/** For a shot with `penetration`: the walls before a contact, and the power that they left. */
+export function costOfWalls(view: Viewpoint, line: Line, { entry }: Contact, selection: Selection) {
+  if (!selection.penetration) return undefined;
+  if (selection.throughWalls) return { power: 1, pierced: [] };
+  const { power, pierced } = pierceWalls(view, { ...line, range: entry }, selection.penetration);
+  return { power, pierced };
 }
 
 /** The part of a line before a wall. */
@@ -154,9 +173,9 @@ export function upTo(line: Line, wall: WallHit | undefined): Line {
 const SKIN = 1e-6;
 
 /** Whether no wall lies between two points. */
-export function inSight(view: Viewpoint, from: Readonly<Vec3>, to: Readonly<Vec3>): boolean {
+export function inSight(view: Viewpoint, from: Readonly<Vec3>, to: Readonly<Vec3>, selection?: Selection): boolean {
   if (!view.source.hits.scene.hasWalls) return true;
   const { direction, range } = lineBetween(from, to);
   const origin = offset(from, direction, range * SKIN);
-  return range === 0 || !castWalls(view, { origin, direction, range: range * (1 - 2 * SKIN), radius: 0 });
+  return range === 0 || !castWalls(view, { origin, direction, range: range * (1 - 2 * SKIN), radius: 0 }, selection);
 }

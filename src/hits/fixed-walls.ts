@@ -1,40 +1,23 @@
 import { checkedReach } from "../definition/hitboxes.js";
 import { BoxTree } from "../geometry/box-tree.js";
 import { castSolid, Ray } from "../geometry/ray.js";
-import type { Shape } from "../geometry/shapes.js";
 import { packSolids, SOLID, writeBounds } from "../geometry/solids.js";
 import { offset, toVec3, type Vec3 } from "../geometry/vector.js";
-import type { Impact, Line, Walls } from "./types.js";
-
-/** Points a ray along a line. */
-export function aimRay(ray: Ray, { origin, direction, range, radius }: Line): Ray {
-  ray.x = origin[0];
-  ray.y = origin[1];
-  ray.z = origin[2];
-  ray.dx = direction[0];
-  ray.dy = direction[1];
-  ray.dz = direction[2];
-  ray.length = range;
-  ray.radius = radius;
-  return ray;
-}
-
-/** Where a line touches a surface. One that starts inside touches at its origin. */
-export function pointOfImpact(line: Line, distance: number, normal: Vec3): Vec3 {
-  const center = offset(line.origin, line.direction, distance);
-  return line.radius > 0 && distance > 0 ? offset(center, normal, -line.radius) : center;
-}
+import { aimRay, pointOfImpact } from "./line.js";
+import { crossShape } from "./penetration.js";
+import type { Line, Penetration, Pierced, WallAnswer, WallHit, WallShape, Walls } from "./types.js";
 
 /** The walls that have no history: static shapes, and whatever the game's own physics reports. */
 export class FixedWalls {
   private readonly solids: Float64Array;
   private readonly tree = new BoxTree();
   private readonly ray = new Ray();
-  private met = false;
+  private met = -1;
 
   constructor(
-    readonly shapes: readonly Shape[],
+    readonly shapes: readonly WallShape[],
     readonly ask: Walls["cast"],
+    private readonly askAll: Walls["crossings"],
   ) {
     for (const [index, shape] of shapes.entries()) checkedReach(shape, `Wall ${index}`);
     this.solids = packSolids(shapes);
@@ -46,24 +29,55 @@ export class FixedWalls {
   visit(index: number): void {
     if (!castSolid(this.solids, index * SOLID, this.ray)) return;
     this.ray.length = this.ray.distance;
-    this.met = true;
+    this.met = index;
   }
 
-  cast(line: Line): Impact | undefined {
+  cast(line: Line): WallHit | undefined {
     const ray = aimRay(this.ray, line);
-    this.met = false;
+    this.met = -1;
     this.tree.alongRay(ray, this);
-    let distance = ray.length;
-    let normal: Vec3 | undefined = this.met ? [ray.nx + 0, ray.ny + 0, ray.nz + 0] : undefined;
-    const { origin, direction, radius } = line;
-    // Copies, which the game may keep or change.
-    const answer = this.ask?.({ origin: [...origin], direction: [...direction], range: distance, radius });
-    const asked = typeof answer === "number" ? answer : answer?.distance;
-    if (asked !== undefined && asked >= 0 && asked <= distance && asked < Infinity) {
-      const given = typeof answer === "object" ? answer?.normal : undefined;
-      distance = asked;
-      normal = given ? toVec3(given) : offset([0, 0, 0], line.direction, -1);
-    }
-    return normal && { point: pointOfImpact(line, distance, normal), normal, distance };
+    const { met } = this;
+    const distance = ray.length;
+    const normal: Vec3 | undefined = met >= 0 ? [ray.nx + 0, ray.ny + 0, ray.nz + 0] : undefined;
+    const asked = this.ask && hitOf(line, distance, this.ask(copyOf(line, distance)));
+    return asked ?? (normal && wallHit(line, distance, normal, this.shapes[met].material));
   }
+
+  /** Every wall along a line, in any order. */
+  crossings(line: Line, penetration: Penetration): Pierced[] {
+    const found: Pierced[] = [];
+    this.tree.alongRay(aimRay(this.ray, line), {
+      visit: (index) => {
+        const wall = crossShape(this.shapes[index], line, penetration);
+        if (wall) found.push(wall);
+      },
+    });
+    const asked = copyOf(line, line.range);
+    for (const answer of this.askAll ? this.askAll(asked) : [this.ask?.(asked)]) {
+      const wall = hitOf(line, line.range, answer);
+      const { thickness } = (answer ?? {}) as { thickness?: number };
+      // Nothing gets through a wall whose far side is unknown.
+      if (wall && this.askAll && (thickness as number) >= 0) found.push({ ...wall, thickness: thickness as number });
+      else if (wall) found.push({ ...wall, thickness: 0, material: undefined });
+    }
+    return found;
+  }
+}
+
+/** For the game, which may keep or change it. */
+function copyOf({ origin, direction, radius }: Line, range: number): Line {
+  return { origin: [...origin], direction: [...direction], range, radius };
+}
+
+function hitOf(line: Line, range: number, answer: number | WallAnswer | null | undefined): WallHit | undefined {
+  const { distance, normal, material } = (
+    typeof answer === "number" ? { distance: answer } : (answer ?? {})
+  ) as WallAnswer;
+  if (!(distance >= 0 && distance <= range && distance < Infinity)) return undefined;
+  return wallHit(line, distance, normal ? offset([0, 0, 0], toVec3(normal), 1) : offset([0, 0, 0], line.direction, -1), material);
+}
+
+export function wallHit(line: Line, distance: number, normal: Vec3, material: string | undefined): WallHit {
+  const point = pointOfImpact(line, distance, normal);
+  return material === undefined ? { point, normal, distance } : { point, normal, distance, material };
 }

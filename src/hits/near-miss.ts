@@ -3,7 +3,7 @@ import { Ray } from "../geometry/ray.js";
 import { AXES, packSolid, RADIUS, SOLID } from "../geometry/solids.js";
 import { offset } from "../geometry/vector.js";
 import type { Life } from "../history/history.js";
-import { aimRay } from "./fixed-walls.js";
+import { aimRay } from "./line.js";
 import type { Pose } from "./rig.js";
 import type { Viewpoint } from "./scene.js";
 import { Search, type Selection } from "./search.js";

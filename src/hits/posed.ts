@@ -21,10 +21,11 @@ export function posedHitboxes(scene: Scene, picture: Picture, life: Life | undef
   body.locate(picture, life);
   body.turn(life.table.layout, scene.up);
   if (solids.length < pose.solids.length) solids = new Float64Array(pose.solids.length);
-  return pose.hitboxes.map(({ kind }, i) => {
+  return pose.hitboxes.map(({ kind, material }, i) => {
     body.solidToWorld(pose.solids, solids, i * SOLID);
-    const hitbox = unpackSolid(kind, solids, i * SOLID) as Shape & { name: string };
+    const hitbox = unpackSolid(kind, solids, i * SOLID) as Shape & { name: string; material?: string };
     hitbox.name = pose.names[i];
+    if (material !== undefined) hitbox.material = material;
     return hitbox;
   });
 }

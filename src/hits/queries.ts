@@ -2,17 +2,33 @@ import { INTERNALS } from "../base/internals.js";
 import type { NetcodeDefinition } from "../definition/definition.js";
 import { box, checkedReach, sphere } from "../definition/hitboxes.js";
 import type { Quaternion, Vec3, Vector } from "../geometry/vector.js";
-import { castAll, castNearest, castWalls, upTo } from "./cast.js";
+import { castAll, castNearest, castWalls, costOfWalls, upTo } from "./cast.js";
 import { checkCone, overlap } from "./overlap.js";
 import { posedHitboxes } from "./posed.js";
 import { blankLine, readLine, readVector, type SpareLine } from "./read.js";
 import type { Viewpoint } from "./scene.js";
 import type { Contact, Selection } from "./search.js";
-import type { Aim, ConeOptions, Hit, HitType, Line, PosedHitbox, QueryOptions, RayOptions, WallHit } from "./types.js";
+import type {
+  Aim,
+  ConeOptions,
+  Hit,
+  HitType,
+  Line,
+  Penetrating,
+  PosedHitbox,
+  QueryOptions,
+  RayOptions,
+  WallHit,
+} from "./types.js";
 
 const DEFAULTS = {};
 
-function toHit<Result>({ source }: Viewpoint, { life, hitbox, point, normal, distance }: Contact): Result {
+function toHitAlong<Result>(view: Viewpoint, contact: Contact, line: Line, options: Selection): Result {
+  const hit = toHit<Result & object>(view, contact);
+  return options.penetration ? Object.assign(hit, costOfWalls(view, line, contact, options)) : hit;
+}
+
+export function toHit<Result>({ source }: Viewpoint, { life, hitbox, point, normal, distance }: Contact): Result {
   const entity = source.fate(life) === "current" ? life.entity : undefined;
   return { type: life.table.layout.name, id: life.id, entity, hitbox, point, normal, distance } as Result;
 }
@@ -39,8 +55,9 @@ export abstract class Queries<Game extends NetcodeDefinition> {
   ): Hit<Game, Type>[] {
     const view = this[INTERNALS];
     const line = lineOf(view, ray, options.range, 0);
-    const contacts = line ? castAll(view, upTo(line, castWalls(view, line, options)), options) : [];
-    return contacts.map((contact) => toHit(view, contact));
+    if (!line) return [];
+    const contacts = castAll(view, upTo(line, castWalls(view, line, options)), options);
+    return contacts.map((contact) => toHitAlong(view, contact, line, options));
   }
 
   /** The first entity that a ball touches as it moves along a ray. `distance` is how far its centre went. */
@@ -54,11 +71,11 @@ export abstract class Queries<Game extends NetcodeDefinition> {
   /** The first wall along a ray, or in the way of a ball. */
   raycastWalls(
     ray: Aim,
-    options: { readonly range?: number; readonly radius?: number } = DEFAULTS,
+    options: { readonly range?: number; readonly radius?: number } & Penetrating = DEFAULTS,
   ): WallHit | undefined {
     const view = this[INTERNALS];
     const line = lineOf(view, ray, options.range, options.radius);
-    return line && castWalls(view, line);
+    return line && castWalls(view, line, options);
   }
 
   /** The entities that reach into a ball and are in sight of its centre, nearest first. */
@@ -125,8 +142,9 @@ function nearest<Result>(
   scene.idleLine = undefined;
   const line = lineOf(view, aim, options.range, radius, spare);
   const contact = line && castNearest(view, upTo(line, castWalls(view, line, options)), options);
+  const hit = contact && toHitAlong<Result>(view, contact, line, options);
   scene.idleLine = spare;
-  return contact && toHit<Result>(view, contact);
+  return hit;
 }
 
 function inShape<Result>(

@@ -59,9 +59,10 @@ export class Scene {
     throw badOption("a type", `"${type}"`, `one that has hitboxes: ${this.rigs.map(({ name }) => name).join(", ")}`);
   }
 
-  setWalls<Game extends NetcodeDefinition>({ shapes = [], cast, types = [] }: Walls<Game>): void {
+  setWalls<Game extends NetcodeDefinition>({ shapes = [], cast, crossings, types = [] }: Walls<Game>): void {
+    if (crossings && !cast) throw badOption("cast", cast, "one beside crossings, for shots that go through nothing");
     const walls = types.map((type) => this.rig(type));
-    this.fixedWalls = shapes.length > 0 || cast ? new FixedWalls(shapes, cast) : undefined;
+    this.fixedWalls = shapes.length > 0 || cast ? new FixedWalls([...shapes], cast, crossings) : undefined;
     for (const rig of this.rigs) rig.isWall = walls.includes(rig);
     this.hasWalls = walls.length > 0 || this.fixedWalls !== undefined;
   }

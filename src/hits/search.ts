@@ -3,7 +3,7 @@ import type { Life } from "../history/history.js";
 import { Body } from "./body.js";
 import { Pose, type Rig } from "./rig.js";
 import type { Viewpoint } from "./scene.js";
-import type { Impact } from "./types.js";
+import type { Impact, Penetration } from "./types.js";
 
 /** `QueryOptions` with the game's types forgotten. */
 export interface Selection {
@@ -11,6 +11,7 @@ export interface Selection {
   readonly filter?: (target: never) => boolean;
   readonly includeShooter?: boolean;
   readonly throughWalls?: boolean;
+  readonly penetration?: Penetration;
 }
 
 /** A hit on a life. */
@@ -19,6 +20,7 @@ export interface Contact extends Impact {
   readonly hitbox: string;
   /** How far along the entity was first met. It is less than `distance` if priority chose a later hitbox. */
   readonly entry: number;
+  readonly material?: string;
 }
 
 /** Selects the tracked walls in place of the targets. */

@@ -26,19 +26,51 @@ export type Hit<
   Game extends NetcodeDefinition = NetcodeDefinition,
   Type extends string = HitType<Game>,
 > = Type extends unknown
-  ? Impact & {
-      readonly type: Type;
-      readonly id: string;
-      /** The live schema object. Undefined if it has been cut or has left since, so that it cannot be hurt twice. */
-      readonly entity: GameTracks<Game>[Type]["entity"] | undefined;
-      readonly hitbox: GameTracks<Game>[Type]["hitbox"];
-    }
+  ? Impact &
+      Partial<WallCost> & {
+        readonly type: Type;
+        readonly id: string;
+        /** The live schema object. Undefined if it has been cut or has left since, so that it cannot be hurt twice. */
+        readonly entity: GameTracks<Game>[Type]["entity"] | undefined;
+        readonly hitbox: GameTracks<Game>[Type]["hitbox"];
+      }
   : never;
 
 /** Where a wall stopped a ray. `type` and `id` are given if the wall is a tracked entity. */
 export interface WallHit extends Impact {
   readonly type?: string;
   readonly id?: string;
+  readonly material?: string;
+}
+
+/** A wall that a shot went into. `thickness` is along the shot. */
+export interface Pierced extends WallHit {
+  readonly thickness: number;
+}
+
+/** By material, the thickness that uses up all of a shot's power. Any other material stops it at once. */
+export type Penetration = Readonly<Record<string, number>>;
+
+/** What a hit has if its shot had `penetration`. */
+export interface WallCost {
+  /** What walls have left of the shot, from 1 down to 0. */
+  readonly power: number;
+  /** Those walls, nearest first. */
+  readonly pierced: readonly Pierced[];
+}
+
+/** What shots that may go through walls take. */
+export interface Penetrating {
+  readonly penetration?: Penetration;
+}
+
+export type WallShape = Shape & { readonly material?: string };
+
+/** A wall, as the game's own physics reports it. */
+export interface WallAnswer {
+  readonly distance: number;
+  readonly normal?: Vector;
+  readonly material?: string;
 }
 
 /** A start and a direction of any length. */
@@ -67,7 +99,8 @@ export interface QueryOptions<Game extends NetcodeDefinition = NetcodeDefinition
 }
 
 export interface RayOptions<Game extends NetcodeDefinition = NetcodeDefinition, Type extends string = HitType<Game>>
-  extends QueryOptions<Game, Type> {
+  extends QueryOptions<Game, Type>,
+    Penetrating {
   /** Unlimited by default. */
   readonly range?: number;
 }
@@ -81,12 +114,14 @@ export interface ConeOptions {
 /** What blocks queries. Give the server and the client the same. */
 export interface Walls<Game extends NetcodeDefinition = NetcodeDefinition> {
   /** Fixed shapes, in world space. */
-  readonly shapes?: readonly Shape[];
+  readonly shapes?: readonly WallShape[];
   /** Asks the game's own physics for the first wall along a ray: its distance, or nothing. */
-  readonly cast?: (ray: Line) => number | { distance: number; normal?: Vector } | null | undefined;
+  readonly cast?: (ray: Line) => number | WallAnswer | null | undefined;
+  /** Asks it for every wall along a ray, for shots with `penetration`. Without this, those of `cast` stop them. */
+  readonly crossings?: (ray: Line) => readonly (WallAnswer & { readonly thickness: number })[];
   /** Tracked types that block, such as doors. They are rewound like any other. */
   readonly types?: readonly HitType<Game>[];
 }
 
 /** One hitbox in world space, as plain data. */
-export type PosedHitbox = Shape & { readonly name: string };
+export type PosedHitbox = WallShape & { readonly name: string };

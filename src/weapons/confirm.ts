@@ -92,18 +92,20 @@ function group(judge: ShotJudge, verdicts: Verdict[], ray: Line | undefined): Gr
 }
 
 function totalPellets(hits: HitVerdict[]): PelletTotal[] {
-  const totals = new Map<unknown, PelletTotal & { pellets: number; hitboxes: Record<string, number> }>();
-  for (const { type, id, entity, hitbox, distance } of hits) {
+  const totals = new Map<unknown, PelletTotal & { pellets: number; power: number; hitboxes: Record<string, number> }>();
+  for (const { type, id, entity, hitbox, distance, power = 1 } of hits) {
     const total = totals.get(entity) ?? {
       type,
       id,
       entity,
       pellets: 0,
+      power: 0,
       hitboxes: {} as Record<string, number>,
       distance,
     };
     totals.set(entity, total);
     total.pellets++;
+    total.power += power;
     total.hitboxes[hitbox] = (total.hitboxes[hitbox] ?? 0) + 1;
   }
   return [...totals.values()];

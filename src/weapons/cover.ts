@@ -4,7 +4,7 @@ import { Body } from "../hits/body.js";
 import { inSight } from "../hits/cast.js";
 import { posedHitboxes } from "../hits/posed.js";
 import type { Viewpoint } from "../hits/scene.js";
-import type { Contact } from "../hits/search.js";
+import type { Contact, Selection } from "../hits/search.js";
 import { livePosition } from "./muzzle.js";
 import type { Rewind } from "./rewind.js";
 
@@ -16,6 +16,7 @@ export function isCovered(
   { source, shooter, picture }: Viewpoint & Pick<Rewind, "source">,
   origin: Vec3,
   contact: Contact,
+  { penetration }: Selection,
 ): boolean {
   const { scene } = source.hits;
   const { life } = contact;
@@ -34,8 +35,12 @@ export function isCovered(
   const nearest = new Float64Array(4);
   for (let at = 0; at < solids.length; at += SOLID) {
     nearestPoint(solids, at, wound, nearest);
-    if ([nearest, solids.subarray(at)].some((point) => inSight(now, origin, offset(point, sinceFrame, 1))))
+    if (
+      [nearest, solids.subarray(at)].some((point) =>
+        inSight(now, origin, offset(point, sinceFrame, 1), { penetration }),
+      )
+    )
       return false;
   }
-  return solids.length > 0 || !inSight(now, origin, offset(wound, sinceFrame, 1));
+  return solids.length > 0 || !inSight(now, origin, offset(wound, sinceFrame, 1), { penetration });
 }

@@ -12,7 +12,7 @@ import type { Rewind } from "./rewind.js";
 import { ShotJudge } from "./shot-judge.js";
 import type { Beam, Flight, GroupVerdict, MissVerdict, ShotgunVerdict, Verdict, WeaponOptions } from "./verdict.js";
 
-/** A projectile in flight on its shooter's timeline: it stays as far in the past as the shot that launched it. */
+/** A projectile in flight. Unless it favours the victim, it stays as far in the past as the shot that launched it. */
 export interface Projectile<Game extends NetcodeDefinition = NetcodeDefinition, Type extends string = HitType<Game>> {
   /** Where it is, or where it ended. */
   readonly position: Vec3;
@@ -54,7 +54,10 @@ export class Seen<Game extends NetcodeDefinition = NetcodeDefinition> extends Qu
   after(ms: number): Seen<Game> {
     if (!Number.isFinite(ms)) throw badOption("the time in after()", ms, "a finite number of milliseconds");
     const { source, picture, shooter } = this[INTERNALS];
-    return new Seen({ ...this[INTERNALS], picture: source.pictureAt(picture.timeMs + ms, shooter) });
+    return new Seen({
+      ...this[INTERNALS],
+      picture: source.pictureAt(picture.timeMs + ms, shooter).ahead(picture.leadMs),
+    });
   }
 
   /** Judges an instant shot. If it has a `target` id, it hits that entity or nothing. */
@@ -95,13 +98,8 @@ export class Seen<Game extends NetcodeDefinition = NetcodeDefinition> extends Qu
     options: WeaponOptions<Game, Type> & Flight,
   ): Projectile<Game, Type> {
     const rewind = this[INTERNALS];
-    const startMs = rewind.picture.timeMs;
-    const projectile = new FlyingProjectile(
-      new ShotJudge(rewind, options),
-      shot,
-      options,
-      (ms) => this.after(ms - startMs) as never,
-    );
+    const judge = new ShotJudge(rewind, options.favour === "victim" ? { ...options, maxRewindMs: 0 } : options);
+    const projectile = new FlyingProjectile(judge, shot, options, (picture) => new Seen({ ...rewind, picture }));
     inFlightOf(rewind.source).add(projectile);
     return projectile as never;
   }

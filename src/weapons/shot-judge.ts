@@ -2,10 +2,11 @@ import type { Life } from "../history/history.js";
 import type { Picture } from "../history/picture.js";
 import { isBehindWalls } from "../history/walled-picture.js";
 import { badOption } from "../hits/bad-option.js";
+import { costOfWalls } from "../hits/cast.js";
 import { readLine } from "../hits/read.js";
 import type { PathIndex } from "../hits/scene.js";
 import type { Contact, Selection } from "../hits/search.js";
-import type { Line, WallHit } from "../hits/types.js";
+import type { Line, WallCost, WallHit } from "../hits/types.js";
 import { isCovered } from "./cover.js";
 import { checkMuzzle } from "./muzzle.js";
 import type { Rewind, RewindSource } from "./rewind.js";
@@ -69,17 +70,17 @@ export class ShotJudge {
   }
 
   /** Turns a hit in the picture into a hit on the living, unless the victim is protected. */
-  settle(contact: Contact, ray: Line): Verdict {
+  settle(contact: Contact, ray: Line, cost?: WallCost): Verdict {
     const { life, hitbox, point, normal, distance } = contact;
     const { source, weapon, grantedMs, adjusted } = this;
     const fate = source.fate(life);
     if (fate !== "current") return this.miss(fate, ray, { life });
-    if (weapon.coverCheck && isCovered(this, ray.origin, contact)) return this.miss("covered", ray, { life });
+    if (weapon.coverCheck && isCovered(this, ray.origin, contact, weapon)) return this.miss("covered", ray, { life });
     const { askedMs } = this.rewind;
     const { id, entity, table } = life;
     const exact = adjusted === undefined;
     const type = table.layout.name;
-    return {
+    const verdict = {
       hit: true,
       type,
       id,
@@ -94,6 +95,7 @@ export class ShotJudge {
       adjusted,
       ray,
     } as HitVerdict;
+    return weapon.penetration ? Object.assign(verdict, cost ?? costOfWalls(this, ray, contact, weapon)) : verdict;
   }
 
   miss(reason: MissReason, ray: Line | undefined, { life, missedBy, wall }: Evidence = {}): MissVerdict {

@@ -8,6 +8,9 @@ const FEWEST_STRETCHES = 2;
 /** Projectiles lie at different depths in the past, so a frame's paths are kept until none has asked for this long. */
 const IDLE_MS = 500;
 
+/** Shooters draw simulated entities ahead by different times. Those within this share their paths. */
+const LEAD_STEP_MS = 50;
+
 interface Paths {
   /** Six numbers a slot, as `BoxTree` takes them. */
   readonly bounds: Float64Array;
@@ -22,16 +25,16 @@ interface Paths {
  * for each tick, and serves every projectile on any timeline. Hits are still tested against `simulate` itself.
  */
 export class SimulatedPaths implements PathIndex {
-  private readonly types = new Map<Table, { grouping: Grouping; byFrame: Map<number, Paths> }>();
+  private readonly types = new Map<Table, { grouping: Grouping; byFrame: Map<string, Paths> }>();
 
   constructor(
     private readonly history: History,
     private readonly tickMs: number,
   ) {}
 
-  within(table: Table, { from }: Picture, box: ArrayLike<number>, visitor: Visitor): void {
+  within(table: Table, { from, leadMs }: Picture, box: ArrayLike<number>, visitor: Visitor): void {
     if (!from) return;
-    const { bounds, tree } = this.pathsIn(table, from);
+    const { bounds, tree } = this.pathsIn(table, from, Math.ceil(leadMs / LEAD_STEP_MS) * LEAD_STEP_MS);
     tree.within(box, {
       visit(slot) {
         for (let i = 0; i < 3; i++)
@@ -49,25 +52,28 @@ export class SimulatedPaths implements PathIndex {
     }
   }
 
-  private pathsIn(table: Table, frame: Frame): Paths {
+  private pathsIn(table: Table, frame: Frame, leadMs: number): Paths {
     const { history, types } = this;
     let type = types.get(table);
     if (!type) types.set(table, (type = { grouping: new Grouping(), byFrame: new Map() }));
     const spanMs = (history.frame(frame.number + 1) ?? frame).timeMs - frame.timeMs;
-    let paths = type.byFrame.get(frame.number);
+    const key = `${frame.number} ${leadMs}`;
+    let paths = type.byFrame.get(key);
     if (paths?.spanMs !== spanMs) {
-      paths = { bounds: this.trace(table, frame, spanMs), tree: new BoxTree(type.grouping), spanMs, usedMs: 0 };
+      const fromMs = Math.max(0, leadMs - LEAD_STEP_MS);
+      const bounds = this.trace(table, frame, fromMs, leadMs - fromMs + spanMs);
+      paths = { bounds, tree: new BoxTree(type.grouping), spanMs, usedMs: 0 };
       paths.tree.fit(paths.bounds, table.lives.length);
-      type.byFrame.set(frame.number, paths);
+      type.byFrame.set(key, paths);
     }
     paths.usedMs = (history.newest as Frame).timeMs;
     return paths;
   }
 
-  private trace({ lives, layout }: Table, frame: Frame, spanMs: number): Float64Array {
+  private trace({ lives, layout }: Table, frame: Frame, fromMs: number, spanMs: number): Float64Array {
     const stretches = spanMs > 0 ? Math.max(FEWEST_STRETCHES, Math.round(spanMs / this.tickMs)) : 0;
     const pictures = Array.from({ length: stretches + 1 }, (_, i) => {
-      const aheadMs = i && (spanMs * i) / stretches;
+      const aheadMs = fromMs + (i && (spanMs * i) / stretches);
       return new Picture(this.history, { frame: frame.number, fraction: 0, overMs: 0, aheadMs });
     });
     const bounds = new Float64Array(6 * lives.length).fill(Number.NaN);

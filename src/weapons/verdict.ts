@@ -1,6 +1,6 @@
 import type { GameTracks, NetcodeDefinition } from "../definition/definition.js";
-import type { Ballistics } from "../hits/ballistics.js";
-import type { HitType, Impact, Line, QueryOptions, Target, WallHit } from "../hits/types.js";
+import type { Flight } from "../hits/ballistics.js";
+import type { HitType, Impact, Line, Penetrating, QueryOptions, Target, WallCost, WallHit } from "../hits/types.js";
 import type { Adjustment } from "../wire/shot-report.js";
 
 /**
@@ -56,7 +56,7 @@ export type HitVerdict<
   Game extends NetcodeDefinition = NetcodeDefinition,
   Type extends string = HitType<Game>,
 > = Type extends unknown
-  ? Landed & Impact & Target<Game, Type> & { readonly hitbox: GameTracks<Game>[Type]["hitbox"] }
+  ? Landed & Impact & Partial<WallCost> & Target<Game, Type> & { readonly hitbox: GameTracks<Game>[Type]["hitbox"] }
   : never;
 
 export interface MissVerdict extends Judged {
@@ -87,6 +87,8 @@ export type PelletTotal<
 > = Type extends unknown
   ? Target<Game, Type> & {
       readonly pellets: number;
+      /** The sum of their `power`, which is their number unless they went through walls. */
+      readonly power: number;
       readonly hitboxes: { readonly [Name in GameTracks<Game>[Type]["hitbox"]]?: number };
       readonly distance: number;
     }
@@ -128,16 +130,11 @@ export interface WeaponOptions<Game extends NetcodeDefinition = NetcodeDefinitio
     Rules {}
 
 /** How far a shot goes, and how thick it is. */
-export interface Beam {
+export interface Beam extends Penetrating {
   /** Unlimited by default. */
   readonly range?: number;
   /** Above 0, the shot is a swept ball. */
   readonly radius?: number;
 }
 
-export interface Flight extends Ballistics {
-  /** Above 0, the projectile is a ball. */
-  readonly radius?: number;
-  /** 10 s by default. */
-  readonly lifetimeMs?: number;
-}
+export type { Flight };
