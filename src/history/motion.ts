@@ -1,6 +1,5 @@
 import type { Hitbox, HitboxSet, PoseFunction } from "../definition/hitboxes.js";
 import type { TrackedType } from "../definition/tracked-type.js";
-import { boundsOfAll, packSolids } from "../geometry/solids.js";
 
 // The one rule for teleports that a game has not marked. It only compares lengths with lengths, so it needs no unit.
 
@@ -71,10 +70,16 @@ export class MotionLimits {
 export function limitsOf({ hitboxes = {}, spec }: TrackedType): MotionLimits {
   const { reach = 0, stances = {} } = typeof hitboxes === "function" ? (hitboxes as unknown as PoseFunction) : {};
   const sets = typeof hitboxes === "function" ? Object.values(stances) : [hitboxes as HitboxSet];
-  const sides = sets.flatMap((set) => {
-    const bounds = boundsOfAll(packSolids(Object.values(set) as Hitbox[]));
-    return [0, 1, 2].map((axis) => bounds[3 + axis] - bounds[axis]);
-  });
+  const sides = sets.flatMap((set) =>
+    [0, 1, 2].map((axis) => {
+      const ends = (Object.values(set) as Hitbox[]).flatMap((shape) => {
+        const half = shape.kind === "box" ? shape.size[axis] / 2 : shape.radius;
+        const centres = shape.kind === "capsule" ? [shape.from, shape.to] : [shape.at];
+        return centres.flatMap((centre) => [centre[axis] - half, centre[axis] + half]);
+      });
+      return Math.max(...ends) - Math.min(...ends);
+    }),
+  );
   return new MotionLimits(Math.max(reach, ...sides), spec.teleportDistance, spec.updateMs);
 }
 
