@@ -6,13 +6,26 @@ import { seededRandom } from "../../src/base/hash.js";
 export const BULLET = { speed: 20, radius: 0.1, lifetimeMs: 1500 };
 export const BODY_RADIUS = 0.5;
 export const WALL_Y = 14;
-const RUN = 6;
+export const RUN = 6;
 const walls = { shapes: [box({ at: [0, WALL_Y + 0.5], size: [400, 1] })] };
 
 /** How near the way from `a` to `b` comes to the origin. */
-export function nearestApproach([ax, ay], [bx, by]) {
+function nearestApproach([ax, ay], [bx, by]) {
   const along = Math.max(0, Math.min(1, -(ax * (bx - ax) + ay * (by - ay)) / ((bx - ax) ** 2 + (by - ay) ** 2) || 0));
   return Math.hypot(ax + along * (bx - ax), ay + along * (by - ay));
+}
+
+/** Notes how near a drawn bullet comes to the drawn victim, between render frames too. */
+export function watch(screen, bullet, body) {
+  const apart = [bullet.x - body.x, bullet.y - body.y];
+  screen.gap = Math.min(screen.gap, nearestApproach(screen.apart ?? apart, apart) - BODY_RADIUS - BULLET.radius);
+  screen.apart = apart;
+}
+
+/** The most that a path's speed strays from the bullet's, as a share. Its last move may end early, at an impact. */
+export function speedErrorOf(path, fps = 60) {
+  const moves = path.slice(1, -1).map(([x, y], i) => Math.hypot(x - path[i][0], y - path[i][1]));
+  return Math.max(0, ...moves.map((move) => Math.abs((move * fps) / BULLET.speed - 1)));
 }
 
 /** Turns about every 200 to 600 ms, and stays near the middle. */
@@ -29,7 +42,7 @@ export function dodger(seed) {
  * One player shoots slow bullets at another, who dodges 10 m away in front of a wall. For each shot it gives the
  * verdict, and what each screen showed. `v` is a version of Colyseus.
  */
-export async function playBullets(v, { link, flight = {}, shots = 40, seed = 1, fps = 60, isPlain = false }) {
+export async function playBullets(v, { link, flight = {}, shots = 40, seed = 1, fps = 60 }) {
   const options = { ...BULLET, ...flight };
   const game = defineNetcode({
     input: { move: axis() },
@@ -81,13 +94,6 @@ export async function playBullets(v, { link, flight = {}, shots = 40, seed = 1, 
   const join = async () => connectNetcode((await sim.join({ link })).room, game);
   const [shooter, victim] = [await join(), await join()];
   const victimId = victim.room.sessionId;
-  /** Notes how near a drawn bullet comes to the drawn victim, between render frames too. */
-  const watch = (screen, bullet, body) => {
-    const apart = [bullet.x - body.x, bullet.y - body.y];
-    screen.gap = Math.min(screen.gap, nearestApproach(screen.apart ?? apart, apart) - BODY_RADIUS - options.radius);
-    screen.apart = apart;
-  };
-
   const dodge = dodger(seed);
   sim.everyFrame((nowMs) => {
     victim.update(nowMs, { move: dodge(nowMs, victim.predicted("players")?.x ?? 0) });
@@ -107,7 +113,7 @@ export async function playBullets(v, { link, flight = {}, shots = 40, seed = 1, 
         const shot = { origin: [0, 0], direction: [target.x / 2 + 2 * random() - 1, 10], n: log.length };
         const projectile = drawn.launch(shot, options);
         const action = shooter.send("fire", shot);
-        const spawn = predictSpawn(shooter, action, "bullets", valuesOf(projectile), isPlain ? undefined : projectile);
+        const spawn = predictSpawn(shooter, action, "bullets", valuesOf(projectile), projectile);
         log.push({
           projectile,
           spawn,
@@ -125,7 +131,12 @@ export async function playBullets(v, { link, flight = {}, shots = 40, seed = 1, 
         else {
           shot.objects.add(bullet);
           shot.path.push([bullet.x, bullet.y]);
-          watch(shot.shooter, bullet, target);
+          // It has stopped part of the way through this render frame, and the target has not.
+          const [x, y] =
+            shot.path.length > 2 && shot.projectile.done
+              ? shot.path.at(-2).map((n, i) => 2 * n - shot.path.at(-3)[i])
+              : shot.path.at(-1);
+          watch(shot.shooter, { x, y }, target);
         }
       }
       mostDrawn = Math.max(mostDrawn, shooter.entities.bullets.size - flying.size);
@@ -134,10 +145,5 @@ export async function playBullets(v, { link, flight = {}, shots = 40, seed = 1, 
   );
   sim.advance(3000 + 260 * shots + 2500);
   await sim.dispose();
-  for (const shot of log) {
-    // The last move ends early, at the impact.
-    const moves = shot.path.slice(1, -1).map(([x, y], i) => Math.hypot(x - shot.path[i][0], y - shot.path[i][1]));
-    shot.speedError = Math.max(0, ...moves.map((move) => Math.abs((move * fps) / options.speed - 1)));
-  }
   return { log, doubles: mostDrawn };
 }

@@ -1,6 +1,6 @@
 import { drawnQueries, predictSpawn } from "colyseus-netcode/client";
 import { describe, expect, test } from "vitest";
-import { playBullets, WALL_Y } from "../support/bullets.js";
+import { playBullets, speedErrorOf, WALL_Y } from "../support/bullets.js";
 import { defineRange, ping, simulateRange } from "../support/range.js";
 import { version } from "../support/versions.js";
 
@@ -27,7 +27,7 @@ describe("a projectile that favours its shooter", () => {
 
   test("flies at a steady speed", async () => {
     const { log } = await playBullets(v, { link: ping(150) });
-    expect(Math.max(...log.map(({ speedError }) => speedError))).toBeLessThan(0.025);
+    expect(Math.max(...log.map(({ path }) => speedErrorOf(path)))).toBeLessThan(0.025);
   });
 });
 
