@@ -35,7 +35,7 @@ export class Picture {
   constructor(
     readonly history: History,
     readonly view: View,
-    private readonly visibleAt?: (frame: number) => Visible | undefined,
+    protected readonly visibleAt?: (frame: number) => Visible | undefined,
   ) {
     const { frame, fraction, overMs } = view;
     const from = history.frame(frame);

@@ -16,6 +16,10 @@ export class WalledPicture extends Picture {
     super(history, view, visibleAt);
   }
 
+  override at(view: View): Picture {
+    return new WalledPicture(this.history, view, this.visibleAt, this.hidden);
+  }
+
   hides(life: Life): boolean {
     return this.hidden[life.table.layout.index]?.has(life.slot) === true && !super.sees(0, life);
   }

@@ -74,7 +74,12 @@ function hitOf(line: Line, range: number, answer: number | WallAnswer | null | u
     typeof answer === "number" ? { distance: answer } : (answer ?? {})
   ) as WallAnswer;
   if (!(distance >= 0 && distance <= range && distance < Infinity)) return undefined;
-  return wallHit(line, distance, normal ? offset([0, 0, 0], toVec3(normal), 1) : offset([0, 0, 0], line.direction, -1), material);
+  return wallHit(
+    line,
+    distance,
+    normal ? offset([0, 0, 0], toVec3(normal), 1) : offset([0, 0, 0], line.direction, -1),
+    material,
+  );
 }
 
 export function wallHit(line: Line, distance: number, normal: Vec3, material: string | undefined): WallHit {
