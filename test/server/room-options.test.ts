@@ -63,3 +63,11 @@ test("an action's unknown option is refused", async () => {
   const { room } = await simulateRange();
   expect(() => room.netcode.onAction("use", () => {}, { minInterval: 100 })).toThrow('no option "minInterval"');
 });
+
+test.each([
+  [{ teleportDistanse: 5 }, 'track("players"): there is no option "teleportDistanse"'],
+  [{ rotation: { yaw: "yaw", degree: true } }, 'rotation: there is no option "degree"'],
+  [{ predict: { fields: ["x"], step() {}, smooth: true } }, 'predict: there is no option "smooth"'],
+])("the unknown name in a track's %j is refused as the server starts", (players, text) => {
+  expect(() => rangeRoom(version("0.16"), defineRange({ players }))).toThrow(text);
+});
