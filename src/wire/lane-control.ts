@@ -14,7 +14,7 @@ export type Lane = "none" | "websocket" | "datagrams";
 /** What a client and its room both report of their second lane. */
 export interface LaneStats {
   lane: Lane;
-  /** How often it brought a message well before the first lane did, in either direction. */
+  /** How often it brought a message on time and well before the first lane did, in either direction. */
   savedStalls: number;
 }
 

@@ -143,6 +143,15 @@ describe.each([["websocket", "on"], ...(online ? [["datagrams", "datagrams"]] : 
   });
 });
 
+test("by default a lane opens when the link loses packets, and closes when it has healed", async () => {
+  const { page, expectLane } = await play("duel", "link=broadband");
+  expect(await page.evaluate(() => handle.secondLane)).toBe("auto");
+  await page.getByRole("button", { name: "poor" }).click();
+  await expectLane("websocket");
+  await page.getByRole("button", { name: "clean" }).click();
+  await expectLane("none");
+});
+
 test("the panel's buttons change the lane", async () => {
   const { page, expectLane } = await play("duel", "lane=off");
   const steps = [["on", "websocket"], ...(online ? [["datagrams", "datagrams"]] : []), ["on", "websocket"]];
