@@ -5,7 +5,7 @@ export * from "./rollback/index.js";
 export { connectNetcode } from "./sync/connect.js";
 export { connectKillCam, type KillCam, type KillCamClip, type KillCamEvents } from "./sync/kill-cam.js";
 export type { Net, NetEvents, NetOptions, NetStats, NetStatus } from "./sync/net-types.js";
-export type { SentAction } from "./sync/outbox.js";
+export type { SentAction, StepEffect } from "./sync/outbox.js";
 export type { Correction } from "./sync/predictor.js";
 export { type DrawnQueries, drawnQueries } from "./sync/queries.js";
 export { type PredictedSpawn, predictSpawn } from "./sync/spawns.js";

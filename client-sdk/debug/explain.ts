@@ -29,15 +29,16 @@ export const UNREPORTED: Explanation = {
   ],
 };
 
-const REFUSALS: Record<ActionRefusal, [summary: string, detail: string]> = {
+const REFUSALS: Record<ActionRefusal | "cancelled", [summary: string, detail: string]> = {
   "too-soon": ["sent too soon", "It followed the last one by less than the action's minIntervalMs."],
   "too-many-actions": ["too many actions", "This client sent more actions than the room takes."],
   "invalid-action": ["invalid payload", "The payload does not fit the action's schema."],
   "unknown-action": ["unknown action", "The room has no onAction of this name."],
+  cancelled: ["not fired", "The server's step did not raise it, as when it had no ammunition."],
   "future-view": ["impossible view", "It named a frame that the server had not sent."],
 };
 
-export function explainRefusal(reason: ActionRefusal): Explanation {
+export function explainRefusal(reason: keyof typeof REFUSALS): Explanation {
   const [summary, detail] = REFUSALS[reason];
   return { outcome: "refused", summary: `Refused: ${summary}`, details: [detail] };
 }
@@ -102,6 +103,8 @@ function describePicture({ askedMs, grantedMs, adjusted, flown }: ShotReport): s
       return `${asked}. Your ping is too high for rewinding, so the present was tested.`;
     case "handover":
       return "Something that had just changed hands was still gliding back to where the server tests it.";
+    case "unpredicted":
+      return "Your own step did not fire this shot, so the picture of the render frame after it was tested.";
     case "no-view":
       return "It was sent with nothing on screen, so the present was tested.";
     case "mismatch":

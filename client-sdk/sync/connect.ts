@@ -34,7 +34,7 @@ export function connectNetcode<Game extends NetcodeDefinition>(
       return client.stats;
     },
     update: (nowMs, input) => client.update(nowMs, input ?? {}, net),
-    ...methodsOf(client, ["send", "predicted", "on", "dispose"]),
+    ...methodsOf(client, ["send", "predicted", "ownerOnly", "on", "dispose"]),
   };
   return net as unknown as Net<Game>;
 }

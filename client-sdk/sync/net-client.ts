@@ -4,7 +4,7 @@ import { schemaOf } from "../../src/definition/messages.js";
 import { Drawing } from "../../src/history/drawing.js";
 import type { Picture } from "../../src/history/picture.js";
 import { EffectLog } from "../../src/prediction/effects.js";
-import { sessionSeed } from "../../src/prediction/step.js";
+import { sessionSeed, sourceOf } from "../../src/prediction/step.js";
 import type { ByteReader } from "../../src/wire/bytes.js";
 import { checkSecondLane, laneStats, type SecondLane } from "../../src/wire/lane-control.js";
 import { readStamp, type Tier, type Welcome } from "../../src/wire/stamp.js";
@@ -16,7 +16,7 @@ import type { Net, NetEvents, NetOptions, NetStats, NetStatus } from "./net-type
 import { Outbox, type Outgoing, type SentAction } from "./outbox.js";
 import { OwnDrawing } from "./own-drawing.js";
 import type { Correction, PredictorSetting } from "./predictor.js";
-import { SyncSession } from "./session.js";
+import { type Screen, SyncSession } from "./session.js";
 
 /** Corrections are called constant when this many come, each within half a second of the last. */
 const DIVERGING_CORRECTIONS = 20;
@@ -46,7 +46,7 @@ export class NetClient implements AddOnHost {
   private readonly ownDrawing: OwnDrawing;
   private readonly channel: Channel;
   private readonly outbox: Outbox;
-  private readonly sampler: InputSampler<unknown> | undefined;
+  private readonly sampler: InputSampler<unknown, Screen> | undefined;
   private readonly counts = { pingMs: 0, tier: "full" as Tier, renderFrames: 0, starvedFrames: 0, corrections: 0 };
   private readonly dueEvents: [frame: number, name: string, data: unknown][] = [];
   private lastNowMs: number | undefined;
@@ -61,10 +61,13 @@ export class NetClient implements AddOnHost {
   constructor(
     readonly room: ClientRoom,
     readonly game: NetcodeDefinition,
-    { sendRate = Infinity, bodies = {} }: NetOptions,
+    { sendRate = Infinity, bodies = {}, context }: NetOptions,
   ) {
     if (!game?.layouts) throw new Error("connectNetcode: the second argument must come from defineNetcode.");
     if (!(sendRate >= 10)) throw new Error("connectNetcode: sendRate must be 10 or more.");
+    if (game.needsContext && context === undefined) {
+      throw new Error("connectNetcode: the definition declares a context, so pass it as the option `context`.");
+    }
     const seed = sessionSeed(room?.roomId, room?.sessionId);
     this.drawings = game.layouts.map((layout) => new Drawing(layout, (error) => this.report(error as Error)));
     this.ownDrawing = new OwnDrawing(this.drawings);
@@ -76,7 +79,12 @@ export class NetClient implements AddOnHost {
     const setting: PredictorSetting = {
       game,
       seed,
-      effects: new EffectLog((event, effect) => this.events.emit(event, effect)),
+      context,
+      effects: new EffectLog((event, raised) => {
+        const effect = this.outbox.follow(event, raised);
+        if (event === "effect") this.hooks.emit("sent", effect, effect.data);
+        this.events.emit(event, effect);
+      }),
       bodyFor: (type, id) => (bodies as Record<string, (id: string) => object>)[type]?.(id),
       guard: (run) => this.guard(run),
       notice: (error) =>
@@ -121,7 +129,7 @@ export class NetClient implements AddOnHost {
   }
 
   get picture(): Picture | undefined {
-    return this.stream?.picture;
+    return this.stream?.screen?.picture;
   }
 
   get stats(): NetStats {
@@ -176,6 +184,10 @@ export class NetClient implements AddOnHost {
     return entities?.find((entity) => entity.layout.name === type && entity.id === id)?.body;
   }
 
+  ownerOnly(type: string, id = this.room.sessionId): object | undefined {
+    return this.stream?.predictor.ownerOnly.get(sourceOf(type, id));
+  }
+
   on<Name extends keyof NetEvents>(name: Name, listener: (...values: NetEvents[Name]) => void): () => void {
     if (name === "enter" || name === "leave") for (const drawing of this.drawings) drawing.changes ??= new Map();
     return (name === "error" ? (this.errors as Emitter<NetEvents>) : this.events).on(name, listener);
@@ -194,21 +206,28 @@ export class NetClient implements AddOnHost {
     if (++this.updates === STUCK_UPDATES && Math.abs(nowMs - this.firstNowMs) < STUCK_MS) {
       console.warn("colyseus-netcode: update() takes the time in milliseconds, not seconds or a delta.");
     }
-    sampler?.observe(input);
+    sampler?.observe(input, stream?.screen);
     const due = stream?.advance(elapsedMs, counts.pingMs, switches.interpolation) ?? 0;
     if (!stream?.picture) return;
     const { picture, playout, predictor, pacer } = stream;
     counts.renderFrames++;
     if (playout.starved) counts.starvedFrames++;
-    for (const drawing of this.drawings) drawing.draw(picture);
-    // After drawing, because a step's effect may send an action.
-    for (let i = 0; sampler && i < due; i++) stream.giveInput(sampler.take());
+    // Before drawing, so that an effect's listener finds, and sends, what the player saw as they gave the input.
+    for (let i = 0; sampler && i < due; i++) stream.giveInput(sampler.take(), sampler.shown, this.showAgain);
+    if (this.stream !== stream) return;
     stream.flushInputs();
+    stream.drawn();
+    for (const drawing of this.drawings) drawing.draw(picture);
     this.ownDrawing.draw(picture, predictor.entities, switches.prediction, pacer.progress, elapsedMs);
     this.hooks.emit("drawn", elapsedMs);
     this.fireChanges();
     this.fireEvents(picture.view.frame);
   }
+
+  private readonly showAgain = (picture: Picture): void => {
+    for (const drawing of this.drawings) drawing.draw(picture);
+    this.ownDrawing.restore();
+  };
 
   private guard(run: () => void): void {
     try {

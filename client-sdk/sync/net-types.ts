@@ -1,18 +1,19 @@
 import type { Callback } from "../../src/base/callback.js";
 import type {
   Entities,
+  GameContext,
   GameInput,
   GameMessages,
   GameTracks,
   NetcodeDefinition,
 } from "../../src/definition/definition.js";
 import type { DataThen, EffectOf, MessageName, NameAndData, Sent } from "../../src/definition/messages.js";
-import type { Effect, EffectEvents } from "../../src/prediction/effects.js";
+import type { EffectEvents } from "../../src/prediction/effects.js";
 import type { LaneStats, SecondLane } from "../../src/wire/lane-control.js";
 import type { Tier } from "../../src/wire/stamp.js";
 import type { ChannelStatus } from "../connection/channel.js";
 import type { ClientRoom } from "../connection/colyseus.js";
-import type { SentAction } from "./outbox.js";
+import type { SentAction, StepEffect } from "./outbox.js";
 import type { Correction } from "./predictor.js";
 
 /** `silent` is a connection that is open, and has brought nothing for a few seconds. `closed` is for good. */
@@ -27,6 +28,8 @@ export interface NetOptions<Game extends NetcodeDefinition = NetcodeDefinition> 
    * if it has one, is called when the client stops predicting it. By default, a plain copy of the entity.
    */
   bodies?: { [Type in keyof GameTracks<Game>]?: (id: string) => GameTracks<Game>[Type]["body"] };
+  /** What `step` is given as its `context`, such as this client's copy of the level. */
+  context?: GameContext<Game>;
 }
 
 /** Counts are totals since `connectNetcode`. */
@@ -65,7 +68,7 @@ type EntityChange<Game extends NetcodeDefinition> = {
 
 /** The events of `net.on`. */
 export interface NetEvents<Game extends NetcodeDefinition = NetcodeDefinition>
-  extends Record<keyof EffectEvents, [effect: EffectOf<GameMessages<Game, "effects">, Effect>]> {
+  extends Record<keyof EffectEvents, [effect: EffectOf<GameMessages<Game, "effects">, StepEffect>]> {
   /** From `this.netcode.emit`, as the picture reaches its moment. */
   event: NameAndData<GameMessages<Game, "events">>;
   /** An entity has come into `net.entities`, or has gone from it. */
@@ -112,6 +115,11 @@ export interface Net<Game extends NetcodeDefinition = NetcodeDefinition> {
     type: Type,
     id?: string,
   ): Readonly<GameTracks<Game>[Type]["body"]> | undefined;
+  /** The `ownerOnly` fields of one of this client's entities, as of the newest frame. It is a new object after a change. */
+  ownerOnly<Type extends keyof GameTracks<Game>>(
+    type: Type,
+    id?: string,
+  ): Readonly<Partial<GameTracks<Game>[Type]["entity"]>> | undefined;
   /** Returns a function that removes the listener. */
   on<Name extends keyof NetEvents>(name: Name, listener: Callback<NetEvents<Game>[Name]>): () => void;
   /** Stops everything, and stays in the room. The room can then be connected again. */

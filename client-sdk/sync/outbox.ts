@@ -1,4 +1,5 @@
-import { actionSeed } from "../../src/prediction/step.js";
+import type { Effect, EffectEvents } from "../../src/prediction/effects.js";
+import { actionSeed, effectNumber, effectSeeds } from "../../src/prediction/step.js";
 import { encodeAction } from "../../src/wire/packet.js";
 import { type ActionRefusal, MAX_PENDING_ACTIONS, type Stamp, type Welcome } from "../../src/wire/stamp.js";
 
@@ -7,10 +8,14 @@ export interface SentAction {
   readonly name: string;
   /** The same as the server's `seen.seed`, for drawing a spread. */
   readonly seed: number;
-  /** Counts this session's actions from 1. It is 0 until the action has gone out. */
+  /** Counts this session's actions from 1. It is 0 until the action has gone out, and below 0 for an effect. */
   readonly number: number;
-  readonly status: "pending" | "done" | ActionRefusal;
+  /** Only an effect is ever `cancelled`. */
+  readonly status: "pending" | "done" | "cancelled" | ActionRefusal;
 }
+
+/** An effect of `step`. It can stand for an action, as in `predictSpawn` and `spread`. */
+export interface StepEffect extends Effect, SentAction {}
 
 type Mutable<T> = { -readonly [Key in keyof T]: T[Key] };
 
@@ -29,6 +34,8 @@ export class Outbox {
   /** By name: how many seeds the server has used, and how many it will have if each pending action uses one. */
   private used = new Map<string, number>();
   private expected = new Map<string, number>();
+  /** The player's own, until they are confirmed or cancelled. */
+  private readonly effects = new Set<Effect>();
 
   constructor(private readonly seed: number) {}
 
@@ -80,6 +87,23 @@ export class Outbox {
       for (const { action } of this.pending) this.nextSeed(action.name);
     }
     return refused;
+  }
+
+  /** Call with each event of an effect, before the game hears it. */
+  follow(event: keyof EffectEvents, effect: Effect): StepEffect {
+    const { name, source } = effect;
+    if (event !== "effect") {
+      this.effects.delete(effect);
+      return Object.assign(effect as StepEffect, { status: event === "effectConfirmed" ? "done" : "cancelled" });
+    }
+    const like = [...this.effects].filter((other) => other.name === name);
+    const earlier = like.filter((other) => other.tick === effect.tick && other.source === source).length;
+    const key = effectSeeds(name);
+    const seed = actionSeed(this.seed, key, (this.used.get(key) ?? 0) + like.length);
+    this.effects.add(effect);
+    // A correction may move it to another tick.
+    Object.defineProperty(effect, "number", { get: () => effectNumber(effect.tick, source, name, earlier) });
+    return Object.assign(effect as StepEffect, { seed, status: "pending" });
   }
 
   private settle(): void {

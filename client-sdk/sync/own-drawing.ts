@@ -82,6 +82,15 @@ export class OwnDrawing {
     this.last = picture;
   }
 
+  /** Puts back what `draw` last wrote, after another picture has been drawn over it. */
+  restore(): void {
+    for (const byId of this.shown) {
+      for (const [id, { source, drawn, held }] of byId) {
+        source.layout.write(this.drawings[source.layout.index].pin(id), drawn, 0, held, 0);
+      }
+    }
+  }
+
   private takeOver(
     picture: Picture,
     entity: PredictedEntity,

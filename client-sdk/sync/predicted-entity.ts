@@ -2,14 +2,10 @@ import { type Fields, getField, type Keys, setField } from "../../src/definition
 import { type TrackedType, toHeld } from "../../src/definition/tracked-type.js";
 import type { Frame, Life } from "../../src/history/history.js";
 import { lengthOf, Motion, type MotionLimits } from "../../src/history/motion.js";
-import { blendRows } from "../../src/history/sampling.js";
 import { ErrorFade, keptAfter } from "../../src/prediction/error-fade.js";
-import { type Steppable, type StepSetting, stepBody } from "../../src/prediction/step.js";
+import { placesOf, poseBehind, readValues, rowOf, type Steppable, type Values } from "../../src/prediction/pose.js";
 import { rounderFor } from "../../src/wire/precision.js";
 import type { FieldEncoding } from "../../src/wire/stamp.js";
-
-/** The predicted fields, in the definition's order. */
-export type Values = readonly unknown[];
 
 type Decoded = Fields & Partial<Map<string, Decoded>> & { toJSON?(): object };
 
@@ -23,7 +19,7 @@ function plainCopy(value: Decoded | undefined): unknown {
 
 /** Gives a plain body the fields that `step` only reads, from the decoded entity. */
 function copyUnpredicted(body: Fields, entity: Fields & { toJSON?(): object }, predicted: readonly Keys[]): void {
-  for (const key in { ...body, ...entity.toJSON?.() }) {
+  for (const key in { ...body, ...(entity.toJSON?.() ?? entity) }) {
     const below = predicted.filter(([first]) => first === key).map((keys) => keys.slice(1));
     if (below.length === 0) body[key] = plainCopy(entity[key] as Decoded);
     else if (below[0].length > 0) copyUnpredicted((body[key] ??= {}) as Fields, (entity[key] ?? {}) as Fields, below);
@@ -54,11 +50,15 @@ export class PredictedEntity implements Steppable {
   readonly body: object;
   /** After the last acknowledged input, and then after each pending one. Empty until `adopt`. */
   states: Values[] = [];
-  /** The owner-only fields, as the server last sent them. */
+  /** The last few states before those. */
+  earlier: Values[] = [];
+  /** The predicted fields that come with stamps, as the server last sent them. */
   readonly exact: unknown[] = [];
   life: Life | undefined;
   /** The time of the last frame in which it was predicted. */
   observedMs = 0;
+  /** Whether the newest step was a jump, and so is not blended. */
+  newestJumps = false;
   /** The state one tick before the newest. The drawn one lies between them. */
   private before: Values = [];
   private readonly fade: ErrorFade;
@@ -66,37 +66,29 @@ export class PredictedEntity implements Steppable {
   /** The numbers of the newest input, and of the last whose step was a jump. */
   private newest = -1;
   private jumpedAt = -1;
-  private newestJumps = false;
-  /** For each tracked number and held value, its place among the predicted fields, or -1. */
-  private readonly numberPlaces: number[];
   private readonly heldPlaces: number[];
-  private readonly rows: Float64Array[];
-  private readonly move: Float64Array;
+  private ownerOnly: object | undefined;
 
   constructor(
     readonly layout: TrackedType,
     readonly id: string,
     readonly deliveries: readonly FieldEncoding[],
-    private readonly ownBody: object | undefined,
+    readonly ownBody: object | undefined,
     limits: MotionLimits,
   ) {
-    const placeOf = (keys: Keys) => layout.predicted.findIndex((other) => `${other}` === `${keys}`);
     this.body = ownBody ?? plainBody(layout.predicted, deliveries);
     this.fade = new ErrorFade(layout);
     this.motion = new Motion(limits, true);
-    this.numberPlaces = layout.numbers.map(placeOf);
-    this.heldPlaces = layout.held.map(placeOf);
-    this.rows = [0, 1].map(() => new Float64Array(layout.stride));
-    this.move = new Float64Array(layout.dimensions);
+    this.heldPlaces = placesOf(layout, layout.held);
   }
 
   /** Takes in a frame's entity, and returns its predicted fields. */
-  observe(life: Life, frame: Frame): Values {
-    const { predicted } = this.layout;
+  observe(life: Life, frame: Frame, ownerOnly: object | undefined): Values {
     this.life = life;
     this.observedMs = frame.timeMs;
-    if (!this.ownBody) copyUnpredicted(this.body as Fields, life.entity as Fields, predicted);
-    return predicted.map((keys, k) =>
+    this.ownerOnly = ownerOnly;
+    if (!this.ownBody) this.fill(this.body);
+    return this.layout.predicted.map((keys, k) =>
       toHeld((k in this.exact ? this.exact[k] : getField(life.entity, keys)) as number),
     );
   }
@@ -107,24 +99,32 @@ export class PredictedEntity implements Steppable {
     this.write(this.body, values);
   }
 
-  /** Steps a new input, or replays an earlier one. `following` gives the input that is likeliest to come next. */
-  step(number: number, input: unknown, setting: StepSetting, following: () => unknown): void {
+  /** A plain body in the newest state, to try a step on. */
+  copy(): Steppable {
+    const { layout, id, deliveries } = this;
+    const body = plainBody(layout.predicted, deliveries);
+    this.fill(body);
+    this.write(body, readValues(this));
+    return { layout, id, body, deliveries };
+  }
+
+  /** Call after each tick, new or replayed. `peek` gives the likeliest state after the next one, if it can. */
+  record(number: number, tickMs: number, peek: (entity: PredictedEntity) => Values | undefined): void {
     const { states, motion } = this;
     const before = states[states.length - 1];
     // Should the game's code throw, there is still a state for each input.
     states.push((this.before = before));
-    try {
-      stepBody(this, input, setting);
-    } finally {
-      states[states.length - 1] = this.read(this.body);
-    }
-    const after = states[states.length - 1];
+    const after = (states[states.length - 1] = readValues(this));
     const move = this.moveBetween(before, after);
-    const spanMs = setting.dt * 1000;
     let jumps: boolean;
-    if (number < this.newest) jumps = motion.isBeyond(lengthOf(move), spanMs);
+    if (number < this.newest) jumps = motion.isBeyond(lengthOf(move), tickMs);
     else if (number === this.newest) jumps = motion.revise(move, this.newestJumps);
-    else jumps = motion.add(move, spanMs) && !(motion.inDoubt && this.wouldCarryOn(after, following(), setting));
+    else {
+      jumps = motion.add(move, tickMs);
+      // One more step tells a start from a jump, without waiting.
+      const next = jumps && motion.inDoubt && peek(this);
+      if (next && motion.carriesOn(this.moveBetween(after, next))) jumps = false;
+    }
     if (number >= this.newest) [this.newest, this.newestJumps] = [number, jumps];
     if (!jumps) return;
     this.before = after;
@@ -142,10 +142,7 @@ export class PredictedEntity implements Steppable {
 
   /** The tracked numbers, `progress` of the way through the last tick. Those not predicted are `base`'s, or 0. */
   pose(progress: number, base?: Float64Array): Float64Array {
-    const [from, to] = this.endRows(this.before, this.states[this.states.length - 1], base);
-    const row = new Float64Array(this.layout.stride);
-    blendRows(this.layout, from, to, 0, progress, row);
-    return row;
+    return poseBehind(this, [this.before, this.states[this.states.length - 1]], 1 - progress, base);
   }
 
   /** The numbers to draw. Call it each render frame, whether or not they are used. */
@@ -163,38 +160,19 @@ export class PredictedEntity implements Steppable {
     return this.heldPlaces.map((place, k) => (place < 0 ? newest.held[index][at + k] : state[place]));
   }
 
-  /** Tells a start from a jump without waiting, by stepping a copy once more. A game's own body cannot be copied. */
-  private wouldCarryOn(state: Values, input: unknown, setting: StepSetting): boolean {
-    const { layout, id, deliveries } = this;
-    if (this.ownBody) return false;
-    const body = plainBody(layout.predicted, deliveries);
-    copyUnpredicted(body as Fields, (this.life as Life).entity as Fields, layout.predicted);
-    this.write(body, state);
-    stepBody({ layout, id, body, deliveries }, input, { ...setting, effect() {} });
-    return this.motion.carriesOn(this.moveBetween(state, this.read(body)));
+  private fill(body: object): void {
+    copyUnpredicted(body as Fields, (this.life as Life).entity as Fields, this.layout.predicted);
+    Object.assign(body, this.ownerOnly);
   }
 
   private write(body: object, values: Values): void {
     for (const [k, keys] of this.layout.predicted.entries()) setField(body, keys, values[k]);
   }
 
-  private read(body: object): Values {
-    return this.layout.predicted.map((keys) => toHeld(getField(body, keys) as number));
-  }
-
   private moveBetween(before: Values, after: Values): Float64Array {
-    const [from, to] = this.endRows(before, after);
-    for (let k = 0; k < this.move.length; k++) this.move[k] = to[k] - from[k];
-    return this.move;
-  }
-
-  private endRows(before: Values, after: Values, base?: Float64Array): Float64Array[] {
-    const { numberPlaces, deliveries, layout, rows } = this;
-    numberPlaces.forEach((place, k) => {
-      const scale = deliveries[place] === "body" ? 1 : layout.scales[k];
-      rows[0][k] = (place < 0 ? base?.[k] : (before[place] as number) * scale) || 0;
-      rows[1][k] = (place < 0 ? base?.[k] : (after[place] as number) * scale) || 0;
-    });
-    return rows;
+    const from = rowOf(this, before);
+    return rowOf(this, after)
+      .subarray(0, this.layout.dimensions)
+      .map((to, k) => to - from[k]);
   }
 }

@@ -1,10 +1,14 @@
 import { mix } from "../../src/base/hash.js";
+import { snapshotJson } from "../../src/base/snapshot-json.js";
+import type { Fields } from "../../src/definition/access.js";
 import type { NetcodeDefinition } from "../../src/definition/definition.js";
 import type { Frame, History } from "../../src/history/history.js";
 import { limitsOf, type MotionLimits } from "../../src/history/motion.js";
 import { Picture, viewAt } from "../../src/history/picture.js";
 import type { EffectLog } from "../../src/prediction/effects.js";
-import { sourceOf } from "../../src/prediction/step.js";
+import { readValues, trailTicks, type Values } from "../../src/prediction/pose.js";
+import { type PredictedAction, type StepSetting, sourceOf, stepBody } from "../../src/prediction/step.js";
+import type { InputCodec, InputWords } from "../../src/wire/input-codec.js";
 import type { Stamp, StampExtras } from "../../src/wire/stamp.js";
 import type { View } from "../../src/wire/view.js";
 import { PredictedEntity } from "./predicted-entity.js";
@@ -23,6 +27,7 @@ export interface PredictorSetting {
   readonly game: NetcodeDefinition;
   readonly seed: number;
   readonly effects: EffectLog;
+  readonly context: unknown;
   /** The game's own object for `step` to work on, if it has one. */
   bodyFor(type: string, id: string): object | undefined;
   /** Runs the game's code, and reports what it throws. */
@@ -35,8 +40,10 @@ export interface PredictorSetting {
 
 interface Pending {
   readonly number: number;
-  readonly input: unknown;
+  readonly words: InputWords;
   readonly view: View;
+  readonly behindTicks: number;
+  readonly actions: readonly PredictedAction[];
 }
 
 /** Steps this client's entities ahead of the server, and replays its inputs when the server disagrees. */
@@ -49,6 +56,14 @@ export class Predictor {
   readonly pending: Pending[] = [];
   /** Until an input is acknowledged, the server steps neutral ones that the client cannot know of. */
   private inStep = false;
+  /** By `sourceOf`, the `ownerOnly` fields of this client's entities. */
+  readonly ownerOnly = new Map<string, Fields>();
+  /** For the next input. */
+  private actions: PredictedAction[] = [];
+  /** The time that `step` is told, less a tick for each input. The server says. */
+  private baseMs: number | undefined;
+  /** Whether a step has raised an effect or asked where its entity was drawn. */
+  private isAimed = false;
 
   /** `acknowledged` is the number of the last input that the server has dealt with. */
   constructor(
@@ -64,15 +79,29 @@ export class Predictor {
     return this.acknowledged + this.pending.length;
   }
 
-  step(input: unknown, view: View): void {
-    const pending = { number: this.sent + 1, input, view };
+  /** Has the next step begin with an action, if the definition predicts it. It gets the payload as the server will. */
+  act(name: string, bytes: Uint8Array): void {
+    const { predictedActions, messages } = this.setting.game;
+    if (!predictedActions.has(name)) return;
+    const [, value] = JSON.parse(new TextDecoder().decode(bytes));
+    const parsed = messages.actions?.[name]["~standard"].validate(value) ?? { value };
+    if ("value" in parsed && !(parsed as { issues?: unknown }).issues) this.actions.push([name, parsed.value]);
+  }
+
+  /** `send` is told whether the server needs to know what was on screen. Effects fire after it. */
+  step(words: InputWords, view: View, behindTicks: number, send: (isAimed: boolean) => void): void {
+    const pending = { number: this.sent + 1, words, view, behindTicks, actions: this.actions.splice(0) };
     this.pending.push(pending);
-    this.simulate(pending);
+    this.setting.effects.redo(Infinity, Infinity, () => {
+      this.isAimed = false;
+      this.simulate(pending);
+      send(this.isAimed);
+    });
   }
 
   /** `progress` is how far through the last tick entities are being drawn. */
   reconcile({ inputs, extras = {} }: Stamp, frame: Frame, progress: number): void {
-    const { effects, guard } = this.setting;
+    const { effects, guard, game } = this.setting;
     const first = this.acknowledged + 1;
     const count = this.pending.splice(0, inputs).length;
     this.acknowledged += count;
@@ -82,14 +111,24 @@ export class Predictor {
       if (entity) entity.exact[field] = value;
     }
 
-    let mustReplay = false;
+    for (const [type, id, field, value] of extras.ownerOnly ?? []) {
+      const { name, spec } = game.layouts[type];
+      const source = sourceOf(name, id);
+      const key = spec.ownerOnly?.[field as number];
+      if (key) this.ownerOnly.set(source, { ...this.ownerOnly.get(source), [key]: value });
+      else this.ownerOnly.delete(source);
+    }
+    this.baseMs = extras.stepTimeMs ?? this.baseMs ?? frame.timeMs - this.acknowledged * game.tickMs;
+
+    let mustReplay = extras.stepTimeMs !== undefined;
     const checks = this.owned.flatMap((entity) => {
       if (!entity) return [];
       const { layout, id, states } = entity;
       const life = this.history.tables[layout.index].lifeAt(id, frame.number);
       if (!life) return [];
       const isNewLife = life !== entity.life;
-      const actual = entity.observe(life, frame);
+      const actual = entity.observe(life, frame, this.ownerOnly.get(sourceOf(layout.name, id)));
+      entity.earlier = isNewLife ? [] : [...entity.earlier, ...states.slice(0, count)].slice(-trailTicks(game.tickMs));
       states.splice(0, count);
       const field = actual.findIndex((value, k) => value !== states[0]?.[k]);
       if (field >= 0 && !isNewLife && this.inStep) {
@@ -145,20 +184,38 @@ export class Predictor {
     });
   }
 
-  private simulate({ number, input, view }: Pending): void {
-    const { history, setting } = this;
+  private simulate({ number, words, view, behindTicks, actions }: Pending): void {
+    const { history, entities } = this;
+    const { game, seed, context, effects, guard } = this.setting;
+    const codec = game.codec as InputCodec<unknown>;
     let picture: Picture | undefined;
-    const step = {
-      dt: setting.game.tickMs / 1000,
-      seed: mix(setting.seed, number),
+    const step: StepSetting = {
+      dt: game.tickMs / 1000,
+      seed: mix(seed, number),
+      timeMs: (this.baseMs as number) + number * game.tickMs,
+      context,
+      actions,
+      behindTicks,
       picture: () => (picture ??= new Picture(history, history.frame(view.frame) ? view : viewAt(history, 0))),
-      effect: (type: string, id: string, name: string, data: unknown) =>
-        setting.effects.raise(number, name, data, sourceOf(type, id)),
+      trailOf: (entity) => {
+        this.isAimed = true;
+        return [...(entity as PredictedEntity).earlier, ...(entity as PredictedEntity).states];
+      },
+      effect: (type, id, name, data) => {
+        this.isAimed = true;
+        effects.raise(number, name, snapshotJson(data) ?? undefined, sourceOf(type, id));
+      },
     };
-    const following = () => {
-      const { codec } = setting.game;
-      return codec?.decode(codec.repeat(codec.quantise(input as object)));
+    // A game's own body cannot be copied.
+    const peek = (entity: PredictedEntity): Values | undefined => {
+      if (entity.ownBody) return undefined;
+      const copy = entity.copy();
+      const quiet = { ...step, timeMs: step.timeMs + game.tickMs, actions: [], effect() {} };
+      stepBody(copy, codec.decode(codec.repeat(words)), { ...quiet, trailOf: () => entity.states });
+      return readValues(copy);
     };
-    for (const entity of this.entities) setting.guard(() => entity.step(number, input, step, following));
+    const input = codec.decode(words);
+    for (const entity of entities) guard(() => stepBody(entity, input, step));
+    for (const entity of entities) guard(() => entity.record(number, game.tickMs, peek));
   }
 }

@@ -2,9 +2,10 @@ import type { NetcodeDefinition } from "../../src/definition/definition.js";
 import { shortSum } from "../../src/history/digest.js";
 import type { Frame } from "../../src/history/history.js";
 import { Picture } from "../../src/history/picture.js";
+import { trailTicks } from "../../src/prediction/pose.js";
 import { ByteWriter } from "../../src/wire/bytes.js";
 import type { InputWords } from "../../src/wire/input-codec.js";
-import { MAX_LEAD_MS, PacketWriter } from "../../src/wire/packet.js";
+import { type Aim, FRACTIONS, MAX_LEAD_MS, PacketWriter } from "../../src/wire/packet.js";
 import { quantiseTime, type Stamp, type Welcome } from "../../src/wire/stamp.js";
 import type { View } from "../../src/wire/view.js";
 import type { Channel } from "../connection/channel.js";
@@ -31,14 +32,23 @@ const RATE_CHANGE = 0.25;
 /** Each render frame at 60 a second, and no more often on a faster display. */
 const REPORT_EVERY_MS = 15;
 
+/** What one render frame showed. */
+export interface Screen {
+  readonly picture: Picture;
+  /** The moment at which predicted entities were drawn, in inputs. */
+  readonly moment: number;
+}
+
 /** Everything that lasts for one connection: its frames, clocks and inputs. A reconnection starts a new one. */
 export class SyncSession {
   readonly receiver: Receiver;
   readonly playout: Playout;
   readonly predictor: Predictor;
   readonly pacer: Pacer;
-  /** What is drawn. Undefined before the first update that had a frame. */
+  /** The newest to be drawn. Undefined before the first update that had a frame. */
   picture: Picture | undefined;
+  /** What `net.entities` shows: the last render frame, or while an input's effects fire, the one that it was aimed in. */
+  screen: Screen | undefined;
   /** The server's time when what the player does now will take effect. Simulated entities are drawn at it. */
   presentMs = 0;
   slackMs = 0;
@@ -136,13 +146,29 @@ export class SyncSession {
     return due;
   }
 
-  /** Predicts and sends one input, with the picture's view. */
-  giveInput(words: InputWords): void {
-    const { game, predictor } = this;
-    const view = this.withPresent((this.picture as Picture).view, (predictor.sent + 1) * game.tickMs + this.leadMs);
-    this.packets.input(words, view);
-    this.unsentInputs++;
-    predictor.step(game.codec?.decode(words), view);
+  /** Predicts and sends one input. `show` puts the screen that it was given in back, before its effects fire. */
+  giveInput(words: InputWords, shown: Screen | undefined, show: (picture: Picture) => void): void {
+    const { game, predictor, packets } = this;
+    const picture = this.picture as Picture;
+    const view = this.withPresent(picture.view, (predictor.sent + 1) * game.tickMs + this.leadMs);
+    const screen = shown?.picture.history === picture.history ? shown : { picture, moment: predictor.sent };
+    const behindTicks = this.behindTicks(screen);
+    predictor.step(words, view, behindTicks, (isAimed) => {
+      packets.input(words, view, isAimed ? this.aimOf(screen, behindTicks) : undefined);
+      this.unsentInputs++;
+      if (!isAimed) return;
+      // A hidden tab's last picture may have left history.
+      const isHeld = picture.history.frame(screen.picture.view.frame - 1) !== undefined;
+      if (screen.picture !== this.screen?.picture && isHeld) show(screen.picture);
+      this.screen = screen;
+    });
+  }
+
+  /** Call once `picture` is drawn. */
+  drawn(): void {
+    const { predictor, pacer } = this;
+    const progress = predictor.entities.some(({ newestJumps }) => newestJumps) ? 1 : pacer.progress;
+    this.screen = { picture: this.picture as Picture, moment: predictor.sent - 1 + progress };
   }
 
   flushInputs(): void {
@@ -154,10 +180,21 @@ export class SyncSession {
   }
 
   /** Goes at once, behind the inputs that came before it. */
-  sendAction({ bytes, sinceMs }: Outgoing): void {
-    const view = this.picture?.view;
-    this.packets.action(bytes, sinceMs, view, view && this.receiver.digests.ofView(view));
+  sendAction({ action, bytes, sinceMs }: Outgoing): void {
+    const { screen } = this;
+    const aim = screen && this.aimOf(screen, this.behindTicks(screen));
+    this.packets.action(bytes, sinceMs, aim, screen?.picture !== this.picture);
+    this.predictor.act(action.name, bytes);
     this.flush();
+  }
+
+  private aimOf({ picture: { view } }: Screen, behindTicks: number): Aim {
+    return { view, digest: this.receiver.digests.ofView(view), behindTicks };
+  }
+
+  private behindTicks({ moment }: Screen): number {
+    const ticks = Math.min(trailTicks(this.game.tickMs), Math.max(0, this.predictor.sent - moment));
+    return Math.round(ticks * FRACTIONS) / FRACTIONS;
   }
 
   /** Tells the server if a frame is not the one that it has. */

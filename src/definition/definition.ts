@@ -4,7 +4,16 @@ import { InputCodec } from "../wire/input-codec.js";
 import type { InputSpec } from "../wire/input-field.js";
 import { describeHitboxes } from "./hitboxes.js";
 import type { InputOf } from "./input.js";
-import { type Heard, isSchema, type MessageName, type MessageSchemas, type Messages } from "./messages.js";
+import {
+  type ContextOf,
+  type Heard,
+  isSchema,
+  type MessageName,
+  type MessageSchemas,
+  type Messages,
+  type Schema,
+  schemaOf,
+} from "./messages.js";
 import type { EntityIn, FieldName, Picked, StepContext, TrackSpec } from "./track-spec.js";
 import { type LooseSpec, MAX_EXTRAPOLATE_MS, TrackedType } from "./tracked-type.js";
 
@@ -27,6 +36,8 @@ export interface Surroundings {
   /** The `TrackTypes` of those that were made before the definition. */
   known: unknown;
   effects: unknown;
+  actions: unknown;
+  context: unknown;
 }
 
 /** Lets the compiler infer a type from the place of a call, and never compares it. */
@@ -70,6 +81,7 @@ export interface MessageTypes {
   actions: unknown;
   events: unknown;
   effects: unknown;
+  context: unknown;
 }
 
 /** What both sides import. `defineNetcode` makes it. */
@@ -92,6 +104,9 @@ export interface NetcodeDefinition<
   /** How far past its frame every type is extrapolated. */
   readonly leastExtrapolateMs: number;
   readonly messages: Messages;
+  /** The actions that some type has in `predict.actions`. */
+  readonly predictedActions: ReadonlySet<string>;
+  readonly needsContext: boolean;
   readonly fingerprint: Fingerprint;
   /** For the compiler only. */
   readonly types?: { input: Input; tracks: Types; messages: Declared };
@@ -107,6 +122,9 @@ export type GameTracks<Game extends NetcodeDefinition> = NonNullable<Game["types
 export type GameMessages<Game extends NetcodeDefinition, Kind extends keyof MessageTypes> = NonNullable<
   Game["types"]
 >["messages"][Kind];
+
+/** What `step` is given as its `context`. */
+export type GameContext<Game extends NetcodeDefinition> = ContextOf<GameMessages<Game, "context">>;
 
 /** The data of a declared event, as a client gets it. */
 export type EventData<Game extends NetcodeDefinition, Name extends MessageName<GameMessages<Game, "events">>> = Heard<
@@ -144,9 +162,11 @@ export function track<
     NoInfer<
       StepContext<
         SeenTypes<Around, State, Picked<EntityIn<Source>, Position | Rotation | Field>>,
-        OrUnknown<Around["effects"]>
+        OrUnknown<Around["effects"]>,
+        ContextOf<OrUnknown<Around["context"]>>
       >
-    >
+    >,
+    NoInfer<OrUnknown<Around["actions"]>>
   >,
 ): Track<
   {
@@ -162,10 +182,10 @@ export function track<
     new TrackedType(name, index, select as (state: unknown) => unknown, spec as unknown as LooseSpec);
 }
 
-type Entry<Types extends TrackTypes, Inputs, Name, Names, Known, Effects> = Track<
+type Entry<Types extends TrackTypes, Inputs, Name, Names, Known, Declared> = Track<
   Types,
   InputOf<Inputs>,
-  NoInfer<{ name: Name; names: Names; known: Known; effects: Effects }>
+  NoInfer<{ name: Name; names: Names; known: Known } & Declared>
 >;
 
 /** The argument of `defineNetcode`. */
@@ -177,6 +197,8 @@ export interface NetcodeSpec<
   Effects = unknown,
   Names extends string = string,
   Known = unknown,
+  Context = unknown,
+  Declared = { actions: Actions; effects: Effects; context: Context },
 > {
   /** Change it when old clients must no longer play. One with another version is refused. */
   version?: string;
@@ -193,9 +215,13 @@ export interface NetcodeSpec<
   events?: Events & MessageSchemas;
   /** What `step` passes to `effect`. */
   effects?: Effects & MessageSchemas;
+  /** The type of what each side gives `step` as its `context`, as in `typed<Level>()`. */
+  context?: Context & Schema;
   // The compiler puts off each `track` call, so it first learns only the names, and the tracks that are constants.
-  entities: Tracks & { [Name in keyof Known]: Entry<Known[Name] & TrackTypes, Inputs, Name, Names, Known, Effects> } & {
-    [Name in Names]: Entry<TrackTypes, Inputs, Name, Names, Known, Effects>;
+  entities: Tracks & {
+    [Name in keyof Known]: Entry<Known[Name] & TrackTypes, Inputs, Name, Names, Known, Declared>;
+  } & {
+    [Name in Names]: Entry<TrackTypes, Inputs, Name, Names, Known, Declared>;
   };
 }
 
@@ -210,9 +236,14 @@ export function defineNetcode<
   Effects = unknown,
   Names extends string = string,
   Known = unknown,
+  Context = unknown,
 >(
-  spec: NetcodeSpec<Inputs, Tracks, Actions, Events, Effects, Names, Known>,
-): NetcodeDefinition<InputOf<Inputs>, TypesOf<Tracks>, { actions: Actions; events: Events; effects: Effects }> {
+  spec: NetcodeSpec<Inputs, Tracks, Actions, Events, Effects, Names, Known, Context>,
+): NetcodeDefinition<
+  InputOf<Inputs>,
+  TypesOf<Tracks>,
+  { actions: Actions; events: Events; effects: Effects; context: Context }
+> {
   const { version, tickRate = 60, up = "y", interpolationDelayMs, input, actions, events, effects } = spec;
   const check = (holds: boolean, problem: string) => {
     if (!holds) throw new Error(`defineNetcode: ${problem}.`);
@@ -233,11 +264,14 @@ export function defineNetcode<
     for (const name in schemas) check(isSchema(schemas[name]), `${kind}.${name} must be a Standard Schema or typed()`);
   }
 
-  const codec = input && new InputCodec<unknown>(input);
   const layouts = Object.entries((spec.entities ?? {}) as Record<string, Track>).map(([name, makeLayout], index) => {
     check(typeof makeLayout === "function", `entities.${name} must be made by track()`);
     return makeLayout(name, index, undefined as never);
   });
+  const predictedActions = new Set(layouts.flatMap(({ spec }) => Object.keys(spec.predict?.actions ?? {})));
+  for (const name of predictedActions) schemaOf(messages, "actions", name);
+  // Ticks are counted in inputs, so a game that is steered by actions alone sends empty ones.
+  const codec = input || predictedActions.size > 0 ? new InputCodec<unknown>(input ?? {}) : undefined;
   const fingerprint: Fingerprint = {
     tickRate,
     up,
@@ -254,6 +288,8 @@ export function defineNetcode<
     if (updateMs) fields.push(updateMs);
     if (layout.stream) fields.push(layout.stepsPerUnit);
     if (layout.lifeIsNegated || layout.loops.some(Boolean)) fields.push(layout.lifeIsNegated, layout.loops);
+    const { ownerOnly } = layout.spec;
+    if (ownerOnly) fields.push({ ownerOnly });
     fingerprint[`entities.${layout.name}`] = hashText(JSON.stringify([fields, hitboxes && describeHitboxes(hitboxes)]));
   }
   return {
@@ -268,6 +304,8 @@ export function defineNetcode<
     simulates: layouts.some((layout) => layout.spec.simulate),
     leastExtrapolateMs: Math.min(MAX_EXTRAPOLATE_MS, ...layouts.map(({ spec }) => spec.extrapolateMs ?? 0)),
     messages,
+    predictedActions,
+    needsContext: !!spec.context,
     fingerprint,
   };
 }

@@ -29,6 +29,9 @@ export type Received<Schemas, Name> = Name extends keyof Declared<Schemas>
   ? Side<Declared<Schemas>[Name], "output">
   : unknown;
 
+/** The type that a definition's `context` declares. */
+export type ContextOf<Declaration> = Side<Declaration, "output">;
+
 /** What a client gets of an event. The schema runs in the room, so its output then goes through JSON. */
 export type Heard<Schemas, Name> = AsJson<Received<Schemas, Name>>;
 

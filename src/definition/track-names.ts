@@ -18,6 +18,7 @@ export function checkTrackNames({ name, spec }: TrackedType): void {
     extrapolateMs: 0,
     simulate: 0,
     predict: 0,
+    ownerOnly: 0,
   });
   checkNames<{ yaw?: unknown; degrees?: unknown; quaternion?: unknown } | undefined>(
     `${subject}'s rotation`,
@@ -25,5 +26,5 @@ export function checkTrackNames({ name, spec }: TrackedType): void {
     { yaw: 0, degrees: 0, quaternion: 0 },
   );
   checkNames(`${subject}'s stream`, spec.stream, { resolution: 0, tolerance: 0, fields: 0 });
-  checkNames(`${subject}'s predict`, spec.predict, { fields: 0, step: 0 });
+  checkNames(`${subject}'s predict`, spec.predict, { fields: 0, step: 0, actions: 0 });
 }

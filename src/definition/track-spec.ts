@@ -1,5 +1,6 @@
+import type { Vec3 } from "../geometry/vector.js";
 import type { Hitboxes } from "./hitboxes.js";
-import type { DataThen, MessageName, Sent } from "./messages.js";
+import type { DataThen, MessageName, Received, Sent } from "./messages.js";
 import type { StreamSpec } from "./quantisation.js";
 
 type Primitive = string | number | boolean | null | undefined;
@@ -60,25 +61,35 @@ export type FieldKind = "linear" | "angle" | "degrees" | "hold" | { readonly loo
  * The third argument of `step`. Everything in it is the same on both sides. `Types` has the drawn entity of each
  * tracked type by name, and `Effects` is the definition's `effects`.
  */
-export interface StepContext<Types = Record<string, unknown>, Effects = unknown> {
+export interface StepContext<Types = Record<string, unknown>, Effects = unknown, Context = unknown> {
   /** The length of a tick, in seconds. */
   readonly dt: number;
+  /** The room's time at this tick, as in `this.netcode.nowMs`, to within 50 ms. */
+  readonly timeMs: number;
+  /** What the room gave `setContext`, and the client as its `context` option. */
+  readonly context: Context;
   /** The id of the entity that is being stepped. */
   readonly id: string;
+  /** Where this entity was on its player's screen when they gave the input, in world units. Shots start there. */
+  drawnPosition(): Vec3;
   /** A number from 0 up to but not including 1. The client can foresee it. */
   random(): number;
-  /** Asks for a sound or the like. It fires once, however often the tick is replayed. `data` is JSON. */
+  /** Asks for a sound, a shot or the like. It fires once, however often the tick is replayed. `data` is JSON. */
   effect<Name extends MessageName<Effects>>(name: Name, ...data: DataThen<Sent<Effects, Name>>): void;
   /** The other entities of a tracked type, as this player saw them when they gave the input. */
   seen<Type extends keyof Types & string>(type: Type): ReadonlyMap<string, Readonly<Types[Type]>>;
   seen<Drawn>(type: keyof Types & string): ReadonlyMap<string, Readonly<Drawn>>;
 }
 
-export interface PredictSpec<Body, Input, Context = StepContext> {
+export interface PredictSpec<Body, Input, Context = StepContext, Actions = unknown> {
   /** Every field that `step` changes. One that the schema lacks goes to the owner alone. */
   fields: readonly NoInfer<FieldName<Body>>[];
   /** Advances the entity by one tick. Runs on both sides. */
   step: (body: Body, input: Input, context: Context) => void;
+  /** What an action of `net.send` does to the entity, such as setting a destination. Runs before the next `step`. */
+  actions?: {
+    [Name in MessageName<Actions>]?: (body: NoInfer<Body>, payload: Received<Actions, Name>, context: Context) => void;
+  };
 }
 
 /** The second argument of `track`. */
@@ -92,6 +103,7 @@ export interface TrackSpec<
   Input,
   Drawn = Picked<Entity, Position | Rotation | Field>,
   Context = StepContext,
+  Actions = unknown,
 > {
   /** Two fields in 2D, three in 3D. */
   position: readonly [Numeric<Entity, Position>, Numeric<Entity, Position>, Numeric<Entity, Position>?];
@@ -121,5 +133,7 @@ export interface TrackSpec<
   extrapolateMs?: number;
   /** Moves an entity on by `dt` seconds in one go. It is then drawn in the player's present, not the past. */
   simulate?: (entity: NoInfer<Drawn>, dt: number) => void;
-  predict?: PredictSpec<Body, Input, Context>;
+  predict?: PredictSpec<Body, Input, Context, Actions>;
+  /** Fields outside the schema that only the owner is sent, and that only the room changes. Each is JSON. */
+  ownerOnly?: readonly NoInfer<keyof Entity & string>[];
 }

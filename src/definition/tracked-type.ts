@@ -24,6 +24,7 @@ export type LooseSpec = Omit<
   predict?: {
     fields: readonly string[];
     step(body: object, input: unknown, context: StepContext): void;
+    actions?: Record<string, ((body: object, payload: unknown, context: StepContext) => void) | undefined>;
   };
 };
 
@@ -118,6 +119,11 @@ export class TrackedType implements Columns {
 
     this.stream = spec.stream;
     this.stepsPerUnit = spec.stream === undefined ? [] : this.quantise(spec.stream);
+    for (const field of spec.ownerOnly ?? []) {
+      const isFree = !names.has(field) && !predict?.fields.includes(field);
+      this.check(isFree, `"${field}" cannot be ownerOnly, since it is tracked or predicted`);
+    }
+
     this.predicted = predict?.fields.map(split) ?? [];
     this.hitboxes = spec.hitboxes;
     const rounders = [...this.numbers.map(() => orZero), ...this.held.map(() => toHeld)];

@@ -1,10 +1,13 @@
 import { hashText, mix, seededRandom } from "../base/hash.js";
-import { fieldRounder } from "../definition/access.js";
+import { fieldRounder, getField } from "../definition/access.js";
 import type { StepContext } from "../definition/track-spec.js";
 import type { TrackedType } from "../definition/tracked-type.js";
 import type { Picture } from "../history/picture.js";
 import { orZero, type Rounder, rounderFor } from "../wire/precision.js";
 import type { FieldEncoding } from "../wire/stamp.js";
+import { poseBehind, type Steppable, type Values } from "./pose.js";
+
+export type { Steppable };
 
 /** The server picks both ids, so a client has no say in anything that grows from this. */
 export const sessionSeed = (roomId: string, sessionId: string): number => hashText(`${roomId} ${sessionId}`);
@@ -15,32 +18,52 @@ export const actionSeed = (seed: number, name: string, count: number): number =>
 /** Tells one entity's effects and random numbers from another's. */
 export const sourceOf = (type: string, id: string): string => `${type}/${id}`;
 
+/**
+ * Numbers an effect as an action is numbered, but below zero. Both sides can tell it from the effect alone.
+ * `earlier` counts those of the same tick, source and name.
+ */
+export const effectNumber = (tick: number, source: string, name: string, earlier: number): number =>
+  -(tick * 2 ** 16 + ((hashText(`${source} ${name}`) + earlier) & 0xffff));
+
+/** The name under which an effect's seeds are counted, apart from those of an action. */
+export const effectSeeds = (name: string): string => `effect ${name}`;
+
+/** An action that a type's `predict.actions` has a function for. */
+export type PredictedAction = readonly [name: string, payload: unknown];
+
 /** What a step needs to know of its input, beyond the values. */
 export interface StepSetting {
   readonly dt: number;
   /** From the session's seed and the input's number. */
   readonly seed: number;
+  readonly timeMs: number;
+  readonly context: unknown;
+  /** Those sent since the input before. */
+  readonly actions: readonly PredictedAction[];
+  /** How far the player's screen was behind the state that this step starts from. */
+  readonly behindTicks: number;
   picture(): Picture;
+  /** An entity's last states, up to the one that this step starts from. */
+  trailOf(entity: Steppable): readonly Values[];
   effect(type: string, id: string, name: string, data: unknown): void;
 }
 
-/** The object that `step` works on: on the server usually the schema entity, and on a client a copy. */
-export interface Steppable {
-  readonly layout: TrackedType;
-  readonly id: string;
-  readonly body: object;
-  readonly deliveries: readonly FieldEncoding[];
+/** Both sides step through here. Rounding to wire precision makes what the client decodes all there is to know. */
+export function stepBody(entity: Steppable, input: unknown, setting: StepSetting): void {
+  const { body, layout } = entity;
+  const { predict } = layout.spec;
+  const context = stepContext(setting, entity);
+  roundBody(entity);
+  try {
+    for (const [name, payload] of setting.actions) predict?.actions?.[name]?.(body, payload, context);
+    predict?.step?.(body, input, context);
+  } finally {
+    roundBody(entity);
+  }
 }
 
-/** Both sides step through here. Rounding to wire precision makes what the client decodes all there is to know. */
-export function stepBody({ layout, id, body, deliveries }: Steppable, input: unknown, setting: StepSetting): void {
-  const round = rounders.get(deliveries) ?? makeRounder(layout, deliveries);
-  round(body);
-  try {
-    layout.spec.predict?.step(body, input, stepContext(setting, layout.name, id));
-  } finally {
-    round(body);
-  }
+function roundBody({ layout, deliveries, body }: Steppable): void {
+  (rounders.get(deliveries) ?? makeRounder(layout, deliveries))(body);
 }
 
 const rounders = /* @__PURE__ */ new WeakMap<readonly FieldEncoding[], (body: object) => void>();
@@ -63,12 +86,21 @@ function makeRounder({ name, predicted }: TrackedType, deliveries: readonly Fiel
 }
 
 /** Its functions work when destructured. */
-function stepContext(setting: StepSetting, type: string, id: string): StepContext {
+function stepContext(setting: StepSetting, entity: Steppable): StepContext {
+  const { layout, id, body } = entity;
+  const type = layout.name;
   let random: (() => number) | undefined;
   let peers: Map<string, unknown> | undefined;
   return {
     dt: setting.dt,
+    timeMs: setting.timeMs,
+    context: setting.context,
     id,
+    drawnPosition: () => {
+      const base = layout.numbers.map((keys, k) => (getField(body, keys) as number) * layout.scales[k]);
+      const [x, y, z] = poseBehind(entity, setting.trailOf(entity), setting.behindTicks, base);
+      return [x, y, layout.dimensions > 2 ? z : 0];
+    },
     random: () => (random ??= seededRandom(hashText(sourceOf(type, id), setting.seed)))(),
     effect: (name: string, data?: unknown) => setting.effect(type, id, name, data),
     seen: <Drawn>(other: string) => {

@@ -98,8 +98,8 @@ export class StateSyncHost implements SyncHost, SessionRoom {
     this.timeline = new RoomClock(game.tickMs, !!game.codec);
     this.loop = new TickLoop(port, this.timeline, game.tickMs, (owedTicks) => this.tick(owedTicks));
     this.state = new SchemaState(port.room, (error) => port.report(error));
-    this.stepper = new EntityStepper(game.layouts, this.state, (run) => port.guard(run));
-    this.inputs = new InputRunner(game, this.stepper, this.events);
+    this.stepper = new EntityStepper(game, this.state, (run) => port.guard(run));
+    this.inputs = new InputRunner(this);
     // A view within the cap may have been extrapolated from frames that lie beyond it.
     const historyMs = settings.historyMs + game.leastExtrapolateMs;
     this.recorder = new Recorder(game.layouts, historyMs, this.state, (life) => {
@@ -224,8 +224,9 @@ export class StateSyncHost implements SyncHost, SessionRoom {
     await this.addOns.recording?.stop();
   }
 
-  guard(run: () => unknown, action: ActionMessage): void {
-    this.port.runAction(run, action);
+  guard(run: () => unknown, action?: ActionMessage): void {
+    if (action) this.port.runAction(run, action);
+    else this.port.guard(run);
     this.stepper.forgetOwners();
   }
 
@@ -248,9 +249,7 @@ export class StateSyncHost implements SyncHost, SessionRoom {
   }
 
   applyInput(owner: string, values: object): void {
-    const { past, sessions, timeline } = this;
-    const look = () => past.pictureAt(past.nowMs, owner);
-    this.inputs.runBot(owner, sessions.get(owner)?.client, values, timeline.ticks, look);
+    this.inputs.runBot(owner, this.sessions.get(owner)?.client, values, this.timeline.ticks);
   }
 
   private tick(owedTicks: number): void {

@@ -3,7 +3,7 @@ import { mix } from "../base/hash.js";
 import { INTERNALS, methodsOf } from "../base/internals.js";
 import { snapshotJson } from "../base/snapshot-json.js";
 import type { ClientLike } from "../colyseus/room.js";
-import type { GameInput, GameMessages, GameTracks, NetcodeDefinition } from "../definition/definition.js";
+import type { GameContext, GameInput, GameMessages, GameTracks, NetcodeDefinition } from "../definition/definition.js";
 import {
   type DataThen,
   type DeclaredName,
@@ -19,12 +19,14 @@ import type { KillCamOptions, Recording } from "../replay/record/index.js";
 import type { RoomSetup } from "../server/room-options.js";
 import type { Viewer } from "../server/viewer.js";
 import type { Hits } from "../weapons/hits.js";
+import type { Rewind } from "../weapons/rewind.js";
 import { rewindOf, Seen } from "../weapons/seen.js";
 import { laneStats } from "../wire/lane-control.js";
 import { TIERS } from "../wire/stamp.js";
 import type { RoomEvents, StateSyncHost, TickContext } from "./host.js";
 import type { ActionOptions } from "./input/action-gate.js";
 import type { BodySource } from "./input/entity-stepper.js";
+import type { EffectHandler, ServerEffect } from "./input/input-runner.js";
 import type { Interest } from "./interest/interest.js";
 import { checkStreamBudget, type NetcodeOptions } from "./settings.js";
 import type { ClientStats, RoomStats } from "./stats.js";
@@ -119,7 +121,8 @@ export class Netcode<Game extends NetcodeDefinition = NetcodeDefinition, Client 
     handler: (client: Client, payload: never, seen: Seen<Game>) => unknown,
     options: ActionOptions = {},
   ): () => void {
-    const { actions, counters, events, game } = this[INTERNALS].parts.host;
+    const { host } = this[INTERNALS].parts;
+    const { actions, game } = host;
     const declared = schemaOf(game.messages, "actions", name);
     const { schema = declared, minIntervalMs = 0 } = options;
     const check = checker(`onAction("${name}")`);
@@ -131,14 +134,35 @@ export class Netcode<Game extends NetcodeDefinition = NetcodeDefinition, Client 
     actions.set(name, {
       ...options,
       schema,
-      run: (client, payload, rewind) => {
-        counters.rewindMs.add(rewind.grantedMs);
-        events.emit("acted", rewind, payload);
-        return handler(client as Client, payload as never, new Seen(rewind));
-      },
+      run: (client, payload, rewind) => handler(client as Client, payload as never, acted(host, rewind, payload)),
     });
     const added = actions.get(name);
     return () => actions.get(name) === added && actions.delete(name);
+  }
+
+  /**
+   * Handles an effect that a player's or a bot's `step` raised on the server, such as a shot. `seen` is what was on
+   * screen at the press. No message from a client can reach it.
+   */
+  onEffect<Name extends MessageName<GameMessages<Game, "effects">>>(
+    name: Name,
+    handler: (
+      client: Client,
+      data: Sent<GameMessages<Game, "effects">, Name>,
+      seen: Seen<Game>,
+      effect: ServerEffect,
+    ) => unknown,
+  ): () => void {
+    const { host } = this[INTERNALS].parts;
+    const { handlers } = host.inputs;
+    schemaOf(host.game.messages, "effects", name);
+    const check = checker(`onEffect("${name}")`);
+    check(typeof handler === "function", "the handler comes second");
+    check(!handlers.has(name), "it already has a handler. Remove that one first");
+    const run: EffectHandler = (client, effect, rewind) =>
+      handler(client as Client, effect.data as never, acted(host, rewind, effect.data), effect);
+    handlers.set(name, run);
+    return () => handlers.get(name) === run && handlers.delete(name);
   }
 
   on<Name extends keyof RoomEvents>(
@@ -184,6 +208,17 @@ export class Netcode<Game extends NetcodeDefinition = NetcodeDefinition, Client 
   /** Steps the entities that `owner` owns with one input, as if a client had sent it. For bots: call it each tick. */
   applyInput(owner: string, values: Partial<GameInput<Game>>): void {
     this[INTERNALS].parts.host.applyInput(owner, values);
+  }
+
+  /** Stops stepping and predicting an entity, so that the room can move it. Returns a function that hands it back. */
+  takeOver(entity: object): () => void {
+    if (typeof entity !== "object" || !entity) throw new Error("takeOver(): pass the entity itself, not its id.");
+    return this[INTERNALS].parts.host.stepper.takeOver(entity);
+  }
+
+  /** Sets what `step` is given as its `context` in this room, such as the level. Each client has its own copy. */
+  setContext(context: GameContext<Game>): void {
+    this[INTERNALS].parts.host.inputs.context = context;
   }
 
   /** Makes `step` work on another object than the schema entity, such as one that wraps a physics engine's body. */
@@ -263,6 +298,12 @@ export class Netcode<Game extends NetcodeDefinition = NetcodeDefinition, Client 
       clients: Object.fromEntries(clients),
     };
   }
+}
+
+function acted<Game extends NetcodeDefinition>(host: StateSyncHost, rewind: Rewind, payload: unknown): Seen<Game> {
+  if (rewind.fromClient) host.counters.rewindMs.add(rewind.grantedMs);
+  host.events.emit("acted", rewind, payload);
+  return new Seen(rewind);
 }
 
 function look<Game extends NetcodeDefinition>(

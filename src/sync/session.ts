@@ -1,7 +1,7 @@
 import { mix } from "../base/hash.js";
 import type { ClientLike } from "../colyseus/room.js";
 import type { Picture } from "../history/picture.js";
-import type { Steppable } from "../prediction/step.js";
+import { effectSeeds, type PredictedAction, type Steppable } from "../prediction/step.js";
 import { Latency } from "../rewind/latency.js";
 import { type Claim, NO_CLAIM } from "../rewind/rewinder.js";
 import type { Peer } from "../server/room-adapter.js";
@@ -13,8 +13,11 @@ import type { Adjustment } from "../wire/shot-report.js";
 import type { ActionRefusal, Tier, Welcome } from "../wire/stamp.js";
 import { ActionGate, type ActionOptions, type ActionTime } from "./input/action-gate.js";
 import { ActionSeeds } from "./input/action-seeds.js";
+import type { EntityStepper } from "./input/entity-stepper.js";
 import { InputQueue, type QueueSink } from "./input/input-queue.js";
-import type { InputRunner } from "./input/input-runner.js";
+import type { InputRunner, Turn } from "./input/input-runner.js";
+import { OwnerFields } from "./input/owner-fields.js";
+import { StepClock } from "./input/step-clock.js";
 import { Handovers } from "./proof/handovers.js";
 import { type CheckingRoom, PictureCheck } from "./proof/picture-check.js";
 import { type PublishedFrame, Stamper } from "./stamper.js";
@@ -32,25 +35,34 @@ export interface SessionRoom extends JudgingRoom, CheckingRoom {
   readonly actions: ReadonlyMap<string, ActionHandler>;
   readonly addOns: { logViews(): unknown };
   readonly inputs: InputRunner;
+  readonly stepper: EntityStepper;
   readonly streams: object | undefined;
   gave(session: Session, words: InputWords, look: () => Picture): void;
-  guard(run: () => unknown, action: { client: ClientLike; type: string; payload: unknown }): void;
+  guard(run: () => unknown, action?: { client: ClientLike; type: string; payload: unknown }): void;
   tierChanged(session: Session, previous: Tier): void;
+}
+
+/** What was on a client's screen, with its hash of those frames. */
+interface Aimed {
+  claim: Claim;
+  digest: number;
+  behindTicks: number;
 }
 
 interface Input {
   words: InputWords;
   claim: Claim;
+  aim?: Aimed;
 }
 
-interface Action {
+interface Action extends Omit<Aimed, "claim"> {
   name: string;
   payload: unknown;
   time: ActionTime;
   claim: Claim | typeof FUTURE;
-  /** The client's hash of the frames in its view. */
-  digest: number;
 }
+
+const NO_ACTIONS: readonly PredictedAction[] = [];
 
 /** One player, from joining until leaving for good. Reconnecting resets nothing that a cheat could use. */
 export class Session implements QueueSink<Input, Action> {
@@ -80,6 +92,10 @@ export class Session implements QueueSink<Input, Action> {
   private check: PictureCheck;
   private packets: PacketReader;
   private lastWords: InputWords;
+  private readonly clock: StepClock;
+  private ownerFields: OwnerFields | undefined;
+  /** For the next step. */
+  private dueActions = NO_ACTIONS;
 
   constructor(
     public client: ClientLike,
@@ -97,6 +113,7 @@ export class Session implements QueueSink<Input, Action> {
     this.check = new PictureCheck(room, this);
     this.packets = new PacketReader(game);
     this.lastWords = game.codec?.initial ?? [];
+    this.clock = new StepClock(game.tickMs);
   }
 
   get isConnected(): boolean {
@@ -116,6 +133,8 @@ export class Session implements QueueSink<Input, Action> {
     this.views.connect(peer.line);
     this.check = new PictureCheck(this.room, this);
     this.packets = new PacketReader(past.game);
+    const { layouts } = past.game;
+    if (layouts.some(({ spec }) => spec.ownerOnly)) this.ownerFields = new OwnerFields(layouts, this.id, this.room);
     const inputs = this.queue.dealtWith;
     const stream = this.streamed && new ClientStream(past.history);
     this.stamper = new Stamper(peer, inputs, this.actions, peer.client !== this.firstClient, stream);
@@ -155,16 +174,19 @@ export class Session implements QueueSink<Input, Action> {
         this.check.compare(record.listing);
         continue;
       }
-      const claim = views.claim(record.view, record.kind !== "action", clockMs);
+      const kind = record.kind !== "action" ? "fresh" : record.isEarlier ? "earlier" : "action";
+      const claim = views.claim(record.view, kind, clockMs);
       if (record.kind === "action") {
-        const { name, payload, sinceMs, digest } = record;
+        const { name, payload, sinceMs, digest, behindTicks } = record;
         const time = this.gate.date(sinceMs, clockMs, claim === FUTURE ? 0 : claim.ageMs);
-        this.queue.pushAction({ name, payload, claim, time, digest });
+        this.queue.pushAction({ name, payload, claim, time, digest, behindTicks });
         continue;
       }
       if (claim === FUTURE) this.refuse("future-view");
       if (record.kind === "input") {
-        this.queue.pushInput({ words: record.words, claim: claim === FUTURE ? NO_CLAIM : claim }, clockMs);
+        const aimed = record.aim && views.claim(record.aim.view, "earlier", clockMs);
+        const aim = record.aim && aimed && aimed !== FUTURE ? { ...record.aim, claim: aimed } : undefined;
+        this.queue.pushInput({ words: record.words, claim: claim === FUTURE ? NO_CLAIM : claim, aim }, clockMs);
       }
     }
     views.endPacket();
@@ -174,12 +196,15 @@ export class Session implements QueueSink<Input, Action> {
   stamp(news: PublishedFrame, owned: readonly Steppable[]): void {
     const { queue, actions, visibility, sight, latency, check } = this;
     const slackMs = queue.takeSlackMs();
+    const stepTimeMs = this.clock.baseMs;
+    this.ownerFields?.tell((change) => this.stamper?.add("ownerOnly", change));
     this.handovers.note(owned, news.frame);
     this.views.stamp(news.frame, news.clockMs, (link) =>
       this.stamper?.send(news, {
         inputs: queue.dealtWith,
         actions,
         slackMs,
+        stepTimeMs,
         link,
         owned,
         visibility,
@@ -190,23 +215,24 @@ export class Session implements QueueSink<Input, Action> {
     );
   }
 
-  apply({ words, claim }: Input, number: number): void {
+  apply(input: Input, number: number): void {
+    const { words, claim } = input;
     this.lastWords = words;
     // Even on the `off` tier, a step reads what its player saw. Otherwise every bump would be a correction.
     const look = () => this.room.past.grant(claim, this.id, true).picture;
     this.room.gave(this, words, look);
-    this.steps++;
-    this.room.inputs.run(this.client, words, mix(this.seed, number), look, (...effect) =>
+    this.step(input, number, mix(this.seed, number), look, (...effect) =>
       this.stamper?.add("effects", [number, ...effect]),
     );
   }
 
   applyNeutral(): void {
-    const { past, inputs, timeline } = this.room;
+    const { past, timeline } = this.room;
     const words = past.game.codec?.neutral(this.lastWords) ?? [];
-    this.steps++;
+    this.clock.skip();
     // It has no number, so its seed is the tick's.
-    inputs.run(this.client, words, mix(this.seed, -timeline.ticks), () => past.pictureAt(past.nowMs, this.id));
+    const seed = mix(this.seed, -timeline.ticks);
+    this.step({ words, claim: NO_CLAIM }, this.queue.dealtWith, seed, () => past.pictureAt(past.nowMs, this.id));
   }
 
   skipped(): void {
@@ -222,21 +248,47 @@ export class Session implements QueueSink<Input, Action> {
     const guard = (run: () => unknown) => this.room.guard(run, { client: this.client, type: name, payload });
     guard(() => {
       const handler = this.room.actions.get(name);
-      if (!handler) return refuse("unknown-action");
+      const { predictedActions, messages } = this.room.past.game;
+      const isPredicted = predictedActions.has(name);
+      if (!handler && !isPredicted) return refuse("unknown-action");
       if (claim === FUTURE) return refuse("future-view");
-      const admitted = this.gate.admit(name, payload, time, handler);
+      const admitted = this.gate.admit(name, payload, time, handler ?? { schema: messages.actions?.[name] });
       if (typeof admitted === "string") return refuse(admitted);
-
-      const granted = this.room.past.grant(claim, this.id, this.views.compensates(claim));
-      const seed = this.seeds.forAction(name);
-      if (granted.adjusted === "latency") this.refuse("stale-view");
-      const adjusted = granted.adjusted ?? this.doubtOf(granted.picture, digest);
-      return handler.run(
-        this.client,
-        admitted.payload,
-        Object.assign(granted, { adjusted, seed, action: { name, number } }),
-      );
+      if (isPredicted) this.dueActions = [...this.dueActions, [name, admitted.payload]];
+      return handler?.run(this.client, admitted.payload, this.rewind(claim, digest, name, { name, number }));
     });
+  }
+
+  private step(
+    { words, claim, aim }: Input,
+    number: number,
+    seed: number,
+    picture: Turn["picture"],
+    tell?: Turn["tell"],
+  ) {
+    const { past, inputs } = this.room;
+    const actions = this.dueActions;
+    this.dueActions = NO_ACTIONS;
+    this.steps++;
+    inputs.run(this.client, {
+      words,
+      number,
+      seed,
+      timeMs: this.clock.timeOf(number, past.nowMs - this.queue.trailingTicks * past.game.tickMs),
+      actions,
+      behindTicks: aim?.behindTicks ?? 0,
+      picture,
+      rewind: (name, number) => this.rewind(aim?.claim ?? claim, aim?.digest, effectSeeds(name), { name, number }),
+      tell,
+    });
+  }
+
+  /** The world as this player saw it. With no `digest`, the client did not know that its input would need one. */
+  private rewind(claim: Claim, digest: number | undefined, seeds: string, action: Rewind["action"]): Rewind {
+    const granted = this.room.past.grant(claim, this.id, this.views.compensates(claim));
+    if (granted.adjusted === "latency") this.refuse("stale-view");
+    const adjusted = granted.adjusted ?? (digest === undefined ? "unpredicted" : this.doubtOf(granted.picture, digest));
+    return Object.assign(granted, { adjusted, seed: this.seeds.forAction(seeds), action });
   }
 
   /** Why a granted picture may not be what was drawn. That changes only a verdict's label, so a lie gains nothing. */

@@ -16,7 +16,7 @@ import type { LinkReport } from "./view-judge.js";
 
 const writer = new ByteWriter();
 
-type ListName = Exclude<keyof StampExtras, "repairsEnd" | "eventData" | "killCam" | "stream">;
+type ListName = Exclude<keyof StampExtras, "repairsEnd" | "stepTimeMs" | "eventData" | "killCam" | "stream">;
 
 /** What a stamp says of the room, as opposed to one session. */
 export interface PublishedFrame {
@@ -37,6 +37,8 @@ export interface PublishedFrame {
 /** What a stamp says of one session. Counts are totals. */
 export interface SessionProgress extends Pick<Stamp, "inputs" | "actions" | "slackMs"> {
   readonly link: LinkReport;
+  /** NaN before the first step. */
+  readonly stepTimeMs: number;
   readonly owned: readonly Steppable[];
   readonly visibility: Visibility | undefined;
   readonly sight: Sight | undefined;
@@ -55,6 +57,7 @@ export class Stamper {
   private timeMs = 0;
   private gapMs = Infinity;
   private maxDelayMs = -1;
+  private stepTimeMs = Number.NaN;
   private unset = "";
   private extras: StampExtras | undefined;
   private owned: readonly Steppable[] = [];
@@ -102,6 +105,9 @@ export class Stamper {
     this.addBuffered(news, session);
     this.extras = session.check.addTo(this.extras, frame, news.clockMs);
     this.addOwned(session.owned);
+    if (session.owned.length > 0 && !Object.is(session.stepTimeMs, this.stepTimeMs)) {
+      (this.extras ??= {}).stepTimeMs = this.stepTimeMs = session.stepTimeMs;
+    }
     const nonce = this.addStream(news, session.latency, this.addBulk(news, session.link.nonce));
     writeStamp(writer.reset(), {
       elapsedMs: frame.timeMs - this.timeMs,

@@ -75,8 +75,15 @@ export class ViewJudge {
     this.pinger?.pong(nonce);
   }
 
-  /** Judges a view as it arrives. `isFresh` for that of an input or a report, which only a render frame makes. */
-  claim(view: View | typeof FUTURE | undefined, isFresh: boolean, clockMs: number): Claim | typeof FUTURE {
+  /**
+   * Judges a view as it arrives. That of an input or a report is `fresh`, since only a render frame makes one.
+   * An `earlier` one was on screen before the last, and says nothing new of the page.
+   */
+  claim(
+    view: View | typeof FUTURE | undefined,
+    kind: "fresh" | "action" | "earlier",
+    clockMs: number,
+  ): Claim | typeof FUTURE {
     if (!view) return NO_CLAIM;
     if (view === FUTURE) return FUTURE;
     const { timeline, past } = this.room;
@@ -94,19 +101,13 @@ export class ViewJudge {
     const timeMs = shownMs + view.overMs;
     const latestMs = timeline.latestMs(clockMs);
     if (view.overMs > 0 && from) {
-      if (timeMs > latestMs + CLOCK_TOLERANCE_MS + timeline.frameGapMs || timeMs < this.lastOverMs) return FUTURE;
-      this.lastOverMs = timeMs;
+      if (timeMs > latestMs + CLOCK_TOLERANCE_MS + timeline.frameGapMs) return FUTURE;
+      if (kind !== "earlier" && timeMs < this.lastOverMs) return FUTURE;
+      this.lastOverMs = Math.max(this.lastOverMs, timeMs);
     }
 
-    this.pinger?.drew(view.frame);
-    // An action may come long after the render frame that it was aimed in, so only a change of view shows a new one.
-    const position = view.frame + view.fraction;
-    if (position !== this.position || (isFresh && !this.packetHasView)) {
-      // A frame that history has dropped gets the benefit of the doubt.
-      this.check.drawn(from ? shownMs : oldest.timeMs, clockMs);
-    }
-    this.position = position;
-    this.packetHasView = true;
+    // A frame that history has dropped gets the benefit of the doubt.
+    if (kind !== "earlier") this.drew(view, kind === "fresh", from ? shownMs : oldest.timeMs, clockMs);
     const ageMs = timeline.runningMs(clockMs) - shownMs;
     const maxAgeMs = this.check.maxAgeMs(ageMs, clockMs);
     return {
@@ -129,6 +130,15 @@ export class ViewJudge {
     const { settings, past } = this.room;
     if (this.tier !== "off" && this.tier !== "restricted") return true;
     return !settings.hasStrictTiers && oldestMs >= past.nowMs - settings.maxRewindMs;
+  }
+
+  private drew(view: View, isFresh: boolean, shownMs: number, clockMs: number): void {
+    this.pinger?.drew(view.frame);
+    // An action may come long after the render frame that it was aimed in, so only a change of view shows a new one.
+    const position = view.frame + view.fraction;
+    if (position !== this.position || (isFresh && !this.packetHasView)) this.check.drawn(shownMs, clockMs);
+    this.position = position;
+    this.packetHasView = true;
   }
 
   private readonly answered = ({ frameMs, askedMs }: Ping): void => {

@@ -39,6 +39,20 @@ const MISMATCH = 11;
 const LISTING = 15;
 /** The whole of the record by which a client says that it plays kill cams. */
 export const PLAYS_KILL_CAMS = 19;
+/** Comes before an input. */
+const AIM = 23;
+const EARLIER_ACTION = 27;
+
+/** A tap waits for at most three inputs, so what was on screen at it is no older than the view of the fourth last. */
+const RECENT_VIEWS = 4;
+
+/** What was on screen when an input's controls were read. It goes only with an input whose step needs it. */
+export interface Aim<Shown = View> {
+  readonly view: Shown;
+  readonly digest: number;
+  /** How far predicted entities were drawn behind the state that the input starts from, in whole `FRACTIONS`. */
+  readonly behindTicks: number;
+}
 
 /** Views count frames from the first that the client was sent. */
 const positionOf = (view: View) => (view.frame + view.fraction) * FRACTIONS;
@@ -71,24 +85,25 @@ export class PacketWriter {
     private readonly writer: ByteWriter,
   ) {}
 
-  input(words: InputWords, view: View): void {
+  input(words: InputWords, view: View, aim?: Aim): void {
     const { codec } = this.game;
     if (!codec) return;
     const changes = codec.changes(words, this.words ?? codec.initial);
     this.words = words;
+    if (aim) this.writer.byte(AIM);
     this.writer.varint(changes * KINDS + INPUT);
     this.view(view);
     codec.write(this.writer, words, changes);
+    if (aim) this.aim(aim, true);
   }
 
-  /** `sinceMs` is the time since the action before, on the client's own timeline. `digest` is that of the view. */
-  action(bytes: Uint8Array, sinceMs: number, view: View | undefined, digest = 0): void {
-    this.writer.byte(view ? ACTION : ACTION_WITHOUT_VIEW);
-    if (view) {
-      this.view(view);
-      this.writer.uint16(digest);
-      this.writer.uint16(digest >>> 16);
-    }
+  /**
+   * `sinceMs` is the time since the action before, on the client's own timeline. `isEarlier` is for an action that
+   * answers an input's effect, and so has that input's aim.
+   */
+  action(bytes: Uint8Array, sinceMs: number, aim: Aim | undefined, isEarlier = false): void {
+    this.writer.byte(aim ? (isEarlier ? EARLIER_ACTION : ACTION) : ACTION_WITHOUT_VIEW);
+    if (aim) this.aim(aim, isEarlier);
     this.writer.varint(sinceMs);
     this.writer.block(bytes);
   }
@@ -114,20 +129,27 @@ export class PacketWriter {
     this.writer.json(listing);
   }
 
-  /** The step from the last view is unsigned, so a view that goes backwards cannot even be said. */
-  private view(view: View): void {
-    this.writer.varint(positionOf(view) - this.position);
-    this.position = positionOf(view);
+  private aim({ view, digest, behindTicks }: Aim, isEarlier: boolean): void {
+    this.view(view, isEarlier);
+    this.writer.uint16(digest);
+    this.writer.uint16(digest >>> 16);
+    if (isEarlier) this.writer.varint(behindTicks * FRACTIONS);
+  }
+
+  /** The step from the last view is unsigned, so only an earlier one, which moves nothing on, can go backwards. */
+  private view(view: View, isEarlier = false): void {
+    this.writer.varint(isEarlier ? this.position - positionOf(view) : positionOf(view) - this.position);
+    if (!isEarlier) this.position = positionOf(view);
     if (this.game.extrapolates) this.writer.varint(view.overMs * TIME_UNITS_PER_MS);
     if (this.game.simulates) this.writer.varint(view.aheadMs * TIME_UNITS_PER_MS);
   }
 }
 
-/** A view of a frame that the client has not been sent. */
+/** A view of a frame that the client has not been sent, or an earlier one that lies too far back. */
 export const FUTURE = "future";
 
 export type PacketRecord =
-  | { kind: "input"; words: InputWords; view: View | typeof FUTURE }
+  | { kind: "input"; words: InputWords; view: View | typeof FUTURE; aim?: Aim<View | typeof FUTURE> }
   | {
       kind: "action";
       name: string;
@@ -135,6 +157,8 @@ export type PacketRecord =
       sinceMs: number;
       view: View | typeof FUTURE | undefined;
       digest: number;
+      behindTicks: number;
+      isEarlier: boolean;
     }
   | { kind: "mismatch" }
   | { kind: "kill-cams" }
@@ -163,60 +187,88 @@ function readListing(reader: ByteReader, types: number): Listing {
   return [groups, entities];
 }
 
+/** Below 1, and rising with `overMs`, so that one number puts extrapolated views in order too. */
+const overPart = (overMs: number) => overMs / (overMs + 1000);
+
 export class PacketReader {
   private position = 0;
   private words: InputWords | undefined;
+  /** The views of the last few inputs, oldest first, and the last one that differs from the newest. */
+  private recent: readonly number[] = [];
+  private previous = 0;
 
   constructor(private readonly game: PacketFormat) {}
 
   /** `first` and `last` are the frames sent so far. A malformed packet throws, and changes nothing. */
   read(reader: ByteReader, first: number, last: number): PacketRecord[] {
-    const { position, words } = this;
+    const { position, words, recent, previous } = this;
     try {
       const records = [];
       do records.push(this.record(reader, first, last));
       while (reader.remaining > 0);
       return records;
     } catch (error) {
-      this.position = position;
-      this.words = words;
+      Object.assign(this, { position, words, recent, previous });
       throw error;
     }
   }
 
   private record(reader: ByteReader, first: number, last: number): PacketRecord {
     const { codec } = this.game;
-    const header = reader.varint();
+    let header = reader.varint();
+    const hasAim = header === AIM;
+    if (hasAim) header = reader.varint();
     if (header % KINDS === INPUT && codec) {
       const view = this.view(reader, first, last);
-      this.words = codec.read(reader, this.words ?? codec.initial, header / KINDS);
-      return { kind: "input", words: this.words, view };
+      const words = (this.words = codec.read(reader, this.words ?? codec.initial, header / KINDS));
+      if (view !== FUTURE) this.remember(this.position + overPart(view.overMs));
+      return hasAim
+        ? { kind: "input", words, view, aim: this.aim(reader, first, last, true) }
+        : { kind: "input", words, view };
     }
+    if (hasAim) throw new RangeError("An aim has no input.");
     if (header === PONG) return { kind: "pong", nonce: reader.uint16() };
     if (header === VIEW) return { kind: "report", view: this.view(reader, first, last) };
     if (header === MISMATCH) return { kind: "mismatch" };
     if (header === PLAYS_KILL_CAMS) return { kind: "kill-cams" };
     if (header === LISTING) return { kind: "listing", listing: readListing(reader, this.game.layouts.length) };
-    if (header !== ACTION && header !== ACTION_WITHOUT_VIEW) throw new RangeError("A record is of no known kind.");
-    const view = header === ACTION ? this.view(reader, first, last) : undefined;
-    const digest = view ? reader.uint16() + 2 ** 16 * reader.uint16() : 0;
+    const isEarlier = header === EARLIER_ACTION;
+    const hasView = isEarlier || header === ACTION;
+    if (!hasView && header !== ACTION_WITHOUT_VIEW) throw new RangeError("A record is of no known kind.");
+    const aim = hasView ? this.aim(reader, first, last, isEarlier) : { view: undefined, digest: 0, behindTicks: 0 };
     const sinceMs = reader.varint();
     const bytes = reader.block();
     if (bytes.length > MAX_ACTION_BYTES) throw new RangeError("An action is too large.");
     const text = decoder.decode(bytes);
     const action: unknown = JSON.parse(text, MAY_OVERFLOW.test(text) ? finiteOnly : undefined);
     if (!Array.isArray(action) || typeof action[0] !== "string") throw new TypeError("An action has no name.");
-    return { kind: "action", name: action[0], payload: action[1], sinceMs, view, digest };
+    return { kind: "action", name: action[0], payload: action[1], sinceMs, ...aim, isEarlier };
   }
 
-  private view(reader: ByteReader, first: number, last: number): View | typeof FUTURE {
-    const position = this.position + reader.varint();
+  private aim(reader: ByteReader, first: number, last: number, isEarlier: boolean): Aim<View | typeof FUTURE> {
+    const view = this.view(reader, first, last, isEarlier);
+    const digest = reader.uint16() + 2 ** 16 * reader.uint16();
+    return { view, digest, behindTicks: isEarlier ? reader.varint() / FRACTIONS : 0 };
+  }
+
+  private remember(place: number): void {
+    const newest = this.recent.at(-1) ?? 0;
+    if (place !== newest) this.previous = newest;
+    this.recent = [...this.recent.slice(1 - RECENT_VIEWS), place];
+  }
+
+  private view(reader: ByteReader, first: number, last: number, isEarlier = false): View | typeof FUTURE {
+    const position = this.position + (isEarlier ? -reader.varint() : reader.varint());
     const overMs = this.game.extrapolates ? reader.varint() / TIME_UNITS_PER_MS : 0;
     const aheadMs = this.game.simulates ? reader.varint() / TIME_UNITS_PER_MS : 0;
     const fraction = (position % FRACTIONS) / FRACTIONS;
     if (fraction > 0 && overMs > 0) throw new RangeError("A view both blends and extrapolates.");
     if (position > (last - first) * FRACTIONS) return FUTURE;
-    this.position = position;
+    if (!isEarlier) this.position = position;
+    else {
+      const oldest = this.recent.length < RECENT_VIEWS ? 0 : Math.min(this.recent[0], this.previous);
+      if (position < 0 || position + overPart(overMs) < oldest) return FUTURE;
+    }
     return { frame: first + Math.floor(position / FRACTIONS), fraction, overMs, aheadMs };
   }
 }

@@ -11,8 +11,9 @@ import type { Vec3 } from "../geometry/vector.js";
  * - `no-view`: the action was sent before the first frame, or before a reconnection.
  * - `handover`: the client was still gliding an entity back to its place that it had just stopped predicting.
  * - `mismatch`: the client's frames were not the server's, so it drew something else at that moment.
+ * - `unpredicted`: the server's `step` raised the shot and the client's did not, so the picture is the one just after.
  */
-export type Adjustment = "cap" | "latency" | "tier" | "no-view" | "mismatch" | "handover";
+export type Adjustment = "cap" | "latency" | "tier" | "no-view" | "mismatch" | "handover" | "unpredicted";
 
 type PosedHitbox = Shape & { readonly name: string };
 type Missed = "missed" | "blocked" | "out-of-range" | "absent";

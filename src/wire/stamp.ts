@@ -46,6 +46,10 @@ export interface StampExtras {
   owned?: [...EntityKey, fields: FieldEncoding[]][];
   /** Owner-only fields that changed. */
   exact?: [owned: number, field: number, value: unknown][];
+  /** A changed field of `ownerOnly`. With no field, the entity is no longer this client's. */
+  ownerOnly?: [...EntityKey, field?: number, value?: unknown][];
+  /** The time that `step` is told for input 0, whenever that changes. Each input adds a tick. */
+  stepTimeMs?: number;
   effects?: [input: number, source: string, name: string, data: unknown][];
   /** If any `eventData` has come since the last events, that is the data of the first. */
   events?: [name: string, data: unknown][];
@@ -130,6 +134,8 @@ const KEYS = [
   "killCam",
   "shots",
   "stream",
+  "ownerOnly",
+  "stepTimeMs",
 ] as const;
 const OWN_KEYS = 4;
 

@@ -33,14 +33,15 @@ export function forge(player, game, rewrite) {
     for (const record of reader.read(new ByteReader(message, ENVELOPE.length), 0, Infinity).flatMap(rewrite)) {
       if (record.kind === "pong") writer.pong(record.nonce);
       else if (record.kind === "report") writer.report(record.view);
-      else if (record.kind === "input") writer.input(record.words, record.view);
+      else if (record.kind === "input") writer.input(record.words, record.view, record.aim);
       else if (record.kind === "mismatch") writer.mismatch();
       else if (record.kind === "kill-cams") bytes.byte(PLAYS_KILL_CAMS);
       else if (record.kind === "listing") writer.listing(record.listing);
       else {
         const digest =
           record.digest ?? (record.view && clientOf(player.net).stream.receiver.digests.ofView(record.view));
-        writer.action(encodeAction(record.name, record.payload), record.sinceMs, record.view, digest);
+        const aim = record.view && { view: record.view, digest, behindTicks: record.behindTicks ?? 0 };
+        writer.action(encodeAction(record.name, record.payload), record.sinceMs, aim, record.isEarlier);
       }
     }
     const forged = bytes.length > 0 ? [wrap(bytes.bytes())] : [];

@@ -15,12 +15,12 @@ test("net, this.netcode and seen have no named member beyond the manual's", asyn
   const { net } = await join();
   expect(membersOf(net)).toEqual(
     names(
-      "room game entities prediction interpolation secondLane status connected stats update send predicted on dispose",
+      "room game entities prediction interpolation secondLane status connected stats update send predicted ownerOnly on dispose",
     ),
   );
   expect(membersOf(room.netcode)).toEqual(
-    names(`configure nowMs hits recording interest onTick onInput onAction on tick cut seenAt seenAtRenderTime
-      applyInput setBodies emit spawned killCam clientStats stats`),
+    names(`configure nowMs hits recording interest onTick onInput onAction onEffect on tick cut seenAt seenAtRenderTime
+      setStreamBudget applyInput takeOver setContext setBodies emit spawned killCam clientStats stats`),
   );
   expect(membersOf(room.netcode.hits)).toEqual(names("setWalls animate onVerdict"));
   expect(membersOf(room.netcode.seenAt(0))).toEqual(

@@ -71,7 +71,7 @@ test("an action's hash, a mismatch and a listing survive the wire, and a malform
   const roundTrip = (listing) => {
     const bytes = new ByteWriter();
     const writer = new PacketWriter(typed, bytes);
-    writer.action(encodeAction("fire", undefined), 0, view, 0xfedcba98);
+    writer.action(encodeAction("fire", undefined), 0, { view, digest: 0xfedcba98, behindTicks: 0 });
     writer.mismatch();
     writer.listing(listing);
     return new PacketReader(typed).read(new ByteReader(bytes.bytes()), 0, 0);

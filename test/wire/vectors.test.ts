@@ -160,7 +160,12 @@ function packets() {
       writer.input(inputs[1].words, view(1));
       writer.input(inputs[2].words, view(1, 0, 12.5));
     },
-    () => writer.action(encodeAction("fire", { at: [1, 2] }), 250, view(2, 0.5), 0xfedcba98),
+    () => writer.action(encodeAction("fire", { at: [1, 2] }), 250, { view: view(2, 0.5), digest: 0xfedcba98 }),
+    () => {
+      const aim = { view: view(2, 0.5), digest: 0xfedcba98, behindTicks: 0.75 };
+      writer.input(inputs[0].words, view(2, 0.75), aim);
+      writer.action(encodeAction("flash", undefined), 0, aim, true);
+    },
     () => writer.pong(0xbeef),
     () => writer.report(view(3)),
     () => writer.mismatch(),

@@ -1,8 +1,10 @@
 import { getField, isDead } from "../../definition/access.js";
+import type { NetcodeDefinition } from "../../definition/definition.js";
 import { ownerOf } from "../../definition/owner.js";
 import type { TrackedType } from "../../definition/tracked-type.js";
 import { forEachEntity, type Life } from "../../history/history.js";
-import { type Steppable, type StepSetting, stepBody } from "../../prediction/step.js";
+import { readValues, type Steppable, trailTicks, type Values } from "../../prediction/pose.js";
+import { type StepSetting, stepBody } from "../../prediction/step.js";
 import type { LiveState } from "../../rewind/recorder.js";
 import type { FieldEncoding } from "../../wire/stamp.js";
 import { asDecoded } from "../state/as-decoded.js";
@@ -10,6 +12,11 @@ import { planFor } from "../state/schema-state.js";
 
 /** Gives the object that `step` works on, where that is not the schema entity. */
 export type BodySource = (entity: object, id: string) => object | undefined;
+
+/** A predicted entity of the room's state. */
+export interface Stepped extends Steppable {
+  readonly entity: object;
+}
 
 const IDLE_STEPS = 600;
 const SENDABLE = new Set(["number", "string", "boolean"]);
@@ -22,13 +29,31 @@ export class EntityStepper {
   private readonly bodies = new Map<TrackedType, { source: BodySource; deliveries: FieldEncoding[] }>();
   /** For types with an `owner`: one scan serves every player until `forgetOwners`. */
   private readonly owners = new Map<TrackedType, Map<string | undefined, [entity: object, id: string][]>>();
+  /** How many callers have taken each entity over. */
+  private readonly takenOver = new WeakMap<object, number>();
+  /** Each entity's states before its last few steps, oldest first. */
+  private readonly trails = new WeakMap<object, Values[]>();
+  private readonly trailTicks: number;
 
   constructor(
-    layouts: readonly TrackedType[],
+    { layouts, tickMs }: NetcodeDefinition,
     private readonly live: LiveState,
     private readonly guard: (run: () => void) => void,
   ) {
     this.layouts = layouts.filter((layout) => layout.spec.predict);
+    this.trailTicks = trailTicks(tickMs);
+  }
+
+  /** Nobody steps or predicts the entity until the function that this returns is called. */
+  takeOver(entity: object): () => void {
+    const { takenOver } = this;
+    let isHeld = true;
+    takenOver.set(entity, (takenOver.get(entity) ?? 0) + 1);
+    return () => {
+      if (isHeld) takenOver.set(entity, (takenOver.get(entity) as number) - 1);
+      isHeld = false;
+      this.trails.delete(entity);
+    };
   }
 
   setBodies(layout: TrackedType, source: BodySource): void {
@@ -44,27 +69,14 @@ export class EntityStepper {
     if (this.owners.size > 0) this.owners.clear();
   }
 
-  ownedBy(owner: string): Steppable[] {
-    const owned: Steppable[] = [];
+  /** What an owner's inputs move. */
+  ownedBy(owner: string): Stepped[] {
+    const owned: Stepped[] = [];
     for (const layout of this.layouts) {
       this.guard(() => {
         for (const [entity, id] of this.entitiesOf(layout, owner)) {
-          if (layout.life >= 0 && isDead(layout, getField(entity, layout.held[layout.life]))) continue;
-          const external = this.bodies.get(layout);
-          const body = external ? external.source(entity, id) : entity;
-          if (!body) continue;
-          const { deliveries, undeclared } = planFor(layout, entity);
-          for (const keys of external ? layout.predicted : undeclared) {
-            const value = getField(body, keys);
-            if (value === null || SENDABLE.has(typeof value)) continue;
-            const [owner, name] = [body.constructor.name, keys.join(".")];
-            layout.check(value !== undefined, `${owner} has no field "${name}" to predict. Give it a first value`);
-            layout.check(
-              false,
-              `${owner}'s "${name}" must be a number, string or boolean. Name nested fields with dots`,
-            );
-          }
-          owned.push({ layout, id, body, deliveries: external?.deliveries ?? deliveries });
+          const stepped = this.prepare(layout, entity, id);
+          if (stepped) owned.push(stepped);
         }
       });
     }
@@ -74,11 +86,63 @@ export class EntityStepper {
   step(owner: string, input: unknown, setting: StepSetting): void {
     const all = this.ownedBy(owner);
     for (const owned of all) {
-      const run = () => stepBody(owned, input, setting);
+      const run = () => {
+        this.remember(owned);
+        stepBody(owned, input, setting);
+      };
       this.guard(this.bodies.has(owned.layout) ? run : () => asDecoded(owned.layout, owned.body, run));
     }
     if (all.length > 0) this.idleSteps = Number.NEGATIVE_INFINITY;
     else if (++this.idleSteps === IDLE_STEPS) this.warnOfKeys();
+  }
+
+  readonly trailOf = (stepped: Steppable): readonly Values[] =>
+    this.trails.get((stepped as Stepped).entity) ?? [readValues(stepped)];
+
+  /** All of a type that are an owner's, whether or not they are being stepped. */
+  entitiesOf(layout: TrackedType, owner: string): [entity: object, id: string][] {
+    if (layout.spec.owner === undefined) {
+      const entity = (this.live.sourceOf(layout) as Map<string, object> | undefined)?.get(owner);
+      return entity ? [[entity, owner]] : [];
+    }
+    let byOwner = this.owners.get(layout);
+    if (!byOwner) {
+      const found = new Map();
+      forEachEntity(this.live.sourceOf(layout), layout.name, this.live.idOf, (entity, id) => {
+        const key = this.ownerOrNobody(layout, entity, id);
+        (found.get(key) ?? found.set(key, []).get(key)).push([entity, id]);
+      });
+      byOwner = found;
+      this.owners.set(layout, byOwner);
+    }
+    return byOwner.get(owner) ?? [];
+  }
+
+  /** Undefined for one that is dead, taken over or without a body. */
+  private prepare(layout: TrackedType, entity: object, id: string): Stepped | undefined {
+    if (layout.life >= 0 && isDead(layout, getField(entity, layout.held[layout.life]))) return undefined;
+    if (this.takenOver.get(entity)) {
+      this.idleSteps = Number.NEGATIVE_INFINITY;
+      return undefined;
+    }
+    const external = this.bodies.get(layout);
+    const body = external ? external.source(entity, id) : entity;
+    if (!body) return undefined;
+    const { deliveries, undeclared } = planFor(layout, entity);
+    for (const keys of external ? layout.predicted : undeclared) {
+      const value = getField(body, keys);
+      if (value === null || SENDABLE.has(typeof value)) continue;
+      const [owner, name] = [body.constructor.name, keys.join(".")];
+      layout.check(value !== undefined, `${owner} has no field "${name}" to predict. Give it a first value`);
+      layout.check(false, `${owner}'s "${name}" must be a number, string or boolean. Name nested fields with dots`);
+    }
+    return { layout, id, entity, body, deliveries: external?.deliveries ?? deliveries };
+  }
+
+  private remember(stepped: Stepped): void {
+    let trail = this.trails.get(stepped.entity);
+    if (!trail) this.trails.set(stepped.entity, (trail = []));
+    if (trail.push(readValues(stepped)) > this.trailTicks + 1) trail.shift();
   }
 
   private warnOfKeys(): void {
@@ -101,23 +165,5 @@ export class EntityStepper {
       });
       return undefined;
     }
-  }
-
-  private entitiesOf(layout: TrackedType, owner: string): [entity: object, id: string][] {
-    if (layout.spec.owner === undefined) {
-      const entity = (this.live.sourceOf(layout) as Map<string, object> | undefined)?.get(owner);
-      return entity ? [[entity, owner]] : [];
-    }
-    let byOwner = this.owners.get(layout);
-    if (!byOwner) {
-      const found = new Map();
-      forEachEntity(this.live.sourceOf(layout), layout.name, this.live.idOf, (entity, id) => {
-        const key = this.ownerOrNobody(layout, entity, id);
-        (found.get(key) ?? found.set(key, []).get(key)).push([entity, id]);
-      });
-      byOwner = found;
-      this.owners.set(layout, byOwner);
-    }
-    return byOwner.get(owner) ?? [];
   }
 }

@@ -44,6 +44,11 @@ export class InputQueue<Input, Action> {
     this.bank = Math.max(2, Math.round(BANK_MS / tickMs));
   }
 
+  /** How far the step that is being taken trails the room's tick, as it does while a backlog clears. */
+  get trailingTicks(): number {
+    return this.credit;
+  }
+
   pushInput(input: Input, nowMs: number): void {
     this.isNewStream ||= this.idleTicks * this.tickMs > IDLE_MS;
     this.idleTicks = 0;

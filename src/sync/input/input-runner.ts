@@ -1,10 +1,10 @@
 import type { Emitter } from "../../base/emitter.js";
 import { hashText, mix } from "../../base/hash.js";
 import { snapshotJson } from "../../base/snapshot-json.js";
+import type { ActionMessage } from "../../colyseus/exceptions.js";
 import type { ClientLike } from "../../colyseus/room.js";
-import type { NetcodeDefinition } from "../../definition/definition.js";
-import type { Picture } from "../../history/picture.js";
-import { sourceOf } from "../../prediction/step.js";
+import { effectNumber, type StepSetting, sourceOf } from "../../prediction/step.js";
+import type { Rewind, RewindSource } from "../../weapons/rewind.js";
 import type { InputWords } from "../../wire/input-codec.js";
 import type { EntityStepper } from "./entity-stepper.js";
 
@@ -22,8 +22,26 @@ export interface InputEvents {
   effect: [effect: ServerEffect];
 }
 
-/** Is told each effect of an input, as a stamp carries it. */
-export type EffectSink = (source: string, name: string, data: unknown) => void;
+export type EffectHandler = (client: ClientLike, effect: ServerEffect, rewind: Rewind) => unknown;
+
+/** One tick of one player: an input, and what its steps need to know of it. */
+export interface Turn extends Pick<StepSetting, "seed" | "timeMs" | "actions" | "behindTicks" | "picture"> {
+  readonly words: InputWords;
+  /** What its effects are numbered by: for a client, the input's number. */
+  readonly number: number;
+  /** The world as the player saw it, for an effect's handler. */
+  rewind(name: string, number: number): Rewind;
+  /** Is told each effect, as a stamp carries it. */
+  tell?(source: string, name: string, data: unknown): void;
+}
+
+/** What running inputs needs from the room. */
+export interface RunnerRoom {
+  readonly past: RewindSource & { rewindTo(timeMs: number, earliestMs: number, shooter: string, seed: number): Rewind };
+  readonly stepper: EntityStepper;
+  readonly events: Pick<Emitter<InputEvents>, "emit">;
+  guard(run: () => unknown, action?: ActionMessage): void;
+}
 
 /** Past this many, bots that have no entities are forgotten. */
 const BOTS_BEFORE_PRUNING = 64;
@@ -33,43 +51,93 @@ export class InputRunner {
   /** Each bot's stand-in for a client, and its last input. */
   private readonly bots = new Map<string, { readonly client: ClientLike; words: InputWords | undefined }>();
   private pruneAt = BOTS_BEFORE_PRUNING;
+  readonly handlers = new Map<string, EffectHandler>();
+  /** What the room gave `setContext`. */
+  context: unknown;
+  private hasAskedForContext = false;
 
-  constructor(
-    private readonly game: NetcodeDefinition,
-    private readonly stepper: EntityStepper,
-    private readonly events: Pick<Emitter<InputEvents>, "emit">,
-  ) {}
+  constructor(private readonly room: RunnerRoom) {}
 
-  run(client: ClientLike, words: InputWords, seed: number, look: () => Picture, tell?: EffectSink): void {
-    const input = this.game.codec?.decode(words);
-    let picture: Picture | undefined;
-    this.stepper.step(client.sessionId, input, {
-      dt: this.game.tickMs / 1000,
-      seed,
-      picture: () => (picture ??= look()),
+  run(client: ClientLike, turn: Turn): void {
+    const { past, stepper, events } = this.room;
+    const { game } = past;
+    const input = game.codec?.decode(turn.words);
+    let picture: ReturnType<Turn["picture"]> | undefined;
+    let raised: ServerEffect[] | undefined;
+    stepper.step(client.sessionId, input, {
+      dt: game.tickMs / 1000,
+      seed: turn.seed,
+      timeMs: turn.timeMs,
+      context: this.checkedContext(),
+      actions: turn.actions,
+      behindTicks: turn.behindTicks,
+      picture: () => (picture ??= turn.picture()),
+      trailOf: stepper.trailOf,
       effect: (type, id, name, data) => {
-        tell?.(sourceOf(type, id), name, snapshotJson(data));
-        this.events.emit("effect", { type, id, name, data });
+        const copy = snapshotJson(data);
+        turn.tell?.(sourceOf(type, id), name, copy);
+        if (this.handlers.has(name)) (raised ??= []).push({ type, id, name, data: snapshotJson(copy) ?? undefined });
+        events.emit("effect", { type, id, name, data });
       },
     });
-    this.events.emit("input", client, input);
+    if (raised) this.handle(client, raised, turn);
+    events.emit("input", client, input);
   }
 
   /** `client` is there if the room is playing for one. A field that is left out is neutral, as in a client's input. */
-  runBot(owner: string, client: ClientLike | undefined, values: object, tick: number, look: () => Picture): void {
-    const { codec } = this.game;
+  runBot(owner: string, client: ClientLike | undefined, values: object, tick: number): void {
+    const { past } = this.room;
+    const { codec } = past.game;
     if (!codec) throw new Error("applyInput(): the definition has no input.");
     const bot = this.bots.get(owner) ?? this.addBot(owner);
     bot.words = codec.quantise(values, bot.words, (name) => {
       throw new Error(`applyInput("${owner}"): "${name}" cannot be ${values[name as keyof typeof values]}.`);
     });
-    this.run(client ?? bot.client, bot.words, mix(hashText(owner), tick), look);
+    const seed = mix(hashText(owner), tick);
+    this.run(client ?? bot.client, {
+      words: bot.words,
+      number: tick,
+      seed,
+      timeMs: past.nowMs,
+      actions: [],
+      behindTicks: 0,
+      picture: () => past.pictureAt(past.nowMs, owner),
+      rewind: (name, number) => ({
+        ...past.rewindTo(past.nowMs, -Infinity, owner, mix(seed, number)),
+        action: { name, number },
+      }),
+    });
+  }
+
+  private checkedContext(): unknown {
+    if (this.context === undefined && this.room.past.game.needsContext && !this.hasAskedForContext) {
+      this.hasAskedForContext = true;
+      this.room.guard(() => {
+        throw new Error("The definition declares a context. Give it to this.netcode.setContext() in onCreate.");
+      });
+    }
+    return this.context;
+  }
+
+  /** After the steps, so that a handler finds the entities as they are, and may change them. */
+  private handle(client: ClientLike, raised: readonly ServerEffect[], turn: Turn): void {
+    const counts = new Map<string, number>();
+    for (const effect of raised) {
+      const { name, type, id, data } = effect;
+      const source = sourceOf(type, id);
+      const earlier = counts.get(`${source} ${name}`) ?? 0;
+      counts.set(`${source} ${name}`, earlier + 1);
+      const number = effectNumber(turn.number, source, name, earlier);
+      const run = () => this.handlers.get(name)?.(client, effect, turn.rewind(name, number));
+      // Only a real client can be named to Colyseus as the sender of a message.
+      this.room.guard(run, turn.tell && { client, type: name, payload: data });
+    }
   }
 
   private addBot(owner: string) {
     const { bots } = this;
     if (bots.size >= this.pruneAt) {
-      for (const other of bots.keys()) if (this.stepper.ownedBy(other).length === 0) bots.delete(other);
+      for (const other of bots.keys()) if (this.room.stepper.ownedBy(other).length === 0) bots.delete(other);
       this.pruneAt = 2 * bots.size + BOTS_BEFORE_PRUNING;
     }
     const bot = { client: { sessionId: owner }, words: undefined as InputWords | undefined };
