@@ -1,3 +1,4 @@
+import { checkNames } from "../../src/base/check.js";
 import { INTERNALS, methodsOf } from "../../src/base/internals.js";
 import type { NetcodeDefinition } from "../../src/definition/definition.js";
 import type { ClientRoom } from "../connection/colyseus.js";
@@ -10,6 +11,7 @@ export function connectNetcode<Game extends NetcodeDefinition>(
   game: Game,
   options: NetOptions<Game> = {},
 ): Net<Game> {
+  checkNames("connectNetcode", options, { sendRate: 0, bodies: 0, context: 0 });
   const client = new NetClient(room, game, options as NetOptions);
   const net: Net & { [INTERNALS]: NetClient } = {
     [INTERNALS]: client,

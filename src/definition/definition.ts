@@ -1,3 +1,4 @@
+import { checker, checkNames } from "../base/check.js";
 import { hashText } from "../base/hash.js";
 import type { Fingerprint } from "../wire/handshake.js";
 import { InputCodec } from "../wire/input-codec.js";
@@ -148,6 +149,9 @@ export function track<
   Hitbox extends string = never,
   Body = EntityIn<Source>,
   Around extends Surroundings = Surroundings,
+  Predicted extends FieldName<Body> = never,
+  Owner extends FieldName<EntityIn<Source>, string> = never,
+  Life extends FieldName<EntityIn<Source>> = never,
 >(
   select: (state: State) => Source,
   spec: TrackSpec<
@@ -166,7 +170,10 @@ export function track<
         ContextOf<OrUnknown<Around["context"]>>
       >
     >,
-    NoInfer<OrUnknown<Around["actions"]>>
+    NoInfer<OrUnknown<Around["actions"]>>,
+    Predicted,
+    Owner,
+    Life
   >,
 ): Track<
   {
@@ -245,9 +252,19 @@ export function defineNetcode<
   { actions: Actions; events: Events; effects: Effects; context: Context }
 > {
   const { version, tickRate = 60, up = "y", interpolationDelayMs, input, actions, events, effects } = spec;
-  const check = (holds: boolean, problem: string) => {
-    if (!holds) throw new Error(`defineNetcode: ${problem}.`);
-  };
+  const check = checker("defineNetcode");
+  checkNames("defineNetcode", spec, {
+    version: 0,
+    tickRate: 0,
+    up: 0,
+    interpolationDelayMs: 0,
+    input: 0,
+    actions: 0,
+    events: 0,
+    effects: 0,
+    context: 0,
+    entities: 0,
+  });
   check(
     version === undefined || (typeof version === "string" && version !== ""),
     'version must be a string, such as "1"',

@@ -81,14 +81,24 @@ export interface StepContext<Types = Record<string, unknown>, Effects = unknown,
   seen<Drawn>(type: keyof Types & string): ReadonlyMap<string, Readonly<Drawn>>;
 }
 
-export interface PredictSpec<Body, Input, Context = StepContext, Actions = unknown> {
+export interface PredictSpec<
+  Body,
+  Input,
+  Context = StepContext,
+  Actions = unknown,
+  Name extends string = FieldName<Body>,
+> {
   /** Every field that `step` changes. One that the schema lacks goes to the owner alone. */
-  fields: readonly NoInfer<FieldName<Body>>[];
+  fields: readonly Checked<NoInfer<Body>, Name, Primitive>[];
   /** Advances the entity by one tick. Runs on both sides. */
   step: (body: Body, input: Input, context: Context) => void;
   /** What an action of `net.send` does to the entity, such as setting a destination. Runs before the next `step`. */
   actions?: {
-    [Name in MessageName<Actions>]?: (body: NoInfer<Body>, payload: Received<Actions, Name>, context: Context) => void;
+    [Action in MessageName<Actions>]?: (
+      body: NoInfer<Body>,
+      payload: Received<Actions, Action>,
+      context: Context,
+    ) => void;
   };
 }
 
@@ -104,6 +114,9 @@ export interface TrackSpec<
   Drawn = Picked<Entity, Position | Rotation | Field>,
   Context = StepContext,
   Actions = unknown,
+  Predicted extends string = FieldName<Body>,
+  Owner extends string = FieldName<Entity, string>,
+  Life extends string = FieldName<Entity>,
 > {
   /** Two fields in 2D, three in 3D. */
   position: readonly [Numeric<Entity, Position>, Numeric<Entity, Position>, Numeric<Entity, Position>?];
@@ -116,12 +129,14 @@ export interface TrackSpec<
    * The field that holds the owner's session id, or a function that gives it. By default, the map key.
    * A client predicts what it owns, shoots from it, and does not hit it.
    */
-  owner?: FieldName<Entity, string> | ((entity: Entity, id: string) => string | undefined);
+  owner?: Checked<Entity, Owner, string> | ((entity: Entity, id: string) => string | undefined);
   /**
    * A field whose every change is a cut. While it is `false`, the entity is neither drawn nor hit.
    * `{ not: "dead" }` is for a flag that means the opposite.
    */
-  life?: FieldName<Entity> | { readonly not: FieldName<Entity, boolean> };
+  life?:
+    | Checked<Entity, Life, Primitive>
+    | { readonly not: Checked<Entity, Life, boolean> & FieldName<Entity, boolean> };
   /** A move of more than this between two frames is a cut. By default the server judges by size and speed. */
   teleportDistance?: number;
   hitboxes?: Hitboxes<NoInfer<Drawn>, Hitbox>;
@@ -133,7 +148,7 @@ export interface TrackSpec<
   extrapolateMs?: number;
   /** Moves an entity on by `dt` seconds in one go. It is then drawn in the player's present, not the past. */
   simulate?: (entity: NoInfer<Drawn>, dt: number) => void;
-  predict?: PredictSpec<Body, Input, Context, Actions>;
+  predict?: PredictSpec<Body, Input, Context, Actions, Predicted>;
   /** Fields outside the schema that only the owner is sent, and that only the room changes. Each is JSON. */
   ownerOnly?: readonly NoInfer<keyof Entity & string>[];
 }

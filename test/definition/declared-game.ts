@@ -222,3 +222,47 @@ const walkers = track((state: World) => state.players, {
 defineNetcode({ input: { run: axis() }, effects: { jump: typed() }, entities: { walkers } });
 // @ts-expect-error: its step needs another input.
 defineNetcode({ input: { fly: axis() }, entities: { walkers } });
+
+class Parts extends Schema {
+  by = "";
+  alive = true;
+  speed = 0;
+}
+class Tank extends Crate {
+  parts = new Parts();
+}
+const tanks = (state: { tanks: MapSchema<Tank> }) => state.tanks;
+const position = ["x", "y"] as const;
+const moved = ["x", "parts.speed"] as const;
+track(tanks, {
+  position,
+  owner: "parts.by",
+  life: "parts.alive",
+  predict: { fields: ["x", "parts.speed"], step() {} },
+});
+track(tanks, {
+  position,
+  owner: (tank) => tank.parts.by,
+  life: { not: "parts.alive" },
+  predict: { fields: moved, step() {} },
+});
+// @ts-expect-error: a typo.
+track(tanks, { position, owner: "parts.bye" });
+// @ts-expect-error: not a string.
+track(tanks, { position, owner: "parts.speed" });
+// @ts-expect-error: not a string.
+track(tanks, { position, owner: "weight" });
+// @ts-expect-error: a typo.
+track(tanks, { position, life: "parts.alvie" });
+// @ts-expect-error: a typo.
+track(tanks, { position, life: { not: "parts.daed" } });
+// @ts-expect-error: a typo.
+track(tanks, { position, predict: { fields: ["x", "parts.sped"], step() {} } });
+// @ts-expect-error: a typo.
+track(tanks, { position, predict: { fields: ["z", "parts.speed"], step() {} } });
+// @ts-expect-error: two typos.
+track(tanks, { position, predict: { fields: ["z", "parts.sped"], step() {} } });
+const drive = (_body: Tank & { fuel: { left: number } }, _input: unknown) => {};
+track(tanks, { position, predict: { fields: ["x", "fuel.left"], step: drive } });
+// @ts-expect-error: a typo in a field that only the body has.
+track(tanks, { position, predict: { fields: ["x", "fuel.lfet"], step: drive } });

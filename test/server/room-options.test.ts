@@ -71,3 +71,9 @@ test.each([
 ])("the unknown name in a track's %j is refused as the server starts", (players, text) => {
   expect(() => rangeRoom(version("0.16"), defineRange({ players }))).toThrow(text);
 });
+
+test("unknown options of a definition and of a client are refused", async () => {
+  expect(() => defineRange({ tickrate: 30 })).toThrow('defineNetcode: there is no option "tickrate"');
+  const { join } = await simulateRange();
+  await expect(join({ options: { sendrate: 20 } })).rejects.toThrow('connectNetcode: there is no option "sendrate"');
+});
