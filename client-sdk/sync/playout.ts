@@ -15,6 +15,9 @@ const STALL_SHARE = 0.02;
 const FORGET_RATE = 0.001;
 /** Most of a render frame, which is how well an arrival can be dated. */
 const MARGIN_MS = 12;
+/** When the very latest frame is waited for, it is a margin in itself. It gets less on top, and is forgotten sooner. */
+const WORST_MARGIN_MS = 4;
+const WORST_FORGET_RATE = 0.01;
 /** Until a second frame shows how far apart they come. */
 const FIRST_DELAY_MS = 70;
 /** A change of speed that nobody sees, and the most that is used, for errors from SMALL_MS up. */
@@ -117,7 +120,7 @@ export class Playout {
   }
 
   private measure(newest: Frame, clockMs: number, elapsedMs: number, fitDelayMs: number): void {
-    const { arrivals } = this;
+    const { arrivals, waitsForStalls } = this;
     const lateMs = clockMs - Math.min(elapsedMs / 2, MARGIN_MS) - newest.timeMs;
     const before = this.newest;
     this.newest = { number: newest.number, timeMs: newest.timeMs };
@@ -134,8 +137,9 @@ export class Playout {
     );
     const needed = arrivals.map((arrival) => arrival.neededMs);
     const usualMs = nthLargest(needed, 0.5);
-    const recentMs = nthLargest(needed, this.waitsForStalls ? 0 : STALL_SHARE);
-    const rememberedMs = this.safeMs - (newest.timeMs - before.timeMs) * FORGET_RATE;
+    const recentMs = nthLargest(needed, waitsForStalls ? 0 : STALL_SHARE);
+    const forgetRate = waitsForStalls ? WORST_FORGET_RATE : FORGET_RATE;
+    const rememberedMs = this.safeMs - (newest.timeMs - before.timeMs) * forgetRate;
     const safeMs = rememberedMs > recentMs && rememberedMs < recentMs + SMALL_MS ? rememberedMs : recentMs;
     this.safeMs = safeMs;
     this.lateMs = nthLargest(
@@ -144,9 +148,10 @@ export class Playout {
     );
     this.jitterMs = safeMs - usualMs;
     const fixedMs = this.game.interpolationDelayMs;
+    const wantedMs = safeMs + (waitsForStalls ? WORST_MARGIN_MS : MARGIN_MS);
     this.targetMs =
       fixedMs === undefined
-        ? Math.max(usualMs, Math.min(safeMs, this.lateMs + fitDelayMs - MARGIN_MS)) + MARGIN_MS
+        ? Math.max(usualMs + MARGIN_MS, Math.min(wantedMs, this.lateMs + fitDelayMs))
         : this.lateMs + fixedMs;
   }
 }
