@@ -94,9 +94,9 @@ async function play(v, count: number, way: "everything" | "interest" | "by hand"
 function meter(object, name: string, spent: { us: number }, sign = 1) {
   const method = object[name].bind(object);
   object[name] = (...values) => {
-    const start = process.hrtime.bigint();
-    const result = method(...values);
-    spent.us += (sign * Number(process.hrtime.bigint() - start)) / 1000;
+    let result: unknown;
+    const us = microseconds(() => (result = method(...values)));
+    spent.us += sign * us;
     return result;
   };
 }
@@ -125,10 +125,13 @@ async function unseenMs(v, count: number, turnover: number) {
   Encoder.BUFFER_SIZE = 4 << 20;
   const Unit = v.defineSchema({ x: "float32", y: "float32", yaw: "float32" });
   const State = v.defineSchema({ units: { map: Unit, view: true } });
+  const spent = { us: 0 };
   let made = 0;
   class World extends withNetcode(v.Room, game, { interest: { StateView, radius: RADIUS } }) {
     onCreate() {
       this.setState(new State());
+      // Before the first patch, which puts the package's own work round it.
+      meter(this._serializer, "applyPatches", spent, -1);
       while (made < count) this.spawn();
     }
     onJoin(client) {
@@ -146,10 +149,8 @@ async function unseenMs(v, count: number, turnover: number) {
     sim.advance(PATCH_MS);
     room.patchRate = 0;
     const host = hostOf(room);
-    const spent = { us: 0 };
     meter(host, "patch", spent);
-    meter(room._serializer, "applyPatches", spent, -1);
-    // Stamps leave from inside Colyseus's sending. Those calls that come after it count twice, and do nothing.
+    // Stamps leave from inside Colyseus's sending. One that comes after it counts twice.
     meter(host.publisher, "stamp", spent);
     const samples = Array.from({ length: 3 * PATCHES }, () => {
       for (let i = 0; i < turnover; i++) room.spawn();

@@ -1,0 +1,43 @@
+import { followsCollection, gainsOf } from "../../colyseus/view-marks.js";
+import type { StateViewLike } from "../../colyseus/views.js";
+import type { Life, Table } from "../../history/history.js";
+
+/** Narrows down which lives of one table a view may have, so that a client's cost follows what it sees. */
+export class ViewCandidates {
+  private static readonly all = new WeakMap<Table, ViewCandidates>();
+  /** An entity may be under several keys. */
+  private readonly livesOf = new WeakMap<object, Life[]>();
+  private followers: Life[] = [];
+  private frame = -2;
+
+  private constructor(private readonly table: Table) {}
+
+  static of(table: Table): ViewCandidates {
+    const candidates = ViewCandidates.all.get(table) ?? new ViewCandidates(table);
+    ViewCandidates.all.set(table, candidates);
+    return candidates;
+  }
+
+  /** The lives of the newest frame that a view may have, each once. `before` has those that it had in the last. */
+  list(view: StateViewLike, frame: number, before: readonly Life[] | undefined): Iterable<Life> {
+    const { table, livesOf } = this;
+    const gained = gainsOf(view, frame);
+    if (this.frame !== frame) this.refresh(frame);
+    if (!gained || !before) return table.current;
+    const lives = new Set<Life>();
+    const add = (life: Life) => life.last === frame && lives.add(life);
+    for (const some of [before, table.newborn, this.followers]) some.forEach(add);
+    for (const entity of gained) livesOf.get(entity)?.forEach(add);
+    return lives;
+  }
+
+  private refresh(frame: number): void {
+    const { table, livesOf } = this;
+    for (const life of this.frame === frame - 1 ? table.newborn : table.current) {
+      const others = livesOf.get(life.entity)?.filter((other) => other !== life && other.last === frame) ?? [];
+      livesOf.set(life.entity, [...others, life]);
+    }
+    this.followers = table.current.filter((life) => followsCollection(life.entity));
+    this.frame = frame;
+  }
+}
