@@ -7,5 +7,6 @@ export { connectKillCam, type KillCam, type KillCamClip, type KillCamEvents } fr
 export type { Net, NetEvents, NetOptions, NetStats, NetStatus } from "./sync/net-types.js";
 export type { SentAction, StepEffect } from "./sync/outbox.js";
 export type { Correction } from "./sync/predictor.js";
+export type { DrawnProjectile } from "./sync/projectiles.js";
 export { type DrawnQueries, drawnQueries } from "./sync/queries.js";
 export { type PredictedSpawn, predictSpawn } from "./sync/spawns.js";

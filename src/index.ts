@@ -17,6 +17,7 @@ export type { FieldKind, PredictSpec, StepContext, TrackSpec } from "./definitio
 export * from "./deterministic/index.js";
 export type { Shape } from "./geometry/shapes.js";
 export type { Quaternion, Vec3, Vector } from "./geometry/vector.js";
+export { ridesOn } from "./history/riding.js";
 export { type Ballistics, projectileAt } from "./hits/ballistics.js";
 export type { SpreadOptions } from "./hits/spread.js";
 export type * from "./hits/types.js";

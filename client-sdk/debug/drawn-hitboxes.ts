@@ -22,7 +22,9 @@ export class DrawnHitboxes {
   private readonly scene: Scene;
 
   constructor({ game, entities }: Drawn) {
-    const tables = game.layouts.map((layout) => new Table(layout, () => layout.readDrawn));
+    // What is drawn is in the world already.
+    const layouts = game.layouts.map((layout) => Object.assign(Object.create(layout), { riding: undefined }));
+    const tables = layouts.map((layout) => new Table(layout, () => layout.readDrawn));
     const history = new History(tables, 0);
     history.record(0, ({ layout, put }) => {
       if (layout.hitboxes) for (const [id, entity] of entities[layout.name]) put(entity, id);

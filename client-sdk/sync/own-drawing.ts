@@ -1,8 +1,9 @@
 import type { Drawing } from "../../src/history/drawing.js";
 import type { Frame, Life } from "../../src/history/history.js";
-import type { Picture } from "../../src/history/picture.js";
+import { type Picture, parentsFirst, ridingOf } from "../../src/history/picture.js";
 import { ErrorFade } from "../../src/prediction/error-fade.js";
 import { HANDED_BACK_MS, HANDOVER_MS } from "../../src/prediction/handover.js";
+import { parentIn } from "../../src/prediction/pose.js";
 import type { PredictedEntity } from "./predicted-entity.js";
 
 /** An entity that is predicted, or was a moment ago. */
@@ -59,26 +60,37 @@ export class OwnDrawing {
 
   /** Call after the picture has been drawn. Unless `predicts`, the entities are left to it. */
   draw(picture: Picture, entities: PredictedEntity[], predicts: boolean, progress: number, elapsedMs: number): void {
-    const current = new Set<Shown>();
-    for (const entity of entities) {
+    const parentOf = (entity: PredictedEntity) => parentIn(entity, entity.states[entity.states.length - 1]);
+    const placed = parentsFirst(entities, parentOf).filter(
+      (entity) =>
+        ridingOf(entity.layout)?.put(picture, parentOf(entity), new Float64Array(entity.layout.stride)) ?? true,
+    );
+    // First, because a driver who has left the wheel may still ride on the vehicle.
+    const kept = new Set(placed.map(({ layout, id }) => predicts && this.shown[layout.index].get(id)));
+    for (const [index, byId] of this.shown.entries()) {
+      for (const [id, shown] of byId) {
+        if (kept.has(shown)) continue;
+        if (this.handBack(picture, shown, elapsedMs)) picture.move(shown.source.layout, id, shown.drawn);
+        else {
+          byId.delete(id);
+          this.drawings[index].unpin(id, picture);
+        }
+      }
+    }
+    for (const entity of placed) {
       const life = entity.life as Life;
       const base = this.sample(picture, life);
+      entity.picture = picture;
       const row = entity.numbers(progress, base, elapsedMs);
       if (!predicts) continue;
       const shown = this.takeOver(picture, entity, base, row, elapsedMs);
-      current.add(shown);
       shown.remote = picture.has(life) ? base : undefined;
       shown.show(row, elapsedMs);
       shown.held = entity.held(picture.history.newest as Frame);
       entity.layout.write(this.drawings[entity.layout.index].pin(entity.id), shown.drawn, 0, shown.held, 0);
+      picture.move(entity.layout, entity.id, shown.drawn);
     }
-    for (const [index, byId] of this.shown.entries()) {
-      for (const [id, shown] of byId) {
-        if (current.has(shown) || this.handBack(picture, shown, elapsedMs)) continue;
-        byId.delete(id);
-        this.drawings[index].unpin(id, picture);
-      }
-    }
+    for (const drawing of this.drawings) drawing.followParents(picture);
     this.last = picture;
   }
 

@@ -2,6 +2,7 @@ import { type Fields, getField, type Keys, setField } from "../../src/definition
 import { type TrackedType, toHeld } from "../../src/definition/tracked-type.js";
 import type { Frame, Life } from "../../src/history/history.js";
 import { lengthOf, Motion, type MotionLimits } from "../../src/history/motion.js";
+import type { Picture } from "../../src/history/picture.js";
 import { ErrorFade, keptAfter } from "../../src/prediction/error-fade.js";
 import { placesOf, poseBehind, readValues, rowOf, type Steppable, type Values } from "../../src/prediction/pose.js";
 import { rounderFor } from "../../src/wire/precision.js";
@@ -55,6 +56,8 @@ export class PredictedEntity implements Steppable {
   /** The predicted fields that come with stamps, as the server last sent them. */
   readonly exact: unknown[] = [];
   life: Life | undefined;
+  /** The last that it was drawn over. A rider is where this has its parent. */
+  picture: Picture | undefined;
   /** The time of the last frame in which it was predicted. */
   observedMs = 0;
   /** Whether the newest step was a jump, and so is not blended. */
@@ -142,7 +145,7 @@ export class PredictedEntity implements Steppable {
 
   /** The tracked numbers, `progress` of the way through the last tick. Those not predicted are `base`'s, or 0. */
   pose(progress: number, base?: Float64Array): Float64Array {
-    return poseBehind(this, [this.before, this.states[this.states.length - 1]], 1 - progress, base);
+    return poseBehind(this, [this.before, this.states[this.states.length - 1]], 1 - progress, base, this.picture);
   }
 
   /** The numbers to draw. Call it each render frame, whether or not they are used. */
@@ -170,8 +173,8 @@ export class PredictedEntity implements Steppable {
   }
 
   private moveBetween(before: Values, after: Values): Float64Array {
-    const from = rowOf(this, before);
-    return rowOf(this, after)
+    const from = rowOf(this, before, undefined, this.picture);
+    return rowOf(this, after, undefined, this.picture)
       .subarray(0, this.layout.dimensions)
       .map((to, k) => to - from[k]);
   }

@@ -6,7 +6,7 @@ import type { Frame, History } from "../../src/history/history.js";
 import { limitsOf, type MotionLimits } from "../../src/history/motion.js";
 import { Picture, viewAt } from "../../src/history/picture.js";
 import type { EffectLog } from "../../src/prediction/effects.js";
-import { readValues, trailTicks, type Values } from "../../src/prediction/pose.js";
+import { placeOwn, readValues, trailTicks, type Values } from "../../src/prediction/pose.js";
 import { type PredictedAction, type StepSetting, sourceOf, stepBody } from "../../src/prediction/step.js";
 import type { InputCodec, InputWords } from "../../src/wire/input-codec.js";
 import type { Stamp, StampExtras } from "../../src/wire/stamp.js";
@@ -42,6 +42,7 @@ interface Pending {
   readonly number: number;
   readonly words: InputWords;
   readonly view: View;
+  readonly screen: Picture;
   readonly behindTicks: number;
   readonly actions: readonly PredictedAction[];
 }
@@ -89,8 +90,8 @@ export class Predictor {
   }
 
   /** `send` is told whether the server needs to know what was on screen. Effects fire after it. */
-  step(words: InputWords, view: View, behindTicks: number, send: (isAimed: boolean) => void): void {
-    const pending = { number: this.sent + 1, words, view, behindTicks, actions: this.actions.splice(0) };
+  step(words: InputWords, view: View, screen: Picture, behindTicks: number, send: (isAimed: boolean) => void): void {
+    const pending = { number: this.sent + 1, words, view, screen, behindTicks, actions: this.actions.splice(0) };
     this.pending.push(pending);
     this.setting.effects.redo(Infinity, Infinity, () => {
       this.isAimed = false;
@@ -184,7 +185,7 @@ export class Predictor {
     });
   }
 
-  private simulate({ number, words, view, behindTicks, actions }: Pending): void {
+  private simulate({ number, words, view, screen, behindTicks, actions }: Pending): void {
     const { history, entities } = this;
     const { game, seed, context, effects, guard } = this.setting;
     const codec = game.codec as InputCodec<unknown>;
@@ -197,6 +198,7 @@ export class Predictor {
       actions,
       behindTicks,
       picture: () => (picture ??= new Picture(history, history.frame(view.frame) ? view : viewAt(history, 0))),
+      screen: () => screen,
       trailOf: (entity) => {
         this.isAimed = true;
         return [...(entity as PredictedEntity).earlier, ...(entity as PredictedEntity).states];
@@ -215,6 +217,7 @@ export class Predictor {
       return readValues(copy);
     };
     const input = codec.decode(words);
+    guard(() => placeOwn(entities, step.picture));
     for (const entity of entities) guard(() => stepBody(entity, input, step));
     for (const entity of entities) guard(() => entity.record(number, game.tickMs, peek));
   }

@@ -2,10 +2,11 @@ import type { NetcodeDefinition } from "../../src/definition/definition.js";
 import { shortSum } from "../../src/history/digest.js";
 import type { Frame } from "../../src/history/history.js";
 import { Picture } from "../../src/history/picture.js";
+import { poseLength } from "../../src/history/place.js";
 import { trailTicks } from "../../src/prediction/pose.js";
 import { ByteWriter } from "../../src/wire/bytes.js";
 import type { InputWords } from "../../src/wire/input-codec.js";
-import { type Aim, FRACTIONS, MAX_LEAD_MS, PacketWriter } from "../../src/wire/packet.js";
+import { type Aim, type DrawnParent, FRACTIONS, MAX_LEAD_MS, PacketWriter } from "../../src/wire/packet.js";
 import { quantiseTime, type Stamp, type Welcome } from "../../src/wire/stamp.js";
 import type { View } from "../../src/wire/view.js";
 import type { Channel } from "../connection/channel.js";
@@ -153,7 +154,7 @@ export class SyncSession {
     const view = this.withPresent(picture.view, (predictor.sent + 1) * game.tickMs + this.leadMs);
     const screen = shown?.picture.history === picture.history ? shown : { picture, moment: predictor.sent };
     const behindTicks = this.behindTicks(screen);
-    predictor.step(words, view, behindTicks, (isAimed) => {
+    predictor.step(words, view, screen.picture, behindTicks, (isAimed) => {
       packets.input(words, view, isAimed ? this.aimOf(screen, behindTicks) : undefined);
       this.unsentInputs++;
       if (!isAimed) return;
@@ -188,8 +189,14 @@ export class SyncSession {
     this.flush();
   }
 
-  private aimOf({ picture: { view } }: Screen, behindTicks: number): Aim {
-    return { view, digest: this.receiver.digests.ofView(view), behindTicks };
+  private aimOf({ picture: { view, moved } }: Screen, behindTicks: number): Aim {
+    const ridden = [...(moved?.values() ?? [])].filter(({ isRidden }) => isRidden);
+    const parents = ridden.map(
+      ({ layout, id, row }): DrawnParent => [layout.index, id, ...row.subarray(0, poseLength(layout))],
+    );
+    // A batch of inputs that each have these could outgrow a message.
+    if (parents.length > 0 && this.unsentInputs > 0) this.flush();
+    return { view, digest: this.receiver.digests.ofView(view), behindTicks, parents };
   }
 
   private behindTicks({ moment }: Screen): number {

@@ -16,7 +16,7 @@ import {
   schemaOf,
 } from "./messages.js";
 import type { EntityIn, FieldName, Picked, StepContext, TrackSpec } from "./track-spec.js";
-import { type LooseSpec, MAX_EXTRAPOLATE_MS, TrackedType } from "./tracked-type.js";
+import { type LooseSpec, linkParents, MAX_EXTRAPOLATE_MS, TrackedType } from "./tracked-type.js";
 
 /** What is known of one tracked type at compile time. */
 export interface TrackTypes {
@@ -285,6 +285,7 @@ export function defineNetcode<
     check(typeof makeLayout === "function", `entities.${name} must be made by track()`);
     return makeLayout(name, index, undefined as never);
   });
+  linkParents(layouts, up);
   const predictedActions = new Set(layouts.flatMap(({ spec }) => Object.keys(spec.predict?.actions ?? {})));
   for (const name of predictedActions) schemaOf(messages, "actions", name);
   // Ticks are counted in inputs, so a game that is steered by actions alone sends empty ones.
@@ -303,6 +304,7 @@ export function defineNetcode<
     layout.check(!predict || !!codec, "predict needs an input in defineNetcode");
     const fields: unknown[] = [numbers, held, periods, scales, rotation, life, predicted, extrapolateMs, !simulate];
     if (updateMs) fields.push(updateMs);
+    if (layout.riding) fields.push(layout.spec.parent);
     if (layout.stream) fields.push(layout.stepsPerUnit);
     if (layout.lifeIsNegated || layout.loops.some(Boolean)) fields.push(layout.lifeIsNegated, layout.loops);
     const { ownerOnly } = layout.spec;

@@ -10,6 +10,7 @@ export function checkTrackNames({ name, spec }: TrackedType): void {
     fields: 0,
     scale: 0,
     owner: 0,
+    parent: 0,
     life: 0,
     teleportDistance: 0,
     hitboxes: 0,

@@ -1,6 +1,7 @@
 import type { Vec3 } from "../geometry/vector.js";
 import type { Hitboxes } from "./hitboxes.js";
 import type { DataThen, MessageName, Received, Sent } from "./messages.js";
+import type { ParentSpec } from "./parent.js";
 import type { StreamSpec } from "./quantisation.js";
 
 type Primitive = string | number | boolean | null | undefined;
@@ -139,6 +140,8 @@ export interface TrackSpec<
     | { readonly not: Checked<Entity, Life, boolean> & FieldName<Entity, boolean> };
   /** A move of more than this between two frames is a cut. By default the server judges by size and speed. */
   teleportDistance?: number;
+  /** `ridesOn(type, field)`, for an entity that can stand on a lift, a ship or a car. */
+  parent?: NoInfer<ParentSpec<FieldName<Entity, string>>>;
   hitboxes?: Hitboxes<NoInfer<Drawn>, Hitbox>;
   /** Has the package carry the tracked fields, in far fewer bytes than Schema. The source may then be plain objects. */
   stream?: StreamSpec<NoInfer<Rotation | Field>>;

@@ -10,15 +10,17 @@ import {
 } from "./access.js";
 import { FIELD_KINDS, loopOf, periodOf } from "./field-kinds.js";
 import type { Hitboxes } from "./hitboxes.js";
+import type { ParentSpec } from "./parent.js";
 import { STEPS_PER_TURN, STEPS_PER_UNIT, type StreamSpec } from "./quantisation.js";
 import type { FieldKind, StepContext, TrackSpec } from "./track-spec.js";
 
 /** A `TrackSpec` with the game's types forgotten. */
 export type LooseSpec = Omit<
   TrackSpec<Fields, string, string, string, string, Fields, unknown, Fields>,
-  "predict" | "life" | "owner"
+  "predict" | "life" | "owner" | "parent"
 > & {
   stream?: StreamSpec;
+  parent?: ParentSpec;
   life?: string | { not: string };
   owner?: string | ((entity: object, id: string) => string | undefined);
   predict?: {
@@ -45,6 +47,13 @@ export class TrackedType implements Columns {
   readonly dimensions: number;
   readonly life: number;
   readonly lifeIsNegated: boolean;
+  /** Which held value is the id of a parent, or -1. */
+  readonly parent: number;
+  /** Whether `simulate` or a parent may put an entity anywhere, whatever its rows say. */
+  readonly isComputed: boolean;
+  /** Set by `linkParents`: what places this type's riders, and whether others ride on it. */
+  riding: object | undefined;
+  isParent = false;
   /** Numbers in a row. */
   readonly stride: number;
   /** The rotation starts at index `dimensions`. */
@@ -101,10 +110,14 @@ export class TrackedType implements Columns {
       for (const field of rotation.quaternion) add(field, "linear");
     }
     for (const [field, kind] of Object.entries(fields)) add(field, kind);
-    if (life && !names.has(life)) add(life, "hold");
+    const parent = spec.parent?.field;
+    for (const field of [life, parent]) if (field && !names.has(field)) add(field, "hold");
 
     this.stride = this.numbers.length;
     this.life = this.held.findIndex((keys) => keys.join(".") === life);
+    this.parent = this.held.findIndex((keys) => keys.join(".") === parent);
+    this.isComputed = !!(parent || spec.simulate);
+    this.check(!spec.parent || !!parent, "parent must be made by ridesOn(type, field)");
     this.scales = this.numbers.map((keys, k) =>
       typeof scale === "number" ? (k < this.dimensions ? scale : 1) : (scale[keys.join(".")] ?? 1),
     );
@@ -154,4 +167,9 @@ export class TrackedType implements Columns {
   check(holds: boolean, problem: string): void {
     if (!holds) throw new Error(`track("${this.name}"): ${problem}.`);
   }
+}
+
+/** Joins each type that rides to the types that it rides on. */
+export function linkParents(layouts: readonly TrackedType[], up: string): void {
+  for (const layout of layouts) layout.riding = layout.spec.parent?.link(layout as never, layouts as never, up);
 }

@@ -3,7 +3,7 @@
 import { mix } from "../base/hash.js";
 import type { View } from "../wire/view.js";
 import type { Frame, History, Life } from "./history.js";
-import type { Visible } from "./picture.js";
+import { Picture, ridingOf, type Visible } from "./picture.js";
 
 function fold(hash: number, word: number): number {
   const bits = Math.imul(hash ^ word, 0x9e3779b1);
@@ -95,7 +95,8 @@ export class Digests {
   }
 
   /** 32 bits that cover every frame from which a view's picture is sampled. */
-  ofView({ frame, fraction, overMs }: View): number {
+  ofView(view: View): number {
+    const { frame, fraction, overMs } = view;
     const first = overMs > 0 ? frame - 1 : frame;
     let hash = 0;
     for (let number = first; number <= frame + Math.ceil(fraction); number++) {
@@ -103,6 +104,9 @@ export class Digests {
       const digest = held && this.of(held);
       if (digest) hash = mix(mix(hash, digest.sum), number > first ? digest.begun : 0);
     }
-    return hash;
+    for (const { layout } of this.history.frame(frame) ? this.history.tables : []) {
+      hash ^= ridingOf(layout)?.digest(new Picture(this.history, view, this.visibleAt)) ?? 0;
+    }
+    return hash >>> 0;
   }
 }

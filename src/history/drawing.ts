@@ -33,7 +33,7 @@ export class Drawing {
   }
 
   draw(picture: Picture): void {
-    const { lives, targets, scratch } = this;
+    const { lives, targets } = this;
     const table = picture.history.tables[this.layout.index];
     if (picture.history !== this.history) {
       this.history = picture.history;
@@ -49,14 +49,16 @@ export class Drawing {
         lives[slot] = life;
         targets[slot] = life && this.objectFor(life.id);
       }
-      if (life === undefined) continue;
-      try {
-        picture.draw(life, targets[slot] as Fields, scratch);
-      } catch (error) {
-        // From `simulate`. The entity stays where its frame has it.
-        this.report(error);
-      }
+      if (life !== undefined) this.drawLife(picture, life, slot);
     }
+  }
+
+  /** Draws riders again, once the picture has been told where predicted parents are. */
+  followParents(picture: Picture): void {
+    if (!picture.moved || !this.layout.riding) return;
+    this.lives.forEach((life, slot) => {
+      if (life && !this.pinned.has(life.id)) this.drawLife(picture, life, slot);
+    });
   }
 
   pin(id: string): Fields {
@@ -77,6 +79,15 @@ export class Drawing {
 
   private shows(picture: Picture, life: Life): boolean {
     return picture.has(life) && (this.hidden.size === 0 || !this.hidden.has(life.id));
+  }
+
+  private drawLife(picture: Picture, life: Life, slot: number): void {
+    try {
+      picture.draw(life, this.targets[slot] as Fields, this.scratch);
+    } catch (error) {
+      // From `simulate`. The entity stays where its frame has it.
+      this.report(error);
+    }
   }
 
   private dropIfAbsent(id: string, picture: Picture): void {

@@ -1,4 +1,5 @@
 import type { Fields } from "../definition/access.js";
+import type { TrackedType } from "../definition/tracked-type.js";
 import type { View } from "../wire/view.js";
 import type { Frame, History, Life, Table } from "./history.js";
 import { blendRows, blendRowsBy, normaliseQuaternion } from "./sampling.js";
@@ -8,6 +9,45 @@ import type { Subset } from "./subset.js";
 export type Visible = readonly (Subset | undefined)[];
 
 const ROUNDING_MS = 1e-3;
+
+/** What `ridesOn` adds to a type. Rows are a rider's numbers, and an `id` is the value of its parent field. */
+export interface Riding {
+  /** Whether the picture has the parents of a life that it `holds`. */
+  has(picture: Picture, life: Life): boolean;
+  /** Takes what `sampleLocal` gave to the world. True if the life is getting on or off. */
+  carry(picture: Picture, life: Life, row: Float64Array): boolean;
+  /** The same for a row that is not the picture's, such as a predicted one. False if it lacks the parent. */
+  put(picture: Picture, id: unknown, row: Float64Array): boolean;
+  /** A hash of where those are who are getting on or off, which depends on frames before the view's. */
+  digest(picture: Picture): number;
+  /** Runs a step with the body in the world. */
+  step(body: object, isScaled: boolean, look: () => Picture, run: () => void): void;
+}
+
+export const ridingOf = (layout: TrackedType) => layout.riding as Riding | undefined;
+
+/** Sorts entities so that each comes after any that it rides on, and can be placed once those have been moved. */
+export function parentsFirst<Entity extends { layout: TrackedType; id: string }>(
+  entities: readonly Entity[],
+  parentOf: (entity: Entity) => unknown,
+): Entity[] {
+  const depthOf = (entity: Entity, limit = entities.length): number => {
+    const id = parentOf(entity);
+    if (!id || limit === 0) return 0;
+    const parent = entities.find((other) => other.id === id && other.layout.isParent && other !== entity);
+    return 1 + (parent ? depthOf(parent, limit - 1) : entity.layout.isParent ? 0 : entities.length);
+  };
+  return entities.some(parentOf) ? [...entities].sort((a, b) => depthOf(a) - depthOf(b)) : [...entities];
+}
+
+/** An entity that a viewer predicts, and so draws elsewhere than the picture has it. */
+export interface Moved {
+  readonly layout: TrackedType;
+  readonly id: string;
+  readonly row: Float64Array;
+  /** Set once a rider has been placed on it. */
+  isRidden?: boolean;
+}
 
 /** The view of a moment in history. A time outside history gives its nearest end. */
 export function viewAt(history: History, timeMs: number): View {
@@ -28,6 +68,10 @@ export class Picture {
   /** The frame that is blended towards, if any. */
   readonly to: Frame | undefined;
   readonly timeMs: number;
+  /** By the index of the type, a space, and the id. */
+  moved: Map<string, Moved> | undefined;
+  /** Where parents have been found to be. */
+  places: Map<Life, unknown> | undefined;
   private readonly before: Frame | undefined;
   private readonly visible: (Visible | undefined)[] | undefined;
   private maps: Record<string, Map<string, Fields>> | undefined;
@@ -73,14 +117,27 @@ export class Picture {
     return leadMs > 0 ? this.at({ ...this.view, aheadMs: this.view.aheadMs + leadMs }) : this;
   }
 
+  /** Says where the viewer draws an entity, so that its riders are there too. Its own place stays as recorded. */
+  move(layout: TrackedType, id: string, row: Float64Array): void {
+    if (!layout.isParent) return;
+    this.moved = new Map(this.moved).set(`${layout.index} ${id}`, { layout, id, row: row.slice() });
+    this.places = this.maps = undefined;
+  }
+
   has(life: Life): boolean {
+    const { riding } = life.table.layout;
+    return this.holds(life) && (riding === undefined || (riding as Riding).has(this, life));
+  }
+
+  /** As `has`, but also true of a rider whose parent is not there. */
+  holds(life: Life): boolean {
     const { frame } = this.view;
     return this.from !== undefined && life.born <= frame && life.last >= frame && this.sees(0, life);
   }
 
   /** True if a type's values may lie outside the span from `from` to `to`. */
   leavesFrames(table: Table): boolean {
-    return table.layout.spec.simulate !== undefined || this.extrapolates(table) || this.isOff(table);
+    return table.layout.isComputed || this.extrapolates(table) || this.isOff(table);
   }
 
   extrapolates({ layout }: Table): boolean {
@@ -99,17 +156,27 @@ export class Picture {
 
   /** Writes the blended numbers of a present life to the start of `out`. */
   sample(life: Life, out: Float64Array): void {
+    this.sampleLocal(life, out);
+    ridingOf(life.table.layout)?.carry(this, life, out);
+  }
+
+  /** The same, with a rider's position and rotation relative to its parent. */
+  sampleLocal(life: Life, out: Float64Array): void {
     const { layout } = life.table;
-    if (layout.spec.simulate) layout.readDrawn(this.draw(life, {}, out), out, 0, [], 0);
+    if (layout.spec.simulate) layout.readDrawn(this.drawLocal(life, {}, out), out, 0, [], 0);
     else this.blend(life, out);
   }
 
   /** Writes all tracked fields of a present life to a plain object. `scratch` has room for a row. */
   draw(life: Life, target: Fields, scratch: Float64Array): Fields {
     const { layout } = life.table;
-    this.blend(life, scratch);
-    layout.write(target, scratch, 0, (this.from as Frame).held[layout.index], life.slot * layout.held.length);
-    layout.spec.simulate?.(target, this.view.aheadMs / 1000);
+    if (layout.riding === undefined) return this.drawLocal(life, target, scratch);
+    const at = life.slot * layout.held.length;
+    const held = (this.from as Frame).held[layout.index].slice(at, at + layout.held.length);
+    if (layout.spec.simulate) layout.readDrawn(this.drawLocal(life, target, scratch), scratch, 0, held, 0);
+    else this.blend(life, scratch);
+    (layout.riding as Riding).carry(this, life, scratch);
+    layout.write(target, scratch, 0, held, 0);
     return target;
   }
 
@@ -134,6 +201,14 @@ export class Picture {
     const present = lives.filter((life): life is Life => life !== undefined && this.has(life));
     present.sort((a, b) => (a.id < b.id ? -1 : 1));
     return new Map(present.map((life) => [life.id, this.draw(life, {}, scratch)]));
+  }
+
+  private drawLocal(life: Life, target: Fields, scratch: Float64Array): Fields {
+    const { layout } = life.table;
+    this.blend(life, scratch);
+    layout.write(target, scratch, 0, (this.from as Frame).held[layout.index], life.slot * layout.held.length);
+    layout.spec.simulate?.(target, this.view.aheadMs / 1000);
+    return target;
   }
 
   private blend(life: Life, out: Float64Array): void {

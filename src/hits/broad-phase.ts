@@ -37,8 +37,8 @@ export class BroadPhase {
   private idleSieve: RayFilter | undefined;
   /** The longest move into one frame from the frame before. */
   private readonly longest = { frame: -1, move: 0.5 };
-  /** Where `simulate` has each entity in the picture that a ray last asked about. */
-  private simulated: { picture: Picture; rows: Float64Array } | undefined;
+  /** Where `simulate` or a parent has each entity in the picture that a ray last asked about. */
+  private simulated: { picture: Picture; moved: unknown; rows: Float64Array } | undefined;
 
   /** `up` is the index of the axis along which entities are least spread out. */
   constructor(
@@ -50,7 +50,7 @@ export class BroadPhase {
   alongRay(picture: Picture, ray: Ray, visitor: Visitor, figure?: Extent): void {
     if (picture.from === undefined) return;
     const { layout } = this.table;
-    const isSimulated = layout.spec.simulate !== undefined;
+    const isSimulated = layout.isComputed;
     const from = isSimulated ? this.simulatedRows(picture) : picture.from.rows[layout.index];
     const to = picture.to && !isSimulated ? picture.to.rows[layout.index] : from;
     const leavesFrames = picture.leavesFrames(this.table);
@@ -72,8 +72,8 @@ export class BroadPhase {
   /** Visits the slots whose position may be in a box: the three least coordinates, then the three greatest. */
   within(picture: Picture, box: ArrayLike<number>, visitor: Visitor): void {
     if (picture.from === undefined) return;
-    if (this.table.layout.spec.simulate) {
-      // Nothing bounds what `simulate` does.
+    if (this.table.layout.isComputed) {
+      // Nothing bounds what `simulate` or a parent does.
       for (let slot = 0; slot < this.table.lives.length; slot++) visitor.visit(slot);
       return;
     }
@@ -109,9 +109,9 @@ export class BroadPhase {
     return slack + (longest.move + 2 * slack) * amount;
   }
 
-  /** Nothing bounds what `simulate` does, so it runs for every entity, but once for all the rays in a picture. */
+  /** Nothing bounds what `simulate` or a parent does, so every entity is sampled, but once for all the rays in a picture. */
   private simulatedRows(picture: Picture): Float64Array {
-    if (this.simulated?.picture === picture) return this.simulated.rows;
+    if (this.simulated?.picture === picture && this.simulated.moved === picture.moved) return this.simulated.rows;
     const { lives, layout } = this.table;
     const { stride, dimensions } = layout;
     // A new array, because a filter may ask about another picture while the last one is being scanned.
@@ -122,7 +122,7 @@ export class BroadPhase {
       picture.sample(life, row);
       for (let i = 0; i < dimensions; i++) rows[life.slot * stride + i] = row[i];
     }
-    this.simulated = { picture, rows };
+    this.simulated = { picture, moved: picture.moved, rows };
     return rows;
   }
 

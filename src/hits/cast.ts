@@ -36,7 +36,7 @@ export class RaySearch extends Search {
 
   protected gather(): void {
     this.broad.radius = this.ray.radius + this.reach;
-    if (this.view.paths && this.rig.table.layout.spec.simulate) this.gatherAround(this.line);
+    if (this.view.paths && this.rig.table.layout.isComputed) this.gatherAround(this.line);
     else this.rig.alongRay(this.view.picture, this.broad, this);
   }
 
@@ -49,7 +49,7 @@ export class RaySearch extends Search {
       box[i] = Math.min(origin[i], end) - radius - reach;
       box[3 + i] = Math.max(origin[i], end) + radius + reach;
     }
-    if (paths && rig.table.layout.spec.simulate) paths.within(rig.table, picture, box, this);
+    if (paths && rig.table.layout.isComputed) paths.within(rig.table, picture, box, this);
     else rig.broadPhase.within(picture, box, this);
   }
 
@@ -62,6 +62,11 @@ export class RaySearch extends Search {
     const along = Math.max(0, Math.min(this.broad.length, x * ray.dx + y * ray.dy + z * ray.dz));
     const near = ray.radius + this.reach;
     return (x - along * ray.dx) ** 2 + (y - along * ray.dy) ** 2 + (z - along * ray.dz) ** 2 <= near * near;
+  }
+
+  protected override startsAtBody(): boolean {
+    const { ray, body } = this;
+    return Math.hypot(body.position[0] - ray.x, body.position[1] - ray.y, body.position[2] - ray.z) <= this.reach;
   }
 
   protected test(life: Life, pose: Pose): void {

@@ -8,15 +8,25 @@ import type { SpareLine } from "./read.js";
 import { Rig } from "./rig.js";
 import type { Walls } from "./types.js";
 
-/** Finds the entities of a type with `simulate` that may pass through a box between a picture's two frames. */
+/** Finds the entities of a type with `simulate` or a parent that may pass through a box between a picture's two frames. */
 export interface PathIndex {
   within(table: Table, picture: Picture, box: ArrayLike<number>, visitor: Visitor): void;
+}
+
+/** Knows who owned an entity before its present owner. */
+export interface FormerOwners {
+  /** Who had it at a time, if it has changed hands since. `owner` has it now. */
+  changeAfter(
+    life: Life,
+    timeMs: number,
+    owner: string | undefined,
+  ): { readonly owner: string | undefined } | undefined;
 }
 
 /** A picture, and who is looking at it. */
 export interface Viewpoint {
   readonly source: {
-    readonly hits: { readonly scene: Scene };
+    readonly hits: { readonly scene: Scene; readonly owners?: FormerOwners };
     ownerOf(life: Life): string | undefined;
     fate(life: Life): "current" | "cut" | "gone";
     refuse?(sessionId: string, reason: string): void;
@@ -25,6 +35,8 @@ export interface Viewpoint {
   readonly shooter: string | undefined;
   /** The action that is being handled, on the server. */
   readonly action?: object;
+  /** The time of the newest frame that the shooter is known to have had. Absent on a client. */
+  readonly firedMs?: number;
   /** Only a projectile has one. */
   readonly paths?: PathIndex;
 }

@@ -68,11 +68,24 @@ export abstract class Search implements Visitor {
     body.locate(picture, life);
     if (!this.isNear(life)) return;
     const { filter, includeShooter } = this.selection;
-    if (shooter !== undefined && !includeShooter && source.ownerOf(life) === shooter) return;
+    if (shooter !== undefined && !includeShooter && this.isShooters(life)) return;
     if (filter && !filter({ type: rig.name, id: life.id, entity: life.entity } as never)) return;
     const pose = rig.poseOf(picture, life, this.scratch);
     if (pose === undefined) return;
     body.turn(rig.table.layout, source.hits.scene.up);
     this.test(life, pose);
+  }
+
+  /** Whether the query starts within reach of `body`. */
+  protected startsAtBody(): boolean {
+    return false;
+  }
+
+  /** By who owned it when they fired. A shot from what has become theirs since shows that they had heard of that. */
+  private isShooters(life: Life): boolean {
+    const { source, shooter, firedMs } = this.view;
+    const owner = source.ownerOf(life);
+    const former = firedMs === undefined ? undefined : source.hits.owners?.changeAfter(life, firedMs, owner);
+    return former ? former.owner === shooter || (owner === shooter && this.startsAtBody()) : owner === shooter;
   }
 }

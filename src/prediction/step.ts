@@ -2,7 +2,7 @@ import { hashText, mix, seededRandom } from "../base/hash.js";
 import { fieldRounder, getField } from "../definition/access.js";
 import type { StepContext } from "../definition/track-spec.js";
 import type { TrackedType } from "../definition/tracked-type.js";
-import type { Picture } from "../history/picture.js";
+import { type Picture, ridingOf } from "../history/picture.js";
 import { orZero, type Rounder, rounderFor } from "../wire/precision.js";
 import type { FieldEncoding } from "../wire/stamp.js";
 import { poseBehind, type Steppable, type Values } from "./pose.js";
@@ -43,6 +43,8 @@ export interface StepSetting {
   /** How far the player's screen was behind the state that this step starts from. */
   readonly behindTicks: number;
   picture(): Picture;
+  /** What was on the player's screen, where the input says. */
+  screen?(): Picture;
   /** An entity's last states, up to the one that this step starts from. */
   trailOf(entity: Steppable): readonly Values[];
   effect(type: string, id: string, name: string, data: unknown): void;
@@ -53,10 +55,15 @@ export function stepBody(entity: Steppable, input: unknown, setting: StepSetting
   const { body, layout } = entity;
   const { predict } = layout.spec;
   const context = stepContext(setting, entity);
-  roundBody(entity);
-  try {
+  const riding = ridingOf(layout);
+  const run = () => {
     for (const [name, payload] of setting.actions) predict?.actions?.[name]?.(body, payload, context);
     predict?.step?.(body, input, context);
+  };
+  roundBody(entity);
+  try {
+    if (riding) riding.step(body, entity.deliveries[0] !== "body", setting.picture, run);
+    else run();
   } finally {
     roundBody(entity);
   }
@@ -98,7 +105,8 @@ function stepContext(setting: StepSetting, entity: Steppable): StepContext {
     id,
     drawnPosition: () => {
       const base = layout.numbers.map((keys, k) => (getField(body, keys) as number) * layout.scales[k]);
-      const [x, y, z] = poseBehind(entity, setting.trailOf(entity), setting.behindTicks, base);
+      const screen = layout.riding && (setting.screen ?? setting.picture)();
+      const [x, y, z] = poseBehind(entity, setting.trailOf(entity), setting.behindTicks, base, screen);
       return [x, y, layout.dimensions > 2 ? z : 0];
     },
     random: () => (random ??= seededRandom(hashText(sourceOf(type, id), setting.seed)))(),

@@ -1,6 +1,8 @@
+import { getField } from "../definition/access.js";
 import { hitboxReach } from "../definition/hitboxes.js";
 import { decodedRows, type Frame, type History, type Life, type Table } from "../history/history.js";
 import { FAR_SIZES, limitsOf, MOVES, Motion, type MotionLimits, TURNS } from "../history/motion.js";
+import { parentIn } from "../history/riding.js";
 
 function distanceSquared(a: Float64Array, i: number, b: Float64Array, j: number, dimensions: number): number {
   const x = a[i] - b[j];
@@ -77,6 +79,8 @@ export class JumpDetector {
     const { index, stride, dimensions } = this.table.layout;
     const { distance, size } = this.limits;
     const newest = this.history.newest as Frame;
+    const { parent, held } = this.table.layout;
+    if (parent >= 0 && `${getField(life.entity, held[parent]) || ""}` !== parentIn(life, newest)) return false;
     const at = life.slot * stride;
     const moved = Math.sqrt(distanceSquared(decodedRows(newest, index), at, row, 0, dimensions));
     if (distance !== undefined) return moved > distance;
@@ -108,6 +112,8 @@ export class JumpDetector {
       const moved = distanceSquared(from, at, to, at, dimensions);
       if (!(moved > (sawMovement ? floor : 0))) continue;
       const life = this.table.lives[at / stride] as Life;
+      // Getting on or off changes the space that its numbers are in.
+      if (parentIn(life, before) !== parentIn(life, frame)) continue;
       if (moved > floor && !(moved <= ratio * distanceSquared(older, at, from, at, dimensions))) this.sudden.push(life);
       // A first move may only be a game putting a new entity in its place.
       else if (life.born < before.number && !cuts.has(life)) sawMovement = true;
@@ -162,6 +168,10 @@ export class JumpDetector {
   private add(motion: Motion, life: Life, from: Frame, to: Frame, steppedMs: number): boolean {
     const { index, stride, dimensions } = this.table.layout;
     const at = life.slot * stride;
+    if (parentIn(life, from) !== parentIn(life, to)) {
+      this.move.fill(0);
+      return false;
+    }
     for (let k = 0; k < dimensions; k++)
       this.move[k] = decodedRows(to, index)[at + k] - decodedRows(from, index)[at + k];
     return motion.add(this.move, Math.max(to.timeMs - from.timeMs, steppedMs));

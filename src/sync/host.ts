@@ -24,6 +24,7 @@ import { InputRunner, type ServerEffect } from "./input/input-runner.js";
 import { AreaOfInterest } from "./interest/interest.js";
 import { type Mismatch, MismatchLog } from "./proof/mismatches.js";
 import { Publisher } from "./publisher.js";
+import { Riders } from "./riders.js";
 import { type ActionHandler, Session, type SessionRoom } from "./session.js";
 import type { Settings } from "./settings.js";
 import { SchemaState } from "./state/schema-state.js";
@@ -74,6 +75,7 @@ export class StateSyncHost implements SyncHost, SessionRoom {
   readonly stepper: EntityStepper;
   readonly inputs: InputRunner;
   readonly past: Rewinder;
+  readonly riders: Riders;
   readonly digests: Digests;
   readonly mismatches: MismatchLog;
   readonly publisher: Publisher;
@@ -123,6 +125,7 @@ export class StateSyncHost implements SyncHost, SessionRoom {
       },
       hiddenFrom: (viewer, frame) => this.interest?.hiddenFrom(viewer, frame),
     });
+    this.riders = new Riders(this.recorder.history, this.state, (owner) => this.stepper.ownedBy(owner));
     this.digests = new Digests(this.recorder.history);
     this.mismatches = new MismatchLog(port.room, this.state, this.events);
     this.publisher = new Publisher(this);

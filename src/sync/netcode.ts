@@ -183,6 +183,16 @@ export class Netcode<Game extends NetcodeDefinition = NetcodeDefinition, Client 
     this[INTERNALS].parts.host.recorder.markCut(entity);
   }
 
+  /** Puts an entity on a parent, or with none takes it off, and leaves it where it is in the world. */
+  ride(entity: object, parent?: object): void {
+    this[INTERNALS].parts.host.riders.ride(entity, parent);
+  }
+
+  /** A copy of an entity's tracked fields, with a rider's pose in the world. Undefined if it is dead, or has no place. */
+  inWorld<Entity extends object>(entity: Entity): Partial<Entity> | undefined {
+    return this[INTERNALS].parts.host.riders.inWorld(entity) as Partial<Entity> | undefined;
+  }
+
   /** The world at any recorded time, as `viewer` was allowed to see it. Queries skip the viewer's own entities. */
   seenAt(timeMs: number, viewer?: Viewer): Seen<Game> {
     if (!Number.isFinite(timeMs)) throw new Error(`seenAt(${timeMs}): give a time such as this.netcode.nowMs - 200.`);

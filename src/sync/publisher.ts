@@ -24,6 +24,7 @@ import type { RoomClock } from "./ticks/room-clock.js";
 export interface Published extends EventRoom {
   readonly timeline: RoomClock;
   readonly stepper: EntityStepper;
+  readonly riders: { dropStranded(): void };
   readonly streams: Streams | undefined;
   readonly sessions: ReadonlyMap<string, Session>;
 }
@@ -119,8 +120,9 @@ export class Publisher {
   }
 
   private record(): Recorded {
-    const { port, timeline, recorder, stepper } = this.room;
+    const { port, timeline, recorder, stepper, riders } = this.room;
     const { history } = recorder;
+    port.guard(() => riders.dropStranded());
     const clockMs = port.nowMs();
     const frame = recorder.record(timeline.dateFrame(clockMs, sinceGameStepMs(port.room)));
     timeline.noteMovement(recorder.sawMovement);

@@ -8,7 +8,7 @@ import type { Peer } from "../server/room-adapter.js";
 import type { Rewind } from "../weapons/rewind.js";
 import type { ByteReader } from "../wire/bytes.js";
 import type { InputWords } from "../wire/input-codec.js";
-import { FUTURE, PacketReader } from "../wire/packet.js";
+import { type DrawnParent, FUTURE, PacketReader } from "../wire/packet.js";
 import type { Adjustment } from "../wire/shot-report.js";
 import type { ActionRefusal, Tier, Welcome } from "../wire/stamp.js";
 import { ActionGate, type ActionOptions, type ActionTime } from "./input/action-gate.js";
@@ -18,6 +18,7 @@ import { InputQueue, type QueueSink } from "./input/input-queue.js";
 import type { InputRunner, Turn } from "./input/input-runner.js";
 import { OwnerFields } from "./input/owner-fields.js";
 import { StepClock } from "./input/step-clock.js";
+import { moveParents } from "./proof/drawn-parents.js";
 import { Handovers } from "./proof/handovers.js";
 import { type CheckingRoom, PictureCheck } from "./proof/picture-check.js";
 import { type PublishedFrame, Stamper } from "./stamper.js";
@@ -47,6 +48,7 @@ interface Aimed {
   claim: Claim;
   digest: number;
   behindTicks: number;
+  parents?: DrawnParent[];
 }
 
 interface Input {
@@ -155,7 +157,8 @@ export class Session implements QueueSink<Input, Action> {
     // Before the first stamp, every view is of the future.
     const records = this.packets.read(reader, Math.max(first, 0), last);
     this.gate.hear(clockMs);
-    for (const record of records) {
+    for (const [index, record] of records.entries()) {
+      if (record.kind === "parents") continue;
       if (record.kind === "pong") {
         views.pong(record.nonce);
         stamper.pong(record.nonce, clockMs);
@@ -174,18 +177,20 @@ export class Session implements QueueSink<Input, Action> {
         this.check.compare(record.listing);
         continue;
       }
+      const before = records[index - 1];
+      const parents = before?.kind === "parents" ? before.parents : undefined;
       const kind = record.kind !== "action" ? "fresh" : record.isEarlier ? "earlier" : "action";
       const claim = views.claim(record.view, kind, clockMs);
       if (record.kind === "action") {
         const { name, payload, sinceMs, digest, behindTicks } = record;
         const time = this.gate.date(sinceMs, clockMs, claim === FUTURE ? 0 : claim.ageMs);
-        this.queue.pushAction({ name, payload, claim, time, digest, behindTicks });
+        this.queue.pushAction({ name, payload, claim, time, digest, behindTicks, parents });
         continue;
       }
       if (claim === FUTURE) this.refuse("future-view");
       if (record.kind === "input") {
         const aimed = record.aim && views.claim(record.aim.view, "earlier", clockMs);
-        const aim = record.aim && aimed && aimed !== FUTURE ? { ...record.aim, claim: aimed } : undefined;
+        const aim = record.aim && aimed && aimed !== FUTURE ? { ...record.aim, claim: aimed, parents } : undefined;
         this.queue.pushInput({ words: record.words, claim: claim === FUTURE ? NO_CLAIM : claim, aim }, clockMs);
       }
     }
@@ -239,7 +244,7 @@ export class Session implements QueueSink<Input, Action> {
     this.refuse("skipped-input");
   }
 
-  run({ name, payload, time, claim, digest }: Action): void {
+  run({ name, payload, time, claim, ...aim }: Action): void {
     const number = ++this.actions;
     const refuse = (reason: ActionRefusal) => {
       this.refuse(reason);
@@ -255,7 +260,7 @@ export class Session implements QueueSink<Input, Action> {
       const admitted = this.gate.admit(name, payload, time, handler ?? { schema: messages.actions?.[name] });
       if (typeof admitted === "string") return refuse(admitted);
       if (isPredicted) this.dueActions = [...this.dueActions, [name, admitted.payload]];
-      return handler?.run(this.client, admitted.payload, this.rewind(claim, digest, name, { name, number }));
+      return handler?.run(this.client, admitted.payload, this.rewind(claim, aim, name, { name, number }));
     });
   }
 
@@ -278,17 +283,26 @@ export class Session implements QueueSink<Input, Action> {
       actions,
       behindTicks: aim?.behindTicks ?? 0,
       picture,
-      rewind: (name, number) => this.rewind(aim?.claim ?? claim, aim?.digest, effectSeeds(name), { name, number }),
+      screen: aim && (() => this.withParents(past.grant(aim.claim, this.id, true).picture, aim)),
+      rewind: (name, number) => this.rewind(aim?.claim ?? claim, aim, effectSeeds(name), { name, number }),
       tell,
     });
   }
 
-  /** The world as this player saw it. With no `digest`, the client did not know that its input would need one. */
-  private rewind(claim: Claim, digest: number | undefined, seeds: string, action: Rewind["action"]): Rewind {
+  /** The world as this player saw it. With no `aim`, the client did not know that its input would need one. */
+  private rewind(claim: Claim, aim: Omit<Aimed, "claim"> | undefined, seeds: string, action: Rewind["action"]): Rewind {
     const granted = this.room.past.grant(claim, this.id, this.views.compensates(claim));
     if (granted.adjusted === "latency") this.refuse("stale-view");
-    const adjusted = granted.adjusted ?? (digest === undefined ? "unpredicted" : this.doubtOf(granted.picture, digest));
-    return Object.assign(granted, { adjusted, seed: this.seeds.forAction(seeds), action });
+    const { picture } = granted;
+    const doubt = moveParents(this.room.past, picture, this.id, aim?.parents) ? undefined : "handover";
+    const adjusted = granted.adjusted ?? (aim ? (this.doubtOf(picture, aim.digest) ?? doubt) : "unpredicted");
+    const firedMs = (picture.to ?? picture.from)?.timeMs;
+    return Object.assign(granted, { adjusted, firedMs, seed: this.seeds.forAction(seeds), action });
+  }
+
+  private withParents(picture: Picture, { parents }: Aimed): Picture {
+    moveParents(this.room.past, picture, this.id, parents);
+    return picture;
   }
 
   /** Why a granted picture may not be what was drawn. That changes only a verdict's label, so a lie gains nothing. */

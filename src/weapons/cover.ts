@@ -20,11 +20,11 @@ export function isCovered(
 ): boolean {
   const { scene } = source.hits;
   const { life } = contact;
-  const live = livePosition(life);
-  if (!scene.hasWalls || !live) return false;
+  if (!scene.hasWalls) return false;
   // With no viewer, because a victim who got behind cover may be hidden from the shooter for that very reason.
   const now = { source, shooter, picture: source.pictureAt(source.nowMs) };
-  if (!now.picture.has(life)) return false;
+  const live = livePosition(life, now.picture);
+  if (!live || !now.picture.has(life)) return false;
   const body = new Body();
   body.locate(picture, life);
   const onBody = offset(contact.point, body.position, -1);

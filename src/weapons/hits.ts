@@ -4,6 +4,7 @@ import type { Frame } from "../history/history.js";
 import { Scene } from "../hits/scene.js";
 import type { HitType, Walls } from "../hits/types.js";
 import { Animation, type PlaceHitbox } from "./animation.js";
+import { OwnerLog } from "./owners.js";
 import type { Rewind, RewindSource, WeaponContext } from "./rewind.js";
 import type { Verdict, VerdictRecord } from "./verdict.js";
 
@@ -41,6 +42,7 @@ export interface HitsRoom {
 /** `Hits`, with the side that faces the room and its verdicts. */
 export class RoomHits implements Hits, WeaponContext {
   readonly scene: Scene;
+  readonly owners = new OwnerLog();
   private readonly animations = new Map<string, Animation>();
   private readonly events: Emitter<{ verdict: [VerdictRecord]; frame: [] }>;
   /** The clients that have owned an entity. With none now, they are dead rather than spectators. */
@@ -79,6 +81,7 @@ export class RoomHits implements Hits, WeaponContext {
   recorded(frame: Frame): void {
     const { source, room } = this;
     room.guard(this.noteOwners);
+    this.owners.note(source, frame);
     for (const animation of this.animations.values()) room.guard(() => animation.record(source.history, frame));
     this.events.emit("frame");
   }

@@ -87,8 +87,8 @@ class InFlight {
       return launch?.name === launchedBy && launch.number === number && other.index === index;
     });
     if (!projectile || projectile.done) {
-      // An honest client may claim a launch that the server turned down, or that a stall made too late.
-      const isPast = typeof number === "number" && number >= 0 && number < (action?.number ?? 0);
+      // An honest client may claim a launch that the server turned down or its `step` did not raise, or that a stall made too late.
+      const isPast = typeof number === "number" && number < Math.max(0, action?.number ?? 0);
       const mayBeHonest = projectile ? projectile.refused !== undefined : isPast;
       return judge.announce(mayBeHonest ? judge.miss("bad-claim", undefined) : judge.refuse("bad-claim", undefined));
     }

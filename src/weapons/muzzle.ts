@@ -1,5 +1,8 @@
 import { dot, offset, type Vec3 } from "../geometry/vector.js";
 import type { Frame, Life } from "../history/history.js";
+import { type Picture, ridingOf } from "../history/picture.js";
+import { positionIn } from "../history/place.js";
+import { parentIn } from "../history/riding.js";
 import { lineBetween } from "../hits/line.js";
 import type { Scene, Viewpoint } from "../hits/scene.js";
 import { LineOfFire } from "./line-of-fire.js";
@@ -48,8 +51,8 @@ export function checkMuzzle(
     const fate = source.fate(life);
     // A life that only a guess has ended goes on while the shooter's picture has it. Then the next one stands for it.
     if (fate === "current" && life.last !== history.newest?.number && !picture.has(life)) continue;
-    const live = fate === "current" ? livePosition(life) : undefined;
-    const position = live ?? recordedPosition(life, history.frame(life.last));
+    const live = fate === "current" ? livePosition(life, picture) : undefined;
+    const position = live ?? recordedPosition(life, history.frame(life.last), picture);
     if (!position) continue;
     const distance = lineBetween(position, origin).range;
     const reach = reachOf(hits.scene, life);
@@ -60,7 +63,7 @@ export function checkMuzzle(
       return walls ? walls.from(from, origin) : origin;
     };
     // A shooter who has just teleported has no new life until the next frame.
-    const landed = fate === "cut" && life.last === history.newest?.number ? livePosition(life) : undefined;
+    const landed = fate === "cut" && life.last === history.newest?.number ? livePosition(life, picture) : undefined;
     const afterLanding = landed && distance > allowed ? fireFrom(landed) : undefined;
     if (afterLanding) return afterLanding;
     if (live) {
@@ -110,7 +113,7 @@ function allowanceFor(reach: number): number {
 
 /** Tries where the shooter may have been drawn: a moment ago, on the way from there, or a little further on. */
 function fireFromTrail(
-  { source, askedMs }: Rewind,
+  { source, askedMs, picture }: Rewind,
   life: Life,
   live: Vec3,
   origin: Vec3,
@@ -120,7 +123,7 @@ function fireFromTrail(
   const { predict } = life.table.layout.spec;
   const behindMs = predict ? DRAWN_BEHIND_MS : Math.max(askedMs, POSE_AHEAD_MS);
   const frame = frameOf(source, life, source.nowMs - behindMs);
-  const past = recordedPosition(life, frame);
+  const past = recordedPosition(life, frame, picture);
   if (!frame || !past) return undefined;
   const { direction, range } = lineBetween(live, past);
   if (range === 0) return undefined;
@@ -138,18 +141,26 @@ function frameOf({ history }: RewindSource, life: Life, timeMs: number): Frame |
   return history.frame(Math.min(life.last, Math.max(life.born, history.frameAt(timeMs)?.number ?? 0)));
 }
 
-/** Undefined if the entity has no position now, or its `life` field is false. */
-export function livePosition({ table: { layout }, entity, read }: Life): Vec3 | undefined {
+/**
+ * Undefined if the entity has no position now, or its `life` field is false. A rider is on its parent as the picture
+ * has that, since that is where its owner drew it.
+ */
+export function livePosition({ table: { layout }, entity, read }: Life, picture: Picture): Vec3 | undefined {
   if (scratch.length < layout.stride) scratch = new Float64Array(layout.stride);
-  return read(entity, scratch, 0, [], 0)
-    ? [scratch[0], scratch[1], layout.dimensions === 3 ? scratch[2] : 0]
-    : undefined;
+  const held: unknown[] = [];
+  if (!read(entity, scratch, 0, held, 0)) return undefined;
+  if (layout.riding === undefined) return positionIn(layout, scratch);
+  const row = scratch.slice();
+  ridingOf(layout)?.put(picture, held[layout.parent], row);
+  return positionIn(layout, row);
 }
 
 let scratch = /* @__PURE__ */ new Float64Array(16);
 
-function recordedPosition({ table: { layout }, slot }: Life, frame: Frame | undefined): Vec3 | undefined {
-  const rows = frame?.rows[layout.index];
-  const at = slot * layout.stride;
-  return rows && [rows[at], rows[at + 1], layout.dimensions === 3 ? rows[at + 2] : 0];
+function recordedPosition(life: Life, frame: Frame | undefined, picture: Picture): Vec3 | undefined {
+  if (!frame) return undefined;
+  const { layout } = life.table;
+  const row = frame.rows[layout.index].slice(life.slot * layout.stride, (life.slot + 1) * layout.stride);
+  ridingOf(layout)?.put(picture, parentIn(life, frame), row);
+  return positionIn(layout, row);
 }

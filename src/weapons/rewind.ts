@@ -1,7 +1,7 @@
 import type { NetcodeDefinition } from "../definition/definition.js";
 import type { History, Life } from "../history/history.js";
 import type { Picture } from "../history/picture.js";
-import type { Scene } from "../hits/scene.js";
+import type { FormerOwners, Scene } from "../hits/scene.js";
 import type { Adjustment } from "../wire/shot-report.js";
 import type { Verdict } from "./verdict.js";
 
@@ -11,6 +11,7 @@ export type Fate = "current" | "cut" | "gone";
 /** What all of a room's weapons share. */
 export interface WeaponContext {
   readonly scene: Scene;
+  readonly owners: FormerOwners;
   isClient(shooter: string): boolean;
   hasHadBody(shooter: string): boolean;
   givesBodies(): boolean;
@@ -47,6 +48,8 @@ export interface Rewind {
   readonly grantedMs: number;
   /** Undefined if the picture is exactly the one asked for. */
   readonly adjusted: Adjustment | undefined;
+  /** The time of the newest frame that the shooter is known to have had. Absent if they act in the present. */
+  readonly firedMs?: number;
   /** For a spread. `net.send` gives the client the same one. The first call uses it up. */
   seed(): number;
   /** Absent for `seenAt`. `number` counts the client's actions from 1. */

@@ -32,6 +32,7 @@ export class ShotJudge {
   picture: Picture;
   /** Set by a projectile, whose pictures all lie between two frames. */
   paths: PathIndex | undefined;
+  readonly firedMs: number | undefined;
   readonly grantedMs: number;
   readonly adjusted: Judged["adjusted"];
 
@@ -48,6 +49,7 @@ export class ShotJudge {
     const capped = grantedMs > maxRewindMs;
     this.source = source;
     this.shooter = shooter;
+    this.firedMs = rewind.firedMs;
     this.picture = capped ? source.pictureAt(picture.timeMs + grantedMs - maxRewindMs, shooter) : picture;
     this.grantedMs = capped ? maxRewindMs : grantedMs;
     this.adjusted = capped ? "weapon" : adjusted;

@@ -21,7 +21,7 @@ interface Paths {
 }
 
 /**
- * A box round the way that `simulate` takes each entity from one frame to the next. It is found once, from a sample
+ * A box round the way that `simulate` or a parent takes each entity from one frame to the next. It is found once, from a sample
  * for each tick, and serves every projectile on any timeline. Hits are still tested against `simulate` itself.
  */
 export class SimulatedPaths implements PathIndex {
@@ -34,6 +34,11 @@ export class SimulatedPaths implements PathIndex {
 
   within(table: Table, { from, leadMs }: Picture, box: ArrayLike<number>, visitor: Visitor): void {
     if (!from) return;
+    if (table.layout.riding && leadMs > 0) {
+      // A rider is then of one moment and its parent of another, which no shared path covers.
+      for (let slot = 0; slot < table.lives.length; slot++) visitor.visit(slot);
+      return;
+    }
     const { bounds, tree } = this.pathsIn(table, from, Math.ceil(leadMs / LEAD_STEP_MS) * LEAD_STEP_MS);
     tree.within(box, {
       visit(slot) {
@@ -74,7 +79,7 @@ export class SimulatedPaths implements PathIndex {
     const stretches = spanMs > 0 ? Math.max(FEWEST_STRETCHES, Math.round(spanMs / this.tickMs)) : 0;
     const pictures = Array.from({ length: stretches + 1 }, (_, i) => {
       const aheadMs = fromMs + (i && (spanMs * i) / stretches);
-      return new Picture(this.history, { frame: frame.number, fraction: 0, overMs: 0, aheadMs });
+      return new Picture(this.history, { frame: frame.number, fraction: i && i / stretches, overMs: 0, aheadMs });
     });
     const bounds = new Float64Array(6 * lives.length).fill(Number.NaN);
     const row = new Float64Array(layout.stride);

@@ -42,6 +42,14 @@ export const PLAYS_KILL_CAMS = 19;
 /** Comes before an input. */
 const AIM = 23;
 const EARLIER_ACTION = 27;
+/** Comes before an action, or an aim. */
+const PARENTS = 31;
+
+/** As JSON. It fits in a message beside the largest action. */
+const MAX_PARENTS_BYTES = 1500;
+
+/** Where a client drew something that it predicts and that others ride on: the first numbers of its row. */
+export type DrawnParent = [...EntityKey, ...numbers: number[]];
 
 /** A tap waits for at most three inputs, so what was on screen at it is no older than the view of the fourth last. */
 const RECENT_VIEWS = 4;
@@ -52,6 +60,7 @@ export interface Aim<Shown = View> {
   readonly digest: number;
   /** How far predicted entities were drawn behind the state that the input starts from, in whole `FRACTIONS`. */
   readonly behindTicks: number;
+  readonly parents?: DrawnParent[];
 }
 
 /** Views count frames from the first that the client was sent. */
@@ -90,6 +99,7 @@ export class PacketWriter {
     if (!codec) return;
     const changes = codec.changes(words, this.words ?? codec.initial);
     this.words = words;
+    this.parents(aim);
     if (aim) this.writer.byte(AIM);
     this.writer.varint(changes * KINDS + INPUT);
     this.view(view);
@@ -102,6 +112,7 @@ export class PacketWriter {
    * answers an input's effect, and so has that input's aim.
    */
   action(bytes: Uint8Array, sinceMs: number, aim: Aim | undefined, isEarlier = false): void {
+    this.parents(aim);
     this.writer.byte(aim ? (isEarlier ? EARLIER_ACTION : ACTION) : ACTION_WITHOUT_VIEW);
     if (aim) this.aim(aim, isEarlier);
     this.writer.varint(sinceMs);
@@ -127,6 +138,13 @@ export class PacketWriter {
   listing(listing: Listing): void {
     this.writer.byte(LISTING);
     this.writer.json(listing);
+  }
+
+  private parents(aim: Aim | undefined): void {
+    const bytes = aim?.parents?.length && new TextEncoder().encode(JSON.stringify(aim.parents));
+    if (!bytes || bytes.length > MAX_PARENTS_BYTES) return;
+    this.writer.byte(PARENTS);
+    this.writer.block(bytes);
   }
 
   private aim({ view, digest, behindTicks }: Aim, isEarlier: boolean): void {
@@ -160,6 +178,7 @@ export type PacketRecord =
       behindTicks: number;
       isEarlier: boolean;
     }
+  | { kind: "parents"; parents: DrawnParent[] }
   | { kind: "mismatch" }
   | { kind: "kill-cams" }
   | { kind: "listing"; listing: Listing }
@@ -185,6 +204,17 @@ function readListing(reader: ByteReader, types: number): Listing {
     Number.isInteger(type) && type >= 0 && type < types && typeof id === "string" && Number.isInteger(hash);
   if (!groups.every(Number.isInteger) || !entities.every(isEntity)) throw new TypeError("A listing is malformed.");
   return [groups, entities];
+}
+
+function readParents(reader: ByteReader): DrawnParent[] {
+  const bytes = reader.block();
+  if (bytes.length > MAX_PARENTS_BYTES) throw new RangeError("A list of parents is too large.");
+  const parents = JSON.parse(decoder.decode(bytes)) as DrawnParent[];
+  const isParent = ([type, id, ...numbers]: DrawnParent) =>
+    Number.isInteger(type) && typeof id === "string" && numbers.every(Number.isFinite);
+  if (!parents.every((parent) => Array.isArray(parent) && isParent(parent)))
+    throw new TypeError("A parent is malformed.");
+  return parents;
 }
 
 /** Below 1, and rising with `overMs`, so that one number puts extrapolated views in order too. */
@@ -229,6 +259,7 @@ export class PacketReader {
     if (hasAim) throw new RangeError("An aim has no input.");
     if (header === PONG) return { kind: "pong", nonce: reader.uint16() };
     if (header === VIEW) return { kind: "report", view: this.view(reader, first, last) };
+    if (header === PARENTS) return { kind: "parents", parents: readParents(reader) };
     if (header === MISMATCH) return { kind: "mismatch" };
     if (header === PLAYS_KILL_CAMS) return { kind: "kill-cams" };
     if (header === LISTING) return { kind: "listing", listing: readListing(reader, this.game.layouts.length) };

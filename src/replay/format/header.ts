@@ -1,6 +1,7 @@
 import { plainRowWriter } from "../../definition/access.js";
 import type { FieldKind } from "../../definition/track-spec.js";
 import { MAX_EXTRAPOLATE_MS, TrackedType } from "../../definition/tracked-type.js";
+import { ridesOn } from "../../history/riding.js";
 import { expect } from "./error.js";
 
 /** A tracked type, as a file describes it. */
@@ -14,6 +15,8 @@ export interface StoredType {
   readonly extrapolateMs: number;
   /** For a streamed type: for each number, the steps in one unit of its field. */
   readonly stepsPerUnit?: readonly number[];
+  /** For a type that rides: the types that it rides on, and the held field that has the id. */
+  readonly parent?: { readonly types: readonly string[]; readonly field: string };
 }
 
 interface CommonHeader {
@@ -61,6 +64,7 @@ export function describeType(layout: TrackedType): StoredType {
     held: layout.held.map((keys) => keys.join(".")),
     extrapolateMs: spec.extrapolateMs ?? 0,
     stepsPerUnit: layout.stream && layout.stepsPerUnit,
+    parent: spec.parent && { types: spec.parent.types, field: spec.parent.field },
   };
 }
 
@@ -83,6 +87,13 @@ export function checkHeader(value: unknown): ReplayHeader {
   expect(kind === "state" && ["x", "y", "z"].includes(up) && isWithin(maxRewindMs, 0, 60_000));
   expect(types.length <= MAX_TYPES && areDistinct(types.map(({ name }) => name)));
   types.forEach(checkType);
+  for (const { parent, held, dimensions } of types) {
+    const isRidden = (name: string) => types.some((type) => type.name === name && type.dimensions === dimensions);
+    expect(
+      parent === undefined ||
+        (held.includes(parent.field) && parent.types.length <= MAX_TYPES && parent.types.every(isRidden)),
+    );
+  }
   return header;
 }
 
@@ -109,7 +120,7 @@ const rotationFields = (rotation: TrackedType["rotation"]) => ({ none: 0, yaw: 1
 
 /** A `TrackedType` generates code from its names and scales. This one is given stand-ins, and is written by a loop. */
 export function layoutOf(type: StoredType, index: number): TrackedType {
-  const { name, dimensions, rotation, numbers, held, extrapolateMs } = type;
+  const { name, dimensions, rotation, numbers, held, extrapolateMs, parent } = type;
   const kinds = [...numbers.map(({ kind }) => kind), ...held.map(() => "hold" as const)];
   const fields = kinds.map((kind, k) => [`f${k}`, kind] as const);
   const [a, b, c, d] = fields.slice(dimensions).map(([field]) => field);
@@ -122,6 +133,7 @@ export function layoutOf(type: StoredType, index: number): TrackedType {
     }[rotation],
     fields: Object.fromEntries(fields.slice(dimensions + rotationFields(rotation))),
     extrapolateMs,
+    parent: parent && ridesOn(parent.types, `f${numbers.length + held.indexOf(parent.field)}`),
   });
   const write = plainRowWriter({
     numbers: numbers.map((field) => field.name.split(".")),

@@ -1,5 +1,5 @@
 import type { NetcodeDefinition } from "../../definition/definition.js";
-import type { TrackedType } from "../../definition/tracked-type.js";
+import { linkParents, type TrackedType } from "../../definition/tracked-type.js";
 import type { SimulationDefinition } from "../../rollback/simulation.js";
 import { printable, ReplayError } from "../format/error.js";
 import type { Run } from "../format/frame-reader.js";
@@ -34,6 +34,7 @@ export function openReplay(
     return new RollbackPlayer(replay, game as SimulationDefinition);
   }
   const layouts = game ? matchingLayouts(info, game) : info.types.map(layoutOf);
+  if (!game) linkParents(layouts, info.up);
   const { durationMs, maxRewindMs } = info;
   const timing = { durationMs, maxRewindMs, tickMs: 1000 / info.tickRate };
   const player = new StatePlayer({ layouts, runs: runsOf(replay), markers, actions, shots, ...timing });
@@ -46,7 +47,7 @@ function matchingLayouts({ types }: StateHeader, { layouts }: NetcodeDefinition)
   const shapeOf = (type?: StoredType) =>
     JSON.stringify(
       type && [
-        [type.name, type.dimensions, type.rotation, type.extrapolateMs, type.held],
+        [type.name, type.dimensions, type.rotation, type.extrapolateMs, type.held, type.parent],
         type.numbers.map(({ name, kind, scale }) => [name, kind, scale]),
       ],
     );

@@ -2,7 +2,8 @@ import type { Entities, NetcodeDefinition } from "../../definition/definition.js
 import type { TrackedType } from "../../definition/tracked-type.js";
 import { Drawing } from "../../history/drawing.js";
 import type { Frame } from "../../history/history.js";
-import { Picture, viewAt } from "../../history/picture.js";
+import { Picture, parentsFirst, ridingOf, viewAt } from "../../history/picture.js";
+import { parentIn } from "../../history/riding.js";
 import type { EntityKey } from "../../wire/stamp.js";
 import type { View } from "../../wire/view.js";
 import { FrameReader, type Run } from "../format/frame-reader.js";
@@ -132,7 +133,9 @@ export class StatePlayer<Game extends NetcodeDefinition = NetcodeDefinition> ext
   private wind(timeMs: number, exact: Viewpoint | undefined): FrameReader {
     const { layouts, runs, maxRewindMs } = this.footage;
     const runWith = (isAfter: (run: Run) => boolean) => Math.max(0, firstWhere(runs, isAfter) - 1);
-    let lengthMs = this.ownWatching === undefined ? 0 : maxRewindMs + MARGIN_MS;
+    // Riders who are getting on or off are drawn from earlier frames too.
+    const leastMs = layouts.some(({ riding }) => riding) ? MARGIN_MS : 0;
+    let lengthMs = this.ownWatching === undefined ? leastMs : maxRewindMs + MARGIN_MS;
     let reel = this.reel;
     this.reel = undefined;
     // A game may judge a shot on any time in its own history, which can be longer than the reel's.
@@ -163,15 +166,26 @@ export class StatePlayer<Game extends NetcodeDefinition = NetcodeDefinition> ext
     this.pinned = own;
     for (const drawing of drawings) drawing.draw(seen);
     const poses = new Map(exact?.own.map(([type, id, numbers]) => [`${type},${id}`, numbers]));
-    for (const [type, id] of own) {
+    const frame = now.from as Frame;
+    const lives = own.flatMap(([type, id]) => {
       const life = now.history.tables[type].lifeAt(id, now.view.frame);
-      if (!life) continue;
-      const { layout } = life.table;
-      const target = now.draw(life, drawings[type].pin(id), this.scratch);
-      const pose = poses.get(`${type},${id}`);
-      if (pose?.length !== layout.stride) continue;
-      layout.write(target, Float64Array.from(pose), 0, (now.from as Frame).held[type], life.slot * layout.held.length);
+      return life && now.has(life) ? { layout: life.table.layout, id, life } : [];
+    });
+    for (const { layout, id, life } of parentsFirst(lives, (entity) => parentIn(entity.life, frame))) {
+      const target = now.draw(life, drawings[layout.index].pin(id), this.scratch);
+      const pose = poses.get(`${layout.index},${id}`);
+      const parent = parentIn(life, frame);
+      // Numbers in the spaces of two parents cannot be blended.
+      const isBoarding = parent !== parentIn(life, now.nextOf(life) ?? frame);
+      const isPosed = pose?.length === layout.stride && !isBoarding;
+      if (!isPosed && !layout.riding && !layout.isParent) continue;
+      const row = isPosed ? Float64Array.from(pose) : new Float64Array(layout.stride);
+      if (!isPosed) (isBoarding ? now.at({ ...now.view, fraction: 0 }) : now).sampleLocal(life, row);
+      ridingOf(layout)?.put(seen, parent, row);
+      layout.write(target, row, 0, frame.held[layout.index], life.slot * layout.held.length);
+      seen.move(layout, id, row);
     }
+    for (const drawing of drawings) drawing.followParents(seen);
   }
 }
 

@@ -3,7 +3,7 @@ import type { NetcodeDefinition } from "../../definition/definition.js";
 import { ownerOf } from "../../definition/owner.js";
 import type { TrackedType } from "../../definition/tracked-type.js";
 import { forEachEntity, type Life } from "../../history/history.js";
-import { readValues, type Steppable, trailTicks, type Values } from "../../prediction/pose.js";
+import { placeOwn, readValues, type Steppable, trailTicks, type Values } from "../../prediction/pose.js";
 import { type StepSetting, stepBody } from "../../prediction/step.js";
 import type { LiveState } from "../../rewind/recorder.js";
 import type { FieldEncoding } from "../../wire/stamp.js";
@@ -24,6 +24,7 @@ const SENDABLE = new Set(["number", "string", "boolean"]);
 /** Finds who owns each predicted entity, and runs `step` on it. */
 export class EntityStepper {
   private readonly layouts: TrackedType[];
+  private readonly hasParents: boolean;
   /** Counted until the room's first step that has an entity to work on. */
   private idleSteps = 0;
   private readonly bodies = new Map<TrackedType, { source: BodySource; deliveries: FieldEncoding[] }>();
@@ -41,6 +42,7 @@ export class EntityStepper {
     private readonly guard: (run: () => void) => void,
   ) {
     this.layouts = layouts.filter((layout) => layout.spec.predict);
+    this.hasParents = this.layouts.some(({ isParent }) => isParent);
     this.trailTicks = trailTicks(tickMs);
   }
 
@@ -85,6 +87,7 @@ export class EntityStepper {
 
   step(owner: string, input: unknown, setting: StepSetting): void {
     const all = this.ownedBy(owner);
+    if (this.hasParents) this.guard(() => placeOwn(all, setting.picture));
     for (const owned of all) {
       const run = () => {
         this.remember(owned);

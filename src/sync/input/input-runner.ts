@@ -25,7 +25,7 @@ export interface InputEvents {
 export type EffectHandler = (client: ClientLike, effect: ServerEffect, rewind: Rewind) => unknown;
 
 /** One tick of one player: an input, and what its steps need to know of it. */
-export interface Turn extends Pick<StepSetting, "seed" | "timeMs" | "actions" | "behindTicks" | "picture"> {
+export interface Turn extends Pick<StepSetting, "seed" | "timeMs" | "actions" | "behindTicks" | "picture" | "screen"> {
   readonly words: InputWords;
   /** What its effects are numbered by: for a client, the input's number. */
   readonly number: number;
@@ -72,6 +72,7 @@ export class InputRunner {
       actions: turn.actions,
       behindTicks: turn.behindTicks,
       picture: () => (picture ??= turn.picture()),
+      screen: turn.screen,
       trailOf: stepper.trailOf,
       effect: (type, id, name, data) => {
         const copy = snapshotJson(data);

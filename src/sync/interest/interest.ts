@@ -22,6 +22,7 @@ import {
 } from "./interest-options.js";
 import { LineOfSight, type SightRoom } from "./line-of-sight.js";
 import { Population } from "./population.js";
+import { Ridden } from "./ridden.js";
 import { SchemaPopulation } from "./schema-population.js";
 import { checkManaged, checkPublic, SchemaViews } from "./schema-views.js";
 
@@ -40,6 +41,7 @@ export interface Interest<Game extends NetcodeDefinition = NetcodeDefinition> {
 /** What an area of interest needs of its room. */
 export interface InterestRoom extends SightRoom {
   readonly game: NetcodeDefinition;
+  readonly riders: { locate(layout: TrackedType, entity: object, row: Float64Array): void };
   readonly port: { readonly room: RoomLike; report(error: unknown): void };
   readonly state: { sourceOf(layout: TrackedType): unknown };
   readonly sessions: ReadonlyMap<string, { readonly client: ClientLike; readonly latency: Latency }>;
@@ -52,6 +54,7 @@ export class AreaOfInterest implements Interest {
   /** By the type's index. */
   private readonly populations: Population[];
   private readonly choosers: Chooser[];
+  private readonly ridden: Ridden;
   private readonly schemaTypes: SchemaPopulation[];
   private readonly views: SchemaViews | undefined;
   private readonly sight: LineOfSight | undefined;
@@ -75,6 +78,11 @@ export class AreaOfInterest implements Interest {
         ? new Population(layout, history, history.tables[layout.index], up, report)
         : new SchemaPopulation(layout, up, report),
     );
+    for (const population of this.populations) {
+      if (population.layout.riding)
+        population.locate = (entity, row) => host.riders.locate(population.layout, entity, row);
+    }
+    this.ridden = new Ridden(this.populations, hysteresis);
     this.choosers = this.populations.map((population) => new Chooser(population, hysteresis));
     this.schemaTypes = this.populations.filter((population) => population instanceof SchemaPopulation);
     const viewed = this.schemaTypes.filter(({ layout }) => this.managed.has(layout));
@@ -193,6 +201,7 @@ export class AreaOfInterest implements Interest {
     for (const population of this.schemaTypes) population.record(this.sourceOf(population.layout), timeMs);
     for (const population of this.populations) population.refresh(ids);
     for (const area of areas) area.move(this.populations);
+    this.ridden.refresh();
     this.sight?.refresh();
   }
 
@@ -201,7 +210,13 @@ export class AreaOfInterest implements Interest {
     const area = this.areaOf(client);
     const choice = area.choices.get(layout) as Choice;
     const chooser = this.choosers[layout.index];
-    chooser.gather(choice, chooser.population.ownedBy(client.sessionId), area.centres);
+    let always = chooser.population.ownedBy(client.sessionId);
+    if (layout.isParent) {
+      const needed = this.ridden.neededBy(client.sessionId, area, layout);
+      const allowed = needed.filter(({ entity }) => !filter || this.ask(filter, client, entity, layout));
+      always = [...new Set([...always, ...allowed])];
+    }
+    chooser.gather(choice, always, area.centres);
     if (filter) chooser.keep(({ entity }) => this.ask(filter, client, entity, layout));
     return chooser.finish(choice, this.sight?.judge(client, area, chooser, choice));
   };

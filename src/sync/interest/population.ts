@@ -21,6 +21,8 @@ export class Population {
   /** The last answer of `lifeOf` for each entity, and its frame. */
   private readonly found = new WeakMap<object, { frame: number; life: Life | undefined }>();
   private members: Set<object> | undefined;
+  /** For a type that rides: takes the position at the start of a row to the world. */
+  locate: ((entity: object, row: Float64Array) => void) | undefined;
 
   /** `layout` is the game's type. The history's own may have fewer fields. */
   constructor(
@@ -41,6 +43,11 @@ export class Population {
     this.frame = frame.number;
     this.rowsBefore = this.rows;
     this.rows = decodedRows(frame, this.table.layout.index);
+    if (this.locate) {
+      this.rows = this.rows.slice();
+      const { current, layout } = this.table;
+      for (const { entity, slot } of current) this.locate(entity, this.rows.subarray(slot * layout.stride));
+    }
     this.isGridFilled = false;
     this.members = undefined;
     if (this.layout.spec.owner === undefined) return;
@@ -83,7 +90,9 @@ export class Population {
   livePositionOf(entity: object): Vec3 | undefined {
     const { stride, readDecoded } = this.table.layout;
     const row = new Float64Array(stride);
-    return readDecoded(entity, row, 0, [], 0) ? this.positionIn(row, 0) : undefined;
+    if (!readDecoded(entity, row, 0, [], 0)) return undefined;
+    this.locate?.(entity, row);
+    return this.positionIn(row, 0);
   }
 
   /** The grid, which is filled only in a frame in which somebody searches it. */

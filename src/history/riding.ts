@@ -1,0 +1,258 @@
+import { mix } from "../base/hash.js";
+import { getField, setField } from "../definition/access.js";
+import type { ParentSpec } from "../definition/parent.js";
+import type { TrackedType } from "../definition/tracked-type.js";
+import type { Frame, Life } from "./history.js";
+import { type Picture, type Riding, viewAt } from "./picture.js";
+import { type Place, placeIn, poseLength, toLocal, toWorld, WORLD } from "./place.js";
+import { difference, differenceOfRows, normaliseQuaternion } from "./sampling.js";
+
+/** A chain of parents may be this long. A longer one is taken for a circle. */
+export const MAX_PARENTS = 8;
+/**
+ * A player gets on where their own screen has the parent, and other screens have it elsewhere. This is the time over
+ * which they close that gap.
+ */
+export const BOARDING_MS = 250;
+/** A rider's gap depends on its parents' gaps, and two that have swapped roles would depend on each other for ever. */
+const MAX_NESTING = 2;
+let nesting = 0;
+/** A change of this share of a number is what is left of taking it to the world and back. */
+const ROUNDING = 1e-11;
+
+/**
+ * For `parent` in `track`. While `field` holds the id of an entity of one of these types, the rider's position and
+ * rotation in the state are relative to that entity. Pictures and `step` have them in the world.
+ */
+export function ridesOn<Field extends string>(types: string | readonly string[], field: Field): ParentSpec<Field> {
+  return { types: [types].flat(), field, link: (layout, layouts, up) => new RidingType(layout, layouts, up) };
+}
+
+/** Undefined unless the type rides. */
+export const ridingTypeOf = (layout: TrackedType) => layout.riding as RidingType | undefined;
+
+/** The id of a life's parent in a frame, or "" for none. */
+export function parentIn({ table: { layout }, slot }: Life, frame: Frame): string {
+  return `${(layout.parent >= 0 && frame.held[layout.index][slot * layout.held.length + layout.parent]) || ""}`;
+}
+
+/** Places the entities of one type that has a `parent`. */
+export class RidingType implements Riding {
+  readonly parents: TrackedType[];
+  readonly up: number;
+  /** The numbers that are relative to the parent. */
+  private readonly length: number;
+
+  constructor(
+    private readonly layout: TrackedType,
+    layouts: readonly TrackedType[],
+    up: string,
+  ) {
+    const { parent, predict, updateMs } = layout.spec;
+    this.parents = (parent as ParentSpec).types.map((type) => {
+      const found = layouts.find(({ name }) => name === type);
+      layout.check(!!found, `it rides on "${type}", which the definition does not track`);
+      layout.check(found?.dimensions === layout.dimensions, `its position needs as many fields as that of "${type}"`);
+      return Object.assign(found as TrackedType, { isParent: true });
+    });
+    this.up = layout.dimensions === 2 ? 2 : "xyz".indexOf(up);
+    this.length = poseLength(layout);
+    layout.check(layout.parent >= 0, `the parent field "${parent?.field}" can only be "hold"`);
+    layout.check(!updateMs, "a type with a parent cannot have updateMs");
+    for (const keys of predict ? [...layout.numbers.slice(0, this.length), layout.held[layout.parent]] : []) {
+      const name = keys.join(".");
+      layout.check(!!predict?.fields.includes(name), `riding changes "${name}", so list it in predict.fields`);
+    }
+  }
+
+  has(picture: Picture, life: Life, depth = 0): boolean {
+    const id = parentIn(life, picture.from as Frame);
+    if (!id) return true;
+    const parent = depth < MAX_PARENTS ? this.find(picture, id) : undefined;
+    return !!parent && (ridingTypeOf(parent.table.layout)?.has(picture, parent, depth + 1) ?? true);
+  }
+
+  /** The space that a parent's riders are in. Undefined if the picture lacks it. */
+  placeOf(picture: Picture, id: unknown): Place | undefined {
+    if (!id) return WORLD;
+    for (const layout of picture.moved ? this.parents : []) {
+      const moved = picture.moved?.get(`${layout.index} ${id}`);
+      if (moved) return placeIn(layout, Object.assign(moved, { isRidden: true }).row, this.up);
+    }
+    const life = this.find(picture, `${id}`);
+    if (!life || !picture.has(life)) return undefined;
+    const places = (picture.places ??= new Map()) as Map<Life, Place>;
+    if (!places.has(life)) {
+      const row = new Float64Array(life.table.layout.stride);
+      picture.sample(life, row);
+      places.set(life, placeIn(life.table.layout, row, this.up));
+    }
+    return places.get(life);
+  }
+
+  put(picture: Picture, id: unknown, row: Float64Array): boolean {
+    // The room may have put a player on something that their picture has yet to reach.
+    const place = this.placeOf(picture, id) ?? this.placeOf(picture.at(viewAt(picture.history, Infinity)), id);
+    if (place) toWorld(place, this.layout, row, this.up);
+    return place !== undefined;
+  }
+
+  carry(picture: Picture, life: Life, row: Float64Array): boolean {
+    const { history, view, timeMs } = picture;
+    const { layout, length } = this;
+    const id = parentIn(life, picture.from as Frame);
+    const other = view.overMs > 0 && life.born < view.frame ? history.frame(view.frame - 1) : picture.nextOf(life);
+    // Numbers in two spaces cannot be blended.
+    if (other && parentIn(life, other) !== id) {
+      row.set(this.local(picture.at({ ...view, fraction: 0, overMs: 0 }), life).subarray(0, length));
+    }
+    if (id) toWorld(this.placeOf(picture, id) as Place, layout, row, this.up);
+
+    let isBoarding = false;
+    for (let number = view.frame + (picture.nextOf(life) ? 1 : 0); number > life.born; number--) {
+      const before = history.frame(number - 1);
+      if (!before || (number <= view.frame && before.timeMs <= timeMs - BOARDING_MS)) break;
+      if (parentIn(life, before) === parentIn(life, history.frame(number) as Frame)) continue;
+      nesting++;
+      try {
+        if (nesting <= MAX_NESTING) this.closeGap(picture, life, before, row);
+      } finally {
+        nesting--;
+      }
+      isBoarding = true;
+    }
+    if (isBoarding && layout.rotation === "quaternion") normaliseQuaternion(row, layout.dimensions);
+    return isBoarding;
+  }
+
+  digest(picture: Picture): number {
+    const { index, stride } = this.layout;
+    const { history, view } = picture;
+    const row = new Float64Array(stride);
+    const first = (history.frameAt(picture.timeMs - BOARDING_MS) as Frame).number;
+    let sum = 0;
+    for (const life of history.tables[index].lives) {
+      if (!life || !picture.has(life)) continue;
+      let number = Math.max(first, life.born);
+      const last = Math.min(view.frame + 1, life.last);
+      const id = parentIn(life, history.frame(number) as Frame);
+      while (number <= last && parentIn(life, history.frame(number) as Frame) === id) number++;
+      if (number > last) continue;
+      picture.sampleLocal(life, row);
+      if (this.carry(picture, life, row))
+        sum += new Int32Array(row.buffer).reduce((hash, word) => mix(hash, word), index);
+    }
+    return sum | 0;
+  }
+
+  step(body: object, isScaled: boolean, look: () => Picture, run: () => void): void {
+    const { layout, up } = this;
+    const keys = layout.held[layout.parent];
+    const id = getField(body, keys);
+    const from = id ? this.placeOf(look(), id) : WORLD;
+    // Its numbers mean nothing until the player's picture has the parent.
+    if (!from) return;
+    const local = this.read(body, isScaled);
+    if (id) {
+      const world = local.slice();
+      toWorld(from, layout, world, up);
+      this.write(body, isScaled, world);
+    }
+    try {
+      run();
+    } finally {
+      const next = getField(body, keys);
+      const to = next === id ? from : next ? this.placeOf(look(), next) : WORLD;
+      if (!to) setField(body, keys, "");
+      else if (next) {
+        const row = this.read(body, isScaled);
+        const rounding = ROUNDING * row.reduce((most, value) => Math.max(most, Math.abs(value)), 0);
+        toLocal(to, layout, row, up);
+        for (let k = 0; next === id && k < row.length; k++) {
+          if (Math.abs(difference(local[k], row[k], layout.periods[k])) <= rounding) row[k] = local[k];
+        }
+        this.write(body, isScaled, row);
+      }
+    }
+  }
+
+  /** An object's position and rotation. A schema entity `isScaled`, and a game's own body is not. */
+  read(body: object, isScaled: boolean): Float64Array {
+    const { numbers, scales } = this.layout;
+    const row = new Float64Array(this.length);
+    return row.map((_, k) => (getField(body, numbers[k]) as number) * (isScaled ? scales[k] : 1) || 0);
+  }
+
+  write(body: object, isScaled: boolean, row: Float64Array): void {
+    const { numbers, scales } = this.layout;
+    for (let k = 0; k < this.length; k++) setField(body, numbers[k], row[k] / (isScaled ? scales[k] : 1));
+  }
+
+  private find(picture: Picture, id: string): Life | undefined {
+    for (const { index } of this.parents) {
+      const life = picture.history.tables[index].lifeAt(id, picture.view.frame);
+      if (life && picture.holds(life)) return life;
+    }
+    return undefined;
+  }
+
+  private local(picture: Picture, life: Life): Float64Array {
+    const row = new Float64Array(this.layout.stride);
+    picture.sampleLocal(life, row);
+    return row;
+  }
+
+  /** Adds to a row what is left of the change of parent that came after the frame `before`. */
+  private closeGap(picture: Picture, life: Life, before: Frame, row: Float64Array): void {
+    const { layout } = this;
+    const { history, leadMs } = picture;
+    const frame = history.frame(before.number + 1) as Frame;
+    const spanMs = frame.timeMs - before.timeMs;
+    const at = (number: number, fraction: number, aheadMs: number) =>
+      picture.at({ frame: number, fraction, overMs: 0, aheadMs });
+    const old = at(before.number, 0, spanMs + leadMs);
+    const fresh = at(frame.number, 0, leadMs);
+    if (!old.has(life) || !fresh.has(life)) return;
+    const stayed = this.local(old, life);
+    const pace = this.paceOf(life, at(before.number - 1, 0, spanMs + leadMs), before, stayed) * spanMs;
+    // Both are taken at the later frame's time: where the rider is, and where it would be had it stood still.
+    const arrived = this.local(fresh, life);
+    this.putAsDrawn(picture, at(before.number, 1, spanMs + leadMs), parentIn(life, before), stayed);
+    this.putAsDrawn(picture, fresh, parentIn(life, frame), arrived);
+    const gap = differenceOfRows(layout, stayed, arrived);
+
+    // What its own speed explains is covered within the frame, as any move is. The rest is the parent's doing.
+    const own = Math.min(1, pace / lengthOf(gap, layout) || 0);
+    const sinceMs = picture.timeMs - before.timeMs;
+    const closed = own * Math.min(1, sinceMs / spanMs || 0) + (1 - own) * (sinceMs / Math.max(BOARDING_MS, spanMs));
+    const isOver = frame.number <= picture.view.frame;
+    const { dimensions: q, rotation } = layout;
+    const agreement =
+      rotation === "quaternion" ? [0, 1, 2, 3].reduce((sum, i) => sum + row[q + i] * stayed[q + i], 0) : 1;
+    for (let k = 0; k < this.length; k++) {
+      row[k] += (k >= q && agreement < 0 ? -gap[k] : gap[k]) * (isOver ? closed - 1 : closed);
+    }
+  }
+
+  /** How far a rider went by itself in each millisecond from the `earlier` picture until it was at `row`. */
+  private paceOf(life: Life, earlier: Picture, frame: Frame, row: Float64Array): number {
+    const { layout } = this;
+    if (!earlier.holds(life) || parentIn(life, earlier.from as Frame) !== parentIn(life, frame)) return 0;
+    return lengthOf(differenceOfRows(layout, this.local(earlier, life), row), layout) / (frame.timeMs - earlier.timeMs);
+  }
+
+  /** Takes a row to the world of an earlier picture, and then as far off as `picture` has that parent moved. */
+  private putAsDrawn(picture: Picture, earlier: Picture, id: string, row: Float64Array): void {
+    const { layout, up } = this;
+    toWorld(this.placeOf(earlier, id) as Place, layout, row, up);
+    const drawn = picture.moved && this.placeOf(picture, id);
+    const recorded = drawn && this.placeOf(picture.at(picture.view), id);
+    if (!drawn || !recorded || `${Object.values(drawn)}` === `${Object.values(recorded)}`) return;
+    toLocal(recorded, layout, row, up);
+    toWorld(drawn, layout, row, up);
+  }
+}
+
+function lengthOf(move: Float64Array, { dimensions }: TrackedType): number {
+  return Math.sqrt(move.subarray(0, dimensions).reduce((squares, part) => squares + part * part, 0));
+}
