@@ -20,11 +20,11 @@ export function useNetcode<Game extends NetcodeDefinition>(
 }
 
 /** `connectRollback` for as long as the component is mounted. Undefined at first. `options` are read on connecting. */
-export function useRollback<World, Input, Settings>(
+export function useRollback<World, Input, Settings, Commands = unknown>(
   room: MaybeRoom,
-  simulation: SimulationDefinition<World, Input, Settings>,
+  simulation: SimulationDefinition<World, Input, Settings, Commands>,
   options?: MatchOptions,
-): RollbackMatch<World, Input> | undefined {
+): RollbackMatch<World, Input, Commands> | undefined {
   return useConnection(room, simulation, (joined) => connectRollback(joined, simulation, options));
 }
 

@@ -2,21 +2,24 @@ import { Emitter } from "../../src/base/emitter.js";
 import { EffectLog } from "../../src/prediction/effects.js";
 import type { SimulationDefinition } from "../../src/rollback/simulation.js";
 import { type EntityCollection, Smoother, type SmoothFields, type SmoothOptions } from "../../src/rollback/smoother.js";
-import { type Desync, MAX_AHEAD_MS, type MatchSchedule } from "../../src/rollback/wire.js";
+import type { Desync, MatchWelcome } from "../../src/rollback/wire.js";
 import type { ByteReader } from "../../src/wire/bytes.js";
 import { checkSecondLane, type LaneStats, laneStats, type SecondLane } from "../../src/wire/lane-control.js";
 import type { ChannelStatus } from "../connection/channel.js";
-import { InputSampler } from "../connection/input-sampler.js";
-import type { MatchEvents, MatchOptions, MatchStats, MatchStatus, RollbackMatch } from "./api.js";
-import { Downlink } from "./downlink.js";
+import type { ClientRoom } from "../connection/colyseus.js";
+import type { MatchEvents, MatchOptions, MatchStats, MatchStatus, RollbackMatch, SentCommand } from "./api.js";
+import { Controls } from "./controls.js";
+import { Downlink, feedOf } from "./downlink.js";
 import { Pacer } from "./pacer.js";
 import { Predictor } from "./predictor.js";
+import { addPing, addRollback, noStats } from "./stats.js";
 import { Uplink } from "./uplink.js";
 
 /** What a match needs of its connection. */
 export interface MatchLink {
   readonly ready: boolean;
   readonly status: ChannelStatus;
+  readonly unheardMs: number;
   readonly bytes: { readonly sent: number; readonly received: number };
   readonly lanes: LaneStats & { wanted: SecondLane };
   send(bytes: Uint8Array): void;
@@ -24,57 +27,58 @@ export interface MatchLink {
   close(): void;
 }
 
-/** A client's side of a match. It runs on the game's time; `linkMs` only places pongs between two updates. */
+interface Wire<Settings> {
+  readonly up: Uplink;
+  down: Downlink<Settings>;
+}
+
+/** A client's side of a room's matches. It runs on the game's time; `linkMs` only places pongs between two updates. */
 export class ClientMatch<World, Input, Settings> implements RollbackMatch<World, Input> {
   error: Error | undefined;
-  readonly stats: MatchStats = {
-    pingMs: 0,
-    inputDelayTicks: 0,
-    predictedTicks: 0,
-    rollbacks: 0,
-    rollbackTicks: 0,
-    maxRollbackTicks: 0,
-    desyncs: 0,
-    bytesSent: 0,
-    bytesReceived: 0,
-    ...laneStats(),
-  };
+  matchNumber = 1;
+  readonly playerId: string;
+  readonly stats: MatchStats = noStats();
   private readonly link: MatchLink;
   private readonly pacer: Pacer;
-  private readonly sampler: InputSampler<Input>;
-  private readonly predictor: Predictor<World, Input, Settings>;
+  private readonly controls: Controls<Input>;
+  private predictor: Predictor<World, Input, Settings>;
   private readonly smoothers: Smoother<World, object>[] = [];
   /** Exceptions wait for the end of an update, so that none can leave a rollback half done. */
   private readonly thrown: unknown[] = [];
   private readonly events = new Emitter<MatchEvents>((run) => this.defer(run));
-  private wire: { up: Uplink; down: Downlink<Settings> } | undefined;
+  private wire: Wire<Settings> | undefined;
+  /** Which feed the world is of. Undefined before the first. */
+  private feed: string | undefined;
+  private readonly latency = { pingMs: 0, jitterMs: 0 };
   private lastMs: number | undefined;
+  /** The match is over, and another may follow; and no other will. */
   private stopped = false;
+  private ended = false;
   private disposed = false;
   private updating = false;
   private failure: Error | undefined;
   private toldStatus: MatchStatus = "connecting";
+  private toldConnection: ChannelStatus = "connecting";
 
   constructor(
     private readonly simulation: SimulationDefinition<World, Input, Settings>,
     private readonly options: Required<MatchOptions>,
-    readonly playerId: string,
+    readonly room: ClientRoom,
     open: (match: ClientMatch<World, Input, Settings>) => MatchLink,
     private readonly linkMs: () => number,
   ) {
     this.pacer = new Pacer(simulation.tickMs, options);
-    this.sampler = new InputSampler(simulation.codec);
-    this.predictor = new Predictor(simulation, options.maxPredictionTicks, {
-      playerId,
-      effects: new EffectLog((event, effect) => this.events.emit(event, effect)),
-      ownInput: (tick) => this.wire?.up.inputs.get(tick),
-      beforeLastStep: (world) => this.eachSmoother((smoother) => smoother.remember(world)),
-      rolledBack: (ticks) => this.rolledBack(ticks),
-      jumped: () => this.eachSmoother((smoother) => smoother.reset()),
-      mismatched: (tick) => this.wire?.up.resync(tick),
-      repaired: (report) => this.repaired(report),
-      stepThrew: (error) => this.raise(error),
-    });
+    this.playerId = room?.sessionId;
+    this.controls = new Controls(
+      simulation as SimulationDefinition<unknown, Input>,
+      room ?? {},
+      this.pacer,
+      (press) => {
+        this.stats.lostPresses++;
+        this.events.emit("pressLost", press);
+      },
+    );
+    this.predictor = this.newPredictor();
     this.link = open(this);
   }
 
@@ -90,6 +94,18 @@ export class ClientMatch<World, Input, Settings> implements RollbackMatch<World,
     return Math.max(0, this.predictor.confirmedTick);
   }
 
+  get confirmedWorld(): World {
+    return this.predictor.confirmedWorld;
+  }
+
+  get connection(): ChannelStatus {
+    return this.link.status;
+  }
+
+  get connected(): boolean {
+    return this.connection === "connected";
+  }
+
   get players(): readonly string[] {
     return this.predictor.players;
   }
@@ -98,7 +114,7 @@ export class ClientMatch<World, Input, Settings> implements RollbackMatch<World,
     if (this.stopped) return "stopped";
     if (this.link.status === "silent") return "silent";
     const down = this.wire?.down;
-    if (!down || !this.link.ready) return "connecting";
+    if (!down || !this.link.ready || (this.feed && this.feed !== feedOf(down.timeline))) return "connecting";
     if (down.timeline.startMs !== undefined && (!down.unbroken || this.predictor.confirmedTick < 0))
       return "connecting";
     return this.tick > 0 ? "running" : "waiting";
@@ -124,16 +140,16 @@ export class ClientMatch<World, Input, Settings> implements RollbackMatch<World,
     if (this.disposed || this.updating) return;
     const elapsedMs = Math.max(0, nowMs - (this.lastMs ?? nowMs));
     this.lastMs = nowMs;
-    this.sampler.observe(input);
+    this.controls.observe(input);
     // A press made in a lobby or a countdown must not fire when play begins.
-    if (this.tick === 0 && this.pacer.lastInputTick === 0) this.sampler.take();
+    if (this.stopped || (this.tick === 0 && this.pacer.lastInputTick === 0)) this.controls.discard();
     this.link.elapse(elapsedMs);
     this.updating = true;
     try {
-      if (this.wire && !this.stopped && !this.failure) this.run(this.wire, nowMs, elapsedMs);
-      if (this.link.status === "closed" && !this.stopped && !this.failure) {
-        this.predictor.finish();
-        this.stopped = true;
+      if (this.wire && !this.ended && !this.failure) this.run(this.wire, nowMs, elapsedMs);
+      if (this.link.status === "closed" && !this.ended && !this.failure) {
+        this.finish();
+        this.ended = this.stopped = true;
       }
     } catch (error) {
       this.fail(error as Error);
@@ -141,23 +157,22 @@ export class ClientMatch<World, Input, Settings> implements RollbackMatch<World,
     if (this.failure && !this.error) this.stop(this.failure);
     const alpha = this.stopped ? 1 : Math.min(1, Math.max(0, this.pacer.clock - this.tick));
     this.eachSmoother((smoother) => smoother.draw(this.world, alpha, elapsedMs));
-    this.stats.inputDelayTicks = this.pacer.delayTicks;
-    this.stats.predictedTicks = this.tick - this.confirmedTick;
-    this.stats.bytesSent = this.link.bytes.sent;
-    this.stats.bytesReceived = this.link.bytes.received;
-    Object.assign(this.stats, laneStats(this.link.lanes));
-    const [status, previous] = [this.status, this.toldStatus];
-    if (status !== previous) this.events.emit("status", (this.toldStatus = status), previous);
-    this.events.emit("update");
+    this.tell();
     this.updating = false;
     if (this.disposed) this.predictor.dispose();
     if (this.thrown.length > 0) throw this.thrown.splice(0)[0];
   }
 
+  command(name: string, data?: unknown): SentCommand {
+    const sent = this.controls.commands.add(name, data, this.feed ? this.matchNumber : undefined);
+    this.sendCommands();
+    return sent;
+  }
+
   smooth<Entity extends object>(
     select: (world: World) => EntityCollection<Entity>,
     fields: SmoothFields<Entity>,
-    options?: SmoothOptions,
+    options?: SmoothOptions<Entity>,
   ): ReadonlyMap<string, Entity> {
     const smoother = new Smoother(select, fields, options);
     this.smoothers.push(smoother as unknown as Smoother<World, object>);
@@ -166,21 +181,23 @@ export class ClientMatch<World, Input, Settings> implements RollbackMatch<World,
 
   dispose(): void {
     if (this.disposed) return;
-    this.disposed = this.stopped = true;
+    this.disposed = this.ended = this.stopped = true;
     this.link.close();
     // A listener may call this in the middle of a step.
     if (!this.updating) this.predictor.dispose();
   }
 
   /** A connection begins: the first, or one after a drop. */
-  welcome(timeline: MatchSchedule): void {
+  welcome({ commands: received, ...timeline }: MatchWelcome): void {
     const { codec, tickMs } = this.simulation;
+    const { commands } = this.controls;
     const up = new Uplink(codec, (bytes) => this.link.send(bytes));
-    this.wire = { up, down: new Downlink(codec, tickMs, { ...timeline }) };
+    this.wire = { up, down: new Downlink(codec, tickMs, timeline, (answer) => commands.answer(answer)) };
+    commands.resume(received);
   }
 
   receive(reader: ByteReader): void {
-    if (!this.stopped) this.wire?.down.receive(reader, this.linkMs);
+    if (!this.ended) this.wire?.down.receive(reader, this.linkMs);
   }
 
   /** The match cannot go on. The game hears of it in the next update. */
@@ -188,54 +205,135 @@ export class ClientMatch<World, Input, Settings> implements RollbackMatch<World,
     this.failure ??= error;
   }
 
-  private run({ up, down }: { up: Uplink; down: Downlink<Settings> }, nowMs: number, elapsedMs: number): void {
-    const predictor = this.predictor;
-    const { snapshot, timeline, pong } = down;
+  private newPredictor(): Predictor<World, Input, Settings> {
+    return new Predictor(this.simulation, this.options.maxPredictionTicks, {
+      playerId: this.playerId,
+      effects: new EffectLog((event, effect) => this.events.emit(event, effect)),
+      ownInput: (tick) => this.wire?.up.inputs.get(tick),
+      ownCommands: (tick, latestTick) => this.controls.commands.expectedIn(this.matchNumber, tick, latestTick),
+      beforeLastStep: (world) => this.eachSmoother((smoother) => smoother.remember(world)),
+      rolledBack: (ticks, wasWrong) => this.rolledBack(ticks, wasWrong),
+      jumped: () => this.eachSmoother((smoother) => smoother.reset()),
+      mismatched: (tick) => this.wire?.down.next || this.wire?.up.resync(tick),
+      repaired: (report) => this.repaired(report),
+      stepThrew: (error) => this.raise(error),
+    });
+  }
+
+  private run(wire: Wire<Settings>, nowMs: number, elapsedMs: number): void {
+    const { up, down } = wire;
+    const { timeline, pong } = down;
     const ping = pong && up.pings[pong.id];
     if (timeline.error) throw new Error(timeline.error);
     if (ping) {
       // The game's clock may differ from the link's, but the pong surely came between its last two readings.
       const heardMs = Math.min(nowMs, Math.max(nowMs - elapsedMs, ping.sentMs + pong.linkMs - ping.linkMs));
       this.pacer.measure(ping.sentMs, pong.serverMs, heardMs);
-      this.stats.pingMs += (heardMs - ping.sentMs - this.stats.pingMs) / (this.stats.pingMs ? 8 : 1);
+      addPing(this.latency, heardMs - ping.sentMs);
     }
-    if (down.overflowed) up.resync(0);
-    down.overflowed = false;
-    down.snapshot = down.pong = undefined;
-    if (snapshot) predictor.load(snapshot);
-    predictor.accept(down.ticks);
-    down.ticks.length = 0;
+    down.pong = undefined;
+    // The old world stays on show until there is a new one.
+    if (this.feed !== feedOf(timeline) && (down.snapshot || !this.feed || timeline.startMs === undefined))
+      this.begin(wire);
+    const isCurrent = this.feed === feedOf(timeline);
+    if (isCurrent) this.take(wire);
 
-    if (timeline.stopped) {
-      predictor.finish();
-      this.stopped = timeline.startMs === undefined || (down.unbroken && !predictor.awaitsRepair);
-    } else if (timeline.startMs !== undefined && down.unbroken) this.play(up, down, timeline.startMs, nowMs, elapsedMs);
-    else up.ping(nowMs, this.linkMs);
+    if (isCurrent && (timeline.stopped || down.next)) {
+      this.finish();
+      const isWhole = timeline.startMs === undefined || (down.unbroken && !this.predictor.awaitsRepair);
+      // Once the next match has begun, this one can no longer be repaired.
+      this.stopped ||= !!timeline.stopped && (isWhole || (!!down.next && this.predictor.confirmedTick >= 0));
+    } else if (isCurrent && timeline.startMs !== undefined && down.unbroken) this.play(wire, nowMs, elapsedMs);
+    // The next feed waits for the next update, so that the game sees how each match ended.
+    wire.down = down.next ?? down;
+    this.sendCommands();
+    up.ping(nowMs, this.linkMs, this.stopped || this.watches(down), this.latency);
     up.flush();
   }
 
-  private play(up: Uplink, down: Downlink<Settings>, startMs: number, nowMs: number, elapsedMs: number): void {
-    const pacer = this.pacer;
-    const { tick, players } = down.latest;
-    // Before the first tick nobody has joined, and the server ignores the inputs of a spectator.
-    const playing = players.includes(this.playerId) || (tick === 0 && !this.options.spectate);
-    pacer.update(nowMs, elapsedMs, startMs, tick, playing);
-    if (playing && this.link.ready) {
-      const last = Math.min(pacer.lastInputTick, tick + MAX_AHEAD_MS / this.simulation.tickMs);
-      const first = Math.max(up.lastTick, this.tick, tick, pacer.firstInputTick - 1) + 1;
-      for (let next = first; next <= last; next++) up.input(next, this.sampler.take());
-    } else this.sampler.take();
+  /** The ticks that come from now on are of another match, or of another moment of this one. */
+  private begin({ up, down }: Wire<Settings>): void {
+    if (this.feed) {
+      this.finish();
+      this.predictor.dispose();
+      this.predictor = this.newPredictor();
+      this.pacer.restart();
+      this.controls.discard();
+    }
+    up.begin(down.timeline.match);
+    this.feed = feedOf(down.timeline);
+    this.matchNumber = down.timeline.match;
+    this.stopped = false;
+  }
+
+  /** Takes the world and the confirmed ticks that have come. */
+  private take({ up, down }: Wire<Settings>): void {
+    const { snapshot, ticks } = down;
+    if (down.overflowed && !down.next) up.resync(0);
+    down.overflowed = false;
+    down.snapshot = undefined;
+    for (const tick of snapshot ? [...snapshot.ticksBefore, ...ticks] : ticks) this.controls.presses.confirm(tick);
+    if (snapshot) this.predictor.load(snapshot);
+    this.predictor.accept(ticks);
+    ticks.length = 0;
+  }
+
+  /** Settles on the last confirmed tick. */
+  private finish(): void {
+    this.predictor.finish();
+    this.controls.presses.finish();
+  }
+
+  /** Before the first tick nobody has joined, and the server ignores the inputs of a spectator. */
+  private watches({ latest: { tick, players }, timeline }: Downlink<Settings>): boolean {
+    return !!timeline.delayMs || (tick === 0 ? this.options.spectate : !players.includes(this.playerId));
+  }
+
+  private play({ up, down }: Wire<Settings>, nowMs: number, elapsedMs: number): void {
+    const { pacer, controls } = this;
+    const watches = this.watches(down);
+    pacer.update(nowMs, elapsedMs, down, !watches);
+    if (pacer.isStarved) this.stats.starvedFrames++;
+    this.sendCommands();
+    if (watches) controls.discard();
+    else if (this.link.ready) controls.sendInputs(up, this.tick, down.latest.tick);
+    else controls.dropInputs(this.tick);
     // Sent before simulating, which can take a good part of a tick.
-    up.ping(nowMs, this.linkMs);
+    up.ping(nowMs, this.linkMs, watches, this.latency);
     up.flush();
     this.predictor.advance(Math.floor(pacer.clock));
     up.forget(this.confirmedTick);
   }
 
-  private rolledBack(ticks: number): void {
-    this.stats.rollbacks++;
-    this.stats.rollbackTicks = ticks;
-    this.stats.maxRollbackTicks = Math.max(this.stats.maxRollbackTicks, ticks);
+  private sendCommands(): void {
+    const { wire } = this;
+    if (!wire || !this.feed || !this.link.ready) return;
+    this.controls.sendCommands(wire.up, this.matchNumber, Math.max(this.tick, this.predictor.latestTick));
+  }
+
+  /** Brings the statistics up to date, and fires the events that end an update. */
+  private tell(): void {
+    const { stats, controls, events, status, connection, toldStatus, toldConnection } = this;
+    stats.pingMs = connection === "silent" ? this.link.unheardMs : this.latency.pingMs;
+    stats.jitterMs = this.latency.jitterMs;
+    stats.renderFrames++;
+    stats.inputs = controls.inputs;
+    stats.pendingInputs = this.stopped ? 0 : (this.wire?.up.inputs.size ?? 0);
+    stats.invalidInputs = controls.sampler.invalid;
+    stats.inputDelayTicks = this.pacer.delayTicks;
+    stats.predictedTicks = this.tick - this.confirmedTick;
+    stats.bytesSent = this.link.bytes.sent;
+    stats.bytesReceived = this.link.bytes.received;
+    Object.assign(stats, laneStats(this.link.lanes));
+    for (const command of controls.commands.settle(this.matchNumber, this.confirmedTick))
+      events.emit("refused", command);
+    if (connection !== toldConnection) events.emit("connection", (this.toldConnection = connection), toldConnection);
+    if (status !== toldStatus) events.emit("status", (this.toldStatus = status), toldStatus);
+    events.emit("update");
+  }
+
+  private rolledBack(ticks: number, wasWrong: boolean): void {
+    if (wasWrong) addRollback(this.stats, ticks);
     this.eachSmoother((smoother) => smoother.correct(this.world, ticks));
   }
 
@@ -251,7 +349,7 @@ export class ClientMatch<World, Input, Settings> implements RollbackMatch<World,
 
   private stop(error: Error): void {
     this.error = error;
-    this.stopped = true;
+    this.ended = this.stopped = true;
     this.link.close();
     this.raise(error);
   }

@@ -1,5 +1,6 @@
+import { checkNames } from "../../src/base/check.js";
 import type { SimulationDefinition } from "../../src/rollback/simulation.js";
-import { MAX_AHEAD_MS, type MatchSchedule } from "../../src/rollback/wire.js";
+import { MAX_AHEAD_MS, type MatchWelcome } from "../../src/rollback/wire.js";
 import { Channel } from "../connection/channel.js";
 import type { ClientRoom } from "../connection/colyseus.js";
 import type { MatchOptions, RollbackMatch } from "./api.js";
@@ -10,12 +11,13 @@ const PREDICTION_MS = 133;
 const MIN_PREDICTION_TICKS = 5;
 
 /** Joins the match of a room made with `withRollback`. It is usable at once. */
-export function connectRollback<World, Input, Settings>(
+export function connectRollback<World, Input, Settings, Commands = unknown>(
   room: ClientRoom,
-  simulation: SimulationDefinition<World, Input, Settings>,
+  simulation: SimulationDefinition<World, Input, Settings, Commands>,
   options: MatchOptions = {},
-): RollbackMatch<World, Input> {
+): RollbackMatch<World, Input, Commands> {
   if (!simulation?.rules) throw new Error("connectRollback: the second argument must come from defineSimulation.");
+  checkNames("connectRollback", options, { maxPredictionTicks: 0, inputDelayTicks: 0, spectate: 0 });
   const { tickMs, fingerprint } = simulation;
   const mostTicks = Math.floor(MAX_AHEAD_MS / 2 / tickMs + 1e-6);
   const usualTicks = Math.max(MIN_PREDICTION_TICKS, Math.round(PREDICTION_MS / tickMs));
@@ -29,10 +31,11 @@ export function connectRollback<World, Input, Settings>(
       model: "Rollback",
       fingerprint,
       hello: () => ({ spectate }),
-      welcome: (timeline) => match.welcome(timeline as MatchSchedule),
+      welcome: (data) => match.welcome(data as MatchWelcome),
       message: (reader) => match.receive(reader),
       fail: (error) => match.fail(error),
     });
   const settled = { maxPredictionTicks, inputDelayTicks, spectate };
-  return new ClientMatch(simulation, settled, room?.sessionId, open, () => performance.now());
+  const match = new ClientMatch<World, Input, Settings>(simulation, settled, room, open, () => performance.now());
+  return match as RollbackMatch<World, Input, Commands>;
 }

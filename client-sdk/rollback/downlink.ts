@@ -1,5 +1,7 @@
+import type { CommandAnswer } from "../../src/rollback/commands.js";
 import { readKeyTick, readTick, TICK_ZERO, type TickInputs } from "../../src/rollback/tick.js";
 import {
+  ANSWERS,
   EVIDENCE,
   type MatchSchedule,
   PONG,
@@ -14,6 +16,7 @@ import type { InputCodec } from "../../src/wire/input-codec.js";
 
 /** A page that has not simulated for this long, such as a hidden tab, takes a snapshot instead of catching up. */
 const MAX_BACKLOG_MS = 4000;
+const FORGET_BATCH_MS = 1000;
 
 /** The server's world at a tick whose hash differed. */
 export interface Evidence {
@@ -31,7 +34,10 @@ export interface ServerSnapshot<Settings> {
   readonly ticksBefore: TickInputs[];
 }
 
-/** Reads what the server sends on one connection, and holds it until the next update. */
+/** Ticks follow on from each other only within one match, at one delay. */
+export const feedOf = ({ match, delayMs = 0 }: MatchSchedule): string => `${match} ${delayMs}`;
+
+/** Reads what the server sends of one feed on one connection, and holds it until the next update. */
 export class Downlink<Settings> {
   /** The last confirmed tick that was heard of. */
   latest = TICK_ZERO;
@@ -44,24 +50,49 @@ export class Downlink<Settings> {
   overflowed = false;
   /** Every tick since the last snapshot is here or was taken. */
   unbroken = false;
+  /** The newest feed since this one. It takes all that comes, while this one is played out. */
+  next: Downlink<Settings> | undefined;
+  /** The most ticks that have lately come in one message. A crowd of spectators gets several. */
+  batchTicks = 1;
+  private batchedAtTick = 0;
   private evidence: Evidence | undefined;
 
   constructor(
     private readonly codec: InputCodec<unknown>,
     private readonly tickMs: number,
     public timeline: MatchSchedule,
+    private readonly onAnswer: (answer: CommandAnswer) => void,
   ) {}
 
   /** Throws if the message is malformed. */
   receive(reader: ByteReader, linkMs: () => number): void {
     const kind = reader.byte();
-    if (kind === TICK) this.addTick(readTick(reader, this.codec, this.latest));
+    const newest = this.next ?? this;
+    if (kind === ANSWERS) for (const answer of reader.json() as CommandAnswer[]) this.onAnswer(answer);
+    else if (kind === TIMELINE) {
+      const timeline = { ...(reader.json() as MatchSchedule) };
+      if (feedOf(timeline) === feedOf(newest.timeline)) newest.timeline = timeline;
+      else this.next = new Downlink(this.codec, this.tickMs, timeline, this.onAnswer);
+    } else newest.read(kind, reader, linkMs);
+  }
+
+  private read(kind: number, reader: ByteReader, linkMs: () => number): void {
+    if (kind === TICK) this.readTicks(reader);
     else if (kind === PONG)
       this.pong = { id: reader.byte(), serverMs: reader.varint() / PONG_UNITS_PER_MS, linkMs: linkMs() };
     else if (kind === SNAPSHOT) this.readSnapshot(reader);
     else if (kind === EVIDENCE) this.evidence = { tick: reader.varint(), world: new Uint8Array(reader.block()) };
-    else if (kind === TIMELINE) this.timeline = { ...(reader.json() as MatchSchedule) };
     else throw new RangeError("The server sent a message of no known kind.");
+  }
+
+  private readTicks(reader: ByteReader): void {
+    const before = this.latest.tick;
+    do this.addTick(readTick(reader, this.codec, this.latest));
+    while (reader.remaining > 0);
+    const { tick } = this.latest;
+    if (tick - before < this.batchTicks && (tick - this.batchedAtTick) * this.tickMs < FORGET_BATCH_MS) return;
+    this.batchTicks = tick - before;
+    this.batchedAtTick = tick;
   }
 
   private addTick(tick: TickInputs): void {

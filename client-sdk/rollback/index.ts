@@ -1,3 +1,12 @@
 export type { EntityCollection, SmoothFields, SmoothOptions } from "../../src/rollback/smoother.js";
-export type { MatchEvents, MatchOptions, MatchStats, MatchStatus, RollbackMatch } from "./api.js";
+export { type KeepSeatOptions, keepSeat } from "../connection/keep-seat.js";
+export type {
+  LostPress,
+  MatchEvents,
+  MatchOptions,
+  MatchStats,
+  MatchStatus,
+  RollbackMatch,
+  SentCommand,
+} from "./api.js";
 export { connectRollback } from "./connect.js";

@@ -1,4 +1,5 @@
 import type { MatchOptions } from "./api.js";
+import type { Downlink } from "./downlink.js";
 
 /** Three seconds of pings. */
 const SAMPLES = 30;
@@ -42,6 +43,8 @@ export class Pacer {
   delayTicks: number;
   /** Undefined until the start is known. Negative after it. */
   startsInMs: number | undefined;
+  /** The clock is held back, because the next confirmed tick is overdue. */
+  isStarved = false;
   private readonly up = new WorstDelay();
   private readonly down = new WorstDelay();
   private frameMs = 1000 / 60;
@@ -60,9 +63,20 @@ export class Pacer {
     this.down.add(heardMs - serverMs);
   }
 
-  /** `startMs` is on the server's clock, and `latestTick` is the last that the server has confirmed to us. */
-  update(nowMs: number, elapsedMs: number, startMs: number, latestTick: number, playing: boolean): void {
-    const { tickMs } = this;
+  /** Another match begins. What is known of the link still holds. */
+  restart(): void {
+    this.clock = this.lastInputTick = this.firstInputTick = 0;
+    this.startsInMs = this.wasPlaying = undefined;
+  }
+
+  update(
+    nowMs: number,
+    elapsedMs: number,
+    { timeline, latest, batchTicks }: Pick<Downlink<unknown>, "timeline" | "latest" | "batchTicks">,
+    playing: boolean,
+  ): void {
+    const { startMs = Number.NaN, tickMs = this.tickMs } = timeline;
+    const latestTick = latest.tick;
     const { maxPredictionTicks, inputDelayTicks } = this.limits;
     if (elapsedMs > 0) this.frameMs += (Math.min(elapsedMs, LONGEST_FRAME_MS) - this.frameMs) / 8;
     // The server's tick when an input sent now arrives, and the last tick that has surely reached us.
@@ -81,8 +95,12 @@ export class Pacer {
     if (uncovered > this.delayTicks || uncovered < this.delayTicks - 1.5) {
       this.delayTicks = Math.max(inputDelayTicks, Math.ceil(uncovered));
     }
-    const next = this.follow(playing ? due - this.delayTicks : heard, elapsedMs / tickMs, playing);
-    this.clock = Math.max(this.clock, Math.min(next, latestTick + (playing ? maxPredictionTicks : 0) + 0.9999));
+    // A spectator's tick waits for the rest of its batch.
+    const target = playing ? due - this.delayTicks : heard - batchTicks + 1;
+    const next = this.follow(target, elapsedMs / tickMs, playing);
+    const limit = latestTick + (playing ? maxPredictionTicks : 0) + 0.9999;
+    this.isStarved = next > limit;
+    this.clock = Math.max(this.clock, Math.min(next, limit));
     this.firstInputTick = Math.floor(arrival) + 1;
     this.lastInputTick = Math.floor(Math.max(due, this.clock > 0 ? this.clock + this.delayTicks : 0));
   }

@@ -2,6 +2,7 @@ import { firstDifference } from "../../src/deterministic/difference.js";
 import { Snapshot } from "../../src/deterministic/snapshot.js";
 import { decodeWorld } from "../../src/deterministic/world-bytes.js";
 import type { EffectLog } from "../../src/prediction/effects.js";
+import type { TickCommand } from "../../src/rollback/commands.js";
 import type { SimulationDefinition } from "../../src/rollback/simulation.js";
 import { followingTick, guessedRight, TICK_ZERO, type TickInputs } from "../../src/rollback/tick.js";
 import type { Desync } from "../../src/rollback/wire.js";
@@ -15,15 +16,31 @@ export interface PredictorHooks<World> {
   readonly playerId: string;
   readonly effects: EffectLog;
   ownInput(tick: number): InputWords | undefined;
+  /** This client's commands that are expected in a tick, given the last tick whose commands are known. */
+  ownCommands(tick: number, latestTick: number): TickCommand[] | undefined;
   /** The world is about to take the last step of a run. */
   beforeLastStep(world: World): void;
-  /** The last `ticks` ticks were simulated again. */
-  rolledBack(ticks: number): void;
+  /** The last `ticks` ticks were simulated again. Unless a guess `wasWrong`, the world is as before. */
+  rolledBack(ticks: number, wasWrong: boolean): void;
   /** The world was replaced by one from another time. */
   jumped(): void;
   mismatched(tick: number): void;
   repaired(report: Desync): void;
   stepThrew(error: unknown): void;
+}
+
+/**
+ * After this many wrong guesses in a row, as with a stick that never rests, the next will be wrong too. No rollback
+ * returns to a wrong guess, so guessed ticks are then not saved. The first right one costs one more rollback.
+ */
+const WRONG_GUESSES_TO_STOP_SAVING = 3;
+
+/** One simulated tick: its inputs, and if they were taken, the world after it and the game's own hash of that. */
+interface Slot {
+  inputs: TickInputs;
+  readonly snapshot: Snapshot;
+  savedTick: number;
+  hash: number | undefined;
 }
 
 /** Runs the simulation ahead of the server on guessed inputs, and rolls it back when a guess proves wrong. */
@@ -34,16 +51,20 @@ export class Predictor<World, Input, Settings> {
   confirmedTick = -1;
   /** The server's ticks after `confirmedTick`. */
   private readonly queue: TickInputs[] = [];
-  /** For each tick from `confirmedTick` on: the inputs that it was simulated with, and the world after it. */
-  private readonly ring: { inputs: TickInputs; snapshot: Snapshot }[];
-  private mismatch: { tick: number; world: unknown } | undefined;
+  /** For each tick from `confirmedTick` on. */
+  private readonly ring: Slot[];
+  /** `saved` is absent if that tick was not saved. */
+  private mismatch: { tick: number; saved?: { world: unknown } } | undefined;
+  private wrongGuesses = 0;
+  /** Made only when it is asked for. */
+  private confirmedCopy: { tick: number; world: World } | undefined;
 
   constructor(
     private readonly simulation: SimulationDefinition<World, Input, Settings>,
     private readonly maxPredictionTicks: number,
     private readonly hooks: PredictorHooks<World>,
   ) {
-    const slot = () => ({ inputs: TICK_ZERO, snapshot: new Snapshot() });
+    const slot = () => ({ inputs: TICK_ZERO, snapshot: new Snapshot(), savedTick: -1, hash: undefined });
     this.ring = Array.from({ length: maxPredictionTicks + 1 }, slot);
   }
 
@@ -54,6 +75,17 @@ export class Predictor<World, Input, Settings> {
 
   get tick(): number {
     return this.ownStepper?.tick ?? 0;
+  }
+
+  /** The world after `confirmedTick`. */
+  get confirmedWorld(): World {
+    const { stepper, confirmedTick: tick } = this;
+    if (tick < 0 || tick === this.tick || this.slot(tick).savedTick !== tick) return stepper.world;
+    if (this.confirmedCopy?.tick !== tick) {
+      this.freeCopy();
+      this.confirmedCopy = { tick, world: stepper.copy(this.slot(tick).snapshot) };
+    }
+    return this.confirmedCopy.world;
   }
 
   /** The last tick whose inputs are known. */
@@ -78,8 +110,11 @@ export class Predictor<World, Input, Settings> {
   /** Mends wrong guesses, and simulates up to `target` as far as the limit allows. */
   advance(target: number): void {
     if (this.confirmedTick < 0) return;
+    const guessed = this.queue.slice(0, this.tick - this.confirmedTick);
+    const wasWrong = guessed.some((actual) => !this.wasRight(actual));
+    if (guessed.length > 0) this.wrongGuesses = wasWrong ? this.wrongGuesses + 1 : 0;
     this.confirm();
-    if (this.queue.length > 0 && this.confirmedTick < this.tick) this.rollBack(this.tick);
+    if (this.queue.length > 0 && this.confirmedTick < this.tick) this.rollBack(this.tick, wasWrong);
     const last = Math.min(target, this.latestTick + this.maxPredictionTicks);
     while (this.tick < last) {
       this.step(last);
@@ -90,7 +125,7 @@ export class Predictor<World, Input, Settings> {
   /** Settles on the server's last tick, and takes back any that were predicted beyond it. */
   finish(): void {
     this.advance(this.latestTick);
-    if (this.confirmedTick >= 0 && this.confirmedTick < this.tick) this.rollBack(this.confirmedTick);
+    if (this.confirmedTick >= 0 && this.confirmedTick < this.tick) this.rollBack(this.confirmedTick, true);
   }
 
   /** Goes on from the server's world: at a join, after a gap, or as a repair. */
@@ -108,15 +143,22 @@ export class Predictor<World, Input, Settings> {
     this.mismatch = undefined;
     this.confirmedTick = last.tick;
     this.slot(last.tick).inputs = last;
+    this.slot(last.tick).savedTick = last.tick;
     loaded.save(this.slot(last.tick).snapshot);
     this.redo(head);
-    if (head > last.tick) this.hooks.rolledBack(head - last.tick);
+    if (head > last.tick) this.hooks.rolledBack(head - last.tick, true);
     else this.hooks.jumped();
     if (report) this.hooks.repaired(report);
   }
 
   dispose(): void {
+    this.freeCopy();
     this.ownStepper?.dispose();
+  }
+
+  private freeCopy(): void {
+    if (this.confirmedCopy) this.stepper.free(this.confirmedCopy.world);
+    this.confirmedCopy = undefined;
   }
 
   private slot(tick: number) {
@@ -135,8 +177,14 @@ export class Predictor<World, Input, Settings> {
     }
     const slot = this.slot(tick);
     slot.inputs = inputs;
-    const mayBeRestored = this.maxPredictionTicks > 0 && tick >= this.latestTick;
-    if (mayBeRestored || inputs.hash !== undefined) stepper.save(slot.snapshot);
+    const isGuess = tick > this.latestTick;
+    const mayBeRestored = isGuess
+      ? this.wrongGuesses < WRONG_GUESSES_TO_STOP_SAVING
+      : tick === this.latestTick && this.maxPredictionTicks > 0;
+    const mayBeCompared = isGuess ? mayBeRestored : inputs.hash !== undefined;
+    slot.savedTick = mayBeRestored || (mayBeCompared && !stepper.hasOwnHash) ? tick : -1;
+    if (slot.savedTick === tick) stepper.save(slot.snapshot);
+    slot.hash = mayBeCompared && stepper.hasOwnHash ? stepper.hash() : undefined;
   }
 
   private guess(previous: TickInputs): TickInputs {
@@ -144,30 +192,37 @@ export class Predictor<World, Input, Settings> {
     const own = this.hooks.ownInput(guess.tick);
     const index = guess.players.indexOf(this.hooks.playerId);
     if (own && index >= 0) guess.inputs[index] = own;
+    if (index >= 0) guess.commands = this.hooks.ownCommands(guess.tick, this.latestTick);
     return guess;
+  }
+
+  private wasRight(actual: TickInputs): boolean {
+    const { inputs } = this.slot(actual.tick);
+    return inputs === actual || guessedRight(this.simulation.codec, inputs, actual);
   }
 
   /** Passes over the ticks that were simulated with the right inputs. Only these have their hashes compared. */
   private confirm(): void {
     while (this.queue.length > 0 && this.confirmedTick < this.tick) {
       const actual = this.queue[0];
-      const { inputs, snapshot } = this.slot(actual.tick);
-      if (inputs !== actual && !guessedRight(this.simulation.codec, inputs, actual)) break;
+      const { inputs, snapshot, savedTick, hash } = this.slot(actual.tick);
+      const isSaved = savedTick === actual.tick;
+      if (inputs !== actual && !(isSaved && this.wasRight(actual))) break;
       this.queue.shift();
       this.confirmedTick++;
-      if (actual.hash === undefined || this.mismatch || snapshot.hash() === actual.hash) continue;
-      this.mismatch = { tick: actual.tick, world: this.stepper.read(snapshot) };
+      if (actual.hash === undefined || this.mismatch || (hash ?? snapshot.hash()) === actual.hash) continue;
+      this.mismatch = { tick: actual.tick, saved: isSaved ? { world: this.stepper.read(snapshot) } : undefined };
       this.hooks.mismatched(actual.tick);
     }
     this.hooks.effects.confirm(this.confirmedTick);
   }
 
-  private rollBack(head: number): void {
+  private rollBack(head: number, wasWrong: boolean): void {
     const depth = this.tick - this.confirmedTick;
     this.stepper.restore(this.slot(this.confirmedTick).snapshot, this.confirmedTick);
     this.redo(head);
     this.confirm();
-    this.hooks.rolledBack(depth);
+    this.hooks.rolledBack(depth, wasWrong);
   }
 
   private redo(head: number): void {
@@ -180,10 +235,10 @@ export class Predictor<World, Input, Settings> {
   private explain(evidence: Evidence | undefined, confirmed: Uint8Array | undefined): Desync | undefined {
     if (!this.mismatch) return undefined;
     const { stepper, confirmedTick } = this;
-    const { tick, world } = this.mismatch;
+    const { tick, saved } = this.mismatch;
     const compare = (theirs: Uint8Array, ours: unknown) =>
       firstDifference(decodeWorld(new ByteReader(theirs)), ours, stepper.root);
-    if (evidence?.tick === tick) return { tick, comparedTick: tick, ...compare(evidence.world, world) };
+    if (saved && evidence?.tick === tick) return { tick, comparedTick: tick, ...compare(evidence.world, saved.world) };
     if (!confirmed) return { tick, comparedTick: tick };
     const snapshot = this.tick === confirmedTick ? stepper.save() : this.slot(confirmedTick).snapshot;
     return { tick, comparedTick: confirmedTick, ...compare(confirmed, stepper.read(snapshot)) };

@@ -1,9 +1,13 @@
 import type { Difference } from "../../src/deterministic/difference.js";
-import { PING, REPORT, RESYNC, SKIP_TO } from "../../src/rollback/wire.js";
+import { COMMAND, LATENCY, MATCH, PING, REPORT, RESYNC, SKIP_TO } from "../../src/rollback/wire.js";
 import { ByteWriter } from "../../src/wire/bytes.js";
 import type { InputCodec, InputWords } from "../../src/wire/input-codec.js";
 
 const PING_EVERY_MS = 100;
+/** A spectator times no inputs, so once it has this many pings it sends just enough to be heard from. */
+const FIRST_PINGS = 10;
+const WATCHING_PING_EVERY_MS = 700;
+const LATENCY_EVERY_PINGS = 10;
 /** With 256 ids, an answer up to 25 s late still finds its own ping. */
 const PING_IDS = 256;
 /** Keeps a message well below Colyseus's limit of 4 KB. */
@@ -23,7 +27,7 @@ export class Uplink {
   readonly pings: Ping[] = [];
   private readonly writer = new ByteWriter();
   private previous: InputWords;
-  private pingId = 0;
+  private pingCount = 0;
 
   constructor(
     private readonly codec: InputCodec<unknown>,
@@ -41,12 +45,16 @@ export class Uplink {
     this.lastTick = tick;
   }
 
-  /** Sends a ping if one is due. */
-  ping(nowMs: number, linkMs: () => number): void {
-    if (Math.abs(nowMs - (this.pings[this.pingId]?.sentMs ?? -Infinity)) < PING_EVERY_MS) return;
-    this.pingId = (this.pingId + 1) % PING_IDS;
-    this.pings[this.pingId] = { sentMs: nowMs, linkMs: linkMs() };
-    this.entry(PING).byte(this.pingId);
+  /** Sends a ping if one is due, and now and then what pings have shown. */
+  ping(nowMs: number, linkMs: () => number, watches: boolean, measured: { pingMs: number; jitterMs: number }): void {
+    const everyMs = watches && this.pingCount >= FIRST_PINGS ? WATCHING_PING_EVERY_MS : PING_EVERY_MS;
+    if (Math.abs(nowMs - (this.pings[this.pingCount % PING_IDS]?.sentMs ?? -Infinity)) < everyMs) return;
+    const id = ++this.pingCount % PING_IDS;
+    this.pings[id] = { sentMs: nowMs, linkMs: linkMs() };
+    this.entry(PING).byte(id);
+    if (this.pingCount % LATENCY_EVERY_PINGS > 0) return;
+    this.entry(LATENCY).varint(Math.round(Math.max(0, measured.pingMs)));
+    this.writer.varint(Math.round(measured.jitterMs));
   }
 
   /** Asks for a snapshot. `badTick` is the tick whose hash differed, or 0. */
@@ -58,6 +66,22 @@ export class Uplink {
     this.flush();
     this.entry(REPORT).json(difference);
     this.flush();
+  }
+
+  command(match: number, tick: number, bytes: Uint8Array): void {
+    this.flush();
+    const writer = this.entry(COMMAND);
+    writer.varint(match);
+    writer.varint(tick);
+    writer.block(bytes);
+    this.flush();
+  }
+
+  /** Inputs are for this match from now on. */
+  begin(match: number): void {
+    this.entry(MATCH).varint(match);
+    this.inputs.clear();
+    this.lastTick = -1;
   }
 
   forget(confirmedTick: number): void {

@@ -29,6 +29,9 @@ export function connectNetcode<Game extends NetcodeDefinition>(
     get status() {
       return client.status;
     },
+    get connection() {
+      return client.status;
+    },
     get connected() {
       return client.status === "connected";
     },

@@ -161,7 +161,9 @@ export class NetClient implements AddOnHost {
     this.clockMs += elapsedMs;
     this.channel.elapse(elapsedMs);
     const { status, toldStatus } = this;
-    if (status !== toldStatus) this.events.emit("status", (this.toldStatus = status), toldStatus);
+    this.toldStatus = status;
+    if (status !== toldStatus)
+      for (const name of ["status", "connection"] as const) this.events.emit(name, status, toldStatus);
     const { error } = this;
     this.error = undefined;
     this.advance(nowMs, elapsedMs, input, switches);

@@ -79,6 +79,7 @@ export interface NetEvents<Game extends NetcodeDefinition = NetcodeDefinition>
   tier: [tier: Tier, previous: Tier];
   /** `net.status` has changed. It fires in `update`. */
   status: [status: NetStatus, previous: NetStatus];
+  connection: [status: NetStatus, previous: NetStatus];
   correction: [correction: Correction];
   /** The server would not run an action. Its `status` says why. */
   refused: [action: SentAction];
@@ -99,6 +100,8 @@ export interface Net<Game extends NetcodeDefinition = NetcodeDefinition> {
   /** `"auto"` by default. `true` keeps a second lane open, and `false` none. A room's `false` comes first. */
   secondLane: SecondLane;
   readonly status: NetStatus;
+  /** The same, by the name that a rollback match also has. */
+  readonly connection: NetStatus;
   /** False before the server's welcome, and while the connection is down or silent. */
   readonly connected: boolean;
   /** A copy of the current figures. */

@@ -1,4 +1,6 @@
-export type { InitContext, SimulationContext, SimulationDefinition, SimulationSpec } from "./simulation.js";
+export type { Command, CommandRefusal } from "./commands.js";
+export { type RapierModule, rapierPhysics } from "./rapier.js";
+export type { InitContext, Physics, SimulationContext, SimulationDefinition, SimulationSpec } from "./simulation.js";
 export { defineSimulation } from "./simulation.js";
 export type { TickInputs } from "./tick.js";
 export type { Desync } from "./wire.js";

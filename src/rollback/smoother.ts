@@ -1,32 +1,34 @@
+import { getField } from "../definition/access.js";
+import type { FieldKind } from "../definition/track-spec.js";
+import { blendQuaternion } from "../geometry/quaternion.js";
 import { lengthOf, Motion, MotionLimits } from "../history/motion.js";
-import { difference } from "../history/sampling.js";
+import { difference, dot, normaliseQuaternion } from "../history/sampling.js";
 import { ErrorFade, keptAfter } from "../prediction/error-fade.js";
+import { SmoothedRow, type SmoothFields, type SmoothRotation } from "./smooth-fields.js";
 
 /** A map, array or record of entities. An array's entities are known by their `id`, or else by their index. */
 export type EntityCollection<Entity> =
   ReadonlyMap<string | number, Entity> | readonly Entity[] | Record<string, Entity>;
 
-/** How each numeric field blends. Angles go the short way round, in radians or in degrees. */
-export type SmoothFields<Entity> = {
-  readonly [Field in keyof Entity as Entity[Field] extends number ? Field : never]?: "linear" | "angle" | "degrees";
-};
+export type { SmoothFields } from "./smooth-fields.js";
 
 /** Options for `match.smooth`. */
-export interface SmoothOptions {
+export interface SmoothOptions<Entity = Record<string, number>> {
+  /** As in `track`: a yaw, or the four fields of a quaternion. */
+  readonly rotation?: SmoothRotation<Entity>;
   /** A move this long in one tick, or a correction this large, is shown at once. By default, one that looks like a teleport is. */
   readonly snapDistance?: number;
 }
 
-const PERIODS = { linear: 0, angle: 2 * Math.PI, degrees: 360 };
 /** What `Motion` is told that a move took. It only sets how soon a speed is forgotten. */
 const TICK_MS = 1000 / 60;
-
-type Values = Record<string, number>;
 
 interface Track {
   /** One for each field: its value a tick ago, and as last blended. */
   readonly previous: Float64Array;
   readonly blended: Float64Array;
+  /** The held fields, a tick ago. */
+  readonly held: unknown[];
   readonly fade: ErrorFade;
   motion: Motion;
   /** Whether the last tick's move is drawn as a jump. */
@@ -44,12 +46,13 @@ export class Smoother<World, Entity extends object> {
   /** Copies of the entities, with their fields as they should be drawn. */
   readonly entities = new Map<string, Entity>();
   private readonly tracks = new Map<string, Track>();
-  private readonly names: string[];
-  private readonly periods: number[];
+  private readonly fields: SmoothedRow;
   private readonly limits: MotionLimits;
   /** Rows to work in. */
   private readonly row: Float64Array;
+  private readonly current: Float64Array;
   private readonly move: Float64Array;
+  private readonly turn = new Float64Array(4);
   private remembered = 0;
   private drawn = 0;
   private alpha = 0;
@@ -58,40 +61,37 @@ export class Smoother<World, Entity extends object> {
   constructor(
     private readonly select: (world: World) => EntityCollection<Entity>,
     fields: SmoothFields<Entity>,
-    { snapDistance }: SmoothOptions = {},
+    { snapDistance, rotation }: SmoothOptions<Entity> = {},
   ) {
     // A move of exactly `snapDistance` counts.
     this.limits = new MotionLimits(0, snapDistance && snapDistance * (1 - Number.EPSILON));
-    this.names = Object.keys(fields);
-    this.periods = Object.entries(fields).map(([name, kind]) => {
-      if (Object.hasOwn(PERIODS, kind as string)) return PERIODS[kind as keyof typeof PERIODS];
-      throw new Error(`smooth: field "${name}" cannot be "${kind}". Use "linear", "angle" or "degrees".`);
-    });
-    this.row = new Float64Array(this.names.length);
-    this.move = new Float64Array(this.names.length);
+    this.fields = new SmoothedRow(fields as Record<string, FieldKind>, rotation);
+    [this.row, this.current, this.move] = [0, 1, 2].map(() => new Float64Array(this.fields.periods.length));
   }
 
   /** Call with the world just before the last step. */
   remember(world: World): void {
     this.remembered++;
-    this.each(world, (track, values) => {
+    this.each(world, (track, entity) => {
+      const { held } = this.fields;
       track.remembered = this.remembered;
-      for (let i = 0; i < this.names.length; i++) track.previous[i] = values[this.names[i]];
+      track.previous.set(this.current);
+      for (let i = 0; i < held.length; i++) track.held[i] = getField(entity, held[i]);
     });
   }
 
   /** Call when the last `ticks` ticks, up to the one that was last drawn, have been simulated again. */
   correct(world: World, ticks: number): void {
     const was = this.row;
-    this.each(world, (track, values) => {
+    this.each(world, (track) => {
       if (track.drawn !== this.drawn) return;
       const { blended, fade, motion } = track;
-      const move = this.moveOf(track, values);
+      const move = this.moveOf(track);
       const moved = lengthOf(move);
       track.jumps = motion.revise(move, track.jumps);
       track.judged = this.remembered;
       was.set(blended);
-      this.blend(track, values);
+      this.blend(track);
       const shift = lengthOf(this.linear((i) => difference(was[i], blended[i], 0)));
       fade.absorb(was, blended);
       if (shift === 0) return;
@@ -114,19 +114,17 @@ export class Smoother<World, Entity extends object> {
     const row = this.row;
     this.alpha = alpha;
     this.drawn++;
-    this.each(world, (track, values, id) => {
-      const entity = { ...values };
+    this.each(world, (track, entity, id) => {
       track.drawn = this.drawn;
       if (track.remembered === this.remembered && track.judged !== this.remembered) {
         track.judged = this.remembered;
-        track.jumps = track.motion.add(this.moveOf(track, values), TICK_MS);
+        track.jumps = track.motion.add(this.moveOf(track), TICK_MS);
         track.age++;
       }
-      this.blend(track, values);
+      this.blend(track);
       row.set(track.blended);
       track.fade.apply(row, kept);
-      for (let i = 0; i < row.length; i++) entity[this.names[i]] = row[i];
-      this.entities.set(id, entity as Entity);
+      this.entities.set(id, this.fields.copy(entity, row, this.restOf(track) > 0 ? track.held : undefined) as Entity);
     });
     this.isFresh = false;
     for (const [id, track] of this.tracks) {
@@ -143,35 +141,51 @@ export class Smoother<World, Entity extends object> {
     this.isFresh = true;
   }
 
-  private blend({ previous, blended, remembered, jumps }: Track, values: Values): void {
-    const rest = remembered === this.remembered && !jumps ? 1 - this.alpha : 0;
-    for (let i = 0; i < blended.length; i++) {
-      const value = values[this.names[i]];
-      blended[i] = value - difference(previous[i], value, this.periods[i]) * rest;
-    }
+  /** How much of the last tick's move is still to be drawn. */
+  private restOf({ remembered, jumps }: Track): number {
+    return remembered === this.remembered && !jumps ? 1 - this.alpha : 0;
   }
 
-  private moveOf({ previous, remembered }: Track, values: Values): Float64Array {
-    return this.linear((i) => (remembered === this.remembered ? difference(previous[i], values[this.names[i]], 0) : 0));
+  private blend(track: Track): void {
+    const { previous, blended } = track;
+    const { current, fields } = this;
+    const rest = this.restOf(track);
+    const first = fields.rotation ? 4 : 0;
+    for (let i = first; i < blended.length; i++) {
+      blended[i] = current[i] - difference(previous[i], current[i], fields.periods[i]) * rest;
+    }
+    if (!fields.rotation) return;
+    const { turn } = this;
+    blendQuaternion(current, rest > 0 ? previous : current, 0, { fraction: rest }, turn, 0);
+    if (!normaliseQuaternion(turn, 0)) turn.set(current.subarray(0, 4));
+    // An engine may give either sign for one rotation, and a fading error is added to the sign that was last drawn.
+    const sign = dot(turn, 0, blended, 0) < 0 ? -1 : 1;
+    for (let i = 0; i < 4; i++) blended[i] = sign * turn[i];
+  }
+
+  private moveOf({ previous, remembered }: Track): Float64Array {
+    return this.linear((i) => (remembered === this.remembered ? difference(previous[i], this.current[i], 0) : 0));
   }
 
   /** A move along the linear fields. It lasts until the next call. */
   private linear(component: (field: number) => number): Float64Array {
     const move = this.move;
-    for (let i = 0; i < move.length; i++) move[i] = this.periods[i] ? 0 : component(i);
+    for (let i = 0; i < move.length; i++) move[i] = this.fields.isLinear[i] ? component(i) : 0;
     return move;
   }
 
-  private each(world: World, visit: (track: Track, values: Values, id: string) => void): void {
+  /** Visits each entity, with its numbers in `current`. */
+  private each(world: World, visit: (track: Track, entity: Entity, id: string) => void): void {
     const one = (entity: Entity | undefined, key: string | number) => {
       if (!entity) return;
       const id = String(key);
       let track = this.tracks.get(id);
       if (!track) {
         track = {
-          previous: new Float64Array(this.names.length),
-          blended: new Float64Array(this.names.length),
-          fade: new ErrorFade({ periods: this.periods }),
+          previous: new Float64Array(this.row.length),
+          blended: new Float64Array(this.row.length),
+          held: [],
+          fade: new ErrorFade(this.fields),
           motion: new Motion(this.limits, true),
           jumps: false,
           age: this.isFresh ? Infinity : 0,
@@ -181,7 +195,8 @@ export class Smoother<World, Entity extends object> {
         };
         this.tracks.set(id, track);
       }
-      visit(track, entity as Values, id);
+      this.fields.read(entity, this.current);
+      visit(track, entity, id);
     };
     const all = this.select(world);
     if (all instanceof Map) all.forEach(one);

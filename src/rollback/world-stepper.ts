@@ -4,7 +4,8 @@ import { Snapshotter } from "../deterministic/snapshotter.js";
 import { decodeWorld, encodeWorld } from "../deterministic/world-bytes.js";
 import { ByteReader } from "../wire/bytes.js";
 import type { InputWords } from "../wire/input-codec.js";
-import type { SimulationContext, SimulationDefinition } from "./simulation.js";
+import { dataOf } from "./commands.js";
+import type { SimulationContext, SimulationDefinition, WorldStorage } from "./simulation.js";
 import { TICK_ZERO, type TickInputs } from "./tick.js";
 
 /** What a match is given once, at its start. */
@@ -12,6 +13,8 @@ export interface MatchSetup<Settings> {
   readonly seed: number;
   readonly settings: Settings;
 }
+
+const NO_COMMANDS = /* @__PURE__ */ Object.freeze([]);
 
 /** One copy of a simulation. It steps, saves and restores a world, and knows nothing of time or networks. */
 export class WorldStepper<World, Input, Settings> {
@@ -24,6 +27,9 @@ export class WorldStepper<World, Input, Settings> {
 
   private readonly snapshotter = new Snapshotter();
   private readonly scratch = new Snapshot();
+  /** For what the game's own `hash` returns. */
+  private readonly digest = { snapshotter: new Snapshotter(), snapshot: new Snapshot() };
+  private readonly storage: WorldStorage<World>;
   private readonly context: { -readonly [Key in keyof SimulationContext<Settings>]: SimulationContext<Settings>[Key] };
   private readonly streams = new Map<string, RandomStream>();
   private readonly inputs = new Map<string, Readonly<Input>>();
@@ -42,26 +48,32 @@ export class WorldStepper<World, Input, Settings> {
       settings,
       joined: TICK_ZERO.joined,
       left: TICK_ZERO.left,
+      commands: NO_COMMANDS,
       random: (name = "") => {
         if (!this.streams.has(name)) this.streams.set(name, new RandomStream(seed, name, this.tick));
         return this.streams.get(name) as RandomStream;
       },
       effect: (name, data, source) => this.onEffect?.(this.tick, name, data, source),
     };
+    const { rules } = simulation;
+    // A physics engine's level is never sent or stored, so every copy makes it for itself.
+    const initial = from && !rules.physics ? undefined : rules.init(this.context);
+    this.storage = rules.physics?.open(initial as World) ?? rules;
     if (from) {
+      if (initial) this.free(initial);
       this.world = this.make(decodeWorld(new ByteReader(from.world)));
       this.tick = from.tick;
       return;
     }
-    this.world = simulation.rules.init(this.context);
-    const saved = simulation.rules.save ? {} : this.world;
+    this.world = initial as World;
+    const saved = rules.save ? {} : this.world;
     if (typeof saved !== "object" || saved === null) throw new Error("init must return the world: an object.");
     // Clients start from a copy, so this does too. It also parts the world from any constant that init returned.
     this.restore(this.save(), 0);
   }
 
   /** Simulates the next tick. If the game's `step` throws, the tick still counts, as it does on every peer. */
-  step({ tick, players, inputs, joined, left }: TickInputs): void {
+  step({ tick, players, inputs, joined, left, commands }: TickInputs): void {
     if (tick !== this.tick + 1) throw new Error(`Tick ${tick} cannot follow tick ${this.tick}.`);
     const samePlayers = players === this.players;
     if (!samePlayers) this.inputs.clear();
@@ -76,27 +88,50 @@ export class WorldStepper<World, Input, Settings> {
     this.tick = this.context.tick = tick;
     this.context.joined = joined;
     this.context.left = left;
-    this.simulation.rules.step(this.world, this.inputs, this.context);
+    this.context.commands =
+      commands?.map(({ player, name, json }) => ({ player, name, data: dataOf(json) })) ?? NO_COMMANDS;
+    try {
+      this.simulation.rules.step(this.world, this.inputs, this.context);
+    } finally {
+      this.storage.afterStep?.(this.world);
+    }
   }
 
   /** Copies the world into `snapshot`. Without one, the result lasts until the next call. */
   save(snapshot = this.scratch): Snapshot {
-    const { rules } = this.simulation;
-    if (rules.save) return this.snapshotter.save(rules.save(this.world), snapshot, "saved");
-    return this.snapshotter.save(this.world, snapshot);
+    const { storage, world } = this;
+    return this.snapshotter.save(storage.save ? storage.save(world) : world, snapshot, this.root);
   }
 
   /** Goes back, or forward, to a snapshot that was saved after `tick`. */
   restore(snapshot: Snapshot, tick: number): void {
     const world = this.make(this.snapshotter.restore(snapshot));
-    this.dispose();
+    this.free(this.world);
     this.world = world;
     this.tick = tick;
   }
 
+  /** A second world, made from a snapshot. Give it to `free` when done. */
+  copy(snapshot: Snapshot): World {
+    return this.make(this.read(snapshot));
+  }
+
+  free(world: World): void {
+    this.storage.free?.(world);
+  }
+
+  /** Whether the game gives its own hash, which needs no snapshot. */
+  get hasOwnHash(): boolean {
+    return this.simulation.rules.hash !== undefined;
+  }
+
   /** The hash of the world now. */
   hash(): number {
-    return this.save().hash();
+    const { rules } = this.simulation;
+    if (!rules.hash) return this.save().hash();
+    const given = rules.hash(this.world);
+    if (given === undefined) throw new Error("hash must return a number or plain data, and returned nothing.");
+    return this.digest.snapshotter.save(given, this.digest.snapshot, "hash(world)").hash();
   }
 
   /** The world now, or the one in `snapshot`, as bytes. */
@@ -111,16 +146,16 @@ export class WorldStepper<World, Input, Settings> {
   }
 
   get root(): string {
-    return this.simulation.rules.save ? "saved" : "world";
+    return this.storage.save ? "saved" : "world";
   }
 
   /** Frees the world. */
   dispose(): void {
-    this.simulation.rules.free?.(this.world);
+    this.free(this.world);
+    this.storage.dispose?.();
   }
 
   private make(saved: unknown): World {
-    const { rules } = this.simulation;
-    return rules.load ? rules.load(saved) : (saved as World);
+    return this.storage.load ? this.storage.load(saved) : (saved as World);
   }
 }

@@ -1,13 +1,14 @@
 import { type Difference, firstDifference } from "../deterministic/difference.js";
 import { RandomStream } from "../deterministic/random.js";
 import { Snapshot } from "../deterministic/snapshot.js";
+import { type IssuedCommand, ownCommand } from "../rollback/commands.js";
 import { resolveSettings, type SimulationDefinition } from "../rollback/simulation.js";
 import { followingTick, MAX_PLAYERS, TICK_ZERO, type TickInputs } from "../rollback/tick.js";
 import { WorldStepper } from "../rollback/world-stepper.js";
 import type { InputSpec } from "../wire/input-field.js";
 
 /** Options for `syncTest`. */
-export interface SyncTestOptions<World, Input, Settings> {
+export interface SyncTestOptions<World, Input, Settings, Commands = unknown> {
   /** 600 by default. */
   readonly ticks?: number;
   /** How many players join at the first tick, or their ids. 2 by default, named "p1" and "p2". */
@@ -19,6 +20,8 @@ export interface SyncTestOptions<World, Input, Settings> {
   readonly settings?: Partial<Settings>;
   /** A player's controls for a tick. By default every control is worked at random. */
   input?(player: string, tick: number, world: World): Partial<Input>;
+  /** The commands of a tick. By default there are none. */
+  commands?(tick: number, world: World): readonly IssuedCommand<Commands>[] | undefined;
 }
 
 /** Thrown by `syncTest`. */
@@ -46,9 +49,9 @@ export class SyncTestError extends Error implements Difference {
  * Runs one copy of a simulation straight on, as a server does, and rolls another back at every tick.
  * Throws a `SyncTestError` at the first field that differs. Otherwise returns the last tick's hash.
  */
-export function syncTest<World, Input, Settings>(
-  simulation: SimulationDefinition<World, Input, Settings>,
-  options: SyncTestOptions<World, NoInfer<Input>, NoInfer<Settings>> = {},
+export function syncTest<World, Input, Settings, Commands = unknown>(
+  simulation: SimulationDefinition<World, Input, Settings, Commands>,
+  options: SyncTestOptions<World, NoInfer<Input>, NoInfer<Settings>, NoInfer<Commands>> = {},
 ): { ticks: number; hash: number } {
   const { ticks = 600, players = 2, rollbackTicks = 8, seed = 1 } = options;
   const playerCount = typeof players === "number" ? players : players.length;
@@ -66,13 +69,16 @@ export function syncTest<World, Input, Settings>(
     straight: new Snapshot(),
     rolled: new Snapshot(),
     hash: 0,
+    ownHash: 0,
   }));
   const at = (tick: number) => ring[tick % ring.length];
 
   const nextInputs = (previous: TickInputs): TickInputs => {
     const next = followingTick(codec, previous, previous.tick === 0 ? ids : []);
     const inputs = next.inputs.map((held, i) => codec.quantise(controls(ids[i], next.tick, straight.world), held));
-    return { ...next, inputs };
+    const issued = options.commands?.(next.tick, straight.world) as IssuedCommand[] | undefined;
+    const commands = issued?.map((command) => ownCommand(simulation.commands, command));
+    return { ...next, inputs, commands };
   };
 
   try {
@@ -82,17 +88,20 @@ export function syncTest<World, Input, Settings>(
       now.inputs = nextInputs(at(tick - 1).inputs);
       straight.step(now.inputs);
       now.hash = straight.save(now.straight).hash();
+      now.ownHash = straight.hasOwnHash ? straight.hash() : now.hash;
       const from = Math.max(0, tick - rollbackTicks);
       rolled.restore(at(from).rolled, from);
       while (rolled.tick < tick) {
         const again = at(rolled.tick + 1);
         rolled.step(again.inputs);
-        if (rolled.save(again.rolled).hash() === again.hash) continue;
-        const difference = firstDifference(straight.read(again.straight), rolled.read(again.rolled), rolled.root);
+        const difference =
+          rolled.save(again.rolled).hash() === again.hash
+            ? rolled.hasOwnHash && firstDifference(again.ownHash, rolled.hash(), "hash(world)")
+            : firstDifference(straight.read(again.straight), rolled.read(again.rolled), rolled.root);
         if (difference) throw new SyncTestError(rolled.tick, difference);
       }
     }
-    return { ticks, hash: at(ticks).hash };
+    return { ticks, hash: at(ticks).ownHash };
   } finally {
     straight.dispose();
     rolled.dispose();

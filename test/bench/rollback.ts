@@ -1,4 +1,5 @@
 import { pathToFileURL } from "node:url";
+import RAPIER from "@dimforge/rapier3d-deterministic-compat";
 import { axis, button, defineSimulation } from "colyseus-netcode";
 import { connectRollback } from "colyseus-netcode/client";
 import { withRollback } from "colyseus-netcode/server";
@@ -8,7 +9,9 @@ import { Snapshot } from "../../src/deterministic/snapshot.js";
 import { EffectLog } from "../../src/prediction/effects.js";
 import { followingTick, TICK_ZERO } from "../../src/rollback/tick.js";
 import { WorldStepper } from "../../src/rollback/world-stepper.js";
+import { bowl, STORAGE, stadium } from "../rollback/stadium.js";
 import { version } from "../support/versions.js";
+import { atMost, report, row } from "./report.js";
 
 const FIELDS = ["x", "y", "z", "vx", "vy", "vz", "health", "heading"];
 const SETUP = { seed: 1, settings: {} };
@@ -125,6 +128,7 @@ function rollbackUs(rules) {
     playerId: "me",
     effects: new EffectLog(nothing),
     ownInput: nothing,
+    ownCommands: nothing,
     beforeLastStep: nothing,
     jumped: nothing,
     mismatched: nothing,
@@ -173,7 +177,68 @@ async function traffic(name, controls) {
   return { controls: name, "up B/tick": perTick("bytesSent"), "down B/tick": perTick("bytesReceived"), desyncs };
 }
 
+/** The mean of a client's render frame in ms, in a real room of four players on `broadband`. */
+async function stadiumFrameMs(options, controls) {
+  const colyseus = version("0.16");
+  const game = stadium(options);
+  const sim = await colyseus.simulate(class extends withRollback(colyseus.Room, game) {});
+  const pose = (id, body) => ({ id, at: body.translation(), turn: body.rotation() });
+  const matches = [];
+  let [spentUs, frames] = [0, 0];
+  for (let i = 0; i < 4; i++) {
+    const match = connectRollback((await sim.join({ link: "broadband" })).room, game);
+    match.smooth(
+      ({ physics, cars, ball }) =>
+        Object.entries({ ...cars, ball }).map(([id, body]) => pose(id, physics.getRigidBody(body))),
+      { "at.x": "linear", "at.y": "linear", "at.z": "linear" },
+      { rotation: { quaternion: ["turn.x", "turn.y", "turn.z", "turn.w"] } },
+    );
+    sim.everyFrame((nowMs) => {
+      const input = controls(nowMs + i * 1234);
+      const start = cpuUs();
+      match.update(nowMs, input);
+      spentUs += cpuUs() - start;
+      frames++;
+    });
+    matches.push(match);
+  }
+  // WebAssembly is compiled again, on other threads, once it has run for a while.
+  sim.advance(options.storage === STORAGE.whole ? 1000 : 8000);
+  [spentUs, frames] = [0, 0];
+  sim.advance(options.storage === STORAGE.whole ? 2000 : 10_000);
+  if (matches.some(({ stats }) => stats.desyncs > 0 || stats.rollbacks === 0))
+    throw new Error("The stadium did not roll back cleanly.");
+  for (const match of matches) match.dispose();
+  await sim.dispose();
+  return spentUs / frames / 1000;
+}
+
+async function benchStadium() {
+  await RAPIER.init();
+  const key = (ms, periodMs) => (Math.floor(ms / periodMs) % 3) - 1;
+  const stands = (physics) => physics.createCollider(bowl(256).setTranslation(100, 0, 0));
+  const rows = [];
+  for (const [name, controls] of [
+    ["keyboards", (ms) => ({ x: key(ms, 400), z: key(ms, 700), jump: ms % 2900 < 50 })],
+    ["sticks that never rest", (ms) => ({ x: Math.sin(ms / 600), z: Math.cos(ms / 600), jump: ms % 2900 < 50 })],
+  ]) {
+    const figures = {
+      ours: await stadiumFrameMs({}, controls),
+      "no stadium": await stadiumFrameMs({ cells: 0 }, controls),
+      "with stands": await stadiumFrameMs({ build: stands }, controls),
+      "whole snapshots": await stadiumFrameMs({ storage: STORAGE.whole }, controls),
+    };
+    rows.push(atMost(1, row(`Render frame, four cars in a stadium of 8,192 triangles: ${name}`, "ms", figures)));
+  }
+  report("A rollback client with Rapier", rows, [
+    "The mean CPU time of match.update, with smoothing. Whole snapshots are takeSnapshot and restoreSnapshot as save and load.",
+    "The stands are 131,072 more triangles, beside the pitch.",
+  ]);
+}
+
 export default async function benchRollback() {
+  await benchStadium();
+
   console.log("Save, hash and restore a world");
   console.table(snapshots());
 

@@ -3,6 +3,7 @@ import fc from "fast-check";
 import { describe, expect, onTestFinished, test, vi } from "vitest";
 import { ByteWriter } from "../../src/wire/bytes.js";
 import { duel } from "./fixtures/duel.js";
+import { orders } from "./fixtures/orders.js";
 import { fixture, repack, unpack, withJson } from "./support.js";
 
 const RUNS = Number(process.env.FUZZ_RUNS ?? 3000);
@@ -14,14 +15,15 @@ function exercise(file) {
   try {
     const replay = readReplay(file);
     const isState = replay.info.kind === "state";
-    const player = openReplay(replay, isState ? undefined : duel);
+    const game = replay.info.version === orders.version ? orders : duel;
+    const player = openReplay(replay, isState ? undefined : game);
     for (const name of ["marker", "shot", "action", "effect"]) player.on(name, () => {});
     if (isState) player.watch(replay.info.players[0]);
     player.play();
     for (let i = 0; i <= 4; i++) player.update((player.durationMs * i) / 4);
     player.seek(player.durationMs / 3);
     if (isState) for (const shot of replay.shots()) player.inspect(shot);
-    else verifyReplay(replay, duel);
+    else verifyReplay(replay, game);
     return undefined;
   } catch (error) {
     if (!(error instanceof ReplayError)) throw error;
@@ -48,6 +50,7 @@ test("an ArrayBuffer opens, and a chunk of an unknown kind is skipped", () => {
 describe.each([
   ["state-sync", state],
   ["rollback", rollback],
+  ["command", fixture("commands-2.cnreplay")],
   ["streamed", fixture("streamed-2.cnreplay")],
 ])("a %s file", (_, file) => {
   test("opens wherever it is cut after its start, even with zeros after the cut", () => {

@@ -3,6 +3,7 @@ import { openReplay, readReplay, verifyReplay } from "colyseus-netcode/replay";
 import { expect, test } from "vitest";
 import { copyEntities } from "../support/range.js";
 import { duel } from "./fixtures/duel.js";
+import { orders } from "./fixtures/orders.js";
 import { fixture } from "./support.js";
 
 test("a state-sync file of format 1 shows what its server held and its shooter drew", () => {
@@ -44,4 +45,13 @@ test("a rollback file of format 1 plays and verifies", () => {
     player.seek(tick * player.tickMs);
     expect(player.world.players).toEqual(players[tick]);
   }
+});
+
+test("a rollback file of format 2 gives step its commands", () => {
+  const { log } = JSON.parse(fixture("commands-2.json").toString());
+  const player = openReplay(fixture("commands-2.cnreplay"), orders);
+  // One tick short of the end, where a keyframe would give the world without simulating.
+  player.seek(player.durationMs - player.tickMs);
+  expect([player.replay.info.format, log.length, player.world.log]).toEqual([2, 9, log]);
+  expect(verifyReplay(player.replay, orders).ok).toBe(true);
 });

@@ -3,11 +3,11 @@ import { ClientMatch } from "../../client-sdk/rollback/client-match.js";
 import { RandomStream } from "../../src/deterministic/random.js";
 import { Snapshotter } from "../../src/deterministic/snapshotter.js";
 import { decodeWorld, encodeWorld } from "../../src/deterministic/world-bytes.js";
-import { PING, REPORT, RESYNC, SKIP_TO } from "../../src/rollback/wire.js";
+import { COMMAND, LATENCY, MATCH, PING, REPORT, RESYNC, SKIP_TO } from "../../src/rollback/wire.js";
 import { ByteReader, ByteWriter } from "../../src/wire/bytes.js";
 import { MESSAGE_TYPE, REPLY } from "../../src/wire/handshake.js";
 import { overhear } from "../support/forge.js";
-import { arena, duel, restless } from "./fixtures.js";
+import { arena, duel, ledger, restless } from "./fixtures.js";
 
 const FUZZ_RUNS = Number(process.env.FUZZ_RUNS ?? 3000);
 
@@ -40,11 +40,11 @@ async function withCheat(game = duel()) {
   cheat.hidden = true;
   room.sim.advance(100);
   const send = (bytes) => cheat.player.room.sendBytes(MESSAGE_TYPE, bytes);
-  const expectHonestUnharmed = () => {
-    const { lateInputs, queuedInputs, lane, savedStalls, ...others } = room.server.clientStats(honest.id);
-    expect(others).toEqual({ connected: true, silent: false, refusals: {}, desyncs: 0, snapshots: 1 });
+  const expectHonestUnharmed = (matches = 1) => {
+    const { lateInputs, connected, silent, refusals, desyncs, snapshots } = room.server.clientStats(honest.id);
+    expect([connected, silent, refusals, desyncs, snapshots]).toEqual([true, false, {}, 0, matches]);
     room.finish();
-    expect([lateInputs < 3, honest.match.world, room.errors]).toEqual([true, room.server.world, []]);
+    expect([lateInputs < 3 * matches, honest.match.world, room.errors]).toEqual([true, room.server.world, []]);
   };
   return { ...room, cheat, send, stats: () => room.server.clientStats(cheat.id), expectHonestUnharmed };
 }
@@ -121,17 +121,50 @@ describe("a dishonest client", () => {
   });
 });
 
+it("mutated commands harm nobody, and an honest player's all run", async () => {
+  const { sim, server, join, send, stats, expectHonestUnharmed } = await withCheat(ledger());
+  const { match } = await join({ link: "broadband" });
+  const random = new RandomStream(1, "commands", 0);
+  const data = () => random.pick([["move", { order: 1, units: [2, 3] }], ["note", { at: [1, { b: "é" }] }], ["note"]]);
+  const sent = [];
+  let forged = 0;
+  // The world keeps what it is sent, so a long run plays many matches.
+  for (let run = 1; run <= FUZZ_RUNS; run++) {
+    const { matchNumber, tick } = server;
+    send(mutate(message(COMMAND, matchNumber, tick + 2, data(), MATCH, matchNumber, LATENCY, 80, 3), random));
+    if (run % 10 === 0) sim.advance(10);
+    if (run % 1500 === 500) sent.push(match.command("move", { order: run }));
+    if (run % 1500 > 0) continue;
+    forged += server.world.log.length - 1;
+    server.stop();
+    server.start({ delayMs: 200 });
+  }
+  sim.advance(500);
+  const { malformed, ...refusals } = stats().refusals;
+  expect([malformed > FUZZ_RUNS / 10, forged > 0, server.world.strangers]).toEqual([true, true, 0]);
+  expect(Object.keys(refusals)).toEqual(expect.arrayContaining(["invalid-command", "unknown-command", "not-playing"]));
+  expect(new Set(sent.map(({ status }) => status))).toEqual(new Set(["done"]));
+  expectHonestUnharmed(server.matchNumber);
+});
+
 describe("damaged data", () => {
   it("from the server ends in an error or a repair request, never in a hang or a throw", async () => {
-    const game = duel();
-    const { sim, join } = await arena(game);
+    const { commands } = ledger();
+    const game = duel({ commands });
+    const { sim, server, join } = await arena(game);
     await join({ input: restless(1) });
-    const { player, match } = await join({ simulation: duel({ extra: (world) => world.tick === 9 && world.luck++ }) });
+    const extra = (world) => world.tick === 9 && world.luck++;
+    const { player, match } = await join({ simulation: duel({ commands, extra }) });
     const messages = [];
     match.on("desync", () => {});
     overhear(player.room, (bytes) => bytes[0] !== REPLY && messages.push(bytes));
-    sim.advance(300);
-    expect(new Set(messages.map((bytes) => bytes[0]))).toEqual(new Set([1, 2, 3, 4]));
+    match.command("move", { order: 1 });
+    sim.advance(250);
+    server.stop();
+    server.start();
+    server.command("note", [1]);
+    sim.advance(50);
+    expect(new Set(messages.map((bytes) => bytes[0]))).toEqual(new Set([1, 2, 3, 4, 5, 6]));
 
     const random = new RandomStream(1, "client", 0);
     const link = { ready: true, bytes: { sent: 0, received: 0 }, send() {}, elapse() {}, close() {} };
@@ -141,12 +174,13 @@ describe("damaged data", () => {
       const client = new ClientMatch(
         game,
         options,
-        match.playerId,
+        { sessionId: match.playerId },
         () => link,
         () => 0,
       );
       for (const event of ["error", "desync"]) client.on(event, () => {});
-      client.welcome({ startMs: 0 });
+      client.welcome({ match: 1, startMs: 0 });
+      client.command("move", { order: 1 });
       const victim = random.chance(0.3) ? 0 : random.int(0, messages.length - 1);
       messages.forEach((bytes, i) => {
         try {

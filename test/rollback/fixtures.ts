@@ -1,7 +1,8 @@
-import { axis, button, defineSimulation } from "colyseus-netcode";
+import { axis, button, defineSimulation, typed } from "colyseus-netcode";
 import { connectRollback } from "colyseus-netcode/client";
 import { withRollback } from "colyseus-netcode/server";
 import { onTestFinished } from "vitest";
+import * as z from "zod";
 import { version } from "../support/versions.js";
 
 export const controls = { move: axis(), guard: button(), attack: button({ once: true }) };
@@ -109,3 +110,26 @@ export function collect(source, name) {
   source.on(name, (value) => seen.push(value));
   return seen;
 }
+
+/** A game that writes down every command, and the tick of the last press. */
+export function ledger({ extra = undefined, ...overrides } = {}) {
+  return defineSimulation({
+    version: "1",
+    input: { press: button({ once: true }) },
+    commands: { move: z.object({ order: z.number(), units: z.array(z.number()).default([]) }), note: typed() },
+    init: () => ({ log: [], pressedAt: 0, strangers: 0 }),
+    step(world, inputs, { commands, tick, effect }) {
+      for (const { press } of inputs.values()) if (press) world.pressedAt = tick;
+      for (const command of commands) {
+        world.log.push({ tick, ...command });
+        if (command.player !== undefined && !inputs.has(command.player)) world.strangers++;
+        effect("order", undefined, command.player);
+      }
+      extra?.(world);
+    },
+    ...overrides,
+  });
+}
+
+/** A steady link with this round trip. */
+export const ping = (ms) => ({ up: { delayMs: ms / 2 }, down: { delayMs: ms / 2 } });

@@ -230,29 +230,37 @@ function rollback() {
   const up = [
     [{ tick: 5, words: inputs[1].words }, ({ tick, words }) => uplink.input(tick, words)],
     [{ tick: 6, words: inputs[1].words }, ({ tick, words }) => uplink.input(tick, words)],
-    [{ ping: 1 }, () => uplink.ping(0, () => 0)],
+    [{ ping: 1 }, () => uplink.ping(0, () => 0, false, {})],
     [{ resync: 300 }, ({ resync }) => uplink.resync(resync)],
     [{ report: { path: "x", expected: 1, actual: 2 } }, ({ report }) => uplink.report(report)],
+    [
+      { match: 1, tick: 7, command: ["buy", 3] },
+      ({ match, tick, command }) => uplink.command(match, tick, Buffer.from(JSON.stringify(command))),
+    ],
+    [{ match: 2 }, ({ match }) => uplink.begin(match)],
   ].map(([meaning, write]) => {
     write(meaning);
     uplink.flush();
     return { hex: sent, meaning };
   });
 
-  const downlink = new Downlink(game.codec, 50, {});
+  const answers = [];
+  const downlink = new Downlink(game.codec, 50, { match: 1 }, (answer) => answers.push(answer));
   const json = (value) => hex(written((writer) => writer.json(value)));
   const readSnapshot = () => {
     const { setup, last, world, evidence } = downlink.snapshot;
     return { setup, last, world, evidence };
   };
   const down = [
-    [`05${json({ startMs: 1000 })}`, () => downlink.timeline],
+    [`05${json({ match: 1, startMs: 1000 })}`, () => downlink.timeline],
     ["0201c13e", () => ({ id: downlink.pong.id, serverMs: downlink.pong.serverMs })],
     [`03${json({ seed: 7, settings: {} })}09010103616e6e00020502`, readSnapshot],
-    ["01060100efbeadde", () => downlink.latest],
+    ["010a0100efbeadde", () => downlink.latest],
     ["0100", () => downlink.latest],
+    [`06${json([[1, 12]])}`, () => answers],
+    ["01040101036275790133", () => downlink.latest],
     ["040a020504", () => "The world at tick 10 was the number 2. A snapshot follows."],
-    [`03${json({ seed: 7, settings: {} })}0b010000020506`, readSnapshot],
+    [`03${json({ seed: 7, settings: {} })}0c010000020506`, readSnapshot],
   ].map(([text, read]) => {
     const reader = new ByteReader(Uint8Array.from(Buffer.from(text, "hex")));
     downlink.receive(reader, () => 0);

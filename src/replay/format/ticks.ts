@@ -1,5 +1,6 @@
 // A rollback match's inputs, as a file holds them. The wire has its own coding, which is free to change.
 
+import { readCommands, writeCommands } from "../../rollback/commands.js";
 import { carryOver, type Lineup, MAX_PLAYERS, TICK_ZERO, type TickInputs } from "../../rollback/tick.js";
 import { readIds, writeIds } from "../../wire/byte-values.js";
 import { ByteReader, ByteWriter } from "../../wire/bytes.js";
@@ -17,17 +18,24 @@ export const checksumOf = (hash: number): number => (hash ^ (hash >>> 16)) & 0xf
 
 /** Writes ticks in runs that can each be read alone. */
 export class TickWriter {
-  readonly writer = new ByteWriter();
+  private readonly writer = new ByteWriter();
   /** Of the open run. */
   count = 0;
   last = TICK_ZERO;
   /** Kept apart from the inputs, which compress better without them. */
   private readonly checksums = new ByteWriter();
+  /** Last in a run, and left out of one that has none. */
+  private readonly commands = new ByteWriter();
   private readonly changes: number[] = [];
   private readonly zeros: InputWords;
 
   constructor(words: number) {
     this.zeros = new Array(words).fill(0);
+  }
+
+  /** The size of the open run, checksums aside. */
+  get length(): number {
+    return this.writer.length + this.commands.length;
   }
 
   write(tick: TickInputs): void {
@@ -55,6 +63,10 @@ export class TickWriter {
       this.checksums.byte(checksumOf(hash) & 255);
       this.checksums.byte(checksumOf(hash) >> 8);
     }
+    if (tick.commands) {
+      this.commands.varint(this.count - 1);
+      writeCommands(this.commands, tick.commands, tick.players);
+    }
     this.last = tick;
   }
 
@@ -63,6 +75,8 @@ export class TickWriter {
     const run = new ByteWriter();
     run.block(this.checksums.bytes());
     run.block(this.writer.bytes());
+    if (this.commands.length > 0) run.block(this.commands.bytes());
+    this.commands.reset();
     this.checksums.reset();
     this.writer.reset();
     this.count = 0;
@@ -77,7 +91,7 @@ export function readTicks(bytes: Uint8Array, first: number, count: number, words
   const reader = new ByteReader(run.block());
   const zeros = new Array(words).fill(0);
   let before = carryOver(TICK_ZERO, readIds(reader, MAX_PLAYERS), [], zeros);
-  return Array.from({ length: count }, (_, i) => {
+  const ticks = Array.from({ length: count }, (_, i) => {
     const header = reader.varint();
     const joined = header & HAS_ROSTER ? readIds(reader, MAX_PLAYERS) : TICK_ZERO.joined;
     const left = header & HAS_ROSTER ? readIds(reader, MAX_PLAYERS) : TICK_ZERO.left;
@@ -95,4 +109,11 @@ export function readTicks(bytes: Uint8Array, first: number, count: number, words
     const hash = header & HAS_CHECKSUM ? checksums.byte() | (checksums.byte() << 8) : undefined;
     return (before = { tick: first + i, players, inputs, joined, left, hash } as TickInputs) as TickInputs;
   });
+  const commands = new ByteReader(run.remaining > 0 ? run.block() : new Uint8Array());
+  while (commands.remaining > 0) {
+    const tick = ticks[commands.varint()];
+    expect(tick !== undefined && !tick.commands);
+    Object.assign(tick, { commands: readCommands(commands, tick.players) });
+  }
+  return ticks;
 }

@@ -1,4 +1,5 @@
 import type { Effect } from "../../prediction/effects.js";
+import { type Command, dataOf } from "../../rollback/commands.js";
 import type { SimulationDefinition } from "../../rollback/simulation.js";
 import { type EntityCollection, Smoother, type SmoothFields, type SmoothOptions } from "../../rollback/smoother.js";
 import type { WorldStepper } from "../../rollback/world-stepper.js";
@@ -52,11 +53,17 @@ export class RollbackPlayer<World = unknown, Input = unknown> extends Playback<R
     return new Map(this.players.map((id, place) => [id, inputOf(place)]));
   }
 
+  /** The commands that ran in this tick. */
+  get commands(): readonly Command[] {
+    const commands = (this.tick > 0 && this.rerun.inputsOf(this.tick).commands) || [];
+    return commands.map(({ player, name, json }) => ({ player, name, data: dataOf(json) }));
+  }
+
   /** As `match.smooth`: a live map of entities, blended between ticks while playing. Call it once. */
   smooth<Entity extends object>(
     select: (world: World) => EntityCollection<Entity>,
     fields: SmoothFields<NoInfer<Entity>>,
-    options?: SmoothOptions,
+    options?: SmoothOptions<NoInfer<Entity>>,
   ): ReadonlyMap<string, Readonly<Entity>> {
     const smoother = new Smoother(select, fields, options);
     this.smoothers.push(smoother as unknown as Smoother<World, object>);

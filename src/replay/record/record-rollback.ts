@@ -1,57 +1,111 @@
-import type { Subscribable } from "../../base/emitter.js";
+import { Emitter, type Subscribable } from "../../base/emitter.js";
 import type { SimulationDefinition } from "../../rollback/simulation.js";
 import type { TickInputs } from "../../rollback/tick.js";
 import type { MatchSetup } from "../../rollback/world-stepper.js";
 import { MAX_TICKS_PER_CHUNK, TickWriter } from "../format/ticks.js";
-import { FileRecording, type Recording, type RecordingHost, type RecordOptions } from "./recording.js";
+import { FileRecording, type RecordingHost, type RecordingProblem, type RecordOptions } from "./recording.js";
 
 /** A seek simulates at most this much again. */
 const KEYFRAME_SECONDS = 10;
 const MAX_RUN_BYTES = 1024 * 1024;
 
-/** What a recording needs of a match. */
-export interface RecordedMatch<Settings>
-  extends Subscribable<{ start: [MatchSetup<Settings>]; tick: [TickInputs, unknown] }> {
+/** What a recording needs of a room's matches. */
+export interface RecordedMatch extends Subscribable<{ start: [MatchSetup<unknown>]; tick: [TickInputs, unknown] }> {
   readonly tick: number;
+  readonly matchNumber: number;
   encodeWorld(): Uint8Array;
 }
 
-/** Records a rollback match from its start. */
-export function recordRollback<World, Input, Settings>(
-  options: RecordOptions,
-  port: RecordingHost,
-  match: RecordedMatch<Settings>,
-  { version, tickRate, tickMs, codec }: SimulationDefinition<World, Input, Settings>,
-): Recording {
-  const inputWords = codec.initial.length;
-  const ticks = new TickWriter(inputWords);
-  const keyframeTicks = Math.floor(KEYFRAME_SECONDS * tickRate);
-  let keyframeTick = 0;
+/** Records each match of a rollback room from its start, in a file of its own. */
+export class MatchRecorder {
+  /** The latest match's. It stays open for markers until the next match starts. */
+  recording: FileRecording;
+  private ticks: TickWriter;
+  private keyframeTick = 0;
+  /** A listener hears of every match's problems, so that it can be added once, in `onCreate`. */
+  private readonly problems: Emitter<{ problem: [RecordingProblem] }>;
+  private closing: Promise<unknown> | undefined;
 
-  const flushTicks = () => {
-    const { count, last } = ticks;
-    if (count > 0) recording.add("T", count, last.tick - count + 1, last.tick, ticks.take());
-  };
-  const addKeyframe = () => {
-    flushTicks();
-    keyframeTick = match.tick;
-    recording.add("K", 1, keyframeTick, keyframeTick, match.encodeWorld());
-  };
-  // The last keyframe lets `verify` check, and name a field in, the match's last seconds.
-  const flush = (isLast: boolean) =>
-    isLast && ticks.last.tick === match.tick && match.tick > keyframeTick ? addKeyframe() : flushTicks();
-  const recording = new FileRecording(options, port, () => match.tick * tickMs, flush);
+  constructor(
+    private readonly options: RecordOptions,
+    private readonly port: RecordingHost,
+    private readonly match: RecordedMatch,
+    private readonly simulation: SimulationDefinition,
+  ) {
+    const { version, tickRate, codec } = simulation;
+    const inputWords = codec.initial.length;
+    this.problems = new Emitter((run) => port.guard(run));
+    this.ticks = new TickWriter(inputWords);
+    this.recording = this.open();
+    match.on("start", ({ seed, settings }) => {
+      this.recording.start({
+        kind: "rollback",
+        tickRate,
+        version,
+        seed,
+        settings,
+        input: codec.description,
+        inputWords,
+      });
+      this.addKeyframe();
+    });
+    match.on("tick", (tick) => this.add(tick));
+  }
 
-  match.on("start", ({ seed, settings }) => {
-    recording.start({ kind: "rollback", tickRate, version, seed, settings, input: codec.description, inputWords });
-    addKeyframe();
-  });
-  match.on("tick", (tick) => {
+  /** Ends this match's file. Call it while the world is still that match's. */
+  next(): void {
+    this.closing = this.stop();
+    this.ticks = new TickWriter(this.simulation.codec.initial.length);
+    this.recording = this.open();
+  }
+
+  /** Resolves once every file is written. */
+  async stop(): Promise<void> {
+    await Promise.all([this.closing, this.recording.stop()]);
+  }
+
+  private open(): FileRecording {
+    const { match, port, problems } = this;
+    const { stream } = this.options as { stream?: unknown };
+    const numbered = (room: object) =>
+      (stream as (room: object) => unknown)({ ...room, matchNumber: match.matchNumber });
+    const recording = new FileRecording(
+      typeof stream === "function" ? ({ stream: numbered } as RecordOptions) : this.options,
+      port,
+      () => match.tick * this.simulation.tickMs,
+      (isLast) => this.flush(isLast),
+    );
+    recording.on("problem", (problem) =>
+      problems.has("problem") ? problems.emit("problem", problem) : port.report(problem),
+    );
+    recording.on = (name, listener) => problems.on(name, listener);
+    return recording;
+  }
+
+  private add(tick: TickInputs): void {
+    const { recording, ticks } = this;
     if (!recording.isOpen) return;
     for (const id of tick.joined) recording.notePlayer(id);
     ticks.write(tick);
-    if (tick.tick - keyframeTick >= keyframeTicks) addKeyframe();
-    else if (ticks.count >= MAX_TICKS_PER_CHUNK || ticks.writer.length > MAX_RUN_BYTES) flushTicks();
-  });
-  return recording;
+    if (tick.tick - this.keyframeTick >= Math.floor(KEYFRAME_SECONDS * this.simulation.tickRate)) this.addKeyframe();
+    else if (ticks.count >= MAX_TICKS_PER_CHUNK || ticks.length > MAX_RUN_BYTES) this.flushTicks();
+  }
+
+  /** The last keyframe lets `verify` check, and name a field in, the match's last seconds. */
+  private flush(isLast: boolean): void {
+    const { tick } = this.match;
+    if (isLast && this.ticks.last.tick === tick && tick > this.keyframeTick) this.addKeyframe();
+    else this.flushTicks();
+  }
+
+  private flushTicks(): void {
+    const { count, last } = this.ticks;
+    if (count > 0) this.recording.add("T", count, last.tick - count + 1, last.tick, this.ticks.take());
+  }
+
+  private addKeyframe(): void {
+    this.flushTicks();
+    const tick = (this.keyframeTick = this.match.tick);
+    this.recording.add("K", 1, tick, tick, this.match.encodeWorld());
+  }
 }

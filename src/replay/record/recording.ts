@@ -12,13 +12,19 @@ import { type RecordingFault, Sink } from "./sink.js";
 /** A Node stream or a web stream. The recording ends it. */
 export type ReplayStream = NodeJS.WritableStream | WritableStream<Uint8Array>;
 
+/** What a stream is wanted for. */
+interface RecordedRoom {
+  readonly roomId: string;
+  readonly roomName: string;
+  /** In a rollback room, which may play several. */
+  readonly matchNumber?: number;
+}
+
 /** The `record` option of both mixins: a directory for one file a match, or a stream for each. */
 export type RecordOptions =
   | { readonly directory: string }
   | {
-      readonly stream:
-        | ReplayStream
-        | ((room: { readonly roomId: string; readonly roomName: string }) => ReplayStream | Promise<ReplayStream>);
+      readonly stream: ReplayStream | ((room: RecordedRoom) => ReplayStream | Promise<ReplayStream>);
     };
 
 /** What a recording reports. Its `cause` is the sink's own error, if there was one. */
@@ -261,7 +267,7 @@ export class FileRecording implements Recording {
     if (typeof stream !== "object" || !stream) throw new Error("record.stream returned no stream");
     streamsInUse ??= new WeakSet();
     if (streamsInUse.has(stream))
-      throw new Error("another room has that stream; give a function that makes one for each");
+      throw new Error("another room or match has that stream; give a function that makes one for each");
     streamsInUse.add(stream);
     return "getWriter" in stream ? Writable.fromWeb(stream) : (stream as Writable);
   }

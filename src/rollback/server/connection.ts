@@ -2,7 +2,18 @@ import { MAX_DIFFERENCE_TEXT } from "../../deterministic/difference.js";
 import { type ByteReader, ByteWriter } from "../../wire/bytes.js";
 import type { InputCodec, InputWords } from "../../wire/input-codec.js";
 import type { LaneStats } from "../../wire/lane-control.js";
-import { type Desync, PING, PONG, PONG_UNITS_PER_MS, REPORT, RESYNC, SKIP_TO } from "../wire.js";
+import {
+  COMMAND,
+  type Desync,
+  LATENCY,
+  MATCH,
+  PING,
+  PONG,
+  PONG_UNITS_PER_MS,
+  REPORT,
+  RESYNC,
+  SKIP_TO,
+} from "../wire.js";
 import { InputQueue } from "./input-queue.js";
 import type { ClientCounters } from "./stats.js";
 
@@ -18,6 +29,9 @@ export interface Socket {
   onInput?(words: InputWords): void;
 }
 
+/** A client's word on its own round trip is cut to this. */
+const MAX_PING_MS = 60_000;
+
 /** What one client has sent and asked for. Nothing in here can reach another client. */
 export class Connection {
   /** The client needs a snapshot. Above 0, it is the tick at which the client's hash differed. */
@@ -26,7 +40,14 @@ export class Connection {
   started = false;
   /** The repair for which one report will be believed. */
   awaitedReport: Desync | undefined;
-  readonly queue: InputQueue;
+  /** It gets the spectators' feed, and not the players' ticks. */
+  takesFeed = false;
+  queue: InputQueue;
+  /** As the client has measured them. */
+  pingMs = 0;
+  jitterMs = 0;
+  /** The match that its inputs are for. Those on their way when the next began are for the one before. */
+  private inputsMatch: number;
   private readonly writer = new ByteWriter();
   private previous: InputWords;
   private nextTick = 0;
@@ -34,11 +55,26 @@ export class Connection {
   constructor(
     readonly socket: Socket,
     private readonly codec: InputCodec<unknown>,
-    tickMs: number,
+    private readonly tickMs: number,
     private readonly counters: ClientCounters,
+    private match: number,
+    private readonly onCommand: (match: number, tick: number, bytes: Uint8Array) => void,
   ) {
     this.previous = codec.initial;
     this.queue = new InputQueue(codec, tickMs);
+    this.inputsMatch = match;
+  }
+
+  /** A match begins, with its ticks counted from 1. */
+  begin(match: number): void {
+    this.match = match;
+    this.queue = new InputQueue(this.codec, this.tickMs);
+  }
+
+  /** The ticks that it has been getting do not lead to the next. */
+  awaitWorld(): void {
+    this.started = false;
+    this.resyncFor = 0;
   }
 
   /** Reads one message, which came after `tick` was simulated. Throws if it is malformed. */
@@ -52,6 +88,9 @@ export class Connection {
       else if (entry === PING) pingId = reader.byte();
       else if (entry === RESYNC) this.resyncFor = Math.min(reader.varint(), tick);
       else if (entry === REPORT) report = this.readReport(reader) ?? report;
+      else if (entry === COMMAND) this.onCommand(reader.varint(), reader.varint(), reader.block());
+      else if (entry === MATCH) this.inputsMatch = reader.varint();
+      else if (entry === LATENCY) this.readLatency(reader);
       else throw new RangeError("An entry is of no known kind.");
     }
     if (pingId !== undefined) this.pong(pingId, nowMs);
@@ -68,9 +107,16 @@ export class Connection {
     const tick = this.nextTick++;
     this.previous = words;
     this.socket.onInput?.(words);
+    if (this.inputsMatch !== this.match) return;
+    this.counters.inputs++;
     const refusal = this.queue.offer(tick, words, simulatedTick);
     if (refusal) this.counters.refuse(refusal);
     else if (tick <= simulatedTick) this.counters.lateInputs++;
+  }
+
+  private readLatency(reader: ByteReader): void {
+    this.pingMs = Math.min(MAX_PING_MS, reader.varint());
+    this.jitterMs = Math.min(MAX_PING_MS, reader.varint());
   }
 
   private readReport(reader: ByteReader): Desync | undefined {

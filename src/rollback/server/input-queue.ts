@@ -1,8 +1,6 @@
 import type { InputCodec, InputWords } from "../../wire/input-codec.js";
-import { MAX_AHEAD_MS } from "../wire.js";
+import { MAX_AHEAD_MS, MAX_LATE_MS } from "../wire.js";
 
-/** Covers one TCP retransmission. A blow that lands later than this is no longer the one that was meant. */
-const MAX_LATE_MS = 250;
 /** A player who has given nothing for this long has a hidden tab or a dead link, and must not run on. */
 const MAX_REPEAT_MS = 1000;
 

@@ -4,7 +4,7 @@ import type { InputCodec } from "../../wire/input-codec.js";
 import { type TickInputs, writeKeyTick } from "../tick.js";
 import { EVIDENCE, SNAPSHOT } from "../wire.js";
 import type { MatchSetup, WorldStepper } from "../world-stepper.js";
-import type { Connection } from "./connection.js";
+import type { Seat } from "./roster.js";
 
 /** Covers a round trip and the wait between two repairs. */
 export const KEEP_WORLDS_MS = 2000;
@@ -15,10 +15,24 @@ const SNAPSHOT_BYTES_PER_MS = 500;
 /** Unused time is saved up to this, so that a join, a reconnection and a repair need not wait for each other. */
 const SNAPSHOT_BURST_MS = 2000;
 
-/** Keeps the worlds of recent ticks, and sends clients what they need to start, or to explain and mend a desync. */
-export class Repairs<World, Input, Settings> {
+/** The world after a tick, ready to send. */
+export interface WorldMessage {
+  readonly tick: number;
+  readonly message: Uint8Array;
+}
+
+/** The worlds of one match. */
+export interface WorldSource {
+  /** A snapshot to go on from. It is encoded once a tick, however many clients want it. */
+  latest(last: TickInputs): WorldMessage;
+  /** The world at a tick whose hash differed, if it is still kept. */
+  evidence(tick: number): WorldMessage | undefined;
+}
+
+/** Keeps the worlds of recent ticks: what clients need to start, or to explain and mend a desync. */
+export class Repairs<World, Input, Settings> implements WorldSource {
   private readonly kept: { tick: number; snapshot: Snapshot }[] = [];
-  private latest: { tick: number; message: Uint8Array } | undefined;
+  private encoded: WorldMessage | undefined;
 
   constructor(
     private readonly stepper: WorldStepper<World, Input, Settings>,
@@ -27,8 +41,9 @@ export class Repairs<World, Input, Settings> {
     private readonly keepTicks: number,
   ) {}
 
-  /** Saves the world of the tick just simulated, and returns its hash. */
+  /** Returns the hash of the tick just simulated. A world that is saved for it is kept. */
   keep(): number {
+    if (this.stepper.hasOwnHash) return this.stepper.hash();
     const { tick } = this.stepper;
     const kept = this.kept;
     const room = KEEP_WORLDS_BYTES / (kept.at(-1)?.snapshot.cells.byteLength ?? 1);
@@ -41,36 +56,40 @@ export class Repairs<World, Input, Settings> {
     return snapshot.hash();
   }
 
-  /** Sends the snapshot that a client asked for. `allowedMs` is when it may have one; returns the next such time. */
-  serve(connection: Connection, last: TickInputs, nowMs: number, allowedMs: number): number {
-    const badTick = connection.resyncFor;
-    const evidence = this.kept.find(({ tick }) => tick === badTick);
-    const messages = [this.snapshotMessage(last)];
-    if (evidence) {
-      const writer = new ByteWriter();
-      writer.byte(EVIDENCE);
-      writer.varint(evidence.tick);
-      writer.block(this.stepper.encode(evidence.snapshot));
-      messages.unshift(writer.bytes());
-    }
-    for (const message of messages) connection.socket.send(message);
-    connection.started = true;
-    connection.resyncFor = undefined;
-    connection.awaitedReport = badTick ? { tick: badTick, comparedTick: (evidence ?? last).tick } : undefined;
-    const bytes = messages.reduce((sum, message) => sum + message.length, 0);
-    return Math.max(allowedMs, nowMs - SNAPSHOT_BURST_MS) + Math.max(SNAPSHOT_EVERY_MS, bytes / SNAPSHOT_BYTES_PER_MS);
+  evidence(badTick: number): WorldMessage | undefined {
+    const kept = this.kept.find(({ tick }) => tick === badTick);
+    if (!kept) return undefined;
+    const writer = new ByteWriter();
+    writer.byte(EVIDENCE);
+    writer.varint(badTick);
+    writer.block(this.stepper.encode(kept.snapshot));
+    return { tick: badTick, message: writer.bytes() };
   }
 
-  /** Encoded once a tick, however many clients want it. */
-  private snapshotMessage(last: TickInputs): Uint8Array {
-    if (this.latest?.tick !== last.tick) {
+  latest(last: TickInputs): WorldMessage {
+    if (this.encoded?.tick !== last.tick) {
       const writer = new ByteWriter();
       writer.byte(SNAPSHOT);
       writer.json(this.setup);
       writeKeyTick(writer, this.codec, last);
       writer.block(this.stepper.encode());
-      this.latest = { tick: last.tick, message: writer.bytes() };
+      this.encoded = { tick: last.tick, message: writer.bytes().slice() };
     }
-    return this.latest.message;
+    return this.encoded;
   }
+}
+
+/** Sends the snapshot that a client needs, and notes when it may have another. */
+export function sendWorld(seat: Seat, world: WorldMessage, evidence: WorldMessage | undefined, nowMs: number): void {
+  const { connection } = seat;
+  const badTick = connection.resyncFor;
+  if (evidence) connection.socket.send(evidence.message);
+  connection.socket.send(world.message);
+  connection.started = true;
+  connection.resyncFor = undefined;
+  connection.awaitedReport = badTick ? { tick: badTick, comparedTick: (evidence ?? world).tick } : undefined;
+  const bytes = world.message.length + (evidence?.message.length ?? 0);
+  const costMs = Math.max(SNAPSHOT_EVERY_MS, bytes / SNAPSHOT_BYTES_PER_MS);
+  seat.snapshotAllowedMs = Math.max(seat.snapshotAllowedMs, nowMs - SNAPSHOT_BURST_MS) + costMs;
+  seat.counters.snapshots++;
 }

@@ -1,5 +1,6 @@
 import type { InputCodec, InputWords } from "../../wire/input-codec.js";
 import { followingTick, MAX_PLAYERS, type TickInputs } from "../tick.js";
+import type { CommandSender } from "./command-queue.js";
 import type { Connection } from "./connection.js";
 import type { ClientCounters } from "./stats.js";
 
@@ -11,6 +12,7 @@ export interface Seat {
   /** When it may next be sent a snapshot. */
   snapshotAllowedMs: number;
   readonly counters: ClientCounters;
+  readonly commands: CommandSender;
 }
 
 /** Gives a bot's input from its last one. */
@@ -29,6 +31,8 @@ export class Roster {
   constructor(
     private readonly codec: InputCodec<unknown>,
     private readonly announce: (event: "join" | "leave", id: string) => void,
+    /** Whether a player who is leaving has commands still to run. They then stay for that tick. */
+    private readonly lingers: (id: string) => boolean,
   ) {}
 
   get isFull(): boolean {
@@ -45,6 +49,11 @@ export class Roster {
     this.announce(plays ? "join" : "leave", id);
   }
 
+  /** A match begins, which nobody has joined yet. */
+  restart(): void {
+    this.changed = true;
+  }
+
   /** Decides the tick after `previous`. Nobody is waited for. */
   gather(previous: TickInputs) {
     const next = this.changed ? this.withChanges(previous) : followingTick(this.codec, previous);
@@ -59,10 +68,13 @@ export class Roster {
   }
 
   private withChanges(previous: TickInputs) {
-    this.changed = false;
     const before = new Set(previous.players);
     const joined = [...this.players].filter((id) => !before.has(id));
-    const left = previous.players.filter((id) => !this.players.has(id));
+    const leaving = previous.players.filter((id) => !this.players.has(id));
+    const left = leaving.filter((id) => !this.lingers(id));
+    this.changed = left.length < leaving.length;
+    // Those who join wait with them, if there would otherwise be too many players.
+    joined.length = Math.min(joined.length, MAX_PLAYERS - previous.players.length + left.length);
     return followingTick(this.codec, previous, joined, left);
   }
 }

@@ -1,3 +1,4 @@
+import type { DataThen, MessageName, Schema, Sent } from "../../definition/messages.js";
 import type { Effect } from "../../prediction/effects.js";
 import type { ConnectError } from "../../wire/connect-error.js";
 import type { LinkStatus } from "../../wire/handshake.js";
@@ -12,6 +13,16 @@ export interface RollbackOptions {
   readonly holdStart?: boolean;
   /** How often worlds are hashed and compared. 1 by default; 0 turns desync detection off. */
   readonly hashEveryTicks?: number;
+  /** How far behind the players all spectators are kept, so that none can tell a player what they see. 0 by default. */
+  readonly spectatorDelayMs?: number;
+  /** Schemas that take the place of the simulation's in this room, and so stay out of the browser. */
+  readonly commands?: Readonly<Record<string, Schema>>;
+}
+
+/** Options for `this.netcode.command`. */
+export interface CommandOptions {
+  /** Issues it in the name of this player, such as a bot. */
+  readonly player?: string;
 }
 
 /** Options for `this.netcode.start`. */
@@ -45,11 +56,13 @@ export interface RollbackRoomEvents<World, Settings> {
 }
 
 /** `this.netcode` in a rollback room. */
-export interface RollbackRoomApi<World, Input, Settings> {
+export interface RollbackRoomApi<World, Input, Settings, Commands = unknown> {
   /** The authoritative world. Only read it: a change made outside `step` is a desync on every client. */
   readonly world: World;
   /** The last tick that was simulated. */
   readonly tick: number;
+  /** Counts the room's matches from 1. */
+  readonly matchNumber: number;
   readonly status: "waiting" | "running" | "stopped";
   /** Who plays, bots included. */
   readonly players: readonly string[];
@@ -58,10 +71,15 @@ export interface RollbackRoomApi<World, Input, Settings> {
     name: Name,
     listener: (...values: RollbackRoomEvents<World, Settings>[Name]) => void,
   ): () => void;
-  /** Starts the match. A room has one match. */
+  /** Starts the match, or after `stop` the next one, with the same players and spectators. */
   start(options?: StartOptions<Settings>): void;
   /** Ends the match. Every client settles on the last confirmed tick. */
   stop(): void;
+  /** Gives `step` a command in the next tick. Throws if the data does not fit, or the match has stopped. */
+  command<Name extends MessageName<Commands>>(
+    name: Name,
+    ...data: DataThen<Sent<Commands, Name>, [options?: CommandOptions]>
+  ): void;
   /** Adds a player whose input `control` gives before each tick. It runs only here, so need not be deterministic. */
   addBot(id: string, control: (world: World, tick: number) => Partial<Input>): void;
   removeBot(id: string): void;

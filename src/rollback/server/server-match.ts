@@ -1,47 +1,56 @@
+import { checkNames } from "../../base/check.js";
 import { Emitter } from "../../base/emitter.js";
 import type { Effect } from "../../prediction/effects.js";
 import { TickScheduler, type Timer } from "../../server/tick-scheduler.js";
-import { type ByteReader, ByteWriter } from "../../wire/bytes.js";
-import type { ConnectError } from "../../wire/connect-error.js";
-import type { LinkStatus } from "../../wire/handshake.js";
-import { laneStats } from "../../wire/lane-control.js";
+import { ownCommand } from "../commands.js";
 import { resolveSettings, type SimulationDefinition } from "../simulation.js";
-import { MAX_PLAYERS, TICK_ZERO, writeTick } from "../tick.js";
-import { type MatchSchedule, TICK, TIMELINE } from "../wire.js";
-import { WorldStepper } from "../world-stepper.js";
-import { Connection, type Socket } from "./connection.js";
+import { MAX_PLAYERS } from "../tick.js";
+import type { MatchSchedule } from "../wire.js";
+import { type MatchSetup, WorldStepper } from "../world-stepper.js";
+import { MatchClients } from "./match-clients.js";
 import { KEEP_WORLDS_MS, Repairs } from "./repairs.js";
-import { Roster } from "./roster.js";
-import type { RollbackOptions, RollbackRoomApi, RollbackRoomEvents, StartOptions } from "./server-api.js";
-import { ClientCounters, MatchCounters, type RollbackClientStats, type RollbackRoomStats } from "./stats.js";
+import type {
+  CommandOptions,
+  RollbackOptions,
+  RollbackRoomApi,
+  RollbackRoomEvents,
+  StartOptions,
+} from "./server-api.js";
+import type { RollbackClientStats, RollbackRoomStats } from "./stats.js";
+import { Timeline } from "./timeline.js";
 
 /** What a match needs from its room. */
 export interface MatchEnvironment extends Timer {
   /** Runs the game's code, and reports what it throws. */
   guard(run: () => unknown): void;
   report(error: unknown): void;
-  newSeed(): number;
+  newSeed(matchNumber: number): number;
+  /** Another match is about to take the place of one that was played. Its world can still be read. */
+  retire(): void;
 }
 
-/** Further behind than this, the server moves the timeline and gives the lost time up. */
-const MAX_BEHIND_MS = 1000;
 /** With no tick due, waiting snapshots are still sent this often. */
 const IDLE_WAKE_MS = 250;
 
-/** The server's side of a match: it owns the timeline, and its world is the true one. */
+interface Start<World, Input, Settings> {
+  readonly stepper: WorldStepper<World, Input, Settings>;
+  readonly setup: MatchSetup<Settings>;
+  readonly delayMs: number;
+}
+
+/** The server's side of a room's matches, one after another: it owns the timeline, and its world is the true one. */
 export class ServerMatch<World, Input, Settings> implements RollbackRoomApi<World, Input, Settings> {
+  readonly clients: MatchClients;
   private readonly events: Emitter<RollbackRoomEvents<World, Settings>>;
-  private readonly roster: Roster;
-  private readonly counters = new MatchCounters();
-  private readonly timeline: MatchSchedule = {};
-  private readonly writer = new ByteWriter();
+  private readonly scheduler: TickScheduler;
   private readonly effects: Effect[] = [];
   /** Before the start, a stand-in made from the default settings. */
   private stepper: WorldStepper<World, Input, Settings> | undefined;
-  private repairs: Repairs<World, Input, Settings> | undefined;
-  private last = TICK_ZERO;
-  private announcingTick = false;
-  private stopEmitted = false;
+  private played: { repairs: Repairs<World, Input, Settings>; timeline: Timeline; isOver: boolean } | undefined;
+  /** Listeners are being told of a tick or a stop. All must hear of it before any hears of a stop or a start. */
+  private isTelling = false;
+  private nextStart: Start<World, Input, Settings> | undefined;
+  private isClosed = false;
 
   constructor(
     private readonly simulation: SimulationDefinition<World, Input, Settings>,
@@ -49,7 +58,20 @@ export class ServerMatch<World, Input, Settings> implements RollbackRoomApi<Worl
     private readonly environment: MatchEnvironment,
   ) {
     this.events = new Emitter((run) => environment.guard(run));
-    this.roster = new Roster(simulation.codec, (event, id) => this.events.emit(event, id));
+    this.clients = new MatchClients(simulation as SimulationDefinition, options, {
+      nowMs: () => environment.nowMs(),
+      guard: (run) => environment.guard(run),
+      emit: (name, ...values) => this.events.emit(name, ...(values as never)),
+      connected: () => this.status === "waiting" && !options.holdStart && this.orFail(() => this.start()),
+      orFail: (run) => this.orFail(run),
+    });
+    // Never early, because clients time their inputs to arrive just before a tick.
+    this.scheduler = new TickScheduler(environment, simulation.tickMs, 0, {
+      nextTickMs: () =>
+        this.played && this.status === "running" ? this.played.timeline.dueMs(this.tick + 1) : Infinity,
+      tick: () => this.runTick(),
+      rest: () => Math.min(IDLE_WAKE_MS, this.clients.serve()),
+    });
   }
 
   get world(): World {
@@ -57,57 +79,66 @@ export class ServerMatch<World, Input, Settings> implements RollbackRoomApi<Worl
   }
 
   get tick(): number {
-    return this.last.tick;
+    return this.clients.last.tick;
+  }
+
+  get matchNumber(): number {
+    return this.clients.schedule.match;
   }
 
   get status(): "waiting" | "running" | "stopped" {
-    return this.timeline.stopped ? "stopped" : this.repairs ? "running" : "waiting";
+    return this.clients.schedule.stopped ? "stopped" : this.played ? "running" : "waiting";
   }
 
   get players(): string[] {
-    return [...this.roster.players];
+    return [...this.clients.roster.players];
   }
 
   readonly on: RollbackRoomApi<World, Input, Settings>["on"] = (name, listener) => this.events.on(name, listener);
 
-  start({ settings, seed = this.environment.newSeed(), delayMs = 0 }: StartOptions<Settings> = {}): void {
-    if (this.status !== "waiting") {
-      const mend = this.status === "stopped" ? "A room has one match" : "Give withRollback { holdStart: true }";
-      throw new Error(`netcode.start: the match is already ${this.status}. ${mend}.`);
+  start(options: StartOptions<Settings> = {}): void {
+    if (this.isClosed) return;
+    if (this.status === "running" || this.nextStart) {
+      throw new Error(
+        "netcode.start: the match is already running. Call stop() first, or give withRollback { holdStart: true }.",
+      );
     }
+    checkNames("netcode.start", options, { settings: 0, seed: 0, delayMs: 0 });
+    const { settings, seed = this.environment.newSeed(this.nextNumber), delayMs = 0 } = options;
     if (seed !== seed >>> 0) throw new Error(`netcode.start: seed is ${seed}. Give a whole number below 2^32.`);
     if (!(Number.isFinite(delayMs) && delayMs >= 0)) {
       throw new Error(`netcode.start: delayMs is ${delayMs}. Give 0 or more milliseconds.`);
     }
-    const { simulation } = this;
-    const setup = { seed, settings: resolveSettings(simulation.settings, settings) };
-    const stepper = new WorldStepper(simulation, setup);
-    stepper.onEffect = (tick, name, data, source = "") => this.effects.push({ name, data, source, tick });
-    this.stepper?.dispose();
-    this.stepper = stepper;
-    this.repairs = new Repairs(stepper, simulation.codec, setup, KEEP_WORLDS_MS / simulation.tickMs);
-    this.announce({ startMs: this.environment.nowMs() + delayMs });
-    this.events.emit("start", setup);
-    // Never early, because clients time their inputs to arrive just before a tick.
-    new TickScheduler(this.environment, simulation.tickMs, 0, {
-      nextTickMs: () => this.nextTickMs(),
-      tick: () => this.tickInTime(),
-      rest: () => {
-        this.serveSnapshots();
-        return IDLE_WAKE_MS;
-      },
-    }).schedule();
+    const setup = { seed, settings: resolveSettings(this.simulation.settings, settings) };
+    this.nextStart = { stepper: new WorldStepper(this.simulation, setup), setup, delayMs };
+    this.settle();
   }
 
   stop(): void {
-    if (this.timeline.stopped) return;
-    this.announce({ stopped: true });
-    // Every listener must hear of the last tick before any hears of the stop.
-    if (!this.announcingTick) this.emitStop();
+    if (this.nextStart) {
+      this.nextStart.stepper.dispose();
+      this.nextStart = undefined;
+      this.clients.commands.refuseAll();
+    }
+    if (this.status !== "stopped") this.announce({ stopped: true });
+    this.settle();
+  }
+
+  command(name: string, data?: unknown, options: CommandOptions = {}): void {
+    checkNames("netcode.command", options, { player: 0 });
+    const { player } = options;
+    const command = ownCommand(this.clients.commands.schemas, { player, name, data });
+    const refuse = (problem: string) => new Error(`netcode.command("${name}"): ${problem}.`);
+    if (this.isClosed) return;
+    if (this.status === "stopped" && !this.nextStart) throw refuse("the match has stopped. Call start() first");
+    if (player !== undefined && !this.clients.roster.players.has(player)) {
+      throw refuse(`"${player}" does not play. Wait for the "join" event, or leave player out`);
+    }
+    this.clients.commands.add(command);
   }
 
   addBot(id: string, control: (world: World, tick: number) => Partial<Input>): void {
-    const { bots, seats, isFull } = this.roster;
+    const { bots, seats, isFull } = this.clients.roster;
     if (typeof id !== "string" || typeof control !== "function") {
       throw new Error('netcode.addBot: give an id and a function, as in addBot("bot", (world) => ({ move: 1 })).');
     }
@@ -120,33 +151,28 @@ export class ServerMatch<World, Input, Settings> implements RollbackRoomApi<Worl
       });
       return words;
     });
-    this.roster.review(id);
+    this.clients.review(id);
   }
 
   removeBot(id: string): void {
-    this.roster.bots.delete(id);
-    this.roster.review(id);
+    this.clients.roster.bots.delete(id);
+    this.clients.review(id);
   }
 
   spectate(sessionId: string, spectates = true): void {
-    if (spectates) this.roster.benched.add(sessionId);
-    else this.roster.benched.delete(sessionId);
-    this.roster.review(sessionId);
+    const { benched } = this.clients.roster;
+    if (spectates) benched.add(sessionId);
+    else benched.delete(sessionId);
+    this.clients.review(sessionId);
   }
 
   stats(): RollbackRoomStats {
-    const clients = [...this.roster.seats.keys()].map((id) => [id, this.clientStats(id)]);
-    return { ...structuredClone(this.counters), clients: Object.fromEntries(clients) };
+    const clients = [...this.clients.roster.seats.keys()].map((id) => [id, this.clients.stats(id)]);
+    return { ...structuredClone(this.clients.counters), clients: Object.fromEntries(clients) };
   }
 
   clientStats(client: { readonly sessionId: string } | string): RollbackClientStats | undefined {
-    const seat = this.roster.seats.get(typeof client === "string" ? client : client.sessionId);
-    if (!seat) return undefined;
-    const { socket, queue } = seat.connection;
-    const { open, silent } = socket;
-    const { lateInputs, desyncs, snapshots, refusals } = seat.counters;
-    const counts = { queuedInputs: queue.length, lateInputs, desyncs, snapshots, refusals: { ...refusals } };
-    return { connected: open, silent: open && silent, ...laneStats(socket.lanes), ...counts };
+    return this.clients.stats(typeof client === "string" ? client : client.sessionId);
   }
 
   /** For keyframes. */
@@ -154,62 +180,18 @@ export class ServerMatch<World, Input, Settings> implements RollbackRoomApi<Worl
     return this.current().encode();
   }
 
-  /** Seats a client, or gives it its seat back. `welcome` must be called before anything else is sent. */
-  connect(id: string, socket: Socket, watches: boolean, welcome: (timeline: MatchSchedule) => void): void {
-    const { seats } = this.roster;
-    const { codec, tickMs } = this.simulation;
-    const { counters = new ClientCounters(this.counters), snapshotAllowedMs = -Infinity } = seats.get(id) ?? {};
-    const connection = new Connection(socket, codec, tickMs, counters);
-    seats.set(id, { connection, watches, counters, snapshotAllowedMs });
-    welcome(this.timeline);
-    this.roster.review(id);
-    if (this.status === "waiting" && !this.options.holdStart) this.orFail(() => this.start());
-    this.serveSnapshots();
-  }
-
-  /** Throws if the message is malformed. */
-  receive(id: string, socket: Socket | undefined, reader: ByteReader): void {
-    const seat = this.roster.seats.get(id);
-    if (!seat || seat.connection.socket !== socket) return;
-    const report = seat.connection.receive(reader, this.tick, this.environment.nowMs());
-    if (!report) return;
-    seat.counters.desyncs++;
-    this.counters.desyncs++;
-    this.events.emit("desync", { sessionId: id, ...report });
-  }
-
-  statusChanged(id: string, status: LinkStatus): void {
-    const seat = this.roster.seats.get(id);
-    if (seat) seat.connection.socket.silent = status === "silent";
-    this.events.emit("status", id, status);
-  }
-
-  clientRefused(id: string, error: ConnectError): void {
-    this.events.emit("clientRefused", id, error);
-  }
-
-  refuse(id: string, reason: string): void {
-    this.roster.seats.get(id)?.counters.refuse(reason);
-  }
-
-  /** The client stays in the room without us. Its seat is kept, so that a new hello buys no more snapshots. */
-  disconnect(id: string, socket: Socket | undefined): void {
-    const seat = this.roster.seats.get(id);
-    if (!seat || seat.connection.socket !== socket) return;
-    seat.watches = true;
-    this.roster.review(id);
-  }
-
-  /** The client has left the room. */
-  remove(id: string): void {
-    this.roster.seats.delete(id);
-    this.roster.benched.delete(id);
-    this.roster.review(id);
+  /** The room is closing: the match stops, and no other starts. */
+  close(): void {
+    this.isClosed = true;
+    this.stop();
   }
 
   dispose(): void {
-    this.stop();
     this.environment.guard(() => this.stepper?.dispose());
+  }
+
+  private get nextNumber(): number {
+    return this.matchNumber + (this.status === "stopped" ? 1 : 0);
   }
 
   private current(): WorldStepper<World, Input, Settings> {
@@ -217,66 +199,72 @@ export class ServerMatch<World, Input, Settings> implements RollbackRoomApi<Worl
     return this.stepper;
   }
 
-  private nextTickMs(): number {
-    const { startMs, stopped } = this.timeline;
-    return startMs === undefined || stopped ? Infinity : startMs + (this.tick + 1) * this.simulation.tickMs;
+  /** Tells listeners of a stop, and then makes a start, once nothing else is being told. */
+  private settle(): void {
+    const { played } = this;
+    if (this.isTelling) return;
+    if (played && !played.isOver && this.status === "stopped") {
+      played.isOver = this.isTelling = true;
+      this.events.emit("stop");
+      this.isTelling = false;
+    }
+    const start = this.nextStart;
+    this.nextStart = undefined;
+    if (start) this.begin(start);
   }
 
-  private tickInTime(): void {
-    const behindMs = this.environment.nowMs() - this.nextTickMs();
-    if (behindMs > MAX_BEHIND_MS) this.announce({ startMs: (this.timeline.startMs as number) + behindMs });
-    this.orFail(this.step);
+  private begin({ stepper, setup, delayMs }: Start<World, Input, Settings>): void {
+    const { codec, tickMs } = this.simulation;
+    const startMs = this.environment.nowMs() + delayMs;
+    const repairs = new Repairs(stepper, codec, setup, KEEP_WORLDS_MS / tickMs);
+    if (this.played) this.environment.retire();
+    stepper.onEffect = (tick, name, data, source = "") => this.effects.push({ name, data, source, tick });
+    this.dispose();
+    this.stepper = stepper;
+    this.played = { repairs, timeline: new Timeline(startMs, tickMs), isOver: false };
+    this.isTelling = true;
+    this.clients.begin(repairs, { match: this.nextNumber, startMs });
+    this.events.emit("start", setup);
+    this.isTelling = false;
+    this.scheduler.schedule();
+    this.settle();
   }
 
-  private readonly step = (): void => {
+  private runTick(): void {
+    const pace = this.played?.timeline.begin(this.tick + 1, this.environment.nowMs());
+    if (pace) this.announce(pace);
+    let thrown: { error: unknown } | undefined;
+    this.isTelling = true;
+    this.orFail(() => (thrown = this.step()));
+    this.isTelling = false;
+    this.settle();
+    // Reported last, so that a handler that stops the match finds this tick complete.
+    if (thrown) this.environment.report(thrown.error);
+  }
+
+  /** Returns what the game's `step` threw. */
+  private step(): { error: unknown } | undefined {
+    const { clients } = this;
     const { hashEveryTicks = 1 } = this.options;
     const startMs = this.environment.nowMs();
     const stepper = this.current();
-    const next = this.roster.gather(this.last);
-    if (this.timeline.stopped) return;
+    const next = clients.roster.gather(clients.last);
+    if (this.status === "stopped") return undefined;
+    const commands = clients.commands.take(next.tick, next.players);
+    if (commands) next.commands = commands;
     let thrown: { error: unknown } | undefined;
     try {
       stepper.step(next);
     } catch (error) {
-      // Reported last, so that a handler that stops the match finds this tick complete.
       thrown = { error };
     }
-    if (next.tick % hashEveryTicks === 0) next.hash = this.repairs?.keep();
-    const writer = this.writer.reset();
-    writer.byte(TICK);
-    writeTick(writer, this.simulation.codec, next, this.last);
-    this.last = next;
-    const message = writer.bytes();
-    for (const { connection } of this.roster.seats.values()) {
-      if (connection.started) connection.socket.send(message);
-    }
-    this.announcingTick = true;
+    const effects = this.effects.splice(0);
+    if (next.tick % hashEveryTicks === 0) next.hash = this.played?.repairs.keep();
+    clients.sendTick(next);
     this.events.emit("tick", next, stepper.world);
-    this.announcingTick = false;
-    for (const effect of this.effects.splice(0)) this.events.emit("effect", effect);
-    this.counters.tickMs.add(this.environment.nowMs() - startMs);
-    if (this.timeline.stopped) this.emitStop();
-    if (thrown) this.environment.report(thrown.error);
-  };
-
-  private emitStop(): void {
-    if (!this.repairs || this.stopEmitted) return;
-    this.stopEmitted = true;
-    this.events.emit("stop");
-  }
-
-  private serveSnapshots(): void {
-    const repairs = this.repairs;
-    if (!repairs) return;
-    const nowMs = this.environment.nowMs();
-    for (const seat of this.roster.seats.values()) {
-      const { connection, snapshotAllowedMs } = seat;
-      if (connection.resyncFor === undefined || nowMs < snapshotAllowedMs || this.timeline.error) continue;
-      this.orFail(() => {
-        seat.snapshotAllowedMs = repairs.serve(connection, this.last, nowMs, snapshotAllowedMs);
-        seat.counters.snapshots++;
-      });
-    }
+    for (const effect of effects) this.events.emit("effect", effect);
+    clients.counters.tickMs.add(this.environment.nowMs() - startMs);
+    return thrown;
   }
 
   /** A world that cannot be made or saved cannot be shared, so the match ends, and everyone is told why. */
@@ -284,17 +272,13 @@ export class ServerMatch<World, Input, Settings> implements RollbackRoomApi<Worl
     try {
       run();
     } catch (error) {
-      this.timeline.error = `The match has stopped. ${(error as Error)?.message ?? error}`;
-      if (this.timeline.stopped) this.announce({});
-      this.stop();
+      this.announce({ stopped: true, error: `The match has stopped. ${(error as Error)?.message ?? error}` });
+      this.settle();
       this.environment.report(error);
     }
   }
 
-  private announce(change: MatchSchedule): void {
-    const writer = new ByteWriter();
-    writer.byte(TIMELINE);
-    writer.json(Object.assign(this.timeline, change));
-    for (const { connection } of this.roster.seats.values()) connection.socket.send(writer.bytes());
+  private announce(change: Partial<MatchSchedule>): void {
+    this.clients.announce({ ...this.clients.schedule, ...change });
   }
 }

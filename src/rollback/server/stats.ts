@@ -10,7 +10,9 @@ export class MatchCounters {
 
 /** Totals for one player or spectator, over all of their connections. */
 export class ClientCounters {
+  inputs = 0;
   lateInputs = 0;
+  commands = 0;
   desyncs = 0;
   snapshots = 0;
   readonly refusals: Reasons = {};
@@ -28,6 +30,12 @@ export interface RollbackClientStats extends LaneStats {
   connected: boolean;
   /** True while its connection is open, and has brought nothing for a few seconds. */
   silent: boolean;
+  /** As the client measures and reports them. */
+  pingMs: number;
+  jitterMs: number;
+  /** Inputs that came, and commands that ran. */
+  inputs: number;
+  commands: number;
   /** Inputs waiting for their tick. */
   queuedInputs: number;
   /** Inputs that missed their tick, but were in time to act in a later one. */

@@ -1,6 +1,8 @@
+import { checkNames } from "../../base/check.js";
 import { hashText } from "../../base/hash.js";
 import type { ClientLike, RoomClass } from "../../colyseus/room.js";
-import { recordRollback } from "../../replay/record/record-rollback.js";
+import { isSchema } from "../../definition/messages.js";
+import { MatchRecorder } from "../../replay/record/record-rollback.js";
 import { checkRecordOptions, type Recording, type RecordOptions } from "../../replay/record/recording.js";
 import { checkLaneOptions, type LaneOptions } from "../../server/lane-options.js";
 import { mixIn, type RoomAdapter, type SyncHost } from "../../server/room-adapter.js";
@@ -9,8 +11,10 @@ import type { SimulationDefinition } from "../simulation.js";
 import type { Socket } from "./connection.js";
 import type { RollbackOptions, RollbackRoomApi } from "./server-api.js";
 import { ServerMatch } from "./server-match.js";
+import { MAX_SPECTATOR_DELAY_MS } from "./spectator-feed.js";
 
 export type {
+  CommandOptions,
   RollbackOptions,
   RollbackRoomApi,
   RollbackRoomEvents,
@@ -19,9 +23,9 @@ export type {
 export type { RollbackClientStats, RollbackRoomStats } from "./stats.js";
 
 /** What `withRollback` adds to a room. */
-export interface RollbackRoom<World, Input, Settings> {
-  readonly netcode: RollbackRoomApi<World, Input, Settings> & {
-    /** Undefined without the `record` option. */
+export interface RollbackRoom<World, Input, Settings, Commands = unknown> {
+  readonly netcode: RollbackRoomApi<World, Input, Settings, Commands> & {
+    /** The latest match's. Undefined without the `record` option. */
     readonly recording: Recording | undefined;
     /** Replaces some of the mixin's options for this room. Call it in `onCreate`, before any other use of `this.netcode`. */
     configure(options: Options): void;
@@ -31,33 +35,37 @@ export interface RollbackRoom<World, Input, Settings> {
 type Options = RollbackOptions & LaneOptions & { readonly record?: RecordOptions };
 
 /** Makes a room that runs a deterministic simulation and relays only inputs. It needs no Schema state. */
-export function withRollback<Base extends RoomClass, World, Input, Settings>(
+export function withRollback<Base extends RoomClass, World, Input, Settings, Commands = unknown>(
   Room: Base,
-  simulation: SimulationDefinition<World, Input, Settings>,
+  simulation: SimulationDefinition<World, Input, Settings, Commands>,
   options: Options = {},
-): Base & RoomClass<RollbackRoom<World, Input, Settings>> & TakesOptions<Options> {
+): Base & RoomClass<RollbackRoom<World, Input, Settings, Commands>> & TakesOptions<Options> {
   if (!simulation?.rules) throw new Error("withRollback: the second argument must come from defineSimulation.");
-  checkOptions(options);
+  const check = (chosen: Options) => checkOptions(chosen, simulation.commands as object);
+  check(options);
   return mixIn(Room, (port) => {
-    const setup = new RoomSetup(port.room, options, checkOptions, (chosen) => {
+    const setup = new RoomSetup(port.room, options, check, (chosen) => {
       port.lanes.configure(chosen, simulation.tickMs);
-      const match = new ServerMatch(simulation, chosen, {
+      const match: ServerMatch<World, Input, Settings> = new ServerMatch(simulation, chosen, {
         nowMs: () => port.nowMs(),
         wakeAt: (timeMs, wake) => port.wakeAt(timeMs, wake),
         guard: (run) => port.guard(run),
         report: (error) => port.report(error),
-        newSeed: () => newSeed(port),
+        newSeed: (matchNumber) => newSeed(port, matchNumber),
+        retire: () => recorder?.next(),
       });
-      const recording = chosen.record ? recordRollback(chosen.record, port, match, simulation) : undefined;
-      return { match, recording, host: hostFor(port, match, simulation, recording) };
+      const recorder = chosen.record
+        ? new MatchRecorder(chosen.record, port, match, simulation as SimulationDefinition)
+        : undefined;
+      return { match, recorder, host: hostFor(port, match, simulation, recorder) };
     });
     return { setup, api: apiFor(setup) };
-  }) as Base & RoomClass<RollbackRoom<World, Input, Settings>>;
+  }) as Base & RoomClass<RollbackRoom<World, Input, Settings, Commands>>;
 }
 
 /** `this.netcode`: the game's side of the match, and none of the connections'. */
 function apiFor<World, Input, Settings>(
-  setup: RoomSetup<Options, { match: RollbackRoomApi<World, Input, Settings>; recording: Recording | undefined }>,
+  setup: RoomSetup<Options, { match: RollbackRoomApi<World, Input, Settings>; recorder: MatchRecorder | undefined }>,
 ): RollbackRoom<World, Input, Settings>["netcode"] {
   const match = () => setup.parts.match;
   return {
@@ -67,6 +75,9 @@ function apiFor<World, Input, Settings>(
     get tick() {
       return match().tick;
     },
+    get matchNumber() {
+      return match().matchNumber;
+    },
     get status() {
       return match().status;
     },
@@ -74,12 +85,13 @@ function apiFor<World, Input, Settings>(
       return match().players;
     },
     get recording() {
-      return setup.parts.recording;
+      return setup.parts.recorder?.recording;
     },
     configure: (options) => setup.configure(options),
     on: (name, listener) => match().on(name, listener),
     start: (options) => match().start(options),
     stop: () => match().stop(),
+    command: (name, ...rest) => match().command(name, ...rest),
     addBot: (id, control) => match().addBot(id, control),
     removeBot: (id) => match().removeBot(id),
     spectate: (sessionId, spectates) => match().spectate(sessionId, spectates),
@@ -88,23 +100,42 @@ function apiFor<World, Input, Settings>(
   };
 }
 
-function checkOptions({ hashEveryTicks = 1, record, ...lanes }: Options): void {
+function checkOptions(options: Options, declared: object): void {
+  const { hashEveryTicks = 1, spectatorDelayMs = 0, commands = {}, record, ...lanes } = options;
+  checkNames("withRollback", options, {
+    holdStart: 0,
+    hashEveryTicks: 0,
+    spectatorDelayMs: 0,
+    commands: 0,
+    record: 0,
+    secondLane: 0,
+    datagrams: 0,
+  });
   if (!(Number.isInteger(hashEveryTicks) && hashEveryTicks >= 0)) {
     throw new Error(`withRollback: hashEveryTicks is ${hashEveryTicks}. Give a whole number, or 0 for no hashes.`);
+  }
+  if (!(typeof spectatorDelayMs === "number" && spectatorDelayMs >= 0 && spectatorDelayMs <= MAX_SPECTATOR_DELAY_MS)) {
+    throw new Error(`withRollback: spectatorDelayMs is ${spectatorDelayMs}. Give 0 to ${MAX_SPECTATOR_DELAY_MS}.`);
+  }
+  for (const [name, schema] of Object.entries(commands)) {
+    if (Object.hasOwn(declared, name) && isSchema(schema)) continue;
+    throw new Error(`withRollback: commands.${name} must be a Standard Schema for a command of defineSimulation.`);
   }
   checkRecordOptions("withRollback", record);
   checkLaneOptions("withRollback", lanes);
 }
 
 /** Clients learn the seed anyway, so it need only vary. Made like this, it repeats in virtual time. */
-const newSeed = (port: RoomAdapter) => hashText(`${port.room.roomId} ${Date.now()}`);
+const newSeed = (port: RoomAdapter, matchNumber: number) =>
+  hashText(`${port.room.roomId} ${Date.now()}`, matchNumber - 1);
 
 function hostFor<World, Input, Settings>(
   port: RoomAdapter,
   match: ServerMatch<World, Input, Settings>,
   { fingerprint, codec }: SimulationDefinition<World, Input, Settings>,
-  recording: Recording | undefined,
+  recorder: MatchRecorder | undefined,
 ): SyncHost {
+  const { clients } = match;
   const sockets = new WeakMap<ClientLike, Socket>();
   const close = (client: ClientLike) => {
     const socket = sockets.get(client);
@@ -115,7 +146,7 @@ function hostFor<World, Input, Settings>(
     fingerprint,
     start() {},
     join() {},
-    leave: (sessionId) => match.remove(sessionId),
+    leave: (sessionId) => clients.remove(sessionId),
     hello({ client, line, send, welcome }, data) {
       const socket: Socket = {
         open: true,
@@ -125,24 +156,23 @@ function hostFor<World, Input, Settings>(
         onInput: (words) => port.noteInput(client, codec, words),
       };
       sockets.set(client, socket);
-      match.connect(client.sessionId, socket, (data as { spectate?: unknown })?.spectate === true, welcome);
+      clients.connect(client.sessionId, socket, (data as { spectate?: unknown })?.spectate === true, welcome);
     },
-    refused: ({ sessionId }, error) => match.clientRefused(sessionId, error),
+    refused: ({ sessionId }, error) => clients.refused(sessionId, error),
     leaving: close,
-    statusChanged: ({ client, line }) => match.statusChanged(client.sessionId, line.status),
+    statusChanged: ({ client, line }) => clients.statusChanged(client.sessionId, line.status),
     goodbye({ client }) {
       close(client);
-      match.disconnect(client.sessionId, sockets.get(client));
+      clients.disconnect(client.sessionId, sockets.get(client));
     },
     message({ client }, reader) {
-      match.receive(client.sessionId, sockets.get(client), reader);
-      return 1;
+      return 1 + clients.receive(client.sessionId, sockets.get(client), reader);
     },
-    malformed: (sessionId) => match.refuse(sessionId, "malformed"),
+    malformed: (sessionId) => clients.malformed(sessionId),
     dispose() {
       // The last keyframe is taken after the "stop" listeners have run, and before the world is freed.
-      match.stop();
-      const stopped = recording?.stop();
+      match.close();
+      const stopped = recorder?.stop();
       match.dispose();
       return stopped;
     },
