@@ -44,7 +44,7 @@ export interface Pilot {
 const clamp = (value: number) => Math.max(-HALF_WIDTH, Math.min(HALF_WIDTH, value));
 
 /** `radians` is the unit of the input's angles. */
-function walk(player, input, dt: number, radians = 1): void {
+export function walk(player, input, dt: number, radians = 1): void {
   player.yaw = input.yaw * radians;
   player.pitch = input.pitch * radians;
   player.x = clamp(player.x + input.strafe * 6 * dt);

@@ -16,6 +16,8 @@ const SECTIONS = {
   queries: "./queries.js",
   calls: "./calls.js",
   interest: "./interest.js",
+  bytes: "./streams/bytes.js",
+  worlds: "./streams/worlds.js",
   rollback: "./rollback.js",
   replay: "./replay.js",
   load: "./load/index.js",
