@@ -5,7 +5,7 @@ import { NOBODY, Subset } from "../../history/subset.js";
 import type { RangeEncoder } from "../../wire/range-coder.js";
 import type { Selection } from "../interest/chooser.js";
 
-/** An entity that is off by less than its tolerance is put right after this long, so one at rest ends up exact. */
+/** An entity at rest is put exactly right once it has had no update for this long. */
 const SETTLE_MS = 1000;
 /** No budget holds an update back for longer, or lets a number be off by more steps than an offset can hold. */
 const MAX_WAIT_MS = 4000;
@@ -35,6 +35,11 @@ const atLeast = <Column extends Int32Array | Float64Array>(column: Column, lengt
   larger.set(column);
   return larger;
 };
+
+function isAtRest(rows: Float64Array, before: Float64Array, at: number, dimensions: number): boolean {
+  for (let k = at; k < at + dimensions; k++) if (rows[k] !== before[k]) return false;
+  return true;
+}
 
 /** One streamed type, for one connection. Each frame is planned, and then written. */
 export class TypeStream {
@@ -148,7 +153,7 @@ export class TypeStream {
   /** `chosen` is the entity's index in the selection, or -1. */
   private compare(place: number, frame: Frame, before: Frame, remoteness: Float64Array, chosen: number): void {
     const { model, factors, leeways, offsets } = this;
-    const { index, stride, held } = this.table.layout;
+    const { index, stride, dimensions, held } = this.table.layout;
     const elapsedMs = frame.timeMs - before.timeMs;
     const sinceMs = model.advance(place, elapsedMs);
     this.pauses[place] = sinceMs > elapsedMs ? SENT_AFTER_PAUSE : SENT_AGAIN;
@@ -158,7 +163,8 @@ export class TypeStream {
     }
     const slot = this.slots[place];
     const rows = decodedRows(frame, index);
-    const allowed = sinceMs >= SETTLE_MS ? 0 : this.tolerance * remoteness[chosen];
+    const settles = sinceMs >= SETTLE_MS && isAtRest(rows, decodedRows(before, index), slot * stride, dimensions);
+    const allowed = settles ? 0 : this.tolerance * remoteness[chosen];
     let most = 0;
     let isDue = false;
     for (let k = 0; k < stride; k++) {
@@ -188,11 +194,7 @@ export class TypeStream {
     const rows = decodedRows(frame, index);
     for (let k = 0; k < stride; k++) model.steps[k] = toSteps(rows[slot * stride + k] * factors[k]);
     // After a pause the speed is a mean, which would carry one that has stopped past its place again.
-    let halts = paused;
-    for (let k = slot * stride; halts && k < slot * stride + dimensions; k++) {
-      halts = rows[k] === decodedRows(before as Frame, index)[k];
-    }
-    model.update(encoder, place, halts);
+    model.update(encoder, place, paused && isAtRest(rows, decodedRows(before as Frame, index), slot * stride, dimensions));
   }
 
   private reserve(count: number): void {

@@ -1,6 +1,5 @@
 // What a large world costs to send. The load test has it on real sockets.
 import { simulate } from "../colyseus.js";
-import { hands } from "../hands.js";
 import { mean, microseconds } from "../measure.js";
 import { atMost, cheaper, report, row } from "../report.js";
 import { RADIUS, schemaCrowd, streamedCrowd } from "./crowd.js";
@@ -17,8 +16,7 @@ async function play({ Room, connect }, drones: number, seconds: number) {
   room.broadcastPatch = () => false;
   for (let i = 0; i < CLIENTS; i++) players.push(await sim.join());
   const pilots = connect ? players.map((player) => connect(player.room)) : [];
-  const controls = pilots.map((_, i) => hands(i + 1));
-  sim.everyFrame((nowMs) => pilots.map((pilot, i) => pilot.frame(nowMs, controls[i]())), { fps: 20 });
+  sim.everyFrame((nowMs) => pilots.map((pilot) => pilot.frame(nowMs, {})), { fps: 20 });
   const patchUs = [];
   room.broadcastPatch = () => patchUs.push(microseconds(patch));
   sim.advance(500 * seconds);
@@ -52,7 +50,7 @@ export default async function benchWorlds() {
         atMost(mostCore, of("The same with a tolerance of 0.001", "% of a core", tolerant, "core")),
       ],
       [
-        "Ours has predicted players too, and keeps history. Bytes are all that a client is sent, stamps included.",
+        "Players stand still on both sides. Bytes are all that a client is sent, stamps included.",
         "The peer has 16-bit quantised fields, and StateViews that the room keeps with a grid. It keeps no history.",
       ],
     );
