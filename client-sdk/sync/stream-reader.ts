@@ -17,9 +17,11 @@ export class StreamReader {
   private readonly model: StreamModel;
   private readonly blank = blanks();
   private readonly write: RowWriter;
+  private readonly row: Float64Array;
 
   constructor(private readonly layout: TrackedType) {
     this.model = new StreamModel(layout);
+    this.row = new Float64Array(layout.stride);
     // Loops are left as the server has them, and wrapped when they are drawn.
     this.write = rowWriter({ ...layout, loops: [] });
   }
@@ -27,18 +29,17 @@ export class StreamReader {
   /** With no decoder, the stamp had nothing for any streamed type, and every entity runs on. */
   read(decoder: RangeDecoder | undefined, elapsedMs: number): void {
     const { entities, model } = this;
-    let count = 0;
-    for (let place = 0; place < entities.length; place++) {
-      const sinceMs = model.advance(place, elapsedMs);
-      const isSent = decoder?.choice(model.odds, sinceMs > elapsedMs ? SENT_AFTER_PAUSE : SENT_AGAIN);
-      if (isSent && decoder?.choice(model.odds, LEAVES)) continue;
-      if (count < place) model.move(place, count);
-      this.take(isSent ? decoder : undefined, count++, entities[place]);
+    model.advance(entities.length, elapsedMs);
+    for (let place = entities.length - 1; place >= 0; place--) {
+      const isSent = decoder?.choice(model.odds, model.sinceMs[place] > elapsedMs ? SENT_AFTER_PAUSE : SENT_AGAIN);
+      if (isSent && decoder?.choice(model.odds, LEAVES)) {
+        entities[place] = entities[entities.length - 1];
+        model.move(--entities.length, place);
+      } else this.take(isSent ? decoder : undefined, place);
     }
-    entities.length = count;
     while (decoder?.choice(model.odds, ARRIVES)) {
-      model.add(count);
-      this.take(decoder, count++, { id: decoder.value(), fields: this.blank(), held: [] });
+      model.add(entities.length);
+      this.take(decoder, entities.push({ id: decoder.value(), fields: this.blank(), held: [] }) - 1);
     }
   }
 
@@ -54,16 +55,14 @@ export class StreamReader {
     }
   }
 
-  private take(decoder: RangeDecoder | undefined, place: number, entity: StreamedEntity): void {
-    const { model, layout } = this;
-    const { steps } = model;
+  private take(decoder: RangeDecoder | undefined, place: number): void {
+    const { model, layout, row } = this;
+    const { fields, held } = this.entities[place];
     if (decoder) {
-      for (let k = 0; k < layout.held.length; k++)
-        if (model.changes(decoder, k, false)) entity.held[k] = decoder.value();
-      model.update(decoder, place, false);
+      for (let k = 0; k < layout.held.length; k++) if (model.changes(decoder, k, false)) held[k] = decoder.value();
+      model.update(decoder, place, model.expected, false);
     }
-    for (let k = 0; k < steps.length; k++) steps[k] /= layout.stepsPerUnit[k];
-    this.write(entity.fields, steps, 0, entity.held, 0);
-    this.entities[place] = entity;
+    for (let k = 0; k < row.length; k++) row[k] = model.expected[place * row.length + k] / layout.stepsPerUnit[k];
+    this.write(fields, row, 0, held, 0);
   }
 }

@@ -18,7 +18,7 @@ const MAX_WHOLE_STEPS = 2 ** 48;
 
 /** NaN and -0 give 0. A huge value keeps seven digits, and Infinity stays. */
 export const toSteps = (steps: number): number =>
-  (Math.abs(steps) < MAX_WHOLE_STEPS ? Math.round(steps) : Math.fround(steps)) || 0;
+  Math.abs(steps) < MAX_WHOLE_STEPS ? Math.floor(steps + 0.5) : Math.fround(steps) || 0;
 
 /** The columns of a streamed type, as far as quantising needs them. */
 export interface Quantised {

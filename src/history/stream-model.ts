@@ -1,5 +1,6 @@
 // What both ends of a stream know of one type. docs/wire-format.md has the format, and every operation here is part of it.
 
+import { atLeast } from "../base/columns.js";
 import type { TrackedType } from "../definition/tracked-type.js";
 import { type Coder, evenOdds } from "../wire/range-coder.js";
 
@@ -11,7 +12,7 @@ export const ARRIVES = 3;
 const HALTS = 4;
 const HELD = 5;
 
-/** An entity's record starts with the time since its last update. Each number then has these. */
+/** Each number has a record: its step and speed at the last update, and the bits and sign of that miss. */
 const STEP = 0;
 const SPEED = 1;
 const LAST_MISS = 2;
@@ -19,7 +20,7 @@ const PER_NUMBER = 3;
 
 /** A miss of more bits than this is replaced by the step itself, in full. */
 const MAX_BITS = 30;
-const MAX_MISS = 2 ** MAX_BITS;
+const MAX_MISS = 1 << MAX_BITS;
 /** The odds of a miss depend on the bits of that number's last one, up to this many, and of the number before it. */
 const MAX_LAST_BITS = 7;
 const JUST_ARRIVED = MAX_LAST_BITS + 1;
@@ -31,11 +32,11 @@ const ROW = SIGN + 2;
 
 /** Runs each entity on at its last speed, and codes only how far that misses. Entities are known by their place in a list. */
 export class StreamModel {
-  /** The steps of the entity in hand. */
-  readonly steps: Float64Array;
+  /** By place: the steps that the client holds, a row for each entity, and the time since its last update. */
+  expected = new Float64Array(0);
+  sinceMs = new Float64Array(0);
   readonly odds: Uint16Array;
   private readonly missOdds: Uint16Array;
-  private readonly size: number;
   /** How many of the first numbers run on. Of the rest, only angles and loops do: health must not run on below zero. */
   private readonly moving: number;
   /** For each number, the steps in a full turn or loop, or 0. */
@@ -44,40 +45,42 @@ export class StreamModel {
 
   constructor(private readonly layout: TrackedType) {
     const { stride, dimensions, rotation, periods, stepsPerUnit, scales } = layout;
-    this.steps = new Float64Array(stride);
     this.odds = evenOdds(HELD + layout.held.length);
     this.missOdds = evenOdds(stride * (ARRIVING + 1) * NEIGHBOURS * ROW);
-    this.size = 1 + PER_NUMBER * stride;
     this.moving = dimensions + (rotation === "quaternion" ? 4 : 0);
     this.turns = Float64Array.from(periods, (period, k) => (period * stepsPerUnit[k]) / Math.abs(scales[k]) || 0);
   }
 
-  /** Moves an entity on, and puts where it is expected in `steps`. Returns the time since its last update. */
-  advance(place: number, elapsedMs: number): number {
-    const { records, steps } = this;
-    const at = place * this.size;
-    const sinceMs = (records[at] += elapsedMs);
-    for (let k = 0, i = at + 1; k < steps.length; k++, i += PER_NUMBER) {
-      steps[k] = Math.round(records[i + STEP] + records[i + SPEED] * sinceMs);
+  /** Moves the first `count` entities on, and fills `expected` and `sinceMs` for them. */
+  advance(count: number, elapsedMs: number): void {
+    const { records, expected, sinceMs } = this;
+    const { stride } = this.layout;
+    for (let place = 0, at = 0, i = 0; place < count; place++) {
+      const ms = (sinceMs[place] += elapsedMs);
+      for (const end = at + stride; at < end; at++, i += PER_NUMBER) {
+        expected[at] = Math.floor(records[i + STEP] + records[i + SPEED] * ms + 0.5);
+      }
     }
-    return sinceMs;
   }
 
   /** Gives a place to a new entity, which is expected at zero. */
   add(place: number): void {
-    const { size } = this;
-    if (this.records.length < (place + 1) * size) {
-      const larger = new Float64Array(2 * (place + 1) * size);
-      larger.set(this.records);
-      this.records = larger;
+    const { stride } = this.layout;
+    this.sinceMs = atLeast(this.sinceMs, place + 1);
+    this.expected = atLeast(this.expected, (place + 1) * stride);
+    this.records = atLeast(this.records, (place + 1) * stride * PER_NUMBER);
+    this.sinceMs[place] = 0;
+    for (let at = place * stride; at < (place + 1) * stride; at++) {
+      this.expected[at] = this.records[at * PER_NUMBER + STEP] = this.records[at * PER_NUMBER + SPEED] = 0;
+      this.records[at * PER_NUMBER + LAST_MISS] = ARRIVING;
     }
-    for (let i = 0; i < size; i++) this.records[place * size + i] = i > 0 && i % PER_NUMBER === 0 ? ARRIVING : 0;
   }
 
-  /** Closes the gap that entities left before this one. */
+  /** Gives the last entity the place of one that has left. */
   move(from: number, to: number): void {
-    const { records, size } = this;
-    for (let i = 0; i < size; i++) records[to * size + i] = records[from * size + i];
+    const size = this.layout.stride * PER_NUMBER;
+    this.sinceMs[to] = this.sinceMs[from];
+    this.records.copyWithin(to * size, from * size, (from + 1) * size);
   }
 
   /** Codes whether a held field has changed. If it has, its value follows. */
@@ -85,45 +88,58 @@ export class StreamModel {
     return coder.choice(this.odds, HELD + field, value);
   }
 
-  /** Codes an entity's true `steps`. One that `halts` does not run on. */
-  update(coder: Coder, place: number, halts: boolean): void {
-    const { records, steps, missOdds, turns, layout } = this;
-    const at = place * this.size;
-    const sinceMs = records[at];
+  /** Codes an entity's true steps, which an encoder has at its place in `steps`. One that `halts` does not run on. */
+  update(coder: Coder, place: number, steps: Float64Array, halts: boolean): void {
+    const { records, missOdds, turns, layout } = this;
+    const { stride } = layout;
+    const sinceMs = this.sinceMs[place];
     const first = coder.choice(this.odds, HALTS, halts) ? layout.dimensions : 0;
     const runsOn = sinceMs > 0 && !layout.spec.updateMs;
-    records[at] = 0;
-    for (let k = 0, i = at + 1, neighbour = 0; k < steps.length; k++, i += PER_NUMBER) {
+    this.sinceMs[place] = 0;
+    for (let k = 0, at = place * stride, neighbour = 0; k < stride; k++, at++) {
+      const i = at * PER_NUMBER;
       const before = records[i + STEP];
-      const expected = Math.round(before + records[i + SPEED] * sinceMs);
+      const expected = this.expected[at];
       const last = records[i + LAST_MISS] | 0;
       const row = ((k * (ARRIVING + 1) + Math.abs(last)) * NEIGHBOURS + neighbour) * ROW;
-      // Infinity is expected to stay.
-      const miss = steps[k] === expected ? 0 : steps[k] - expected;
-      const size = Math.abs(miss) < MAX_MISS ? Math.abs(miss) | 0 : MAX_MISS;
-      const given = 32 - Math.clz32(size);
-      let bits = 0;
-      while (bits <= MAX_BITS && coder.choice(missOdds, row + Math.min(bits, SIGN - 1), bits < given)) bits++;
       let step = expected;
-      let sign = 1;
-      if (bits > MAX_BITS) step = coder.value(steps[k]);
-      else if (bits > 0) {
-        if (coder.choice(missOdds, row + SIGN + (last < 0 ? 1 : 0), miss < 0)) sign = -1;
-        let coded = 1;
-        for (let left = bits - 1; left > 0; left -= 10) {
-          const count = Math.min(left, 10);
-          coded = (coded << count) | coder.bits(count, (size >> (left - count)) & ((1 << count) - 1));
-        }
-        step += sign * coded;
+      let miss = 0;
+      if (coder.choice(missOdds, row, steps[at] !== expected)) {
+        const given = steps[at] - expected;
+        miss = this.codeMiss(coder, row, last < 0, Math.abs(given) < MAX_MISS ? given | 0 : MAX_MISS);
+        step = miss === MAX_MISS ? coder.value(steps[at]) : expected + miss;
       }
-      const turn = turns[k];
-      const moved = turn > 0 ? step - before - Math.round((step - before) / turn) * turn : step - before;
-      const hasSpeed = runsOn && k >= first && (k < this.moving || turn > 0) && Math.abs(moved) < MAX_MISS;
-      records[i + STEP] = steps[k] = step;
-      records[i + SPEED] = hasSpeed ? moved / sinceMs : 0;
-      records[i + LAST_MISS] = last === ARRIVING ? JUST_ARRIVED : sign * Math.min(bits, MAX_LAST_BITS);
+      const bits = 32 - Math.clz32(Math.abs(miss));
+      let speed = 0;
       // A number that never changes, such as the height of one who walks, says nothing of the next.
-      if (bits > 0 || step !== before) neighbour = Math.min(NEIGHBOURS - 1, bits >> 1);
+      if (miss !== 0 || step !== before) {
+        neighbour = Math.min(NEIGHBOURS - 1, bits >> 1);
+        const turn = turns[k];
+        let moved = step - before;
+        if (turn > 0 && 2 * Math.abs(moved) > turn) moved -= Math.floor(moved / turn + 0.5) * turn;
+        if (runsOn && k >= first && (k < this.moving || turn > 0) && Math.abs(moved) < MAX_MISS)
+          speed = moved / sinceMs;
+      }
+      records[i + STEP] = this.expected[at] = step;
+      records[i + SPEED] = speed;
+      records[i + LAST_MISS] = last === ARRIVING ? JUST_ARRIVED : Math.min(bits, MAX_LAST_BITS) * ((miss >> 31) | 1);
     }
+  }
+
+  /** Codes a miss that is not 0: how many bits it has, its sign, and its bits below the highest. */
+  private codeMiss(coder: Coder, row: number, wasNegative: boolean, miss: number): number {
+    const { missOdds } = this;
+    const size = Math.abs(miss);
+    const given = 32 - Math.clz32(size);
+    let bits = 1;
+    while (bits <= MAX_BITS && coder.choice(missOdds, row + Math.min(bits, SIGN - 1), bits < given)) bits++;
+    if (bits > MAX_BITS) return MAX_MISS;
+    const isNegative = coder.choice(missOdds, row + SIGN + (wasNegative ? 1 : 0), miss < 0);
+    let coded = 1;
+    for (let left = bits - 1; left > 0; left -= 10) {
+      const count = Math.min(left, 10);
+      coded = (coded << count) | coder.bits(count, (size >> (left - count)) & ((1 << count) - 1));
+    }
+    return isNegative ? -coded : coded;
   }
 }

@@ -1,5 +1,6 @@
 // A binary range coder whose odds adapt. A choice that is nearly always the same costs about a hundredth of a bit.
 
+import { atLeast } from "../base/columns.js";
 import { ByteReader, ByteWriter } from "./bytes.js";
 import { readValue, writeValue } from "./values.js";
 
@@ -36,7 +37,7 @@ export class RangeEncoder implements Coder {
   choice(odds: Uint16Array, at: number, value: boolean): boolean {
     if (this.range < LEAST_RANGE) this.widen();
     const chance = odds[at];
-    const split = (this.range >> ODDS_BITS) * chance;
+    const split = Math.imul(this.range >> ODDS_BITS, chance);
     if (value) {
       this.owed += split;
       this.range -= split;
@@ -76,11 +77,7 @@ export class RangeEncoder implements Coder {
 
   private widen(): void {
     this.carry();
-    if (this.length + 3 > this.digits.length) {
-      const larger = new Uint8Array(2 * this.digits.length);
-      larger.set(this.digits);
-      this.digits = larger;
-    }
+    this.digits = atLeast(this.digits, this.length + 3);
     for (; this.range < LEAST_RANGE; this.range <<= 8) this.digits[this.length++] = 0;
   }
 

@@ -1,3 +1,4 @@
+import { atLeast } from "../../base/columns.js";
 import type { Frame, History, Life, Table } from "../../history/history.js";
 import type { Visible } from "../../history/picture.js";
 import { ByteWriter } from "../../wire/bytes.js";
@@ -101,7 +102,7 @@ export class ClientStream {
     let count = 0;
     let leaving = 0;
     for (const { urgencies, count: held } of this.types) {
-      if (ranked.length < count + held) ranked = Float64Array.from({ length: 2 * (count + held) }, (_, i) => ranked[i]);
+      ranked = atLeast(ranked, count + held);
       for (let place = 0; place < held; place++) {
         if (urgencies[place] > 0) ranked[count++] = urgencies[place];
         else if (urgencies[place] < 0) leaving++;

@@ -1,3 +1,4 @@
+import { atLeast } from "../../base/columns.js";
 import { toSteps } from "../../definition/quantisation.js";
 import { decodedRows, type Frame, type Life, type Table } from "../../history/history.js";
 import { ARRIVES, LEAVES, SENT_AFTER_PAUSE, SENT_AGAIN, StreamModel } from "../../history/stream-model.js";
@@ -19,7 +20,7 @@ const LEAVING = -1;
 
 /** By slot, one more than the entity's index in the selection at hand, or this for one that has just left. Else 0. */
 const LEFT = -1;
-let marks = new Int32Array(0);
+let allMarks = new Int32Array(0);
 
 /** An entity that the client should have, and has not. */
 export interface Arrival {
@@ -28,13 +29,6 @@ export interface Arrival {
   /** 0 for one that cannot wait. */
   readonly remoteness: number;
 }
-
-const atLeast = <Column extends Int32Array | Float64Array>(column: Column, length: number): Column => {
-  if (column.length >= length) return column;
-  const larger = new (column.constructor as new (length: number) => Column)(2 * length);
-  larger.set(column);
-  return larger;
-};
 
 function isAtRest(rows: Float64Array, before: Float64Array, at: number, dimensions: number): boolean {
   for (let k = at; k < at + dimensions; k++) if (rows[k] !== before[k]) return false;
@@ -51,10 +45,11 @@ export class TypeStream {
   count = 0;
   urgencies = new Float64Array(0);
   private slots = new Int32Array(0);
-  /** By place: how far each number is off, and whether the entity was sent in the frame before. */
-  private offsets = new Int32Array(0);
-  private pauses = new Int32Array(0);
-  private hasLeavers = false;
+  /** By place: the true steps, a row for each entity, and its index in the selection, or -1. */
+  private steps = new Float64Array(0);
+  private chosen = new Int32Array(0);
+  /** Whether tolerance leaves any entity off in the frame at hand. */
+  private mayBeOff = false;
   private readonly model: StreamModel;
   /** For each number: the steps in a unit of history's rows, and the most that tolerance may let it be off. */
   private readonly factors: Float64Array;
@@ -80,127 +75,149 @@ export class TypeStream {
 
   /** Compares what the client expects with a frame. Returns how many are due or leave, and adds to `waiting` those it lacks. */
   plan(selection: Selection, frame: Frame, before: Frame, waiting: Arrival[]): number {
-    const { table, slots, count } = this;
-    const { remoteness, slots: selected } = selection;
-    marks = atLeast(marks, table.lives.length);
-    for (let i = 0; i < selection.count; i++) marks[selected[i]] = i + 1;
-    let due = 0;
-    let kept = 0;
-    for (let place = 0; place < count; place++) {
-      const slot = slots[place];
-      const mark = marks[slot];
-      marks[slot] = mark === 0 ? LEFT : 0;
-      if (mark > 0) kept++;
-      this.compare(place, frame, before, remoteness, mark - 1);
-      if (this.urgencies[place] !== NOT_DUE) due++;
-    }
-    for (let i = 0; kept < selection.count && i < selection.count; i++) {
-      if (marks[selected[i]] === 0) continue;
-      marks[selected[i]] = 0;
-      const life = table.lives[selected[i]] as Life;
-      // One that is cut in plain sight must not vanish for a frame.
-      const isCut = life.earlier !== undefined && marks[life.earlier.slot] === LEFT;
-      waiting.push({ stream: this, life, remoteness: isCut ? 0 : remoteness[i] });
-    }
-    this.hasLeavers = kept < count;
-    for (let place = 0; kept < count && place < count; place++) marks[slots[place]] = 0;
     this.arrivals.length = 0;
-    return due;
+    this.match(selection, waiting);
+    this.model.advance(this.count, frame.timeMs - before.timeMs);
+    return this.compare(selection.remoteness, frame, before);
   }
 
   /** Writes the updates that are at least as urgent as `least`, and the arrivals. With no encoder, there are none. */
   write(encoder: RangeEncoder | undefined, frame: Frame, before: Frame, least: number): void {
-    const { model, urgencies, slots, offsets, pauses, arrivals } = this;
-    const { stride, dimensions, stream } = this.table.layout;
-    let count = 0;
-    let isOff = 0;
-    let most = 0;
-    for (let place = 0; place < this.count; place++) {
-      const urgency = urgencies[place];
-      const isSent = urgency === LEAVING || urgency >= least;
-      encoder?.choice(model.odds, pauses[place], isSent);
-      if (isSent && encoder?.choice(model.odds, LEAVES, urgency === LEAVING)) continue;
-      if (count < place) model.move(place, count);
-      slots[count] = slots[place];
-      if (isSent) this.update(encoder as RangeEncoder, count, frame, before, pauses[place] === SENT_AFTER_PAUSE);
-      for (let k = 0; k < stride; k++) {
-        const offset = (offsets[count * stride + k] = isSent ? 0 : offsets[place * stride + k]);
-        isOff |= offset;
-        if (k < dimensions) most = Math.max(most, Math.abs(offset));
+    const { count } = this;
+    if (encoder) this.writeUpdates(encoder, frame, before, least);
+    const isSame = this.count === count && this.arrivals.length === 0;
+    if (encoder) this.writeArrivals(encoder, frame);
+    const slots = isSame ? this.subset.slots : this.slots.slice(0, this.count);
+    if (this.mayBeOff || least > Number.MIN_VALUE) this.subset = this.withOffsets(slots);
+    else if (!isSame || this.subset.offsets) this.subset = new Subset(slots);
+  }
+
+  private match({ count: selected, slots: wanted, remoteness }: Selection, waiting: Arrival[]): void {
+    const { table, slots, chosen, count } = this;
+    const marks = (allMarks = atLeast(allMarks, table.lives.length));
+    for (let i = 0; i < selected; i++) marks[wanted[i]] = i + 1;
+    let kept = 0;
+    for (let place = 0; place < count; place++) {
+      const mark = marks[slots[place]];
+      chosen[place] = mark - 1;
+      marks[slots[place]] = mark === 0 ? LEFT : 0;
+      if (mark > 0) kept++;
+    }
+    for (let i = 0; kept < selected && i < selected; i++) {
+      if (marks[wanted[i]] === 0) continue;
+      marks[wanted[i]] = 0;
+      const life = table.lives[wanted[i]] as Life;
+      // One that is cut in plain sight must not vanish for a frame.
+      const isCut = life.earlier !== undefined && marks[life.earlier.slot] === LEFT;
+      waiting.push({ stream: this, life, remoteness: isCut ? 0 : remoteness[i] });
+    }
+    for (let place = 0; kept < count && place < count; place++) marks[slots[place]] = 0;
+  }
+
+  /** Fills `steps` and `urgencies`. */
+  private compare(remoteness: Float64Array, frame: Frame, before: Frame): number {
+    const { factors, leeways, steps, slots, chosen, urgencies, tolerance, isExact, count } = this;
+    const { expected, sinceMs } = this.model;
+    const { index, stride, dimensions, held } = this.table.layout;
+    const [rows, earlier] = [decodedRows(frame, index), decodedRows(before, index)];
+    const [heldNow, heldBefore] = [frame.held[index], before.held[index]];
+    let due = 0;
+    let isOff = false;
+    for (let place = 0; place < count; place++) {
+      const slot = slots[place];
+      let urgency = LEAVING;
+      if (chosen[place] >= 0) {
+        const far = remoteness[chosen[place]];
+        const ms = sinceMs[place];
+        const allowed = ms >= SETTLE_MS && isAtRest(rows, earlier, slot * stride, dimensions) ? 0 : tolerance * far;
+        let most = 0;
+        let beyond = 0;
+        for (let k = 0, at = place * stride; k < stride; k++, at++) {
+          steps[at] = toSteps(rows[slot * stride + k] * factors[k]);
+          // Infinity that stays gives NaN, which is no miss.
+          const size = Math.abs(expected[at] - steps[at]) || 0;
+          most += size;
+          beyond |= +(size > allowed) | +(size > leeways[k]);
+        }
+        urgency = beyond === 0 ? NOT_DUE : (most * (ms + 1)) / far;
+        if (beyond !== 0 && (isExact || most > MAX_OFFSET || ms >= MAX_WAIT_MS)) urgency = Infinity;
+        for (let k = slot * held.length, end = k + held.length; k < end; k++) {
+          if (heldNow[k] !== heldBefore[k]) urgency = Infinity;
+        }
+        isOff ||= urgency === NOT_DUE && most > 0;
       }
-      count++;
+      urgencies[place] = urgency;
+      if (urgency !== NOT_DUE) due++;
     }
-    this.reserve(count + arrivals.length);
-    for (const { id, slot } of arrivals) {
-      encoder?.choice(model.odds, ARRIVES, true);
-      encoder?.value(id);
-      model.add(count);
-      this.slots[count] = slot;
-      this.offsets.fill(0, count * stride, (count + 1) * stride);
-      this.update(encoder as RangeEncoder, count++, frame, undefined, false);
-    }
-    encoder?.choice(model.odds, ARRIVES, false);
-    this.count = count;
-    const isSame = !this.hasLeavers && arrivals.length === 0;
-    if (isSame && !isOff && !this.subset.offsets) return;
-    this.subset = new Subset(
-      isSame ? this.subset.slots : this.slots.slice(0, count),
-      isOff ? new Int16Array(this.offsets.subarray(0, count * stride)) : undefined,
-      most * (stream?.resolution ?? 0) * Math.sqrt(dimensions),
-    );
+    this.mayBeOff = isOff;
+    return due;
   }
 
-  /** `chosen` is the entity's index in the selection, or -1. */
-  private compare(place: number, frame: Frame, before: Frame, remoteness: Float64Array, chosen: number): void {
-    const { model, factors, leeways, offsets } = this;
+  /** From the last to the first, so that the last can take the place of one that leaves. */
+  private writeUpdates(encoder: RangeEncoder, frame: Frame, before: Frame, least: number): void {
+    const { model, urgencies, slots, steps } = this;
+    const { odds, sinceMs, expected } = model;
     const { index, stride, dimensions, held } = this.table.layout;
+    const [rows, earlier] = [decodedRows(frame, index), decodedRows(before, index)];
     const elapsedMs = frame.timeMs - before.timeMs;
-    const sinceMs = model.advance(place, elapsedMs);
-    this.pauses[place] = sinceMs > elapsedMs ? SENT_AFTER_PAUSE : SENT_AGAIN;
-    if (chosen < 0) {
-      this.urgencies[place] = LEAVING;
-      return;
+    for (let place = this.count - 1; place >= 0; place--) {
+      const leaves = urgencies[place] === LEAVING;
+      const paused = sinceMs[place] > elapsedMs;
+      if (!encoder.choice(odds, paused ? SENT_AFTER_PAUSE : SENT_AGAIN, leaves || urgencies[place] >= least)) continue;
+      if (encoder.choice(odds, LEAVES, leaves)) {
+        const last = --this.count;
+        model.move(last, place);
+        slots[place] = slots[last];
+        for (const column of [steps, expected]) column.copyWithin(place * stride, last * stride, (last + 1) * stride);
+        continue;
+      }
+      if (held.length > 0) this.writeHeld(encoder, slots[place], frame, before);
+      // After a pause the speed is a mean, which would carry one that has stopped past its place again.
+      model.update(encoder, place, steps, paused && isAtRest(rows, earlier, slots[place] * stride, dimensions));
     }
-    const slot = this.slots[place];
-    const rows = decodedRows(frame, index);
-    const settles = sinceMs >= SETTLE_MS && isAtRest(rows, decodedRows(before, index), slot * stride, dimensions);
-    const allowed = settles ? 0 : this.tolerance * remoteness[chosen];
-    let most = 0;
-    let isDue = false;
-    for (let k = 0; k < stride; k++) {
-      const step = toSteps(rows[slot * stride + k] * factors[k]);
-      const offset = model.steps[k] === step ? 0 : model.steps[k] - step;
-      const size = Math.abs(offset);
-      offsets[place * stride + k] = offset;
-      most = Math.max(most, size);
-      isDue ||= size > allowed || size > leeways[k];
-    }
-    let cannotWait = isDue && (this.isExact || most > MAX_OFFSET || sinceMs >= MAX_WAIT_MS);
-    for (let k = slot * held.length, end = k + held.length; k < end; k++) {
-      cannotWait ||= frame.held[index][k] !== before.held[index][k];
-    }
-    this.urgencies[place] = cannotWait ? Infinity : isDue ? (most * (sinceMs + 1)) / remoteness[chosen] : NOT_DUE;
   }
 
-  /** `before` is undefined for an arrival. */
-  private update(encoder: RangeEncoder, place: number, frame: Frame, before: Frame | undefined, paused: boolean): void {
-    const { model, factors } = this;
-    const { index, stride, dimensions, held } = this.table.layout;
-    const slot = this.slots[place];
-    for (let k = 0; k < held.length; k++) {
-      const value = frame.held[index][slot * held.length + k];
-      if (model.changes(encoder, k, value !== before?.held[index][slot * held.length + k])) encoder.value(value);
-    }
+  private writeArrivals(encoder: RangeEncoder, frame: Frame): void {
+    const { model, factors, arrivals } = this;
+    const { index, stride } = this.table.layout;
     const rows = decodedRows(frame, index);
-    for (let k = 0; k < stride; k++) model.steps[k] = toSteps(rows[slot * stride + k] * factors[k]);
-    // After a pause the speed is a mean, which would carry one that has stopped past its place again.
-    model.update(encoder, place, paused && isAtRest(rows, decodedRows(before as Frame, index), slot * stride, dimensions));
-  }
-
-  private reserve(count: number): void {
+    const count = this.count + arrivals.length;
     this.slots = atLeast(this.slots, count);
-    this.pauses = atLeast(this.pauses, count);
+    this.chosen = atLeast(this.chosen, count);
     this.urgencies = atLeast(this.urgencies, count);
-    this.offsets = atLeast(this.offsets, count * this.table.layout.stride);
+    this.steps = atLeast(this.steps, count * stride);
+    for (const { id, slot } of arrivals) {
+      const place = this.count++;
+      encoder.choice(model.odds, ARRIVES, true);
+      encoder.value(id);
+      this.slots[place] = slot;
+      for (let k = 0; k < stride; k++) this.steps[place * stride + k] = toSteps(rows[slot * stride + k] * factors[k]);
+      this.writeHeld(encoder, slot, frame, undefined);
+      model.add(place);
+      model.update(encoder, place, this.steps, false);
+    }
+    encoder.choice(model.odds, ARRIVES, false);
+  }
+
+  private writeHeld(encoder: RangeEncoder, slot: number, frame: Frame, before: Frame | undefined): void {
+    const { index, held } = this.table.layout;
+    for (let k = 0, at = slot * held.length; k < held.length; k++, at++) {
+      const value = frame.held[index][at];
+      if (this.model.changes(encoder, k, value !== before?.held[index][at])) encoder.value(value);
+    }
+  }
+
+  private withOffsets(slots: Int32Array): Subset {
+    const { steps, count } = this;
+    const { expected } = this.model;
+    const { stride, dimensions, stream } = this.table.layout;
+    const offsets = new Int16Array(count * stride);
+    let most = 0;
+    for (let at = 0; at < offsets.length; at += stride) {
+      for (let k = 0; k < stride; k++) offsets[at + k] = expected[at + k] - steps[at + k];
+      // An OR is within twice the greatest, and needs no branch.
+      for (let k = 0; k < dimensions; k++) most |= Math.abs(offsets[at + k]);
+    }
+    return new Subset(slots, offsets, most * (stream?.resolution ?? 0) * Math.sqrt(dimensions));
   }
 }

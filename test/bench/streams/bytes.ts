@@ -11,27 +11,33 @@ const POSITION = ["x", "y", "z"];
 const RESOLUTION = 0.002;
 const WARM_UP_MS = 2000;
 
-const fieldsOf = ({ rotation, fields = {} }) => [...POSITION, ...Object.values(rotation).flat(), ...Object.keys(fields)];
-const stepOf = (field: string) => (POSITION.includes(field) ? RESOLUTION : field[0] === "q" ? 1 / 1024 : Math.PI / 2048);
+const fieldsOf = ({ rotation, fields = {} }) => [
+  ...POSITION,
+  ...Object.values(rotation).flat(),
+  ...Object.keys(fields),
+];
+const stepOf = (field: string) =>
+  POSITION.includes(field) ? RESOLUTION : field[0] === "q" ? 1 / 1024 : Math.PI / 2048;
 
 /** A room whose Schema mirrors the entities. All but `float32` are about as coarse as the stream, and send no more often. */
-const mirrored = (typeOf: (field: string) => unknown, convert: (value: number, field: string) => number) => (motion) => {
-  const fields = fieldsOf(motion.shape);
-  const Body = schema.schema(Object.fromEntries(fields.map((field) => [field, typeOf(field)])));
-  const State = schemaOf({ entities: { map: Body } });
-  return class extends Room {
-    onCreate() {
-      this.state = new State();
-      for (const id of motion.entities.keys()) this.state.entities.set(id, new Body());
-      this.setFixedTimestep(() => {
-        motion.tick();
-        for (const [id, entity] of motion.entities) {
-          for (const field of fields) this.state.entities.get(id)[field] = convert(entity[field], field);
-        }
-      }, 60);
-    }
+const mirrored =
+  (typeOf: (field: string) => unknown, convert: (value: number, field: string) => number) => (motion) => {
+    const fields = fieldsOf(motion.shape);
+    const Body = schema.schema(Object.fromEntries(fields.map((field) => [field, typeOf(field)])));
+    const State = schemaOf({ entities: { map: Body } });
+    return class extends Room {
+      onCreate() {
+        this.state = new State();
+        for (const id of motion.entities.keys()) this.state.entities.set(id, new Body());
+        this.setFixedTimestep(() => {
+          motion.tick();
+          for (const [id, entity] of motion.entities) {
+            for (const field of fields) this.state.entities.get(id)[field] = convert(entity[field], field);
+          }
+        }, 60);
+      }
+    };
   };
-};
 
 const { t } = schema;
 const quantised = (field: string) =>

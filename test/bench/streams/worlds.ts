@@ -24,7 +24,9 @@ async function play({ Room, connect }, drones: number, seconds: number) {
   const before = down();
   patchUs.length = 0;
   sim.advance(1000 * seconds);
-  const counts = connect ? pilots.map(({ net }) => net.entities.mobs.size) : players.map((it) => it.room.state.mobs.size);
+  const counts = connect
+    ? pilots.map(({ net }) => net.entities.mobs.size)
+    : players.map((it) => it.room.state.mobs.size);
   const result = { kbs: (down() - before) / 1000 / seconds, core: mean(patchUs) / PATCH_MS / 10, seen: mean(counts) };
   await sim.dispose();
   return result;
