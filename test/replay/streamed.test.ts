@@ -3,8 +3,8 @@ import { openReplay } from "colyseus-netcode/replay";
 import { expect, test } from "vitest";
 import { copyEntities } from "../support/range.js";
 import { version, versions } from "../support/versions.js";
-import { defineWorld, expectExactShots, grazeEach, RESOLUTION, simulateWorld } from "../support/world.js";
 import { wanderers } from "../support/wanderers.js";
+import { defineWorld, expectExactShots, grazeEach, RESOLUTION, simulateWorld } from "../support/world.js";
 import { finish, scratchDirectory } from "./support.js";
 
 const game = defineWorld({ stream: { tolerance: 0.004 } });

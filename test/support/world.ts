@@ -1,6 +1,7 @@
 import { angle, axis, defineNetcode, sphere, track } from "colyseus-netcode";
 import { withNetcode } from "colyseus-netcode/server";
 import { expect } from "vitest";
+import { clientOf, hostOf } from "./internals.js";
 import { copyEntities, simulate } from "./range.js";
 import { version } from "./versions.js";
 
@@ -30,7 +31,7 @@ export function defineWorld({ mobs = {}, players = {}, stream = {}, select = (st
 }
 
 /** Starts a world in virtual time. Every "fire" is kept in `room.shots`, with the picture that it was judged on. */
-export function simulateWorld({
+export async function simulateWorld({
   v = version("0.16"),
   game = defineWorld(),
   world = { mobs: new Map(), move: (_tick) => {} },
@@ -62,7 +63,20 @@ export function simulateWorld({
       }
     }
   }
-  return simulate(v, World, game, seed);
+  return { ...(await simulate(v, World, game, seed)), world };
+}
+
+/** Calls `visit` with each monster in each frame that a client decodes, beside the server's values for that frame. */
+export function watchDecoded({ room, world }, { net }, visit) {
+  const truths = new Map();
+  hostOf(room).events.on("frame", ({ timeMs }) => truths.set(timeMs, structuredClone(world.mobs)));
+  clientOf(net).hooks.on("stamp", (_, { timeMs }) => {
+    const truth = truths.get(timeMs);
+    truths.delete(timeMs);
+    for (const { id, entity } of truth ? clientOf(net).stream.receiver.history.tables[1].current : []) {
+      visit(entity, truth.get(id), id);
+    }
+  });
 }
 
 /** Shoots at the very edge of a monster as drawn, and notes in `fired` what was on screen. */

@@ -1,8 +1,8 @@
 import { describe, expect, it } from "vitest";
 import { LINKS, silenceWarnings } from "../../support/range.js";
 import { versions } from "../../support/versions.js";
-import { defineWorld, expectExactShots, grazeEach, simulateWorld } from "../../support/world.js";
 import { wanderers } from "../../support/wanderers.js";
+import { defineWorld, expectExactShots, grazeEach, simulateWorld } from "../../support/world.js";
 
 describe.each(versions)("a world of plain objects on $name", (v) => {
   it.each([0, 0.005])("is drawn, predicted and shot exactly at a tolerance of %s", async (tolerance) => {
