@@ -108,7 +108,7 @@ export class Stamper {
     if (session.owned.length > 0 && !Object.is(session.stepTimeMs, this.stepTimeMs)) {
       (this.extras ??= {}).stepTimeMs = this.stepTimeMs = session.stepTimeMs;
     }
-    const nonce = this.addStream(news, session.latency, this.addBulk(news, session.link.nonce));
+    const nonce = this.addStream(news, session, this.addBulk(news, session.link.nonce));
     writeStamp(writer.reset(), {
       elapsedMs: frame.timeMs - this.timeMs,
       inputs: session.inputs - this.inputs,
@@ -144,10 +144,14 @@ export class Stamper {
   }
 
   /** Returns the stamp's nonce. While the line may be full, each needs one. */
-  private addStream({ clockMs }: PublishedFrame, latency: Latency, given: number | undefined): number | undefined {
+  private addStream(
+    { clockMs }: PublishedFrame,
+    { latency, link }: SessionProgress,
+    given: number | undefined,
+  ): number | undefined {
     const { stream } = this;
     if (stream?.bytes) (this.extras ??= {}).stream = stream.bytes;
-    if (!stream?.gauge.wantsReceipt(latency.bestMs, latency.latestMs)) return given;
+    if (!stream?.gauge.wantsReceipt(latency, !!link.ping, clockMs)) return given;
     const nonce = given ?? this.peer.line.newNonce();
     stream.gauge.sent(nonce, stream.total, clockMs);
     return nonce;

@@ -14,7 +14,7 @@ import { type TrackedType, toHeld } from "../../definition/tracked-type.js";
 import type { LiveState } from "../../rewind/recorder.js";
 import { type Rounder, rounderFor, toFinite } from "../../wire/precision.js";
 import type { FieldEncoding } from "../../wire/stamp.js";
-import { checkStreamed, memberIds, streamReader } from "./streamed-entities.js";
+import { guardReader, memberIds, streamReader } from "./streamed-entities.js";
 
 /** Integer types truncate, and wrap. */
 const INTEGERS: Partial<Record<string, Rounder>> = {
@@ -100,8 +100,8 @@ function schemaPlan(layout: TrackedType, Class: SchemaClass): ClassPlan {
 export class SchemaState implements LiveState {
   readonly idOf = memberIds();
   readonly hasChanged = hasChanged;
-  /** Streamed types whose first entity has been looked at. */
-  private readonly sampled = new Set<TrackedType>();
+  /** The readers of streamed types. */
+  private readonly guarded = new Map<TrackedType, RowReader>();
   private readonly checked = new Set<TrackedType>();
   private readonly failing = new Set<TrackedType>();
 
@@ -124,15 +124,11 @@ export class SchemaState implements LiveState {
   }
 
   readerFor(layout: TrackedType, entity: object): RowReader {
-    if (layout.stream && !this.sampled.has(layout)) {
-      this.sampled.add(layout);
-      try {
-        checkStreamed(layout, entity);
-      } catch (error) {
-        this.report(error);
-      }
-    }
-    return planFor(layout, entity).read;
+    const { read } = planFor(layout, entity);
+    if (!layout.stream) return read;
+    let guarded = this.guarded.get(layout);
+    if (!guarded) this.guarded.set(layout, (guarded = guardReader(layout, entity, read, this.report)));
+    return guarded;
   }
 
   /** Throws if the definition does not fit the Schema classes. Returns the source, which may not exist yet. */

@@ -18,11 +18,42 @@ export function streamReader(layout: TrackedType): RowReader {
   });
 }
 
+/**
+ * Looks at a type's first entity, and gives a room's reader. A field may be a getter, so an entity that throws is left
+ * out of that frame, and the first such error is reported.
+ */
+export function guardReader(
+  layout: TrackedType,
+  first: object,
+  read: RowReader,
+  report: (error: unknown) => void,
+): RowReader {
+  let hasFailed = false;
+  const fail = (error: unknown) => {
+    if (!hasFailed) report(error);
+    hasFailed = true;
+    return false;
+  };
+  try {
+    checkStreamed(layout, first);
+  } catch (error) {
+    fail(error);
+  }
+  return (entity, row, at, held, heldAt) => {
+    try {
+      return read(entity, row, at, held, heldAt);
+    } catch (error) {
+      return fail(error);
+    }
+  };
+}
+
 /** Names the members of arrays and sets. One that is in the state has the id by which clients find its Schema fields. */
 export function memberIds(): (entity: object) => string {
   const ids = new WeakMap<object, string>();
   let count = 0;
   return (entity) => {
+    if (typeof entity !== "object") return "";
     if (changesOf(entity)?.parent) return referenceId(entity);
     let id = ids.get(entity);
     if (id === undefined) ids.set(entity, (id = `e${(count++).toString(36)}`));
@@ -31,7 +62,7 @@ export function memberIds(): (entity: object) => string {
 }
 
 /** Throws if a streamed type's first entity does not fit its definition, and warns of fields that Schema sends too. */
-export function checkStreamed(layout: TrackedType, entity: object): void {
+function checkStreamed(layout: TrackedType, entity: object): void {
   const quote = (keys: Keys) => `"${keys.join(".")}"`;
   const mend = "The first argument must give a Map, array or set of objects, or one object";
   layout.check(typeof entity === "object", `an entity is a ${typeof entity}. ${mend}`);

@@ -16,9 +16,10 @@ const SAVE_MS = 250;
 const OWE_MS = 2000;
 /** What a stamp spends on carrying a stream at all. */
 const ENVELOPE_BYTES = 3;
-/** First guesses, which then follow what is measured. */
+/** About what an arrival takes. An update's cost starts at the second, and follows what is measured. */
+const ARRIVAL_BYTES = 16;
 const UPDATE_BYTES = 4;
-const ARRIVAL_UPDATES = 4;
+const LEAST_UPDATE_BYTES = 0.25;
 const LEARN = 0.3;
 
 const encoder = new RangeEncoder();
@@ -61,11 +62,10 @@ export class ClientStream {
     const elapsedMs = before === frame ? gapMs : frame.timeMs - before.timeMs;
     const saved = this.savedBytes + bytesPerMs * (elapsedMs || Number.MIN_VALUE);
     const allowed = Math.min(saved, bytesPerMs * Math.max(SAVE_MS, elapsedMs));
-    const updates = Math.max(0, allowed - ENVELOPE_BYTES) / this.updateBytes;
-    const arrivals = this.admit(
-      Math.min(Math.max(ARRIVAL_SHARE * updates, updates - due), (ARRIVAL_BYTES_PER_MS * gapMs) / this.updateBytes),
-    );
-    const room = Math.floor(updates - ARRIVAL_UPDATES * arrivals);
+    const spare = allowed - ENVELOPE_BYTES;
+    const forArrivals = Math.max(ARRIVAL_SHARE * spare, spare - due * this.updateBytes);
+    const arrivals = this.admit(Math.min(forArrivals, ARRIVAL_BYTES_PER_MS * gapMs));
+    const room = Math.floor((spare - ARRIVAL_BYTES * arrivals) / this.updateBytes);
     const [least, sent] = due > room ? this.rank(Math.max(1, room)) : [Number.MIN_VALUE, due];
 
     const used = sent + arrivals > 0 ? encoder : undefined;
@@ -73,7 +73,10 @@ export class ClientStream {
     used?.finish(this.writer.reset());
     this.bytes = used && this.writer.bytes();
     const spent = used ? this.writer.length + ENVELOPE_BYTES : 0;
-    if (used) this.updateBytes += LEARN * (this.writer.length / (sent + ARRIVAL_UPDATES * arrivals) - this.updateBytes);
+    if (sent > ARRIVAL_BYTES * arrivals) {
+      const each = Math.max(LEAST_UPDATE_BYTES, (this.writer.length - ARRIVAL_BYTES * arrivals) / sent);
+      this.updateBytes += LEARN * (each - this.updateBytes);
+    }
     this.savedBytes = bytesPerMs < Infinity ? Math.max(allowed - spent, -bytesPerMs * OWE_MS) : 0;
     this.total += spent;
 
@@ -82,10 +85,10 @@ export class ClientStream {
     return visible;
   }
 
-  /** Lets in the nearest of those that wait, for the price of about so many updates. One always enters. */
-  private admit(updates: number): number {
+  /** Lets in the nearest of those that wait, for about so many bytes. One always enters. */
+  private admit(bytes: number): number {
     const { waiting } = this;
-    const most = Math.max(1, Math.floor(updates / ARRIVAL_UPDATES));
+    const most = Math.max(1, Math.ceil(bytes / ARRIVAL_BYTES));
     if (waiting.length > most) waiting.sort((a, b) => a.remoteness - b.remoteness);
     let count = 0;
     for (const { stream, life, remoteness } of waiting) {

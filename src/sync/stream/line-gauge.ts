@@ -1,3 +1,5 @@
+import type { Latency } from "../../rewind/latency.js";
+
 /** A round trip this much above the link's best may be a queue. */
 const QUEUE_MS = 60;
 /** The least round trip over this long is taken, so that a lost packet's stall does not count. */
@@ -11,6 +13,10 @@ const MOST_SHARE = 0.85;
 const RAISE = 1.06;
 /** A stream this thin is not what fills a line. */
 const LEAST_BYTES_PER_SECOND = 500;
+/** The room's own pings follow one another within this of a round trip. */
+const PING_GAP_MS = 300;
+/** While a receipt is this late, little more is put behind it. A lost packet seldom costs so long. */
+const OVERDUE_MS = 600;
 /** A client that answers nothing is asked nothing more. */
 const MAX_OPEN = 256;
 
@@ -27,7 +33,9 @@ interface Probe {
  */
 export class LineGauge {
   /** Infinity unless the line is full, or lately was. */
-  bytesPerSecond = Infinity;
+  private limit = Infinity;
+  private isOverdue = false;
+  private pingedMs = 0;
   private readonly open: Probe[] = [];
   private bestMs = 0;
   /** The last receipt of the window before, and the least round trips of that window and of this one. */
@@ -35,12 +43,19 @@ export class LineGauge {
   private earlierMs = Infinity;
   private leastMs = Infinity;
 
-  /** Whether the next stamp should ask for a receipt, given the link's best and latest round trips. */
-  wantsReceipt(bestMs: number, latestMs: number): boolean {
+  get bytesPerSecond(): number {
+    return this.isOverdue ? LEAST_BYTES_PER_SECOND : this.limit;
+  }
+
+  /** Whether a stamp should ask for a receipt. `hasPing` if the room's own ping goes with it, and so the last was answered. */
+  wantsReceipt({ bestMs, latestMs }: Latency, hasPing: boolean, clockMs: number): boolean {
+    const { open } = this;
+    if (hasPing) this.pingedMs = clockMs;
     this.bestMs = bestMs;
-    if (this.bytesPerSecond < Infinity || latestMs > bestMs + QUEUE_MS) return this.open.length < MAX_OPEN;
-    this.open.length = 0;
-    this.start = undefined;
+    const isSlow = latestMs > bestMs + QUEUE_MS || clockMs - this.pingedMs > bestMs + PING_GAP_MS;
+    this.isOverdue = open.length > 0 && clockMs - open[0].sentMs > bestMs + OVERDUE_MS;
+    if (isSlow || this.limit < Infinity) return open.length < MAX_OPEN;
+    if (open.length === 0) this.start = undefined;
     return false;
   }
 
@@ -68,9 +83,9 @@ export class LineGauge {
     this.earlierMs = leastMs;
     if (queueMs > QUEUE_MS && leastMs > earlierMs + TREND_MS && carried > 0) {
       const share = Math.max(LEAST_SHARE, Math.min(MOST_SHARE, 1 - queueMs / DRAIN_MS));
-      this.bytesPerSecond = Math.max(LEAST_BYTES_PER_SECOND, Math.min(this.bytesPerSecond, share * carried));
+      this.limit = Math.max(LEAST_BYTES_PER_SECOND, Math.min(this.limit, share * carried));
     } else if (queueMs <= QUEUE_MS || leastMs > earlierMs - TREND_MS) {
-      this.bytesPerSecond = this.bytesPerSecond > 2 * carried ? Infinity : this.bytesPerSecond * RAISE;
+      this.limit = this.limit > 2 * carried ? Infinity : this.limit * RAISE;
     }
   }
 }

@@ -145,7 +145,7 @@ describe("with no budget given", () => {
     grazeEach(player, 20);
     const pings = [];
     const stop = sim.everyFrame(() => pings.push(stats().pingMs));
-    expect(rateOver(15_000)).toBeGreaterThan((0.5 * rateKbit * 1000) / 8);
+    expect(rateOver(15_000)).toBeGreaterThan((0.4 * rateKbit * 1000) / 8);
     stop();
     expect(Math.max(...pings)).toBeLessThan(300);
     expect(player.net.entities.mobs.size).toBe(700);

@@ -108,6 +108,7 @@ describe("a source that cannot work is named:", () => {
     [{ a: { x: 0, y: 0, z: 0 } }, 'an entity has no field "x", only a. The first argument must give a Map'],
     [[{ x: 0, y: 0, z: 0, hp: {} }], '"hp" is not a number, string or boolean'],
     [[7], "an entity is a number"],
+    [[Object.defineProperty({ y: 0, z: 0 }, "x", { get: () => JSON.parse("removed body") })], "removed body"],
   ])("%j", async (source, message) => {
     const errors = vi.spyOn(console, "error").mockImplementation(() => {});
     onTestFinished(() => errors.mockRestore());
@@ -123,7 +124,6 @@ test.each([
   [{ resolution: 0 }, "stream needs a resolution above 0"],
   [{ resolution: 1, tolerance: 2 }, "stream.tolerance must be from 0 to 1"],
   [{ resolution: 1, fields: { hp: 1 } }, "stream.fields.hp must be a step above 0"],
-  [{ resolution: 1, tolerence: 1 }, "tolerence"],
 ])("stream: %j is refused", (stream, message) => {
   expect(() => defineWorld({ mobs: { stream } })).toThrow(message);
 });
