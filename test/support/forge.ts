@@ -30,17 +30,21 @@ export function forge(player, game, rewrite) {
   const writer = new PacketWriter(game, bytes);
   player.connection.tamper((message) => {
     if (!isOurs(message)) return [unchecked(message)];
+    let parents: unknown;
     for (const record of reader.read(new ByteReader(message, ENVELOPE.length), 0, Infinity).flatMap(rewrite)) {
+      const drawn = { parents };
+      parents = record.parents;
+      if (record.kind === "parents") continue;
       if (record.kind === "pong") writer.pong(record.nonce);
       else if (record.kind === "report") writer.report(record.view);
-      else if (record.kind === "input") writer.input(record.words, record.view, record.aim);
+      else if (record.kind === "input") writer.input(record.words, record.view, record.aim && { ...record.aim, ...drawn });
       else if (record.kind === "mismatch") writer.mismatch();
       else if (record.kind === "kill-cams") bytes.byte(PLAYS_KILL_CAMS);
       else if (record.kind === "listing") writer.listing(record.listing);
       else {
         const digest =
           record.digest ?? (record.view && clientOf(player.net).stream.receiver.digests.ofView(record.view));
-        const aim = record.view && { view: record.view, digest, behindTicks: record.behindTicks ?? 0 };
+        const aim = record.view && { view: record.view, digest, behindTicks: record.behindTicks ?? 0, ...drawn };
         writer.action(encodeAction(record.name, record.payload), record.sinceMs, aim, record.isEarlier);
       }
     }

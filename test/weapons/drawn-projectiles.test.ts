@@ -1,7 +1,7 @@
 import { drawnQueries, predictSpawn } from "colyseus-netcode/client";
 import { describe, expect, test } from "vitest";
 import { playBullets, speedErrorOf, WALL_Y } from "../support/bullets.js";
-import { defineRange, ping, simulateRange } from "../support/range.js";
+import { defineRange, ping, simulateRange, withTarget } from "../support/range.js";
 import { version } from "../support/versions.js";
 
 const v = version("0.16");
@@ -101,6 +101,29 @@ test("a projectile meets a simulated target where its shooter draws that", async
   sim.advance(500);
   expect(drawn.hit).toMatchObject({ id: "target" });
   expect(arrows[0].step()).toMatchObject({ id: "target", point: drawn.hit.point });
+});
+
+test("projectiles that step raises end on the screen as their verdicts do", async () => {
+  const step = (_player, { jump }, { effect, random }) => jump && effect("loose", { ...SHOT, direction: [4 * random() - 2, 0, -10] });
+  const flown = [];
+  const { sim, join } = await simulateRange({
+    game: defineRange({ step }),
+    setup(room) {
+      withTarget(room);
+      room.netcode.onEffect("loose", (_, shot, seen) => flown.push(seen.launch(shot, { speed: 30, radius: 0.3, lifetimeMs: 600 })));
+    },
+  });
+  const player = await join({ link: "mobile", fps: 50 });
+  const queries = drawnQueries(player.net);
+  const drawn = [];
+  player.net.on("effect", ({ data }) => drawn.push(queries.launch(data, { speed: 30, radius: 0.3, lifetimeMs: 600 })));
+  sim.advance(1000);
+  player.input = { jump: true };
+  sim.advance(1500);
+  player.input = {};
+  sim.advance(1200);
+  expect(drawn.filter(({ hit }) => hit).length).toBeGreaterThan(5);
+  expect(flown.map((projectile) => [projectile.step().hit, projectile.position])).toEqual(drawn.map(({ hit, position }) => [!!hit, position]));
 });
 
 test("a launch with no picture or no ray is over at once, and a bad option is named", async () => {
