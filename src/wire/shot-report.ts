@@ -9,7 +9,8 @@ import type { Vec3 } from "../geometry/vector.js";
  * - `latency`: the client's page keeps holding back what its socket has received.
  * - `tier`: the client's ping is so high that it is tested against the present.
  * - `no-view`: the action was sent before the first frame, or before a reconnection.
- * - `handover`: the client was still gliding an entity back to its place that it had just stopped predicting.
+ * - `handover`: the client was still gliding an entity back to its place that it had just stopped predicting,
+ *   or drew a vehicle with riders where it had not been.
  * - `mismatch`: the client's frames were not the server's, so it drew something else at that moment.
  * - `unpredicted`: the server's `step` raised the shot and the client's did not, so the picture is the one just after.
  */

@@ -15,6 +15,8 @@ const SECTIONS = {
   wire: "./cost/wire.js",
   queries: "./queries.js",
   calls: "./calls.js",
+  riding: "./riding.js",
+  bullets: "./bullets.js",
   interest: "./interest.js",
   bytes: "./streams/bytes.js",
   worlds: "./streams/worlds.js",

@@ -48,7 +48,11 @@ async function sail({ scale = 1, stream = undefined, hasBodies = false, isSteere
       this.setState(Object.assign(new State(), stream && { sailors: new Map(), rafts: new Map() }));
       const raft = this.state.rafts.set("raft", make({})).get("raft");
       const bodies = new Map();
-      if (hasBodies) netcode.setBodies("sailors", (sailor, id) => bodies.get(id) ?? bodies.set(id, { ...values, x: sailor.x, y: sailor.y }).get(id));
+      if (hasBodies)
+        netcode.setBodies(
+          "sailors",
+          (sailor, id) => bodies.get(id) ?? bodies.set(id, { ...values, x: sailor.x, y: sailor.y }).get(id),
+        );
       netcode.onTick(({ dt }) => {
         if (!isSteered) drift(raft, dt);
         for (const [id, { x, y, angle, on }] of bodies) Object.assign(this.state.sailors.get(id), { x, y, angle, on });
@@ -115,7 +119,8 @@ test("a newcomer who lacks the frames of a boarding is never told that its pictu
   const drawn = [];
   late.onFrame = () => {
     const target = late.net.entities.players.get(rider.id);
-    if (target) late.net.send("fire", { ...shotAt({ x: 42, y: 0, z: 3 }, target), index: drawn.push({ ...target }) - 1 });
+    if (target)
+      late.net.send("fire", { ...shotAt({ x: 42, y: 0, z: 3 }, target), index: drawn.push({ ...target }) - 1 });
   };
   sim.advance(1500);
   const exact = room.shots.filter(({ verdict }) => verdict.exact);
@@ -134,11 +139,17 @@ test.each([
   const game = defineRides();
   const { sim, room, join } = await simulate(v, ridesRoom(v, game), game);
   const driver = await join({ link: ping(100) });
-  forge(driver, game, (record) => (record.kind === "parents" ? { ...record, parents: change(record.parents) } : record));
+  forge(driver, game, (record) =>
+    record.kind === "parents" ? { ...record, parents: change(record.parents) } : record,
+  );
   room.add("cars", "car", { driver: driver.id, x: 7 });
   room.add("players", "passenger", { on: "car", x: 2 });
   sim.advance(1000);
   driver.net.send("fire", { origin: [42, 1, 0], direction: [-1, 0, 0] });
   sim.advance(200);
-  expect(room.shots[0].verdict).toMatchObject({ id: "passenger", adjusted: "handover", distance: expect.closeTo(32.7) });
+  expect(room.shots[0].verdict).toMatchObject({
+    id: "passenger",
+    adjusted: "handover",
+    distance: expect.closeTo(32.7),
+  });
 });

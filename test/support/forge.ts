@@ -37,7 +37,8 @@ export function forge(player, game, rewrite) {
       if (record.kind === "parents") continue;
       if (record.kind === "pong") writer.pong(record.nonce);
       else if (record.kind === "report") writer.report(record.view);
-      else if (record.kind === "input") writer.input(record.words, record.view, record.aim && { ...record.aim, ...drawn });
+      else if (record.kind === "input")
+        writer.input(record.words, record.view, record.aim && { ...record.aim, ...drawn });
       else if (record.kind === "mismatch") writer.mismatch();
       else if (record.kind === "kill-cams") bytes.byte(PLAYS_KILL_CAMS);
       else if (record.kind === "listing") writer.listing(record.listing);

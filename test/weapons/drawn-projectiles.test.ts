@@ -104,13 +104,16 @@ test("a projectile meets a simulated target where its shooter draws that", async
 });
 
 test("projectiles that step raises end on the screen as their verdicts do", async () => {
-  const step = (_player, { jump }, { effect, random }) => jump && effect("loose", { ...SHOT, direction: [4 * random() - 2, 0, -10] });
+  const step = (_player, { jump }, { effect, random }) =>
+    jump && effect("loose", { ...SHOT, direction: [4 * random() - 2, 0, -10] });
   const flown = [];
   const { sim, join } = await simulateRange({
     game: defineRange({ step }),
     setup(room) {
       withTarget(room);
-      room.netcode.onEffect("loose", (_, shot, seen) => flown.push(seen.launch(shot, { speed: 30, radius: 0.3, lifetimeMs: 600 })));
+      room.netcode.onEffect("loose", (_, shot, seen) =>
+        flown.push(seen.launch(shot, { speed: 30, radius: 0.3, lifetimeMs: 600 })),
+      );
     },
   });
   const player = await join({ link: "mobile", fps: 50 });
@@ -123,7 +126,9 @@ test("projectiles that step raises end on the screen as their verdicts do", asyn
   player.input = {};
   sim.advance(1200);
   expect(drawn.filter(({ hit }) => hit).length).toBeGreaterThan(5);
-  expect(flown.map((projectile) => [projectile.step().hit, projectile.position])).toEqual(drawn.map(({ hit, position }) => [!!hit, position]));
+  expect(flown.map((projectile) => [projectile.step().hit, projectile.position])).toEqual(
+    drawn.map(({ hit, position }) => [!!hit, position]),
+  );
 });
 
 test("a launch with no picture or no ray is over at once, and a bad option is named", async () => {

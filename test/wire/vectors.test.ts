@@ -166,6 +166,12 @@ function packets() {
       writer.input(inputs[0].words, view(2, 0.75), aim);
       writer.action(encodeAction("flash", undefined), 0, aim, true);
     },
+    () =>
+      writer.action(encodeAction("honk", undefined), 0, {
+        view: view(2, 0.75),
+        digest: 1,
+        parents: [[0, "ann", 1.5, -2, 3]],
+      }),
     () => writer.pong(0xbeef),
     () => writer.report(view(3)),
     () => writer.mismatch(),
