@@ -122,6 +122,7 @@ export class ClientLanes implements LaneStats {
         return;
       }
       this.end = tapSocket(this.room);
+      this.end.isForced = forced;
       this.saved = this.end.savedStalls;
       this.savedHere = this.end.receiver.saved;
       this.changedMs = this.usefulMs = nowMs;

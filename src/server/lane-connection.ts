@@ -96,6 +96,7 @@ export class ConnectionLanes implements LaneStats {
       return;
     }
     this.end ??= this.tap();
+    this.end.isForced = isForced;
     this.id = id;
     this.untoldMs = STALLS_WITHIN_MS;
     this.secret = room.invite((client) => {

@@ -1,7 +1,10 @@
 /** A gap is short below this share of the usual one, and steady within this share of the one before. */
 const SHORT_SHARE = 0.95;
 const STEADY_SHARE = 0.06;
-/** So many more steady short gaps than others, which make up this much time, are no jitter. */
+/**
+ * So many more steady short gaps than others, which make up this much time, are no jitter. Where messages are more frequent,
+ * they need only make up more than one gap, which a page's uneven frames never do.
+ */
 const DRAIN_GAPS = 3;
 const DRAIN_MS = 25;
 
@@ -20,6 +23,6 @@ export function drainsSlowly(gapsMs: readonly number[], mostGapMs: number): bool
     if (gapMs >= usualMs * SHORT_SHARE) run--;
     else if (Math.abs(gapMs - gapsMs[at - 1]) < usualMs * STEADY_SHARE) run++;
     if (gapMs <= usualMs / 2 || run < 0 || gainedMs <= 0) run = gainedMs = 0;
-    return run >= DRAIN_GAPS && gainedMs >= DRAIN_MS;
+    return run >= DRAIN_GAPS && gainedMs >= Math.min(DRAIN_MS, usualMs / SHORT_SHARE);
   });
 }

@@ -8,8 +8,10 @@ import type { LaneSocket } from "./lane-socket.js";
 
 /** A copy that would wait behind this much is of no use. */
 const MAX_UNSENT_BYTES = 32 * 1024;
-/** A new WebSocket carries a share of the packets that grows to all over this many, so a full line shows before it floods. */
-const RAMP_PACKETS = 50;
+/** A new WebSocket carries a share of the packets that grows to all in this time, so a full line shows before it floods. */
+const RAMP_MS = 2500;
+/** A pause counts as this much of that time at most. */
+const RAMP_STEP_MS = 100;
 
 /**
  * One end of a connection that has had a second lane. It counts for as long as the first lane lasts, so second lanes
@@ -17,6 +19,8 @@ const RAMP_PACKETS = 50;
  */
 export class LaneEnd {
   lane: Lane = "none";
+  /** A lane that the game has forced stays on a full line, so it has no need to start gently. */
+  isForced = false;
   gauge = new LaneGauge();
   readonly sender: LaneSender;
   readonly receiver: LaneReceiver;
@@ -24,6 +28,7 @@ export class LaneEnd {
   private packets = 0;
   private share = 0;
   private credit = 0;
+  private flushedMs = 0;
   private savedThere = 0;
   private readonly writer = new ByteWriter();
 
@@ -41,7 +46,7 @@ export class LaneEnd {
     this.lane = lane;
     this.socket = socket;
     this.gauge = new LaneGauge();
-    this.share = lane === "datagrams" ? 1 : 0;
+    this.share = lane === "datagrams" || this.isForced ? 1 : 0;
   }
 
   /** A message has been written to the first lane. Its copy waits for `flush`. */
@@ -56,7 +61,8 @@ export class LaneEnd {
     if (!socket || sender.count < 0) return;
     const { wish } = gauge;
     const repeats = this.lane === "datagrams" ? (gauge.last?.wish ?? 1) % SILENT : 0;
-    this.share = Math.min(1, this.share + 1 / RAMP_PACKETS);
+    this.share = Math.min(1, this.share + Math.min(nowMs - this.flushedMs, RAMP_STEP_MS) / RAMP_MS);
+    this.flushedMs = nowMs;
     const isDue = (this.credit += this.share) >= 1;
     if (isDue) this.credit--;
     sender.pack(repeats, (first, pieces) => {

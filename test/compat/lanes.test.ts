@@ -14,7 +14,7 @@ import { live, until, watchConsole } from "./live.js";
 const game = defineRange();
 const forced = { secondLane: true };
 
-/** Waits until a lane has ramped up, and then has messages echoed while neither end reads the first lane. */
+/** Waits until a lane carries messages, and then has messages echoed while neither end reads the first lane. */
 async function echoPastAStall(room, clientRoom, handle, lane = "websocket") {
   await until(() => handle.stats.lane === lane && room.netcode.clientStats(clientRoom.sessionId).lane === lane);
   const { heard, sent, send } = echo(room, clientRoom, (count) => (count % 10 || lane === "datagrams" ? 0 : 900));

@@ -240,12 +240,13 @@ test("a lane saves most of the frames that loss would freeze, and the ping stays
     const pings = Array.from({ length: 30 }, () => sim.advance(1000) ?? handle().stats.pingMs);
     const starved = handle().stats.starvedFrames - before;
     await sim.dispose();
-    return { starved, pingMs: pings.sort((a, b) => b - a)[3] };
+    return { starved, pingMs: pings.reduce((sum, pingMs) => sum + pingMs) / pings.length };
   };
   const [one, websocket, datagrams] = [await play({ secondLane: false }), await play({}), await play(KINDS[1].options)];
   expect(websocket.starved).toBeLessThan(one.starved / 3);
   expect(datagrams.starved).toBeLessThan(one.starved / 10);
-  expect(Math.max(websocket.pingMs, datagrams.pingMs)).toBeLessThan(175);
+  expect(one.pingMs).toBeGreaterThan(180);
+  expect(Math.max(websocket.pingMs, datagrams.pingMs)).toBeLessThan(165);
 });
 
 test("a new connection to the same room goes on counting where the last stopped", async () => {

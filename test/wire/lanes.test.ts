@@ -28,6 +28,7 @@ function connection(limitBytes = DOWN_LIMIT_BYTES) {
   const sender = new LaneEnd(limitBytes, limitBytes, () => {});
   const receiver = new LaneEnd(limitBytes, limitBytes, (bytes) => delivered.push(text(bytes)));
   const [first, second] = [[], []];
+  let sentMs = 0;
   const socket = { send: (bytes) => second.push(bytes.slice()), close() {}, unsentBytes: 0 };
   return {
     delivered,
@@ -36,10 +37,10 @@ function connection(limitBytes = DOWN_LIMIT_BYTES) {
     first,
     second,
     socket,
-    send(bytes, flushes = true) {
+    send(bytes, flushes = true, afterMs = 50) {
       first.push(bytes);
-      sender.sent(bytes, 0);
-      if (flushes) sender.flush(0);
+      sender.sent(bytes, (sentMs += afterMs));
+      if (flushes) sender.flush(sentMs);
     },
     arrive(count = 1, nowMs = 0) {
       for (const bytes of first.splice(0, count)) receiver.first(bytes, nowMs, () => delivered.push(text(bytes)));
@@ -130,13 +131,16 @@ describe("a second lane", () => {
     expect(receiver.gauge.wish).toBe(1);
   });
 
-  test("starts gently on a WebSocket, and then carries every message", () => {
+  test.each([
+    [50, [1, 25, 10]],
+    [10, [6, 124, 50]],
+  ])("starts gently on a WebSocket with a message each %d ms, and carries all after 2.5 s", (gapMs, packets) => {
     const { send, second } = opened("websocket");
-    const packetsFor = (count) => {
-      for (let i = 0; i < count; i++) send(Uint8Array.of(1, i));
+    const packetsFor = (ms) => {
+      for (let i = 0; i < ms / gapMs; i++) send(Uint8Array.of(1, i), true, gapMs);
       return second.splice(0).length;
     };
-    expect([packetsFor(10), packetsFor(40), packetsFor(10)]).toEqual([1, 24, 10]);
+    expect([packetsFor(500), packetsFor(2000), packetsFor(500)]).toEqual(packets);
   });
 
   test("sends nothing into a socket that is backed up", () => {
@@ -185,6 +189,11 @@ describe("a slow drain", () => {
     ["a line that is nine tenths full", true, afterStall(...repeat(8, 45))],
     ["a line that is two thirds full", true, afterStall(...repeat(5, 33))],
     ["a line with room for all twice over", false, afterStall(...repeat(5, 20))],
+    [
+      "inputs that fill two thirds of a line",
+      true,
+      [...repeat(99, 17), 160, 0, 0, ...repeat(4, 11), ...repeat(99, 17)],
+    ],
     ["BBR's pacing after a loss", false, afterStall(49.6, 30.4, 39.7, 49.6, 49.5)],
     ["a sender's pause", false, [...repeat(60, 50), 3000, ...repeat(60, 50)]],
     ["a new connection", false, []],

@@ -122,8 +122,8 @@ describe.each([["websocket", "on"], ...(online ? [["datagrams", "datagrams"]] : 
       return (await page.waitForFunction(() => echoes.length >= sent && sent, undefined, options)).jsonValue();
     }
 
-    // A new WebSocket copies only a share of the packets, and loopback may drop a datagram. Either gap waits for the
-    // first lane, so this tries until three round trips have been made without it.
+    // Loopback may drop a datagram, and that gap waits for the first lane.
+    // So this tries until three round trips have been made without it.
     for (let trips = 0; trips < 3; ) {
       await roundTrip(20);
       const unblock = blockFirstLane(player);
