@@ -1,8 +1,9 @@
-import { axis, button, defineSimulation } from "colyseus-netcode";
+import { axis, button, defineSimulation, typed } from "colyseus-netcode";
 import { confine, type Disc, discAt, glide, length, PUCK_RADIUS, RINK, STRIKER_RADIUS, strike } from "./rink.js";
 
 export const WINNING_SCORE = 5;
 export const DASH_TICKS = 50;
+const PAUSE_TICKS = 60;
 const { halfWidth, halfHeight, halfGoal } = RINK;
 
 export interface Striker extends Disc {
@@ -21,23 +22,40 @@ export interface World {
   puck: Disc;
   /** Until the puck is back in play. */
   pauseTicks: number;
+  /** A player is away, and nothing moves. */
+  isHeld: boolean;
 }
 
 const strikerOn = (side: number): Striker => ({ ...discAt(6 * side), player: "", side, score: 0, dashTicks: 0 });
 
+const hasWinner = ({ strikers }: World) => strikers.some(({ score }) => score >= WINNING_SCORE);
+
+/** The winning goal has been scored, and its pause is over. */
+export const isOver = (world: World) => hasWinner(world) && world.pauseTicks === 0;
+
 /** Air hockey. Only inputs cross the network, and every peer runs this. */
 export const duel = defineSimulation({
-  version: "1",
+  version: "2",
   input: { x: axis(), y: axis(), dash: button({ once: true }) },
-  init: (): World => ({ strikers: [strikerOn(-1), strikerOn(1)], puck: discAt(0), pauseTicks: 0 }),
-  step(world, inputs, { dt, effect, random }) {
+  commands: { hold: typed<boolean>() },
+  init: (): World => ({ strikers: [strikerOn(-1), strikerOn(1)], puck: discAt(0), pauseTicks: 0, isHeld: false }),
+  step(world, inputs, { dt, commands, effect, random }) {
     const { strikers, puck } = world;
+    for (const { player, data } of commands) {
+      // A client could send it too, and only the room may hold the game.
+      if (player !== undefined) continue;
+      world.isHeld = data;
+      world.pauseTicks = Math.max(world.pauseTicks, PAUSE_TICKS);
+    }
+
     for (const striker of strikers) {
       if (inputs.has(striker.player)) continue;
       striker.player = [...inputs.keys()].find((id) => strikers.every(({ player }) => player !== id)) ?? "";
       // A new opponent means a new game.
       if (striker.player) for (const each of strikers) each.score = 0;
     }
+
+    if (world.isHeld) return;
 
     for (const striker of strikers) {
       const { x = 0, y = 0, dash = false } = inputs.get(striker.player) ?? {};
@@ -54,9 +72,9 @@ export const duel = defineSimulation({
     }
 
     if (world.pauseTicks > 0) {
-      if (--world.pauseTicks > 0) return;
-      if (strikers.some(({ score }) => score >= WINNING_SCORE)) for (const each of strikers) each.score = 0;
-      puck.vy = random("serve").between(-1, 1);
+      if (--world.pauseTicks > 0 || hasWinner(world)) return;
+      // After a hold, the puck goes on as it was.
+      if (puck.vx === 0 && puck.vy === 0) puck.vy = random("serve").between(-1, 1);
     }
 
     // The rink dips towards the middle, so the puck never rests where only one player can reach it.
@@ -74,6 +92,6 @@ export const duel = defineSimulation({
     scorer.score++;
     effect("goal", { x: puck.x, y: puck.y, side: scorer.side });
     world.puck = discAt(-2 * scorer.side);
-    world.pauseTicks = scorer.score >= WINNING_SCORE ? 180 : 60;
+    world.pauseTicks = PAUSE_TICKS;
   },
 });

@@ -6,17 +6,19 @@ import { watchKeys } from "../../web/keys.js";
 import { addLanePicker } from "../../web/lane-picker.js";
 import { addSwitch } from "../../web/switch.js";
 import { duel } from "../game.js";
+import { addBanner } from "./banner.js";
 import { blend } from "./blend.js";
 import { DuelView, Spot } from "./view.js";
 
 const view = new DuelView(byId("view", HTMLCanvasElement));
 const readKeys = watchKeys();
-const room = await join("duel");
+const room = await join("duel", {}, { keepsSeat: true });
 const match = connectRollback(room, duel);
 const drawnWorld = blend(match);
 const overlay = showOverlay(match, { visible: false, keys: { toggle: null } });
 addSwitch("overlay", "F2", (isOn) => (overlay.visible = isOn));
 addLanePicker(match);
+const drawBanner = addBanner(match, () => room.send("rematch"));
 
 // A spark shows at once, on a guess. A goal waits until no rollback can take it back.
 match.on("effect", ({ name, data }) => name !== "goal" && view.effect(name, Spot.parse(data)));
@@ -33,6 +35,7 @@ function frame(nowMs: number) {
     dash: key("Space") > 0,
   });
   view.draw(nowMs, drawnWorld(), match.playerId);
+  drawBanner();
 }
 requestAnimationFrame(frame);
 
