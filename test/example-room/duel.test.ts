@@ -133,6 +133,7 @@ test("the game waits for a player who reloads at 4 goals, and gives a seat up in
 
   const other = await join(sim, "broadband", hide);
   sim.advance(500);
+  if (player.connection.room.reconnection) player.connection.room.reconnection.enabled = false;
   await player.connection.drop();
   await sim.advanceAsync(1000 * KEEP_SEAT_SECONDS + 1000);
   expect([netcode.players, netcode.world.isHeld]).toEqual([[other.id, BOT], false]);
