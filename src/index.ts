@@ -13,7 +13,7 @@ export { box, capsule, posed, sphere, stances } from "./definition/hitboxes.js";
 export type { InputOf } from "./definition/input.js";
 export { angle, axis, button, choice, integer, range } from "./definition/input.js";
 export { typed } from "./definition/messages.js";
-export type { FieldKind, PredictSpec, StepContext, TrackSpec } from "./definition/track-spec.js";
+export type { FieldKind, PredictSpec, StepContext, TrackSpec, WorldContext } from "./definition/track-spec.js";
 export * from "./deterministic/index.js";
 export type { Shape } from "./geometry/shapes.js";
 export type { Quaternion, Vec3, Vector } from "./geometry/vector.js";

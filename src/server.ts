@@ -6,6 +6,7 @@ export type { Viewer } from "./server/viewer.js";
 export type { RoomEvents, TickContext } from "./sync/host.js";
 export type { ActionOptions } from "./sync/input/action-gate.js";
 export type { ServerEffect } from "./sync/input/input-runner.js";
+export type { NearbyOptions } from "./sync/input/nearby.js";
 export type { Interest } from "./sync/interest/interest.js";
 export type { InterestOptions } from "./sync/interest/interest-options.js";
 export type { EventOptions, Netcode } from "./sync/netcode.js";

@@ -105,6 +105,8 @@ function describePicture({ askedMs, grantedMs, adjusted, flown }: ShotReport): s
       return "Something that had just changed hands was still gliding back to where the server tests it.";
     case "unpredicted":
       return "Your own step did not fire this shot, so the picture of the render frame after it was tested.";
+    case "shared":
+      return "Shared entities were tested where the server had them, and you saw your own prediction of them.";
     case "no-view":
       return "It was sent with nothing on screen, so the present was tested.";
     case "mismatch":

@@ -79,10 +79,11 @@ export class NetClient implements AddOnHost {
     const setting: PredictorSetting = {
       game,
       seed,
+      roomId: room?.roomId,
       context,
       effects: new EffectLog((event, raised) => {
-        const effect = this.outbox.follow(event, raised);
-        if (event === "effect") this.hooks.emit("sent", effect, effect.data);
+        const effect = this.outbox.follow(event, raised, !!this.stream?.predictor.owns(raised.source));
+        if (event === "effect" && effect.own) this.hooks.emit("sent", effect, effect.data);
         this.events.emit(event, effect);
       }),
       bodyFor: (type, id) => (bodies as Record<string, (id: string) => object>)[type]?.(id),
@@ -91,7 +92,7 @@ export class NetClient implements AddOnHost {
         this.errors.has("error")
           ? this.report(error as Error)
           : console.warn("colyseus-netcode: a selector threw.", error),
-      corrected: (correction) => this.corrected(correction),
+      corrected: (correction, isGuess) => this.corrected(correction, isGuess),
       released: ({ body }) => this.guard(() => (body as { dispose?(): void }).dispose?.()),
     };
     this.channel = new Channel(room, {
@@ -297,7 +298,7 @@ export class NetClient implements AddOnHost {
     for (const [, name, data] of this.dueEvents.splice(0, due)) this.events.emit("event", name, data ?? undefined);
   }
 
-  private corrected(correction: Correction): void {
+  private corrected(correction: Correction, isGuess: boolean): void {
     const { diverging, clockMs } = this;
     this.counts.corrections++;
     // A hidden tab predicts nothing while the room steps on, which is no fault of `step`.
@@ -305,7 +306,7 @@ export class NetClient implements AddOnHost {
     if (clockMs - diverging.lastMs > DIVERGING_GAP_MS && diverging.corrections < DIVERGING_CORRECTIONS)
       diverging.corrections = 0;
     diverging.lastMs = clockMs;
-    if (isPlaying && ++diverging.corrections === DIVERGING_CORRECTIONS) {
+    if (isPlaying && !isGuess && ++diverging.corrections === DIVERGING_CORRECTIONS) {
       const { type, field, predicted, actual } = correction;
       console.warn(
         `colyseus-netcode: ${type}.${field} keeps diverging (predicted ${predicted}, the server has ${actual}). ` +

@@ -15,7 +15,10 @@ export interface SentAction {
 }
 
 /** An effect of `step`. It can stand for an action, as in `predictSpawn` and `spread`. */
-export interface StepEffect extends Effect, SentAction {}
+export interface StepEffect extends Effect, SentAction {
+  /** False for one of a shared entity that is another's or nobody's, or of the shared world. */
+  readonly own: boolean;
+}
 
 type Mutable<T> = { -readonly [Key in keyof T]: T[Key] };
 
@@ -90,7 +93,7 @@ export class Outbox {
   }
 
   /** Call with each event of an effect, before the game hears it. */
-  follow(event: keyof EffectEvents, effect: Effect): StepEffect {
+  follow(event: keyof EffectEvents, effect: Effect, own: boolean): StepEffect {
     const { name, source } = effect;
     if (event !== "effect") {
       this.effects.delete(effect);
@@ -100,10 +103,10 @@ export class Outbox {
     const earlier = like.filter((other) => other.tick === effect.tick && other.source === source).length;
     const key = effectSeeds(name);
     const seed = actionSeed(this.seed, key, (this.used.get(key) ?? 0) + like.length);
-    this.effects.add(effect);
+    if (own) this.effects.add(effect);
     // A correction may move it to another tick.
     Object.defineProperty(effect, "number", { get: () => effectNumber(effect.tick, source, name, earlier) });
-    return Object.assign(effect as StepEffect, { seed, status: "pending" });
+    return Object.assign(effect as StepEffect, { seed, own, status: "pending" });
   }
 
   private settle(): void {

@@ -5,6 +5,7 @@ import { lengthOf, Motion, type MotionLimits } from "../../src/history/motion.js
 import type { Picture } from "../../src/history/picture.js";
 import { ErrorFade, keptAfter } from "../../src/prediction/error-fade.js";
 import { placesOf, poseBehind, readValues, rowOf, type Steppable, type Values } from "../../src/prediction/pose.js";
+import type { InputWords } from "../../src/wire/input-codec.js";
 import { rounderFor } from "../../src/wire/precision.js";
 import type { FieldEncoding } from "../../src/wire/stamp.js";
 
@@ -46,6 +47,9 @@ function plainBody(predicted: readonly Keys[], deliveries: readonly FieldEncodin
   return body;
 }
 
+/** What a tick needs of an entity, or of a copy of one. */
+export type Driven = Steppable & Pick<PredictedEntity, "isOther" | "words" | "earlier" | "states">;
+
 /** One entity that this client predicts. */
 export class PredictedEntity implements Steppable {
   readonly body: object;
@@ -55,6 +59,8 @@ export class PredictedEntity implements Steppable {
   earlier: Values[] = [];
   /** The predicted fields that come with stamps, as the server last sent them. */
   readonly exact: unknown[] = [];
+  /** For another's shared entity, the input to repeat, if it has one. */
+  words: InputWords | undefined;
   life: Life | undefined;
   /** The last that it was drawn over. A rider is where this has its parent. */
   picture: Picture | undefined;
@@ -76,6 +82,7 @@ export class PredictedEntity implements Steppable {
     readonly layout: TrackedType,
     readonly id: string,
     readonly deliveries: readonly FieldEncoding[],
+    readonly isOther: boolean,
     readonly ownBody: object | undefined,
     limits: MotionLimits,
   ) {
@@ -103,12 +110,12 @@ export class PredictedEntity implements Steppable {
   }
 
   /** A plain body in the newest state, to try a step on. */
-  copy(): Steppable {
-    const { layout, id, deliveries } = this;
+  copy(): Driven {
+    const { layout, id, deliveries, isOther, words, earlier, states } = this;
     const body = plainBody(layout.predicted, deliveries);
     this.fill(body);
     this.write(body, readValues(this));
-    return { layout, id, body, deliveries };
+    return { layout, id, body, deliveries, isOther, words, earlier, states };
   }
 
   /** Call after each tick, new or replayed. `peek` gives the likeliest state after the next one, if it can. */

@@ -1,4 +1,4 @@
-import { mix } from "../../src/base/hash.js";
+import { hashText, mix } from "../../src/base/hash.js";
 import { snapshotJson } from "../../src/base/snapshot-json.js";
 import type { Fields } from "../../src/definition/access.js";
 import type { NetcodeDefinition } from "../../src/definition/definition.js";
@@ -7,11 +7,20 @@ import { limitsOf, type MotionLimits } from "../../src/history/motion.js";
 import { Picture, viewAt } from "../../src/history/picture.js";
 import type { EffectLog } from "../../src/prediction/effects.js";
 import { placeOwn, readValues, trailTicks, type Values } from "../../src/prediction/pose.js";
-import { type PredictedAction, type StepSetting, sourceOf, stepBody } from "../../src/prediction/step.js";
+import {
+  type PredictedAction,
+  type StepSetting,
+  sourceOf,
+  stepBody,
+  stepWorld,
+  type World,
+  worldOf,
+} from "../../src/prediction/step.js";
+import { countDue } from "../../src/prediction/timed-inputs.js";
 import type { InputCodec, InputWords } from "../../src/wire/input-codec.js";
 import type { Stamp, StampExtras } from "../../src/wire/stamp.js";
 import type { View } from "../../src/wire/view.js";
-import { PredictedEntity } from "./predicted-entity.js";
+import { type Driven, PredictedEntity } from "./predicted-entity.js";
 
 /** The server disagreed with a prediction. It names the first field that differs. */
 export interface Correction {
@@ -26,6 +35,7 @@ export interface Correction {
 export interface PredictorSetting {
   readonly game: NetcodeDefinition;
   readonly seed: number;
+  readonly roomId: string;
   readonly effects: EffectLog;
   readonly context: unknown;
   /** The game's own object for `step` to work on, if it has one. */
@@ -35,11 +45,16 @@ export interface PredictorSetting {
   /** Tells of a fault that passes by itself, and so must not make `update` throw. */
   notice(error: unknown): void;
   released(entity: PredictedEntity): void;
-  corrected(correction: Correction): void;
+  /** `isGuess` if other players' inputs are being guessed, which explains any number of corrections. */
+  corrected(correction: Correction, isGuess: boolean): void;
 }
 
+const differs = (actual: unknown, predicted: unknown, tolerance: number) =>
+  actual !== predicted && !(typeof actual === "number" && Math.abs(actual - (predicted as number)) <= tolerance);
+
 interface Pending {
-  readonly number: number;
+  /** The input's number. */
+  readonly tick: number;
   readonly words: InputWords;
   readonly view: View;
   readonly screen: Picture;
@@ -47,9 +62,9 @@ interface Pending {
   readonly actions: readonly PredictedAction[];
 }
 
-/** Steps this client's entities ahead of the server, and replays its inputs when the server disagrees. */
+/** Steps this client's entities, and the shared ones near them, ahead of the server, and replays its inputs when the server disagrees. */
 export class Predictor {
-  /** Those that the newest frame has, out of all that the server says are this client's. */
+  /** Those that the newest frame has, out of all that the server says to predict. */
   entities: PredictedEntity[] = [];
   /** One whose body could not be made is undefined, and is drawn as a remote one. */
   private owned: (PredictedEntity | undefined)[] = [];
@@ -65,6 +80,19 @@ export class Predictor {
   private baseMs: number | undefined;
   /** Whether a step has raised an effect or asked where its entity was drawn. */
   private isAimed = false;
+  /**
+   * Ticks are counted by this client's inputs: those of the newest frame and the newest state. With shared prediction
+   * the room's ticks do not wait for a late input, so the frame may lie past the last one that was acknowledged.
+   */
+  private frameTick: number;
+  private tick: number;
+  /** The room's own count of ticks, less this one. It is 0 without shared prediction. */
+  private roomTicks = 0;
+  /** The inputs that no predicted tick has dealt with, the last one used, and the last one acknowledged. */
+  private waiting: Pending[] = [];
+  private last: Pending | undefined;
+  private settled: Pending | undefined;
+  private world: World = {};
 
   /** `acknowledged` is the number of the last input that the server has dealt with. */
   constructor(
@@ -73,6 +101,7 @@ export class Predictor {
     public acknowledged: number,
   ) {
     this.limits = setting.game.layouts.map(limitsOf);
+    this.frameTick = this.tick = acknowledged;
   }
 
   /** The number of the last input. */
@@ -91,11 +120,12 @@ export class Predictor {
 
   /** `send` is told whether the server needs to know what was on screen. Effects fire after it. */
   step(words: InputWords, view: View, screen: Picture, behindTicks: number, send: (isAimed: boolean) => void): void {
-    const pending = { number: this.sent + 1, words, view, screen, behindTicks, actions: this.actions.splice(0) };
+    const pending = { tick: this.sent + 1, words, view, screen, behindTicks, actions: this.actions.splice(0) };
     this.pending.push(pending);
+    this.waiting.push(pending);
     this.setting.effects.redo(Infinity, Infinity, () => {
       this.isAimed = false;
-      this.simulate(pending);
+      this.simulate();
       send(this.isAimed);
     });
   }
@@ -103,62 +133,65 @@ export class Predictor {
   /** `progress` is how far through the last tick entities are being drawn. */
   reconcile({ inputs, extras = {} }: Stamp, frame: Frame, progress: number): void {
     const { effects, guard, game } = this.setting;
-    const first = this.acknowledged + 1;
-    const count = this.pending.splice(0, inputs).length;
-    this.acknowledged += count;
-    if (extras.owned) this.own(extras.owned);
-    for (const [index, field, value] of extras.exact ?? []) {
-      const entity = this.owned[index];
-      if (entity) entity.exact[field] = value;
-    }
-
-    for (const [type, id, field, value] of extras.ownerOnly ?? []) {
-      const { name, spec } = game.layouts[type];
-      const source = sourceOf(name, id);
-      const key = spec.ownerOnly?.[field as number];
-      if (key) this.ownerOnly.set(source, { ...this.ownerOnly.get(source), [key]: value });
-      else this.ownerOnly.delete(source);
-    }
+    const acknowledged = this.pending.splice(0, inputs);
+    this.acknowledged += acknowledged.length;
+    this.settled = acknowledged.at(-1) ?? this.settled;
+    this.learn(extras);
     this.baseMs = extras.stepTimeMs ?? this.baseMs ?? frame.timeMs - this.acknowledged * game.tickMs;
 
-    let mustReplay = extras.stepTimeMs !== undefined;
+    const [roomTick, ahead] = extras.shared ?? [this.acknowledged, 0];
+    const count = roomTick - this.roomTicks - this.frameTick;
+    const first = this.frameTick + 1;
+    const frameTick = (this.frameTick = this.acknowledged + ahead);
+    const hasShifted = ahead > 0 || roomTick - frameTick !== this.roomTicks;
+    this.roomTicks = roomTick - frameTick;
+    let mustReplay = hasShifted || extras.stepTimeMs !== undefined || (game.shares && !!(extras.owned ?? extras.held));
     const checks = this.owned.flatMap((entity) => {
-      if (!entity) return [];
-      const { layout, id, states } = entity;
-      const life = this.history.tables[layout.index].lifeAt(id, frame.number);
+      const life = entity && this.history.tables[entity.layout.index].lifeAt(entity.id, frame.number);
       if (!life) return [];
+      const { layout, id, states } = entity;
       const isNewLife = life !== entity.life;
       const actual = entity.observe(life, frame, this.ownerOnly.get(sourceOf(layout.name, id)));
-      entity.earlier = isNewLife ? [] : [...entity.earlier, ...states.slice(0, count)].slice(-trailTicks(game.tickMs));
-      states.splice(0, count);
-      const field = actual.findIndex((value, k) => value !== states[0]?.[k]);
-      if (field >= 0 && !isNewLife && this.inStep) {
+      const passed = states.splice(0, Math.min(count, states.length - 1));
+      entity.earlier = isNewLife ? [] : [...entity.earlier, ...passed].slice(-trailTicks(game.tickMs));
+      // A client that has fallen behind the room has no prediction for this frame.
+      const predicted = passed.length === count ? states[0] : undefined;
+      const field = actual.findIndex((value, k) => differs(value, predicted?.[k], layout.tolerances[k]));
+      if (field >= 0 && predicted && !isNewLife && this.inStep) {
         const name = layout.predicted[field].join(".");
-        this.setting.corrected({
-          type: layout.name,
-          id,
-          field: name,
-          predicted: states[0][field],
-          actual: actual[field],
-        });
+        const correction = { type: layout.name, id, field: name, predicted: predicted[field], actual: actual[field] };
+        this.setting.corrected(
+          correction,
+          this.owned.some((other) => other?.words),
+        );
       }
       mustReplay ||= field >= 0 || isNewLife;
       return { entity, actual, snaps: isNewLife && (field >= 0 || states.length === 0) };
     });
-    this.inStep ||= count > 0;
+    this.inStep ||= acknowledged.length > 0;
     this.entities = checks.map(({ entity }) => entity);
+    if (game.step) this.world = worldOf(game, this.entities);
 
-    effects.redo(first, mustReplay ? Infinity : this.acknowledged, () => {
+    effects.redo(0, mustReplay ? Infinity : frameTick, () => {
       for (const [number, source, name, data] of extras.effects ?? [])
-        effects.raise(number, name, data ?? undefined, source);
+        effects.raise(Math.min(number, frameTick), name, data ?? undefined, source);
       if (!mustReplay) return;
       // Entities may touch, so all go back together.
       const drawn = checks.map(({ entity, snaps }) => (snaps ? undefined : entity.pose(progress)));
       for (const { entity, actual } of checks) guard(() => entity.adopt(actual));
-      for (const pending of this.pending) this.simulate(pending);
-      for (const [index, { entity }] of checks.entries()) entity.smooth(drawn[index], progress, first);
+      [this.tick, this.waiting, this.last] = [frameTick, [...this.pending], this.settled];
+      while (this.tick < this.sent) this.simulate();
+      for (const [index, { entity }] of checks.entries()) entity.smooth(drawn[index], progress, first + this.roomTicks);
     });
-    effects.confirm(this.acknowledged);
+    effects.confirm(frameTick);
+  }
+
+  /** Whether an effect is that of one of this client's own entities. */
+  owns(source: string): boolean {
+    return (
+      !this.setting.game.shares ||
+      this.entities.some(({ layout, id, isOther }) => !isOther && sourceOf(layout.name, id) === source)
+    );
   }
 
   /** Lets go of every entity, and cancels effects that will never be confirmed. */
@@ -167,58 +200,108 @@ export class Predictor {
     this.setting.effects.redo(0, Infinity, () => {});
   }
 
+  /** Takes in what a stamp says beyond the state. */
+  private learn({ owned, exact = [], held = [], ownerOnly = [] }: StampExtras): void {
+    if (owned) this.own(owned);
+    for (const [index, field, value] of exact) {
+      const entity = this.owned[index];
+      if (entity) entity.exact[field] = value;
+    }
+    for (const [index, hasInput, ...words] of held) {
+      const entity = this.owned[index];
+      if (entity) entity.words = hasInput ? words : undefined;
+    }
+    for (const [type, id, field, value] of ownerOnly) {
+      const { name, spec } = this.setting.game.layouts[type];
+      const source = sourceOf(name, id);
+      const key = spec.ownerOnly?.[field as number];
+      if (key) this.ownerOnly.set(source, { ...this.ownerOnly.get(source), [key]: value });
+      else this.ownerOnly.delete(source);
+    }
+  }
+
   private own(owned: NonNullable<StampExtras["owned"]>): void {
     const { game, bodyFor, guard, released } = this.setting;
-    const olds = this.owned.filter((old) => old !== undefined);
-    const before = new Map(olds.map((old) => [JSON.stringify([old.layout.index, old.id, old.deliveries]), old]));
-    const kept = owned.map((entry) => before.get(JSON.stringify(entry)));
-    const stays = new Set(kept);
-    for (const old of olds) if (!stays.has(old)) released(old);
+    const before = this.owned;
+    const kept = new Set(owned);
+    for (const [index, old] of before.entries()) if (old && !kept.has(index)) released(old);
     this.entities = [];
-    this.owned = owned.map(([type, id, deliveries], index) => {
+    this.owned = owned.map((entry) => {
+      if (typeof entry === "number") return before[entry];
+      const [type, id, deliveries, isOther = false] = entry;
       const layout = game.layouts[type];
-      let entity = kept[index];
+      let entity: PredictedEntity | undefined;
       guard(
-        () => (entity ??= new PredictedEntity(layout, id, deliveries, bodyFor(layout.name, id), this.limits[type])),
+        () =>
+          (entity = new PredictedEntity(layout, id, deliveries, isOther, bodyFor(layout.name, id), this.limits[type])),
       );
       return entity;
     });
   }
 
-  private simulate({ number, words, view, screen, behindTicks, actions }: Pending): void {
-    const { history, entities } = this;
-    const { game, seed, context, effects, guard } = this.setting;
+  /** Predicts the next tick, with the input that the server will use if all that are on their way reach it by then. */
+  private simulate(): void {
+    const { history, entities, waiting } = this;
+    const { game, seed, roomId, context, effects, guard } = this.setting;
     const codec = game.codec as InputCodec<unknown>;
+    const tick = ++this.tick;
+    const roomTick = tick + this.roomTicks;
+    const held = codec.repeat(this.last?.words ?? codec.initial);
+    const due = waiting.splice(0, countDue(waiting, tick, held, codec.buttons));
+    const taken = due.at(-1);
+    const view = (this.last = taken ?? this.last)?.view;
     let picture: Picture | undefined;
     const step: StepSetting = {
       dt: game.tickMs / 1000,
-      seed: mix(seed, number),
-      timeMs: (this.baseMs as number) + number * game.tickMs,
+      seed: mix(game.shares ? hashText(roomId) : seed, roomTick),
+      timeMs: (this.baseMs as number) + roomTick * game.tickMs,
       context,
-      actions,
-      behindTicks,
-      picture: () => (picture ??= new Picture(history, history.frame(view.frame) ? view : viewAt(history, 0))),
-      screen: () => screen,
+      actions: due.flatMap(({ actions }) => actions),
+      behindTicks: taken?.behindTicks ?? 0,
+      picture: () => (picture ??= new Picture(history, view && history.frame(view.frame) ? view : viewAt(history, 0))),
+      screen: taken && (() => taken.screen),
       trailOf: (entity) => {
-        this.isAimed = true;
-        return [...(entity as PredictedEntity).earlier, ...(entity as PredictedEntity).states];
+        const { isOther, earlier, states } = entity as Driven;
+        this.isAimed ||= !isOther;
+        return [...earlier, ...states];
       },
       effect: (type, id, name, data) => {
-        this.isAimed = true;
-        effects.raise(number, name, snapshotJson(data) ?? undefined, sourceOf(type, id));
+        const source = sourceOf(type, id);
+        this.isAimed ||= this.owns(source);
+        effects.raise(tick, name, snapshotJson(data) ?? undefined, source);
       },
     };
-    // A game's own body cannot be copied.
+    const words = taken?.words ?? held;
+    guard(() =>
+      placeOwn(
+        entities.filter(({ isOther }) => !isOther),
+        step.picture,
+      ),
+    );
+    this.stepAll(entities, this.world, words, step);
+
+    let copies: Driven[] | undefined;
     const peek = (entity: PredictedEntity): Values | undefined => {
-      if (entity.ownBody) return undefined;
-      const copy = entity.copy();
-      const quiet = { ...step, timeMs: step.timeMs + game.tickMs, actions: [], effect() {} };
-      stepBody(copy, codec.decode(codec.repeat(words)), { ...quiet, trailOf: () => entity.states });
-      return readValues(copy);
+      // A game's own body cannot be copied.
+      const copied = entity.layout.isShared ? entities.filter(({ layout }) => layout.isShared) : [entity];
+      if (copied.some(({ ownBody }) => ownBody)) return undefined;
+      if (!copies?.some(({ states }) => states === entity.states)) {
+        copies = copied.map((one) => one.copy());
+        const quiet = { ...step, timeMs: step.timeMs + game.tickMs, actions: [], effect() {} };
+        this.stepAll(copies, entity.layout.isShared ? worldOf(game, copies) : undefined, codec.repeat(words), quiet);
+      }
+      return readValues(copies[copied.indexOf(entity)]);
     };
-    const input = codec.decode(words);
-    guard(() => placeOwn(entities, step.picture));
-    for (const entity of entities) guard(() => stepBody(entity, input, step));
-    for (const entity of entities) guard(() => entity.record(number, game.tickMs, peek));
+    for (const entity of entities) guard(() => entity.record(roomTick, game.tickMs, peek));
+  }
+
+  private stepAll(entities: readonly Driven[], world: World | undefined, own: InputWords, step: StepSetting): void {
+    const { game, guard } = this.setting;
+    for (const entity of entities) {
+      const words = entity.isOther ? entity.words : own;
+      const setting = entity.isOther ? { ...step, actions: [], behindTicks: 0 } : step;
+      if (words) guard(() => stepBody(entity, game.codec?.decode(words), setting));
+    }
+    if (world && entities.length > 0) guard(() => stepWorld(game, world, entities, step));
   }
 }

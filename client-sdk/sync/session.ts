@@ -168,7 +168,9 @@ export class SyncSession {
   /** Call once `picture` is drawn. */
   drawn(): void {
     const { predictor, pacer } = this;
-    const progress = predictor.entities.some(({ newestJumps }) => newestJumps) ? 1 : pacer.progress;
+    const progress = predictor.entities.some(({ newestJumps, isOther }) => newestJumps && !isOther)
+      ? 1
+      : pacer.progress;
     this.screen = { picture: this.picture as Picture, moment: predictor.sent - 1 + progress };
   }
 

@@ -15,7 +15,7 @@ import {
   type Schema,
   schemaOf,
 } from "./messages.js";
-import type { EntityIn, FieldName, Picked, StepContext, TrackSpec } from "./track-spec.js";
+import type { EntityIn, FieldName, Picked, StepContext, TrackSpec, WorldContext } from "./track-spec.js";
 import { type LooseSpec, linkParents, MAX_EXTRAPOLATE_MS, TrackedType } from "./tracked-type.js";
 
 /** What is known of one tracked type at compile time. */
@@ -108,6 +108,9 @@ export interface NetcodeDefinition<
   /** The actions that some type has in `predict.actions`. */
   readonly predictedActions: ReadonlySet<string>;
   readonly needsContext: boolean;
+  /** Whether any type has `predict.shared`, and the step of those as one world. */
+  readonly shares: boolean;
+  readonly step: ((world: never, context: WorldContext) => void) | undefined;
   readonly fingerprint: Fingerprint;
   /** For the compiler only. */
   readonly types?: { input: Input; tracks: Types; messages: Declared };
@@ -205,6 +208,7 @@ export interface NetcodeSpec<
   Names extends string = string,
   Known = unknown,
   Context = unknown,
+  World = unknown,
   Declared = { actions: Actions; effects: Effects; context: Context },
 > {
   /** Change it when old clients must no longer play. One with another version is refused. */
@@ -230,7 +234,20 @@ export interface NetcodeSpec<
   } & {
     [Name in Names]: Entry<TrackTypes, Inputs, Name, Names, Known, Declared>;
   };
+  /** Steps the types with `predict.shared` as one world, once a tick, after the players' steps. Runs on both sides. */
+  step?: (world: World, context: NoInfer<WorldContext<Effects, ContextOf<Context>>>) => void;
 }
+
+/**
+ * The bodies of each shared type by id. The compiler meets `step` before it has finished with the `track` calls beside
+ * it, so it knows the bodies only of tracks that are constants. It takes the others for numbers.
+ */
+type SharedWorld<Names extends string, Known> = {
+  readonly [Name in Names]: ReadonlyMap<
+    string,
+    Known extends Record<Name, { body: infer Body }> ? Body : Record<string, number>
+  >;
+};
 
 type TypesOf<Tracks> = { [Name in keyof Tracks]: Tracks[Name] extends Track<infer Types> ? Types : never };
 
@@ -244,8 +261,9 @@ export function defineNetcode<
   Names extends string = string,
   Known = unknown,
   Context = unknown,
+  World = SharedWorld<Names, Known>,
 >(
-  spec: NetcodeSpec<Inputs, Tracks, Actions, Events, Effects, Names, Known, Context>,
+  spec: NetcodeSpec<Inputs, Tracks, Actions, Events, Effects, Names, Known, Context, World>,
 ): NetcodeDefinition<
   InputOf<Inputs>,
   TypesOf<Tracks>,
@@ -264,6 +282,7 @@ export function defineNetcode<
     effects: 0,
     context: 0,
     entities: 0,
+    step: 0,
   });
   check(
     version === undefined || (typeof version === "string" && version !== ""),
@@ -288,6 +307,8 @@ export function defineNetcode<
   linkParents(layouts, up);
   const predictedActions = new Set(layouts.flatMap(({ spec }) => Object.keys(spec.predict?.actions ?? {})));
   for (const name of predictedActions) schemaOf(messages, "actions", name);
+  const shares = layouts.some(({ isShared }) => isShared);
+  check(!spec.step || (shares && typeof spec.step === "function"), "step is a function, for types with predict.shared");
   // Ticks are counted in inputs, so a game that is steered by actions alone sends empty ones.
   const codec = input || predictedActions.size > 0 ? new InputCodec<unknown>(input ?? {}) : undefined;
   const fingerprint: Fingerprint = {
@@ -308,6 +329,7 @@ export function defineNetcode<
     if (layout.stream) fields.push(layout.stepsPerUnit);
     if (layout.lifeIsNegated || layout.loops.some(Boolean)) fields.push(layout.lifeIsNegated, layout.loops);
     const { ownerOnly } = layout.spec;
+    if (layout.isShared) fields.push("shared");
     if (ownerOnly) fields.push({ ownerOnly });
     fingerprint[`entities.${layout.name}`] = hashText(JSON.stringify([fields, hitboxes && describeHitboxes(hitboxes)]));
   }
@@ -325,6 +347,8 @@ export function defineNetcode<
     messages,
     predictedActions,
     needsContext: !!spec.context,
+    shares,
+    step: spec.step as NetcodeDefinition["step"],
     fingerprint,
   };
 }

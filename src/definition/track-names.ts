@@ -27,5 +27,5 @@ export function checkTrackNames({ name, spec }: TrackedType): void {
     { yaw: 0, degrees: 0, quaternion: 0 },
   );
   checkNames(`${subject}'s stream`, spec.stream, { resolution: 0, tolerance: 0, fields: 0 });
-  checkNames(`${subject}'s predict`, spec.predict, { fields: 0, step: 0, actions: 0 });
+  checkNames(`${subject}'s predict`, spec.predict, { fields: 0, step: 0, actions: 0, shared: 0, tolerance: 0 });
 }

@@ -82,6 +82,13 @@ export interface StepContext<Types = Record<string, unknown>, Effects = unknown,
   seen<Drawn>(type: keyof Types & string): ReadonlyMap<string, Readonly<Drawn>>;
 }
 
+/** The second argument of the definition's own `step`. */
+export interface WorldContext<Effects = unknown, Context = unknown>
+  extends Pick<StepContext<unknown, Effects, Context>, "dt" | "timeMs" | "context" | "random"> {
+  /** As in an entity's `step`. It goes to those who predict the body that it is `about`, or else to all who predict. */
+  effect<Name extends MessageName<Effects>>(name: Name, ...data: DataThen<Sent<Effects, Name>, [about?: object]>): void;
+}
+
 export interface PredictSpec<
   Body,
   Input,
@@ -91,8 +98,12 @@ export interface PredictSpec<
 > {
   /** Every field that `step` changes. One that the schema lacks goes to the owner alone. */
   fields: readonly Checked<NoInfer<Body>, Name, Primitive>[];
-  /** Advances the entity by one tick. Runs on both sides. */
-  step: (body: Body, input: Input, context: Context) => void;
+  /** Every client near the entity predicts it, and the definition's `step` may change its fields too. */
+  shared?: boolean;
+  /** A number that is off by no more than this causes no correction. One for all fields, or one for each. 0 by default. */
+  tolerance?: number | NoInfer<{ [Name in FieldName<Body>]?: number }>;
+  /** Advances the entity by one tick of its owner's. Runs on both sides. Only a shared type may go without. */
+  step?: (body: Body, input: Input, context: Context) => void;
   /** What an action of `net.send` does to the entity, such as setting a destination. Runs before the next `step`. */
   actions?: {
     [Action in MessageName<Actions>]?: (

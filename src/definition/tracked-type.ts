@@ -25,7 +25,9 @@ export type LooseSpec = Omit<
   owner?: string | ((entity: object, id: string) => string | undefined);
   predict?: {
     fields: readonly string[];
-    step(body: object, input: unknown, context: StepContext): void;
+    shared?: boolean;
+    tolerance?: number | Record<string, number | undefined>;
+    step?(body: object, input: unknown, context: StepContext): void;
     actions?: Record<string, ((body: object, payload: unknown, context: StepContext) => void) | undefined>;
   };
 };
@@ -63,6 +65,9 @@ export class TrackedType implements Columns {
   readonly loops: number[] = [];
   readonly scales: number[];
   readonly predicted: Keys[];
+  /** For each predicted field. */
+  readonly tolerances: number[];
+  readonly isShared: boolean;
   /** Present if the package carries this type, and not Schema. */
   readonly stream: StreamSpec | undefined;
   /** For each number of a streamed type, the steps in one unit of its field. */
@@ -128,7 +133,20 @@ export class TrackedType implements Columns {
     const { updateMs = 0, simulate } = spec;
     this.check(updateMs >= 0 && updateMs <= 1000, "updateMs must be from 0 to 1000");
     this.check(!updateMs || !(predict || simulate), "updateMs is for types that have neither predict nor simulate");
-    this.check(!predict || (Array.isArray(predict.fields) && !!predict.step), "predict needs fields and a step");
+    this.check(
+      !predict || (Array.isArray(predict.fields) && !!(predict.step || predict.shared)),
+      "predict needs fields and a step",
+    );
+    this.isShared = !!predict?.shared;
+    this.check(!this.isShared || !(simulate || spec.parent), "a shared type cannot have simulate or a parent");
+    const { tolerance = 0, fields: predicted = [] } = predict ?? {};
+    const byField = typeof tolerance === "object" ? tolerance : undefined;
+    this.tolerances = predicted.map((field) => (byField ? (byField[field] ?? 0) : (tolerance as number)));
+    this.check(
+      this.tolerances.every((most) => most >= 0) &&
+        Object.keys(byField ?? {}).every((field) => predicted.includes(field)),
+      "tolerance takes numbers from 0 up, for fields in predict.fields",
+    );
 
     this.stream = spec.stream;
     this.stepsPerUnit = spec.stream === undefined ? [] : this.quantise(spec.stream);

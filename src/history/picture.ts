@@ -79,7 +79,7 @@ export class Picture {
   constructor(
     readonly history: History,
     readonly view: View,
-    protected readonly visibleAt?: (frame: number) => Visible | undefined,
+    readonly visibleAt?: (frame: number) => Visible | undefined,
   ) {
     const { frame, fraction, overMs } = view;
     const from = history.frame(frame);
@@ -137,7 +137,12 @@ export class Picture {
 
   /** True if a type's values may lie outside the span from `from` to `to`. */
   leavesFrames(table: Table): boolean {
-    return table.layout.isComputed || this.extrapolates(table) || this.isOff(table);
+    return this.isUnbounded(table) || this.extrapolates(table) || this.isOff(table);
+  }
+
+  /** True if nothing says how far outside. */
+  isUnbounded({ layout }: Table): boolean {
+    return layout.isComputed;
   }
 
   extrapolates({ layout }: Table): boolean {

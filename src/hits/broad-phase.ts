@@ -50,7 +50,7 @@ export class BroadPhase {
   alongRay(picture: Picture, ray: Ray, visitor: Visitor, figure?: Extent): void {
     if (picture.from === undefined) return;
     const { layout } = this.table;
-    const isSimulated = layout.isComputed;
+    const isSimulated = picture.isUnbounded(this.table);
     const from = isSimulated ? this.simulatedRows(picture) : picture.from.rows[layout.index];
     const to = picture.to && !isSimulated ? picture.to.rows[layout.index] : from;
     const leavesFrames = picture.leavesFrames(this.table);
@@ -72,8 +72,8 @@ export class BroadPhase {
   /** Visits the slots whose position may be in a box: the three least coordinates, then the three greatest. */
   within(picture: Picture, box: ArrayLike<number>, visitor: Visitor): void {
     if (picture.from === undefined) return;
-    if (this.table.layout.isComputed) {
-      // Nothing bounds what `simulate` or a parent does.
+    if (picture.isUnbounded(this.table)) {
+      // Nothing bounds what `simulate`, a parent or a prediction does.
       for (let slot = 0; slot < this.table.lives.length; slot++) visitor.visit(slot);
       return;
     }

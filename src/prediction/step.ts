@@ -1,5 +1,6 @@
 import { hashText, mix, seededRandom } from "../base/hash.js";
 import { fieldRounder, getField } from "../definition/access.js";
+import type { NetcodeDefinition } from "../definition/definition.js";
 import type { StepContext } from "../definition/track-spec.js";
 import type { TrackedType } from "../definition/tracked-type.js";
 import { type Picture, ridingOf } from "../history/picture.js";
@@ -66,6 +67,40 @@ export function stepBody(entity: Steppable, input: unknown, setting: StepSetting
     else run();
   } finally {
     roundBody(entity);
+  }
+}
+
+/** For each shared type, the bodies by id. */
+export type World = Record<string, ReadonlyMap<string, object>>;
+
+/** In the order of their ids, because the sides hold them in different orders and a `step` may depend on it. */
+export function worldOf({ layouts }: NetcodeDefinition, entities: readonly Steppable[]): World {
+  const sorted = [...entities].sort((a, b) => (a.id < b.id ? -1 : 1));
+  const bodiesOf = (type: TrackedType) =>
+    sorted.flatMap(({ layout, id, body }) => (layout === type ? [[id, body] as const] : []));
+  return Object.fromEntries(
+    layouts.flatMap((layout) => (layout.isShared ? [[layout.name, new Map(bodiesOf(layout))]] : [])),
+  );
+}
+
+/** Runs the definition's own `step`. `world` is made of `entities`. */
+export function stepWorld(
+  { step }: NetcodeDefinition,
+  world: World,
+  entities: readonly Steppable[],
+  { dt, timeMs, context, seed, effect }: Pick<StepSetting, "dt" | "timeMs" | "context" | "seed" | "effect">,
+): void {
+  if (!step) return;
+  const raise = (name: string, data?: unknown, about?: object) => {
+    const entity = about && entities.find(({ body }) => body === about);
+    if (about && !entity) throw new Error(`effect("${name}"): the third argument is one of the world's bodies.`);
+    effect(entity?.layout.name ?? "", entity?.id ?? "", name, data);
+  };
+  entities.forEach(roundBody);
+  try {
+    step(world as never, { dt, timeMs, context, random: seededRandom(seed), effect: raise });
+  } finally {
+    entities.forEach(roundBody);
   }
 }
 

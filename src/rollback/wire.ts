@@ -22,11 +22,7 @@ export const LATENCY = 13;
 /** A pong gives the server's time in these units. */
 export const PONG_UNITS_PER_MS = 8;
 
-/** How far ahead of the server an input may be. It bounds a player's queue, and so the playable round trip. */
-export const MAX_AHEAD_MS = 2000;
-
-/** Covers one TCP retransmission. A blow that lands later than this is no longer the one that was meant. */
-export const MAX_LATE_MS = 250;
+export { MAX_AHEAD_MS, MAX_LATE_MS } from "../prediction/timed-inputs.js";
 
 /** When ticks happen: tick N is simulated at `startMs + N * tickMs` on the server's clock. */
 export interface MatchSchedule {

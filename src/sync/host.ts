@@ -21,6 +21,7 @@ import type { Tier } from "../wire/stamp.js";
 import { AddOns } from "./add-ons.js";
 import { EntityStepper } from "./input/entity-stepper.js";
 import { InputRunner, type ServerEffect } from "./input/input-runner.js";
+import { SharedWorld } from "./input/shared-world.js";
 import { AreaOfInterest } from "./interest/interest.js";
 import { type Mismatch, MismatchLog } from "./proof/mismatches.js";
 import { Publisher } from "./publisher.js";
@@ -74,6 +75,7 @@ export class StateSyncHost implements SyncHost, SessionRoom {
   readonly recorder: Recorder;
   readonly stepper: EntityStepper;
   readonly inputs: InputRunner;
+  readonly shared: SharedWorld | undefined;
   readonly past: Rewinder;
   readonly riders: Riders;
   readonly digests: Digests;
@@ -126,6 +128,7 @@ export class StateSyncHost implements SyncHost, SessionRoom {
       hiddenFrom: (viewer, frame) => this.interest?.hiddenFrom(viewer, frame),
     });
     this.riders = new Riders(this.recorder.history, this.state, (owner) => this.stepper.ownedBy(owner));
+    this.shared = game.shares ? new SharedWorld(this, () => port.room.roomId, settings.sharedPrediction) : undefined;
     this.digests = new Digests(this.recorder.history);
     this.mismatches = new MismatchLog(port.room, this.state, this.events);
     this.publisher = new Publisher(this);
@@ -261,9 +264,11 @@ export class StateSyncHost implements SyncHost, SessionRoom {
     this.ticking = true;
     timeline.tick(clockMs);
     this.stepper.forgetOwners();
+    this.shared?.begin(timeline.ticks);
     for (const { queue, hasSaidHello } of game.codec ? this.sessions.values() : []) {
       if (hasSaidHello) queue.tick(clockMs, owedTicks, timeline.rate);
     }
+    this.shared?.step();
     this.events.emit("tick", { dt: game.tickMs / 1000, tick: timeline.ticks });
     this.ticking = false;
     this.counters.tickMs.add(port.nowMs() - clockMs);

@@ -13,6 +13,7 @@ import { hasFilters } from "../colyseus/views.js";
 import { type Frame, forEachEntity, type Life } from "../history/history.js";
 import { EventQueue, type EventRoom } from "./event-queue.js";
 import type { EntityStepper } from "./input/entity-stepper.js";
+import type { SharedWorld } from "./input/shared-world.js";
 import type { Session } from "./session.js";
 import type { PublishedFrame } from "./stamper.js";
 import { CollectionWatch } from "./state/collection-watch.js";
@@ -25,6 +26,7 @@ export interface Published extends EventRoom {
   readonly timeline: RoomClock;
   readonly stepper: EntityStepper;
   readonly riders: { dropStranded(): void };
+  readonly shared: SharedWorld | undefined;
   readonly streams: Streams | undefined;
   readonly sessions: ReadonlyMap<string, Session>;
 }
@@ -111,12 +113,14 @@ export class Publisher {
   private stamp(session: Session, news: PublishedFrame): void {
     const { stamper, client, id, sight } = session;
     if (!stamper || stamper.last === news.frame.number || !isJoined(client)) return;
-    const { recorder, stepper } = this.room;
+    const { recorder, stepper, shared } = this.room;
+    const { number } = news.frame;
+    const sees = (life: Life) => sight?.has(life, number) ?? true;
     const owned = stepper.ownedBy(id).filter((entity) => {
-      const life = recorder.history.tables[entity.layout.index].lifeAt(entity.id, news.frame.number);
-      return life && (sight?.has(life, news.frame.number) ?? true);
+      const life = recorder.history.tables[entity.layout.index].lifeAt(entity.id, number);
+      return life && sees(life);
     });
-    session.stamp(news, owned);
+    session.stamp(news, shared?.predictedBy(session, owned, number, sees) ?? owned);
   }
 
   private record(): Recorded {

@@ -1,7 +1,7 @@
 import { mix } from "../base/hash.js";
 import type { ClientLike } from "../colyseus/room.js";
 import type { Picture } from "../history/picture.js";
-import { effectSeeds, type PredictedAction, type Steppable } from "../prediction/step.js";
+import { effectSeeds, type PredictedAction } from "../prediction/step.js";
 import { Latency } from "../rewind/latency.js";
 import { type Claim, NO_CLAIM } from "../rewind/rewinder.js";
 import type { Peer } from "../server/room-adapter.js";
@@ -13,11 +13,13 @@ import type { Adjustment } from "../wire/shot-report.js";
 import type { ActionRefusal, Tier, Welcome } from "../wire/stamp.js";
 import { ActionGate, type ActionOptions, type ActionTime } from "./input/action-gate.js";
 import { ActionSeeds } from "./input/action-seeds.js";
-import type { EntityStepper } from "./input/entity-stepper.js";
-import { InputQueue, type QueueSink } from "./input/input-queue.js";
+import type { EntityStepper, Predicted } from "./input/entity-stepper.js";
+import { InputQueue, type PlayerQueue, type QueueSink } from "./input/input-queue.js";
 import type { InputRunner, Turn } from "./input/input-runner.js";
 import { OwnerFields } from "./input/owner-fields.js";
+import type { SharedWorld } from "./input/shared-world.js";
 import { StepClock } from "./input/step-clock.js";
+import { TickQueue } from "./input/tick-queue.js";
 import { moveParents } from "./proof/drawn-parents.js";
 import { Handovers } from "./proof/handovers.js";
 import { type CheckingRoom, PictureCheck } from "./proof/picture-check.js";
@@ -37,6 +39,7 @@ export interface SessionRoom extends JudgingRoom, CheckingRoom {
   readonly addOns: { logViews(): unknown };
   readonly inputs: InputRunner;
   readonly stepper: EntityStepper;
+  readonly shared: SharedWorld | undefined;
   readonly streams: object | undefined;
   gave(session: Session, words: InputWords, look: () => Picture): void;
   guard(run: () => unknown, action?: { client: ClientLike; type: string; payload: unknown }): void;
@@ -71,7 +74,7 @@ export class Session implements QueueSink<Input, Action> {
   readonly id: string;
   readonly latency = new Latency();
   readonly views: ViewJudge;
-  readonly queue: InputQueue<Input, Action>;
+  readonly queue: PlayerQueue<Input, Action>;
   readonly refusals: Record<string, number> = {};
   /** Present while the client is connected and has said hello. */
   stamper: Stamper | undefined;
@@ -94,7 +97,7 @@ export class Session implements QueueSink<Input, Action> {
   private check: PictureCheck;
   private packets: PacketReader;
   private lastWords: InputWords;
-  private readonly clock: StepClock;
+  readonly clock: StepClock;
   private ownerFields: OwnerFields | undefined;
   /** For the next step. */
   private dueActions = NO_ACTIONS;
@@ -111,7 +114,8 @@ export class Session implements QueueSink<Input, Action> {
     this.views = new ViewJudge(room, this.latency, (previous) => room.tierChanged(this, previous));
     this.seeds = new ActionSeeds(seed, (name, count) => this.stamper?.add("seeds", [name, count]));
     this.handovers = new Handovers(room.past, this.id);
-    this.queue = new InputQueue(game.tickMs, this);
+    this.queue =
+      game.shares && game.codec ? new TickQueue(game.codec, game.tickMs, this) : new InputQueue(game.tickMs, this);
     this.check = new PictureCheck(room, this);
     this.packets = new PacketReader(game);
     this.lastWords = game.codec?.initial ?? [];
@@ -198,10 +202,10 @@ export class Session implements QueueSink<Input, Action> {
     return records.length;
   }
 
-  stamp(news: PublishedFrame, owned: readonly Steppable[]): void {
+  stamp(news: PublishedFrame, owned: readonly Predicted[]): void {
     const { queue, actions, visibility, sight, latency, check } = this;
     const slackMs = queue.takeSlackMs();
-    const stepTimeMs = this.clock.baseMs;
+    const { shared } = this.room;
     this.ownerFields?.tell((change) => this.stamper?.add("ownerOnly", change));
     this.handovers.note(owned, news.frame);
     this.views.stamp(news.frame, news.clockMs, (link) =>
@@ -209,7 +213,8 @@ export class Session implements QueueSink<Input, Action> {
         inputs: queue.dealtWith,
         actions,
         slackMs,
-        stepTimeMs,
+        stepTimeMs: (shared ?? this).clock.baseMs,
+        shared: shared && [shared.tick, Math.max(0, queue.slot - queue.dealtWith)],
         link,
         owned,
         visibility,
@@ -221,23 +226,23 @@ export class Session implements QueueSink<Input, Action> {
   }
 
   apply(input: Input, number: number): void {
-    const { words, claim } = input;
-    this.lastWords = words;
-    // Even on the `off` tier, a step reads what its player saw. Otherwise every bump would be a correction.
-    const look = () => this.room.past.grant(claim, this.id, true).picture;
-    this.room.gave(this, words, look);
-    this.step(input, number, mix(this.seed, number), look, (...effect) =>
-      this.stamper?.add("effects", [number, ...effect]),
-    );
+    this.lastWords = input.words;
+    const look = this.lookWith(input.claim);
+    this.room.gave(this, input.words, look);
+    this.step(input, number, mix(this.seed, number), look, true);
+  }
+
+  repeat({ claim }: Input, words: InputWords, number: number): void {
+    this.step({ words, claim }, number, mix(this.seed, number), this.lookWith(claim), true);
   }
 
   applyNeutral(): void {
-    const { past, timeline } = this.room;
+    const { past, timeline, shared } = this.room;
     const words = past.game.codec?.neutral(this.lastWords) ?? [];
     this.clock.skip();
     // It has no number, so its seed is the tick's.
     const seed = mix(this.seed, -timeline.ticks);
-    this.step({ words, claim: NO_CLAIM }, this.queue.dealtWith, seed, () => past.pictureAt(past.nowMs, this.id));
+    this.step({ words, claim: NO_CLAIM }, this.queue.slot, seed, () => past.pictureAt(past.nowMs, this.id), !!shared);
   }
 
   skipped(): void {
@@ -264,13 +269,7 @@ export class Session implements QueueSink<Input, Action> {
     });
   }
 
-  private step(
-    { words, claim, aim }: Input,
-    number: number,
-    seed: number,
-    picture: Turn["picture"],
-    tell?: Turn["tell"],
-  ) {
+  private step({ words, claim, aim }: Input, number: number, seed: number, picture: Turn["picture"], tells: boolean) {
     const { past, inputs } = this.room;
     const actions = this.dueActions;
     this.dueActions = NO_ACTIONS;
@@ -285,8 +284,13 @@ export class Session implements QueueSink<Input, Action> {
       picture,
       screen: aim && (() => this.withParents(past.grant(aim.claim, this.id, true).picture, aim)),
       rewind: (name, number) => this.rewind(aim?.claim ?? claim, aim, effectSeeds(name), { name, number }),
-      tell,
+      tell: tells ? (...effect) => this.stamper?.add("effects", [number, ...effect]) : undefined,
     });
+  }
+
+  /** Even on the `off` tier, a step reads what its player saw. Otherwise every bump would be a correction. */
+  private lookWith(claim: Claim): () => Picture {
+    return () => this.room.past.grant(claim, this.id, true).picture;
   }
 
   /** The world as this player saw it. With no `aim`, the client did not know that its input would need one. */
@@ -297,7 +301,8 @@ export class Session implements QueueSink<Input, Action> {
     const doubt = moveParents(this.room.past, picture, this.id, aim?.parents) ? undefined : "handover";
     const adjusted = granted.adjusted ?? (aim ? (this.doubtOf(picture, aim.digest) ?? doubt) : "unpredicted");
     const firedMs = (picture.to ?? picture.from)?.timeMs;
-    return Object.assign(granted, { adjusted, firedMs, seed: this.seeds.forAction(seeds), action });
+    const rewind = Object.assign(granted, { adjusted, firedMs, seed: this.seeds.forAction(seeds), action });
+    return this.room.shared?.inPresent(this, rewind, aim?.behindTicks ?? 0) ?? rewind;
   }
 
   private withParents(picture: Picture, { parents }: Aimed): Picture {

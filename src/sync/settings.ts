@@ -4,6 +4,7 @@ import type { NetcodeDefinition } from "../definition/definition.js";
 import { checkRecordOptions, type RecordOptions } from "../replay/record/recording.js";
 import { resolveTiers, type TierThresholds } from "../rewind/tiers.js";
 import { checkLaneOptions, type LaneOptions } from "../server/lane-options.js";
+import { checkNearby, type NearbyOptions } from "./input/nearby.js";
 import type { InterestOptions } from "./interest/interest-options.js";
 
 /** The third argument of `withNetcode`. */
@@ -25,6 +26,8 @@ export interface NetcodeOptions<Game extends NetcodeDefinition = NetcodeDefiniti
   interest?: InterestOptions<Game, Client>;
   /** The bytes a second that streamed types may take for each client. By default, whatever its line carries. */
   streamBudget?: number;
+  /** How many of the entities with `predict.shared` each client predicts, and from how far. */
+  sharedPrediction?: NearbyOptions;
 }
 
 export interface Settings {
@@ -38,6 +41,7 @@ export interface Settings {
   readonly inspectShots: boolean;
   readonly interest?: InterestOptions;
   readonly streamBudget: number;
+  readonly sharedPrediction: NearbyOptions;
 }
 
 const MAX_HISTORY_MS = 30_000;
@@ -61,6 +65,7 @@ function checkOptionNames(options: NetcodeOptions): void {
     inspectShots: 0,
     interest: 0,
     streamBudget: 0,
+    sharedPrediction: 0,
     secondLane: 0,
     datagrams: 0,
   });
@@ -97,5 +102,17 @@ export function resolveSettings(options: NetcodeOptions): Settings {
   const hasStrictTiers = options.tiers?.off !== undefined || tiers.off < maxRewindMs;
   const streamBudget = checkStreamBudget("withNetcode", options.streamBudget ?? Infinity);
   const { record } = options;
-  return { maxRewindMs, historyMs, tiers, hasStrictTiers, socketPings, record, inspectShots, interest, streamBudget };
+  const sharedPrediction = checkNearby(options.sharedPrediction ?? {});
+  return {
+    maxRewindMs,
+    historyMs,
+    tiers,
+    hasStrictTiers,
+    socketPings,
+    record,
+    inspectShots,
+    interest,
+    streamBudget,
+    sharedPrediction,
+  };
 }

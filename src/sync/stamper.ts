@@ -1,13 +1,13 @@
 import { kick } from "../colyseus/client.js";
-import { getField } from "../definition/access.js";
 import type { Frame, Life, Table } from "../history/history.js";
 import { bufferOf } from "../history/update-buffer.js";
-import type { Steppable } from "../prediction/step.js";
 import type { Latency } from "../rewind/latency.js";
 import type { Peer } from "../server/room-adapter.js";
 import { ByteWriter } from "../wire/bytes.js";
 import { MAX_PENDING_ACTIONS, type Stamp, type StampExtras, writeStamp } from "../wire/stamp.js";
 import { BulkQueue } from "./bulk-queue.js";
+import type { Predicted } from "./input/entity-stepper.js";
+import { PredictedList } from "./input/predicted-list.js";
 import type { PictureCheck } from "./proof/picture-check.js";
 import { keyOf, type Visibility } from "./state/visibility.js";
 import type { ClientStream } from "./stream/client-stream.js";
@@ -16,7 +16,7 @@ import type { LinkReport } from "./view-judge.js";
 
 const writer = new ByteWriter();
 
-type ListName = Exclude<keyof StampExtras, "repairsEnd" | "stepTimeMs" | "eventData" | "killCam" | "stream">;
+type ListName = Exclude<keyof StampExtras, "repairsEnd" | "stepTimeMs" | "shared" | "eventData" | "killCam" | "stream">;
 
 /** What a stamp says of the room, as opposed to one session. */
 export interface PublishedFrame {
@@ -39,7 +39,8 @@ export interface SessionProgress extends Pick<Stamp, "inputs" | "actions" | "sla
   readonly link: LinkReport;
   /** NaN before the first step. */
   readonly stepTimeMs: number;
-  readonly owned: readonly Steppable[];
+  readonly owned: readonly Predicted[];
+  readonly shared: StampExtras["shared"];
   readonly visibility: Visibility | undefined;
   readonly sight: Sight | undefined;
   readonly latency: Latency;
@@ -60,8 +61,7 @@ export class Stamper {
   private stepTimeMs = Number.NaN;
   private unset = "";
   private extras: StampExtras | undefined;
-  private owned: readonly Steppable[] = [];
-  private exact: unknown[][] = [];
+  private readonly predicted = new PredictedList();
 
   /** After a reconnection the client's state may hold entities that are long gone, so `reconnected` sends a roster. */
   constructor(
@@ -104,7 +104,8 @@ export class Stamper {
     this.addEntities(news, session.visibility);
     this.addBuffered(news, session);
     this.extras = session.check.addTo(this.extras, frame, news.clockMs);
-    this.addOwned(session.owned);
+    this.extras = this.predicted.addTo(this.extras, session.owned);
+    if (session.shared) (this.extras ??= {}).shared = session.shared;
     if (session.owned.length > 0 && !Object.is(session.stepTimeMs, this.stepTimeMs)) {
       (this.extras ??= {}).stepTimeMs = this.stepTimeMs = session.stepTimeMs;
     }
@@ -182,27 +183,5 @@ export class Stamper {
       if (!buffer || buffer.isAtRest(life) || sight?.has(life, frame.number) === false) continue;
       this.add("buffered", [...keyOf(life), ...buffer.describe(life)]);
     }
-  }
-
-  private addOwned(owned: readonly Steppable[]): void {
-    const isSame = (now: Steppable, index: number) => {
-      const { layout, id, deliveries } = this.owned[index];
-      return now.layout === layout && now.id === id && now.deliveries === deliveries;
-    };
-    if (owned.length !== this.owned.length || !owned.every(isSame)) {
-      this.extras ??= {};
-      this.extras.owned = owned.map(({ layout, id, deliveries }) => [layout.index, id, [...deliveries]]);
-      this.exact = owned.map(() => []);
-    }
-    this.owned = owned;
-    owned.forEach(({ layout, body, deliveries }, index) => {
-      deliveries.forEach((delivery, field) => {
-        if (delivery !== "stamp" && delivery !== "body") return;
-        const value = getField(body, layout.predicted[field]);
-        if (Object.is(value, this.exact[index][field])) return;
-        this.exact[index][field] = value;
-        this.add("exact", [index, field, value]);
-      });
-    });
   }
 }

@@ -87,7 +87,7 @@ function group(judge: ShotJudge, verdicts: Verdict[], ray: Line | undefined): Gr
     else if (!closest || gapOf(verdict) < gapOf(closest)) closest = verdict;
   }
   if (closest && hits.length === 0) return Object.assign({}, closest, { ray, hits });
-  const { askedMs, grantedMs, exact, adjusted } = hits[0];
+  const { askedMs, grantedMs, exact, adjusted } = hits.find((hit) => !hit.exact) ?? hits[0];
   return { hit: true, askedMs, grantedMs, exact, adjusted, ray, hits: hits.sort((a, b) => a.distance - b.distance) };
 }
 

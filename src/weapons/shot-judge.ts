@@ -74,7 +74,9 @@ export class ShotJudge {
   /** Turns a hit in the picture into a hit on the living, unless the victim is protected. */
   settle(contact: Contact, ray: Line, cost?: WallCost): Verdict {
     const { life, hitbox, point, normal, distance } = contact;
-    const { source, weapon, grantedMs, adjusted } = this;
+    const { source, weapon, grantedMs } = this;
+    // What a shot met before any shared entity was where its shooter drew it.
+    const adjusted = this.adjusted === "shared" && !this.rewind.predicted?.(life) ? undefined : this.adjusted;
     const fate = source.fate(life);
     if (fate !== "current") return this.miss(fate, ray, { life });
     if (weapon.coverCheck && isCovered(this, ray.origin, contact, weapon)) return this.miss("covered", ray, { life });

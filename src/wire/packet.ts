@@ -10,6 +10,7 @@ export interface PacketFormat {
   readonly codec: InputCodec<unknown> | undefined;
   readonly extrapolates: boolean;
   readonly simulates: boolean;
+  readonly shares: boolean;
   readonly layouts: { readonly length: number };
 }
 
@@ -151,7 +152,7 @@ export class PacketWriter {
     this.view(view, isEarlier);
     this.writer.uint16(digest);
     this.writer.uint16(digest >>> 16);
-    if (isEarlier) this.writer.varint(behindTicks * FRACTIONS);
+    if (isEarlier || this.game.shares) this.writer.varint(behindTicks * FRACTIONS);
   }
 
   /** The step from the last view is unsigned, so only an earlier one, which moves nothing on, can go backwards. */
@@ -279,7 +280,7 @@ export class PacketReader {
   private aim(reader: ByteReader, first: number, last: number, isEarlier: boolean): Aim<View | typeof FUTURE> {
     const view = this.view(reader, first, last, isEarlier);
     const digest = reader.uint16() + 2 ** 16 * reader.uint16();
-    return { view, digest, behindTicks: isEarlier ? reader.varint() / FRACTIONS : 0 };
+    return { view, digest, behindTicks: isEarlier || this.game.shares ? reader.varint() / FRACTIONS : 0 };
   }
 
   private remember(place: number): void {

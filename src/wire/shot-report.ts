@@ -13,8 +13,9 @@ import type { Vec3 } from "../geometry/vector.js";
  *   or drew a vehicle with riders where it had not been.
  * - `mismatch`: the client's frames were not the server's, so it drew something else at that moment.
  * - `unpredicted`: the server's `step` raised the shot and the client's did not, so the picture is the one just after.
+ * - `shared`: the client predicts an entity that it does not own, which is tested where the server had it.
  */
-export type Adjustment = "cap" | "latency" | "tier" | "no-view" | "mismatch" | "handover" | "unpredicted";
+export type Adjustment = "cap" | "latency" | "tier" | "no-view" | "mismatch" | "handover" | "unpredicted" | "shared";
 
 type PosedHitbox = Shape & { readonly name: string };
 type Missed = "missed" | "blocked" | "out-of-range" | "absent";

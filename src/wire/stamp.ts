@@ -42,9 +42,13 @@ export interface StampExtras {
   repairsEnd?: true;
   /** Where the update buffer stands, for entities with `updateMs` that the client has only now been sent. */
   buffered?: [...EntityKey, ...state: unknown[]][];
-  /** All that the client predicts, whenever that changes. */
-  owned?: [...EntityKey, fields: FieldEncoding[]][];
-  /** Owner-only fields that changed. */
+  /** All that the client predicts, whenever that changes. One that it already does is given by its index before. */
+  owned?: ([...EntityKey, fields: FieldEncoding[], isOther?: true] | number)[];
+  /** With shared prediction: the last tick, and how many ticks it lies past that of the last input dealt with. */
+  shared?: [tick: number, ahead: number];
+  /** The input that is repeated for another's shared entity, whenever that changes. */
+  held?: [owned: number, hasInput: boolean, ...words: number[]][];
+  /** Predicted fields that the state lacks, and that changed. */
   exact?: [owned: number, field: number, value: unknown][];
   /** A changed field of `ownerOnly`. With no field, the entity is no longer this client's. */
   ownerOnly?: [...EntityKey, field?: number, value?: unknown][];
@@ -136,6 +140,8 @@ const KEYS = [
   "stream",
   "ownerOnly",
   "stepTimeMs",
+  "shared",
+  "held",
 ] as const;
 const OWN_KEYS = 4;
 

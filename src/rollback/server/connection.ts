@@ -1,4 +1,5 @@
 import { MAX_DIFFERENCE_TEXT } from "../../deterministic/difference.js";
+import { TimedInputs } from "../../prediction/timed-inputs.js";
 import { type ByteReader, ByteWriter } from "../../wire/bytes.js";
 import type { InputCodec, InputWords } from "../../wire/input-codec.js";
 import type { LaneStats } from "../../wire/lane-control.js";
@@ -14,7 +15,6 @@ import {
   RESYNC,
   SKIP_TO,
 } from "../wire.js";
-import { InputQueue } from "./input-queue.js";
 import type { ClientCounters } from "./stats.js";
 
 /** The server's end of one client's socket. */
@@ -42,7 +42,7 @@ export class Connection {
   awaitedReport: Desync | undefined;
   /** It gets the spectators' feed, and not the players' ticks. */
   takesFeed = false;
-  queue: InputQueue;
+  queue: TimedInputs;
   /** As the client has measured them. */
   pingMs = 0;
   jitterMs = 0;
@@ -61,14 +61,14 @@ export class Connection {
     private readonly onCommand: (match: number, tick: number, bytes: Uint8Array) => void,
   ) {
     this.previous = codec.initial;
-    this.queue = new InputQueue(codec, tickMs);
+    this.queue = new TimedInputs(codec, tickMs);
     this.inputsMatch = match;
   }
 
   /** A match begins, with its ticks counted from 1. */
   begin(match: number): void {
     this.match = match;
-    this.queue = new InputQueue(this.codec, this.tickMs);
+    this.queue = new TimedInputs(this.codec, this.tickMs);
   }
 
   /** The ticks that it has been getting do not lead to the next. */

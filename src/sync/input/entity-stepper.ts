@@ -6,6 +6,7 @@ import { forEachEntity, type Life } from "../../history/history.js";
 import { placeOwn, readValues, type Steppable, trailTicks, type Values } from "../../prediction/pose.js";
 import { type StepSetting, stepBody } from "../../prediction/step.js";
 import type { LiveState } from "../../rewind/recorder.js";
+import type { InputWords } from "../../wire/input-codec.js";
 import type { FieldEncoding } from "../../wire/stamp.js";
 import { asDecoded } from "../state/as-decoded.js";
 import { planFor } from "../state/schema-state.js";
@@ -16,6 +17,13 @@ export type BodySource = (entity: object, id: string) => object | undefined;
 /** A predicted entity of the room's state. */
 export interface Stepped extends Steppable {
   readonly entity: object;
+}
+
+/** An entity that some client predicts. */
+export interface Predicted extends Stepped {
+  /** For a shared one that is not that client's, with the input that it repeats for it, if it has one. */
+  readonly isOther?: true;
+  readonly words?: InputWords;
 }
 
 const IDLE_STEPS = 600;
@@ -85,15 +93,30 @@ export class EntityStepper {
     return owned;
   }
 
+  /** Every shared entity that is being stepped. */
+  shared(): Stepped[] {
+    const shared: Stepped[] = [];
+    for (const layout of this.layouts) {
+      if (!layout.isShared) continue;
+      const add = (entity: object, key: unknown) => {
+        const stepped = entity && this.prepare(layout, entity, `${key}`);
+        if (stepped) shared.push(stepped);
+      };
+      const visit = (entity: object, key: unknown) => this.guard(() => add(entity, key));
+      forEachEntity(this.live.sourceOf(layout), layout.name, this.live.idOf, visit);
+    }
+    return shared;
+  }
+
   step(owner: string, input: unknown, setting: StepSetting): void {
     const all = this.ownedBy(owner);
     if (this.hasParents) this.guard(() => placeOwn(all, setting.picture));
     for (const owned of all) {
       const run = () => {
-        this.remember(owned);
+        if (!owned.layout.isShared) this.remember(owned);
         stepBody(owned, input, setting);
       };
-      this.guard(this.bodies.has(owned.layout) ? run : () => asDecoded(owned.layout, owned.body, run));
+      this.guard(this.bodies.has(owned.layout) ? run : () => asDecoded([owned], run));
     }
     if (all.length > 0) this.idleSteps = Number.NEGATIVE_INFINITY;
     else if (++this.idleSteps === IDLE_STEPS) this.warnOfKeys();
@@ -105,7 +128,7 @@ export class EntityStepper {
   /** All of a type that are an owner's, whether or not they are being stepped. */
   entitiesOf(layout: TrackedType, owner: string): [entity: object, id: string][] {
     if (layout.spec.owner === undefined) {
-      const entity = (this.live.sourceOf(layout) as Map<string, object> | undefined)?.get(owner);
+      const entity = (this.live.sourceOf(layout) as Map<string, object> | undefined)?.get?.(owner);
       return entity ? [[entity, owner]] : [];
     }
     let byOwner = this.owners.get(layout);
@@ -142,7 +165,8 @@ export class EntityStepper {
     return { layout, id, entity, body, deliveries: external?.deliveries ?? deliveries };
   }
 
-  private remember(stepped: Stepped): void {
+  /** Call before each tick of an entity. */
+  remember(stepped: Stepped): void {
     let trail = this.trails.get(stepped.entity);
     if (!trail) this.trails.set(stepped.entity, (trail = []));
     if (trail.push(readValues(stepped)) > this.trailTicks + 1) trail.shift();
@@ -150,7 +174,10 @@ export class EntityStepper {
 
   private warnOfKeys(): void {
     const layout = this.layouts.find(
-      (other) => other.spec.owner === undefined && (this.live.sourceOf(other) as Map<string, object> | undefined)?.size,
+      (other) =>
+        other.spec.predict?.step &&
+        other.spec.owner === undefined &&
+        (this.live.sourceOf(other) as Map<string, object> | undefined)?.size,
     );
     if (!layout) return;
     console.warn(

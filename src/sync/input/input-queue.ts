@@ -1,7 +1,9 @@
+import type { InputWords } from "../../wire/input-codec.js";
+
 /** A client earns one input a tick, and may save up this much for after a stall. */
 const BANK_MS = 250;
 /** The most inputs and actions that wait. Past it, the oldest inputs are skipped and the oldest actions run. */
-const MAX_QUEUED = 1024;
+export const MAX_QUEUED = 1024;
 
 /** Inputs for this long may also wait in an overloaded room, since they were sent before the client heard of that. */
 const OVERLOAD_MS = 1000;
@@ -16,18 +18,39 @@ const IDLE_MS = 1000;
 export interface QueueSink<Input, Action> {
   /** `number` counts the session's inputs from 1. */
   apply(input: Input, number: number): void;
+  /** A tick that has no input of its own takes the last one's held controls. */
+  repeat(last: Input, words: InputWords, number: number): void;
   applyNeutral(): void;
   skipped(): void;
   run(action: Action): void;
 }
 
+/** One client's inputs and actions, between their arrival and their tick. */
+export interface PlayerQueue<Input, Action> {
+  /** Inputs applied or skipped, and inputs waiting. */
+  readonly dealtWith: number;
+  readonly length: number;
+  /** The number of the input that the last step stood for. */
+  readonly slot: number;
+  /** How far the step that is being taken trails the room's tick, as it does while a backlog clears. */
+  readonly trailingTicks: number;
+  pushInput(input: Input, nowMs: number): void;
+  pushAction(action: Action): void;
+  /** `owedTicks` is how many more ticks the room is about to run, as it catches up. `rate` is the pace of its time. */
+  tick(nowMs: number, owedTicks: number, rate: number): void;
+  /** Runs the actions that no input is ahead of. */
+  runActions(): void;
+  /** Ends the stream. Its inputs are dropped, and the actions among them run. */
+  flush(): void;
+  /** The least time that an input has waited since the last call, or by how much one missed its tick. */
+  takeSlackMs(): number | undefined;
+}
+
 type Entry<Input, Action> = { input: Input; arrivedMs: number } | { action: Action };
 
 /** Applies one client's inputs once and in order, never faster than time passes, with its actions in between. */
-export class InputQueue<Input, Action> {
-  /** Inputs applied or skipped. */
+export class InputQueue<Input, Action> implements PlayerQueue<Input, Action> {
   dealtWith = 0;
-  /** Inputs waiting. */
   length = 0;
   private readonly entries: Entry<Input, Action>[] = [];
   private readonly bank: number;
@@ -44,7 +67,10 @@ export class InputQueue<Input, Action> {
     this.bank = Math.max(2, Math.round(BANK_MS / tickMs));
   }
 
-  /** How far the step that is being taken trails the room's tick, as it does while a backlog clears. */
+  get slot(): number {
+    return this.dealtWith;
+  }
+
   get trailingTicks(): number {
     return this.credit;
   }
@@ -61,7 +87,6 @@ export class InputQueue<Input, Action> {
     else this.push({ action });
   }
 
-  /** `owedTicks` is how many more ticks the room is about to run, as it catches up. `rate` is the pace of its time. */
   tick(nowMs: number, owedTicks: number, rate: number): void {
     const { window, sink } = this;
     // A new stream keeps only the credit that it needs now, and leaves one input waiting as a cushion against jitter.
@@ -92,7 +117,6 @@ export class InputQueue<Input, Action> {
     window.leastCredit = Number.POSITIVE_INFINITY;
   }
 
-  /** Ends the stream. Its inputs are dropped, and the actions among them run. */
   flush(): void {
     while (this.length > 0) {
       this.take();
@@ -100,7 +124,6 @@ export class InputQueue<Input, Action> {
     }
   }
 
-  /** The least time that an input has waited since the last call, or by how much one missed its tick. */
   takeSlackMs(): number | undefined {
     const { slackMs } = this;
     this.slackMs = undefined;
@@ -126,7 +149,7 @@ export class InputQueue<Input, Action> {
     return this.entries.shift() as { input: Input; arrivedMs: number };
   }
 
-  private runActions(): void {
+  runActions(): void {
     const { entries } = this;
     while (entries.length > 0 && "action" in entries[0]) this.sink.run((entries.shift() as { action: Action }).action);
   }

@@ -12,7 +12,7 @@ import type { EntityStepper } from "./entity-stepper.js";
 export interface ServerEffect {
   readonly name: string;
   readonly data: unknown;
-  /** The entity that was being stepped. */
+  /** The entity that was being stepped, or that the world's `step` said it is about. Both are "" if there is none. */
   readonly type: string;
   readonly id: string;
 }
@@ -35,11 +35,19 @@ export interface Turn extends Pick<StepSetting, "seed" | "timeMs" | "actions" | 
   tell?(source: string, name: string, data: unknown): void;
 }
 
+/** The tick of a room with shared prediction. All its steps have one seed and one time, so any client can foresee them. */
+export interface SharedTick extends Pick<StepSetting, "seed" | "timeMs"> {
+  stepped(owner: string, words: InputWords): void;
+  /** Passes an effect on to the others who predict its entity. */
+  raise(owner: string | undefined, source: string, name: string, data: unknown): void;
+}
+
 /** What running inputs needs from the room. */
 export interface RunnerRoom {
   readonly past: RewindSource & { rewindTo(timeMs: number, earliestMs: number, shooter: string, seed: number): Rewind };
   readonly stepper: EntityStepper;
   readonly events: Pick<Emitter<InputEvents>, "emit">;
+  readonly shared: SharedTick | undefined;
   guard(run: () => unknown, action?: ActionMessage): void;
 }
 
@@ -51,6 +59,7 @@ export class InputRunner {
   /** Each bot's stand-in for a client, and its last input. */
   private readonly bots = new Map<string, { readonly client: ClientLike; words: InputWords | undefined }>();
   private pruneAt = BOTS_BEFORE_PRUNING;
+  private readonly dueBots = new Map<string, () => void>();
   readonly handlers = new Map<string, EffectHandler>();
   /** What the room gave `setContext`. */
   context: unknown;
@@ -59,15 +68,16 @@ export class InputRunner {
   constructor(private readonly room: RunnerRoom) {}
 
   run(client: ClientLike, turn: Turn): void {
-    const { past, stepper, events } = this.room;
+    const { past, stepper, events, shared } = this.room;
     const { game } = past;
     const input = game.codec?.decode(turn.words);
     let picture: ReturnType<Turn["picture"]> | undefined;
     let raised: ServerEffect[] | undefined;
+    shared?.stepped(client.sessionId, turn.words);
     stepper.step(client.sessionId, input, {
       dt: game.tickMs / 1000,
-      seed: turn.seed,
-      timeMs: turn.timeMs,
+      seed: (shared ?? turn).seed,
+      timeMs: (shared ?? turn).timeMs,
       context: this.checkedContext(),
       actions: turn.actions,
       behindTicks: turn.behindTicks,
@@ -77,6 +87,7 @@ export class InputRunner {
       effect: (type, id, name, data) => {
         const copy = snapshotJson(data);
         turn.tell?.(sourceOf(type, id), name, copy);
+        shared?.raise(turn.tell && client.sessionId, sourceOf(type, id), name, copy);
         if (this.handlers.has(name)) (raised ??= []).push({ type, id, name, data: snapshotJson(copy) ?? undefined });
         events.emit("effect", { type, id, name, data });
       },
@@ -87,16 +98,31 @@ export class InputRunner {
 
   /** `client` is there if the room is playing for one. A field that is left out is neutral, as in a client's input. */
   runBot(owner: string, client: ClientLike | undefined, values: object, tick: number): void {
-    const { past } = this.room;
-    const { codec } = past.game;
+    const { codec } = this.room.past.game;
     if (!codec) throw new Error("applyInput(): the definition has no input.");
     const bot = this.bots.get(owner) ?? this.addBot(owner);
     bot.words = codec.quantise(values, bot.words, (name) => {
       throw new Error(`applyInput("${owner}"): "${name}" cannot be ${values[name as keyof typeof values]}.`);
     });
+    const { words } = bot;
+    const run = () => this.stepBot(client ?? bot.client, words, tick);
+    if (this.room.shared) this.dueBots.set(owner, run);
+    else run();
+  }
+
+  /** With shared prediction, bots wait for the next tick and are stepped with the players. */
+  runDueBots(): void {
+    const due = [...this.dueBots.values()];
+    this.dueBots.clear();
+    for (const run of due) run();
+  }
+
+  private stepBot(client: ClientLike, words: InputWords, tick: number): void {
+    const { past } = this.room;
+    const owner = client.sessionId;
     const seed = mix(hashText(owner), tick);
-    this.run(client ?? bot.client, {
-      words: bot.words,
+    this.run(client, {
+      words,
       number: tick,
       seed,
       timeMs: past.nowMs,

@@ -2,6 +2,7 @@ import { changesOf, describeField, fieldNames, type SchemaClass } from "../../co
 import { describeItems, fieldKey, fieldStore, itemStore, type Store } from "../../colyseus/storage.js";
 import { type Fields, getField, type Keys } from "../../definition/access.js";
 import type { TrackedType } from "../../definition/tracked-type.js";
+import type { Steppable } from "../../prediction/pose.js";
 import type { Rounder } from "../../wire/precision.js";
 import { isNumeric, numberRounder } from "./schema-state.js";
 import { streamRounders } from "./streamed-entities.js";
@@ -89,11 +90,13 @@ function swapStreamed(layout: TrackedType, entity: object, swaps: Swap[]): void 
  * While `run` runs, the numbers of an entity that are not predicted read as its owner decoded them, so that a step
  * gives the same result on both sides. Afterwards the game has its own values back, unless it has changed them.
  */
-export function asDecoded(layout: TrackedType, entity: object, run: () => void): void {
+export function asDecoded(entities: readonly Steppable[], run: () => void): void {
   const swaps: Swap[] = [];
   try {
-    swapAll(entity, layout.predicted, 0, swaps);
-    if (layout.stream) swapStreamed(layout, entity, swaps);
+    for (const { layout, body } of entities) {
+      swapAll(body, layout.predicted, 0, swaps);
+      if (layout.stream) swapStreamed(layout, body, swaps);
+    }
     run();
   } finally {
     for (const [store, key, exact, decoded] of swaps) {

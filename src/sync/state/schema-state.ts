@@ -140,7 +140,7 @@ export class SchemaState implements LiveState {
     else this.checkClasses(layout, source);
     const { predict, owner } = layout.spec;
     const isMap = !!(source as Partial<Map<string, object>>).set;
-    layout.check(!predict || isMap || !!owner, "predict needs an owner, as these entities have no map key");
+    layout.check(!predict?.step || isMap || !!owner, "predict needs an owner, as these entities have no map key");
     this.checked.add(layout);
     return source;
   }

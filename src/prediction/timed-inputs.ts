@@ -1,15 +1,40 @@
-import type { InputCodec, InputWords } from "../../wire/input-codec.js";
-import { MAX_AHEAD_MS, MAX_LATE_MS } from "../wire.js";
+import type { InputCodec, InputWords } from "../wire/input-codec.js";
 
+/** How far ahead of the server an input may be. It bounds a player's queue, and so the playable round trip. */
+export const MAX_AHEAD_MS = 2000;
+/** Covers one TCP retransmission. A blow that lands later than this is no longer the one that was meant. */
+export const MAX_LATE_MS = 250;
 /** A player who has given nothing for this long has a hidden tab or a dead link, and must not run on. */
 const MAX_REPEAT_MS = 1000;
 
 /** Why an input was not queued. */
 export type InputRefusal = "late-input" | "repeated-input" | "future-input";
 
+interface Timed {
+  readonly tick: number;
+  readonly words: InputWords;
+}
+
+/**
+ * How many waiting inputs a tick deals with, after `held`. It uses the last of them.
+ * Of a backlog, each press and release gets a tick, in order and with its own sticks. The rest is passed over.
+ */
+export function countDue(
+  waiting: readonly Timed[],
+  tick: number,
+  held: InputWords,
+  buttons: readonly number[],
+): number {
+  let count = 0;
+  while (waiting[count]?.tick <= tick) {
+    if (waiting[count++].words.some((code, word) => (code ^ held[word]) & buttons[word])) break;
+  }
+  return count;
+}
+
 /** One client's inputs, in order of tick. A late one cannot change its own tick, so it acts in the next that is free. */
-export class InputQueue {
-  private readonly waiting: { tick: number; words: InputWords }[] = [];
+export class TimedInputs {
+  private readonly waiting: Timed[] = [];
   private readonly lateTicks: number;
   private readonly aheadTicks: number;
   private readonly repeatTicks: number;
@@ -39,19 +64,12 @@ export class InputQueue {
     return undefined;
   }
 
-  /**
-   * The input to use in a tick, after `held`. Call it for every tick, so that the queue drains.
-   * Of a backlog, each press and release gets a tick, in order and with its own sticks. The rest is passed over.
-   */
+  /** The input to use in a tick, after `held`. Call it for every tick, so that the queue drains. */
   take(tick: number, held: InputWords): InputWords | undefined {
-    const { buttons } = this.codec;
-    let taken: InputWords | undefined;
-    while (this.waiting[0]?.tick <= tick) {
-      taken = this.waiting.shift()?.words;
-      this.takenAtTick = tick;
-      if (taken?.some((code, word) => (code ^ held[word]) & buttons[word])) break;
-    }
-    return taken;
+    const count = countDue(this.waiting, tick, held, this.codec.buttons);
+    if (count === 0) return undefined;
+    this.takenAtTick = tick;
+    return this.waiting.splice(0, count)[count - 1].words;
   }
 
   /** Whether the held input has been repeated for long enough. */
