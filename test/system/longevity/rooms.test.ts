@@ -8,8 +8,10 @@ import { PLAYERS } from "../soak/players.js";
 import { defineRooms } from "../soak/rooms.js";
 
 // No ids as keys: snapshots cache the last 20,000 lists of keys for the whole process, which would look like a leak.
-const step = (world, inputs) => void (world.sum += inputs.size);
-const games = { ...defineGames(20), duel: duel({ tickRate: 20, init: () => ({ players: {}, sum: 0 }), step }) };
+const step = (world, inputs, { tick }) => void Object.assign(world, { tick, sum: world.sum + inputs.size });
+const usual = defineGames(20);
+const init = () => ({ tick: 0, players: {}, sum: 0 });
+const games = { ...usual, duel: duel({ tickRate: 20, commands: usual.duel.commands, init, step }) };
 const ROOMS = 2500;
 const SAMPLES = 10;
 /** Over the last 750 rooms. */

@@ -36,8 +36,8 @@ export class Crowd {
   }
 
   /** With no `roomId`, makes a room. */
-  async join(client, kind, roomId = undefined) {
-    const player = new PLAYERS[kind](this.games, this.fault, ++this.counts.joins);
+  async join(client, kind, roomId = undefined, spectates = false) {
+    const player = new PLAYERS[kind](this.games, this.fault, ++this.counts.joins, spectates);
     player.reconnections = 0;
     const returned = () => {
       player.reconnections++;
@@ -81,7 +81,7 @@ export class Crowd {
 
   async leave(player) {
     player.holdsFire = true;
-    await until("every action is answered (a lost action)", () => player.isSettled);
+    await until("every action and command is answered (a lost one)", () => player.isSettled);
     player.signOff();
     this.players.delete(player);
     await player.room.leave();

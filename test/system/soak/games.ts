@@ -1,3 +1,4 @@
+import * as z from "zod";
 import { hashText } from "../../../src/base/hash.js";
 import { duel } from "../../rollback/fixtures.js";
 import { defineRange, walk } from "../../support/range.js";
@@ -8,7 +9,11 @@ export function defineGames(tickRate) {
     if (input.jump && player.y <= 0) context.effect("jump", { x: player.x });
     walk(player, input, context);
   }
-  return { range: defineRange({ tickRate, step }), duel: duel({ tickRate }) };
+  function extra({ players }, _, { commands }) {
+    for (const { player, data } of commands) if (player) players[player].order = data.number;
+  }
+  const commands = { order: z.object({ number: z.number(), units: z.array(z.number()) }) };
+  return { range: defineRange({ tickRate, step }), duel: duel({ tickRate, commands, extra }) };
 }
 
 /** Differs if any bit of any entity but the viewer's own does. */

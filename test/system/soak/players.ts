@@ -72,17 +72,26 @@ export class Shooter {
   }
 }
 
-/** An honest client of the duel. The package itself compares its world with the server's at every tick. */
+/**
+ * An honest client of the duel. The package itself compares its world with the server's at every tick. Each command
+ * carries its number, for the room to check.
+ */
 export class Duellist {
-  isSettled = true;
+  holdsFire = false;
   /** Rises as the server answers. */
   progress = 0;
   #confirmed = 0;
+  #frames = 0;
+  #given = 0;
+  #done = 0;
+  /** These outlast a match object, whose successor takes them over. */
+  #unanswered = [];
 
   constructor(
     private readonly games,
     private readonly fault,
     seed = 1,
+    private readonly spectate = false,
   ) {
     this.input = restless(seed % 5);
   }
@@ -90,9 +99,14 @@ export class Duellist {
   attach(room) {
     this.match?.dispose();
     this.room = room;
-    this.match = connectRollback(room, this.games.duel);
+    this.match = connectRollback(room, this.games.duel, { spectate: this.spectate });
     this.match.on("error", (error) => this.fault(`a client threw: ${error.stack}`));
     this.match.on("desync", (report) => this.fault(`a desync: ${JSON.stringify(report)}`));
+    // A rematch refuses those that were on their way.
+    this.match.on(
+      "refused",
+      ({ status }) => status === "not-playing" || this.fault(`a command was refused as ${status}`),
+    );
     this.match.smooth((world) => world.players, { x: "linear" });
   }
 
@@ -100,13 +114,26 @@ export class Duellist {
     return this.match;
   }
 
-  update(nowMs) {
-    this.match.update(nowMs, this.input());
-    if (this.match.confirmedTick > this.#confirmed) this.progress += 1 / FRAMES_PER_SHOT;
-    this.#confirmed = this.match.confirmedTick;
+  get isSettled() {
+    return this.match.connected && this.#unanswered.length === 0;
   }
 
-  signOff() {}
+  update(nowMs) {
+    const { match } = this;
+    match.update(nowMs, this.input());
+    if (match.confirmedTick > this.#confirmed) this.progress += 1 / FRAMES_PER_SHOT;
+    this.#confirmed = match.confirmedTick;
+    if (match.confirmedWorld.tick !== match.confirmedTick) this.fault("the confirmed world is of another tick");
+    this.#done += this.#unanswered.filter(({ status }) => status === "done").length;
+    this.#unanswered = this.#unanswered.filter(({ status }) => status === "pending");
+    const isDue = this.#frames++ % FRAMES_PER_SHOT === 0 && this.#unanswered.length < MOST_UNANSWERED;
+    if (!isDue || this.holdsFire || this.spectate) return;
+    this.#unanswered.push(match.command("order", { number: ++this.#given, units: [1, 2, 3] }));
+  }
+
+  signOff() {
+    this.room.send("tally", this.#done);
+  }
 }
 
 export const PLAYERS = { range: Shooter, duel: Duellist };

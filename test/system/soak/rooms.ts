@@ -13,7 +13,17 @@ const MOST_UNREAD_BYTES = 16 * 1024 * 1024;
  * `{ vandal: true }` is played like any other, and nothing is asked of it.
  */
 export function defineRooms(v, games, { fault, record = undefined }) {
-  const counts = { rooms: 0, shots: 0, exactShots: 0, hits: 0, tallies: 0, ticks: 0, malformed: 0 };
+  const counts = {
+    rooms: 0,
+    shots: 0,
+    exactShots: 0,
+    hits: 0,
+    tallies: 0,
+    ticks: 0,
+    malformed: 0,
+    commands: 0,
+    rematches: 0,
+  };
   const Body = v.defineSchema({
     ...Object.fromEntries(["x", "y", "z", "vx", "vy", "yaw"].map((name) => [name, "number"])),
     hp: "uint8",
@@ -34,7 +44,7 @@ export function defineRooms(v, games, { fault, record = undefined }) {
       }
 
       onJoin(client, { vandal } = {}) {
-        if (!vandal) this.honest.set(client.sessionId, { shots: 0, steps: 0 });
+        if (!vandal) this.honest.set(client.sessionId, { shots: 0, steps: 0, commands: 0, lastCommand: 0 });
         this.enter?.(client.sessionId);
       }
 
@@ -138,12 +148,36 @@ export function defineRooms(v, games, { fault, record = undefined }) {
     }
   }
 
-  class DuelRoom extends watched(withRollback(v.Room, games.duel, { record })) {
+  class DuelRoom extends watched(withRollback(v.Room, games.duel, { record, spectatorDelayMs: 300 })) {
     setUp() {
-      this.netcode.on("tick", () => this.tickDeaf());
+      this.netcode.on("tick", ({ commands = [] }) => {
+        this.tickDeaf();
+        for (const command of commands) this.noteCommand(command);
+      });
+      this.onMessage("tally", (client, done) => {
+        const { commands } = this.honest.get(client.sessionId);
+        if (commands !== done) fault(`a lost command: its client was told of ${done}, and ${commands} ran`);
+      });
       this.netcode.on("desync", (report) => {
         if (this.honest.has(report.sessionId)) fault(`a desync: ${JSON.stringify(report)}`);
       });
+    }
+
+    noteCommand({ player, json }) {
+      const sender = this.honest.get(player);
+      if (!sender) return;
+      const { number } = JSON.parse(json);
+      if (number <= sender.lastCommand) fault(`a repeated command: ${number} ran after ${sender.lastCommand}`);
+      sender.lastCommand = number;
+      sender.commands++;
+      counts.commands++;
+    }
+
+    rematch() {
+      counts.rematches++;
+      this.netcode.stop();
+      this.netcode.start();
+      this.netcode.command("order", { number: 0, units: [] });
     }
 
     exit(id) {

@@ -55,7 +55,7 @@ async function open(name) {
   const server = await startServer({ name, tickRate: TICK_RATE, directory }, (text) => fail(`on ${name}, ${text}`));
   // They last for the whole run, because Node's fetch keeps a pool for every port that it has ever called.
   const proxies = await Promise.all(
-    [1, 2, 3].map((n) => startProxy({ target: server.port, link: "clean", seed: seed + n })),
+    [1, 2, 3, 4].map((n) => startProxy({ target: server.port, link: "clean", seed: seed + n })),
   );
   const site = { v, server, proxies, directory, residents: {}, samples: [], random: seededRandom(seed) };
   sites.push(site);
@@ -69,9 +69,9 @@ async function dropAndReturn({ server }, player) {
 }
 
 /** A guest comes over a bad link, plays, is dropped with actions in flight, plays again and leaves. */
-async function visit(site, proxy, kind, link, roomId, forcesLane) {
+async function visit(site, proxy, kind, link, roomId, forcesLane, spectates = false) {
   proxy.setLink(link);
-  const player = await crowd.join(clientAt(site.v, proxy.port), kind, roomId);
+  const player = await crowd.join(clientAt(site.v, proxy.port), kind, roomId, spectates);
   const play = async () => {
     if (forcesLane) await crowd.openLane(player);
     await crowd.play(player, 6);
@@ -99,6 +99,7 @@ async function playRound(site, round) {
   const disturb = async () => {
     await crowd.openLane(residents[kind]);
     await crowd.play(residents[kind], 5);
+    if (round % 4 < 2) await server.ask("rematch", roomIdOf("duel"));
     if (round % 3 === 0) await server.ask("stall", 200 + random() * 1200);
     if (round % 3 === 1) await dropAndReturn(site, residents[kind]);
     await crowd.play(residents[kind], 5);
@@ -106,6 +107,7 @@ async function playRound(site, round) {
   await Promise.all([
     ...KINDS.map((each, index) => visit(site, site.proxies[index], each, link(), roomIdOf(each), each === kind)),
     visit(site, site.proxies[KINDS.length], kind, "clean", undefined, true),
+    visit(site, site.proxies[KINDS.length + 1], "duel", link(), roomIdOf("duel"), false, true),
     VANDALS[round % VANDALS.length]({
       v,
       games,
@@ -130,7 +132,8 @@ function checkMemory(who, samples) {
 /** Every file is whole, every match simulates to the same hashes, and no shot is missing. */
 function checkRecordings({ directory }, counts) {
   const files = readdirSync(directory);
-  if (files.length !== counts.rooms) fail(`${counts.rooms} rooms left ${files.length} recordings`);
+  const matches = counts.rooms + counts.rematches;
+  if (files.length !== matches) fail(`${matches} matches left ${files.length} recordings`);
   let shots = 0;
   for (const file of files) {
     const replay = readReplay(readFileSync(join(directory, file)));
