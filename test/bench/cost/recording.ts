@@ -12,6 +12,8 @@ import { atMost, cheaper, type Row, report, row } from "../report.js";
 import { type Crowd, openWorld, REWIND_MS, type SideName, VARIANTS, watch, withWorlds } from "./world.js";
 
 const SIDES: SideName[] = ["ours", "peer", "geckos", "plain"];
+/** Entities times frames, for each side. */
+const LEAST_RECORDED = 900_000;
 
 /** What `broadcastPatch` costs outside the encoder, beyond the same in a room with no netcode. */
 function perFrame(crowd: Crowd, meter: Meter) {
@@ -28,7 +30,8 @@ function perFrame(crowd: Crowd, meter: Meter) {
         world.frame();
         return total;
       },
-      { seconds: 1.5 },
+      // By count too, or on a busy machine the compiler would still be at work when the warm-up ends.
+      { seconds: 1.5, leastRounds: meter === microseconds ? LEAST_RECORDED / crowd.count : undefined },
     );
     const { plain, ...sides } = mapValues(samples, median);
     return mapValues(sides, (cost) => cost - plain);
