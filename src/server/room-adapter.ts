@@ -11,8 +11,6 @@ import { RoomLanes } from "./lane-room.js";
 import type { RoomSetup } from "./room-options.js";
 import type { SyncHost } from "./sync-host.js";
 
-export type { Peer, SyncHost } from "./sync-host.js";
-
 /** A client can make a careless handler throw at will, so the log has a limit. */
 const MAX_LOGGED_ERRORS = 20;
 

@@ -4,7 +4,7 @@ import type { Picture } from "../history/picture.js";
 import { effectSeeds, type PredictedAction } from "../prediction/step.js";
 import { Latency } from "../rewind/latency.js";
 import { type Claim, NO_CLAIM } from "../rewind/rewinder.js";
-import type { Peer } from "../server/room-adapter.js";
+import type { Peer } from "../server/sync-host.js";
 import type { Rewind } from "../weapons/rewind.js";
 import type { ByteReader } from "../wire/bytes.js";
 import type { InputWords } from "../wire/input-codec.js";

@@ -2,7 +2,7 @@ import { kick } from "../colyseus/client.js";
 import type { Frame, Life, Table } from "../history/history.js";
 import { bufferOf } from "../history/update-buffer.js";
 import type { Latency } from "../rewind/latency.js";
-import type { Peer } from "../server/room-adapter.js";
+import type { Peer } from "../server/sync-host.js";
 import { ByteWriter } from "../wire/bytes.js";
 import { MAX_PENDING_ACTIONS, type Stamp, type StampExtras, writeStamp } from "../wire/stamp.js";
 import { BulkQueue } from "./bulk-queue.js";
