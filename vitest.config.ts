@@ -16,18 +16,55 @@ const v18 = Object.entries({ colyseus: "core", "colyseus.js": "sdk", "@colyseus/
   ([name, folder]) => aliasTo(name, `./test/compat/v18/node_modules/@colyseus/${folder}/build/index.mjs`),
 );
 
+const shared = {
+  exclude: ["**/node_modules/**", "test/system/{browser,package,longevity,scale}/**", "test/versions/**"],
+  // Colyseus 0.17 and 0.18 need a global WebSocket to reconnect.
+  execArgv: "WebSocket" in globalThis ? [] : ["--experimental-websocket"],
+  // The default leaves a core idle, which is half of a small machine.
+  maxWorkers: availableParallelism(),
+  testTimeout: 120_000,
+  hookTimeout: 120_000,
+};
+
+// These run a second time, with every tracked type streamed.
+const SCENARIOS = [
+  "test/client-sdk/{sync,react}/*.test.ts",
+  "test/client-sdk/debug/shots.test.ts",
+  "test/{history,weapons,prediction}/*.test.ts",
+  "test/hits/clients.test.ts",
+  "test/replay/{state,kill-cam}.test.ts",
+  "test/rewind/teleports.test.ts",
+  "test/sync/{actions,exactness,messages,owners}.test.ts",
+  "test/system/games/*.test.ts",
+  "test/example-room/arena.test.ts",
+];
+
+// Not these, which rest on Schema's own list of changes, on its encoding, or on the size of its fields.
+const HIDDEN = "hidden|hides what @filter";
+const SCHEMA_ONLY = [
+  "flips and flips back",
+  "marked by a life field",
+  "a number that is -?Infinity",
+  "no stamp is over",
+  HIDDEN,
+];
+
 export default defineConfig({
   resolve: { alias },
   test: {
-    exclude: ["**/node_modules/**", "test/system/{browser,package,longevity,scale}/**", "test/versions/**"],
-    // Colyseus 0.17 and 0.18 need a global WebSocket to reconnect.
-    execArgv: "WebSocket" in globalThis ? [] : ["--experimental-websocket"],
-    // The default leaves a core idle, which is half of a small machine.
-    maxWorkers: availableParallelism(),
-    testTimeout: 120_000,
-    hookTimeout: 120_000,
+    ...shared,
     projects: [
       { extends: true, test: { name: "main", include: ["test/**/*.test.ts", "example-room/**/*.test.ts"] } },
+      {
+        resolve: { alias: [aliasTo("colyseus-netcode", "./test/support/all-streamed.ts"), ...alias] },
+        test: {
+          ...shared,
+          name: "streamed",
+          include: SCENARIOS,
+          testNamePattern: new RegExp(`^(?!.*(${SCHEMA_ONLY.join("|")}))`),
+          setupFiles: "test/support/all-streamed-setup.ts",
+        },
+      },
       {
         extends: true,
         resolve: { alias: v18 },

@@ -1,5 +1,5 @@
 import type { Frame, Life } from "../../history/history.js";
-import { Picture, viewAt } from "../../history/picture.js";
+import { Picture, type Visible, viewAt } from "../../history/picture.js";
 import type { RewindSource } from "../../weapons/rewind.js";
 import { ByteWriter } from "../../wire/bytes.js";
 import type { View } from "../../wire/view.js";
@@ -31,7 +31,8 @@ export class ClipWriter {
   private readonly killerViews: (ClientView | undefined)[] | undefined;
   private readonly lastShot: ReplayShot | undefined;
   private readonly endMs: number;
-  private readonly victimViews: (ClientView | undefined)[];
+  /** What each of the two held in each frame. A client that had not yet joined, or has left, may have none. */
+  private readonly held: Record<"victim" | "killer", (Visible | undefined)[]>;
   private readonly frames: readonly Frame[];
   /** For each type, the frames in which a life began or ended. In the others its roster need not be made again. */
   private readonly turnovers: Set<number>[];
@@ -44,8 +45,7 @@ export class ClipWriter {
     private readonly firstLoggedFrame: number,
   ) {
     this.rewinder = viewLog.room.rewinder;
-    // Only the log knows who was allowed to see what.
-    this.frames = this.rewinder.history.frames.filter(({ number }) => !hides || number >= firstLoggedFrame);
+    this.frames = this.rewinder.history.frames;
     this.endMs = Math.max(request.endMs, this.frames[0].timeMs);
     this.turnovers = this.rewinder.history.tables.map(({ lives }) => {
       const frames = new Set<number>();
@@ -55,7 +55,11 @@ export class ClipWriter {
     const clientViews = this.frames.map((frame) => viewLog.viewAt(frame, request.killer));
     this.killerViews = clientViews.some(Boolean) ? clientViews : undefined;
     this.lastShot = viewLog.shotsOf(request.killer).at(-1);
-    this.victimViews = this.frames.map((frame) => viewLog.viewAt(frame, request.victim));
+    const heldBy = (id: string) =>
+      this.frames.map(
+        (frame) => viewLog.viewAt(frame, id)?.visible ?? viewLog.room.clients.get(id)?.sight?.at(frame.number),
+      );
+    this.held = { victim: heldBy(request.victim), killer: heldBy(request.killer) };
   }
 
   /** Throws if even the last moment is too large. */
@@ -112,7 +116,7 @@ export class ClipWriter {
     const { history } = this.rewinder;
     const { lagMs, own } = this.guess(frame);
     const view = viewAt(history, frame.timeMs - Math.min(lagMs, this.rewinder.maxRewindMs));
-    return { id: killer, view, own, visible: undefined };
+    return { id: killer, view, own, visible: this.held.killer[frame.number - this.frames[0].number] };
   }
 
   /** Where the log has no view: a player's first logged one holds for the time before it, and a bot's last shot for all. */
@@ -153,13 +157,11 @@ export class ClipWriter {
     if (!this.hides) return true;
     const { layout } = life.table;
     const index = frame - this.frames[0].number;
-    // A client that had not yet joined saw nothing.
-    const sees = (clientView: ClientView | undefined) =>
-      !!clientView?.visible && clientView.visible[layout.index]?.has(life.slot) !== false;
-    if (this.killerViews && !sees(this.killerViews[index])) return false;
+    const sees = (visible: Visible | undefined) => !!visible && visible[layout.index]?.has(life.slot) !== false;
+    if (this.killerViews && !sees(this.held.killer[index])) return false;
     const { reveal } = this.request;
     return (
-      sees(this.victimViews[index]) || (typeof reveal === "function" ? reveal(layout.name, life.id) : reveal) === true
+      sees(this.held.victim[index]) || (typeof reveal === "function" ? reveal(layout.name, life.id) : reveal) === true
     );
   }
 

@@ -1,8 +1,9 @@
-import { changesOf, describeField, referenceId } from "../../colyseus/schema.js";
+import { changesOf, referenceId } from "../../colyseus/schema.js";
 import { getField, type Keys, type RowReader, rowReader } from "../../definition/access.js";
 import { toSteps } from "../../definition/quantisation.js";
 import { type TrackedType, toHeld } from "../../definition/tracked-type.js";
 import type { Rounder } from "../../wire/precision.js";
+import { warnIfSentTwice } from "./sent-twice.js";
 
 const isStructure = (value: unknown) => typeof value === "function" || (typeof value === "object" && value !== null);
 
@@ -79,10 +80,5 @@ function checkStreamed(layout: TrackedType, entity: object): void {
   for (const keys of fields) {
     layout.check(!isStructure(getField(entity, keys)), `${quote(keys)} is not a number, string or boolean`);
   }
-  const twice = changesOf(entity)?.parent ? fields.filter((keys) => describeField(entity.constructor, keys)) : [];
-  if (twice.length === 0) return;
-  console.warn(
-    `colyseus-netcode: track("${layout.name}") is streamed, and Schema sends ${twice.map(quote).join(", ")} too. ` +
-      `Take @type off them in ${entity.constructor.name}, and read them from net.entities.`,
-  );
+  warnIfSentTwice(layout, entity);
 }
