@@ -9,7 +9,7 @@ import { version } from "../support/versions.js";
 import { newTally, roomWalls, scatteredWalls, walledWorld } from "../support/walled-world.js";
 import { wanderers } from "../support/world.js";
 import { streamedWorld } from "../sync/streamed-world.js";
-import { mapValues, mean, median, microseconds } from "./measure.js";
+import { type Meter, mapValues, mean, median, microseconds } from "./measure.js";
 import { atMost, format, report, row } from "./report.js";
 
 const CLIENTS = 16;
@@ -90,13 +90,20 @@ async function play(v, count: number, way: "everything" | "interest" | "by hand"
   }
 }
 
-/** Replaces a method with one that adds what it takes to `spent.us`, or with a `sign` of -1 takes it off. */
-function meter(object, name: string, spent: { us: number }, sign = 1) {
+/** For short calls, where reading the CPU clock would cost as much as the call. */
+const elapsedUs: Meter = (run) => {
+  const start = process.hrtime.bigint();
+  run();
+  return Number(process.hrtime.bigint() - start) / 1000;
+};
+
+/** Replaces a method with one that adds what it takes to `spent.us`. */
+function meter(object, name: string, spent: { us: number }, measure: Meter) {
   const method = object[name].bind(object);
   object[name] = (...values) => {
     let result: unknown;
-    const us = microseconds(() => (result = method(...values)));
-    spent.us += sign * us;
+    const us = measure(() => (result = method(...values)));
+    spent.us += us;
     return result;
   };
 }
@@ -131,7 +138,7 @@ async function unseenMs(v, count: number, turnover: number) {
     onCreate() {
       this.setState(new State());
       // Before the first patch, which puts the package's own work round it.
-      meter(this._serializer, "applyPatches", spent, -1);
+      meter(this._serializer, "applyPatches", spent, (run) => -microseconds(run));
       while (made < count) this.spawn();
     }
     onJoin(client) {
@@ -149,9 +156,9 @@ async function unseenMs(v, count: number, turnover: number) {
     sim.advance(PATCH_MS);
     room.patchRate = 0;
     const host = hostOf(room);
-    meter(host, "patch", spent);
+    meter(host, "patch", spent, microseconds);
     // Stamps leave from inside Colyseus's sending. One that comes after it counts twice.
-    meter(host.publisher, "stamp", spent);
+    meter(host.publisher, "stamp", spent, elapsedUs);
     const samples = Array.from({ length: 3 * PATCHES }, () => {
       for (let i = 0; i < turnover; i++) room.spawn();
       for (const unit of room.state.units.values()) unit.x += 0.3;
@@ -189,7 +196,7 @@ async function lineOfSight(level, dimensions: number) {
     sim.advance(2000);
     isSettled = true;
     const spent = { us: 0 };
-    for (const name of ["refresh", "judge"]) meter(hostOf(room).interest.sight, name, spent);
+    for (const name of ["refresh", "judge"]) meter(hostOf(room).interest.sight, name, spent, elapsedUs);
     const samples = Array.from({ length: 200 }, () => {
       spent.us = 0;
       sim.advance(PATCH_MS);

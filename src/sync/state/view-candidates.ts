@@ -33,11 +33,13 @@ export class ViewCandidates {
 
   private refresh(frame: number): void {
     const { table, livesOf } = this;
-    for (const life of this.frame === frame - 1 ? table.newborn : table.current) {
+    const goesOn = this.frame === frame - 1;
+    this.followers = goesOn ? this.followers.filter((life) => life.last === frame) : [];
+    for (const life of goesOn ? table.newborn : table.current) {
+      if (followsCollection(life.entity)) this.followers.push(life);
       const others = livesOf.get(life.entity)?.filter((other) => other !== life && other.last === frame) ?? [];
       livesOf.set(life.entity, [...others, life]);
     }
-    this.followers = table.current.filter((life) => followsCollection(life.entity));
     this.frame = frame;
   }
 }

@@ -72,21 +72,35 @@ export class Barriers {
 
   /** For `between`. */
   visit(wall: number): void {
-    const { line } = this;
-    const { bounds } = this.level;
-    const at = 6 * wall;
-    // Twice the distance of its bounds' middle from the line, against twice their extent towards it.
-    const aside =
-      (bounds[at + 1] + bounds[at + 4] - 2 * line.y) * line.dx - (bounds[at] + bounds[at + 3] - 2 * line.x) * line.dy;
-    const extent =
-      (bounds[at + 4] - bounds[at + 1]) * Math.abs(line.dx) + (bounds[at + 3] - bounds[at]) * Math.abs(line.dy);
-    if (Math.abs(aside) > extent || this.found >= 0 || !this.startsBarrier(wall)) return;
+    if (this.found >= 0 || !this.startsBarrier(wall)) return;
     this.found = wall;
-    line.length = -1;
+    this.line.length = -1;
+  }
+
+  /** Most walls are settled by their longest diagonal, which takes a fraction of the time that their corners do. */
+  private startsBarrier(wall: number): boolean {
+    const { spines, firstJoint } = this.level;
+    const { x, y, dx, dy } = this.line;
+    const at = 5 * wall;
+    const off = spines[at + 4];
+    // How far the diagonal reaches past the line, on the side where it reaches less.
+    const past =
+      Math.abs(spines[at + 3] * dx - spines[at + 2] * dy) - Math.abs((spines[at + 1] - y) * dx - (spines[at] - x) * dy);
+    if (past + off < 0) return false;
+    const { length, nearWidth, farWidth } = this;
+    const along = (spines[at] - x) * dx + (spines[at + 1] - y) * dy;
+    const extent = Math.abs(spines[at + 2] * dx + spines[at + 3] * dy) + off;
+    if (along > extent && along + extent < length) {
+      const width = nearWidth * (length - along) + farWidth * along;
+      const change = Math.abs(farWidth - nearWidth) * extent;
+      if (past * length > width + change) return this.fillsCorridor(wall);
+      if ((past + off) * length < width - change && firstJoint[wall] === firstJoint[wall + 1]) return false;
+    }
+    return this.startsChain(wall);
   }
 
   /** Follows joints from a crossed wall, counting crossings, until it has left the corridor with an odd and an even count. */
-  private startsBarrier(first: number): boolean {
+  private startsChain(first: number): boolean {
     const { searches, kinds, parities, stack, search, line } = this;
     if (searches[first] === search || this.measure(first) !== CROSSED) return false;
     let ends = this.outside;
@@ -127,9 +141,10 @@ export class Barriers {
 
   /** Tells what a wall is to the line, and sets `outside`. */
   private measure(wall: number): number {
-    const { corners, firstCorner, bottoms, tops, crack } = this.level;
+    if (!this.fillsCorridor(wall)) return USELESS;
+    const { corners, firstCorner, crack } = this.level;
     const { x, y, dx, dy } = this.line;
-    const { length, near, far } = this;
+    const { length } = this;
     const end = 2 * firstCorner[wall + 1];
     let lastAlong = (corners[end - 2] - x) * dx + (corners[end - 1] - y) * dy;
     let lastAside = (corners[end - 1] - y) * dx - (corners[end - 2] - x) * dy;
@@ -149,10 +164,6 @@ export class Barriers {
       lastAside = aside;
     }
     this.outside = outside;
-    const bottom = bottoms[wall];
-    const top = tops[wall];
-    const isWhole = top >= near.high && top >= far.high && bottom <= near.low && bottom <= far.low;
-    if (!isWhole && !this.fillsCorridor(wall)) return USELESS;
     // A wall that a body is inside does not keep it anywhere.
     const sunk = SUNK_CRACKS * crack;
     if ((enters < -sunk && leaves > sunk) || (enters < length - sunk && leaves > length + sunk)) return USELESS;
@@ -161,25 +172,21 @@ export class Barriers {
 
   /** Whether a wall reaches over and under every line of sight, at the part of the corridor where it stands. */
   private fillsCorridor(wall: number): boolean {
-    const { corners, firstCorner, bottoms, tops } = this.level;
+    const { spines, bottoms, tops } = this.level;
     const { line, length, near, far } = this;
+    const bottom = bottoms[wall];
+    const top = tops[wall];
+    if (top >= near.high && top >= far.high && bottom <= near.low && bottom <= far.low) return true;
     if (length <= near.radius + far.radius) return false;
-    let least = Infinity;
-    let most = -Infinity;
-    for (let at = 2 * firstCorner[wall]; at < 2 * firstCorner[wall + 1]; at += 2) {
-      const along = (corners[at] - line.x) * line.dx + (corners[at + 1] - line.y) * line.dy;
-      if (along < least) least = along;
-      if (along > most) most = along;
-    }
+    const at = 5 * wall;
+    const along = (spines[at] - line.x) * line.dx + (spines[at + 1] - line.y) * line.dy;
+    const extent = Math.abs(spines[at + 2] * line.dx + spines[at + 3] * line.dy) + spines[at + 4];
     // The least and the greatest share of its way that a line of sight can have come there.
-    const from = Math.min(1, Math.max(0, (least - near.radius) / (length - near.radius + far.radius)));
-    const to = Math.min(1, Math.max(0, (most + near.radius) / (length + near.radius - far.radius)));
+    const from = Math.min(1, Math.max(0, (along - extent - near.radius) / (length - near.radius + far.radius)));
+    const to = Math.min(1, Math.max(0, (along + extent + near.radius) / (length + near.radius - far.radius)));
     const rise = far.high - near.high;
     const fall = far.low - near.low;
-    return (
-      tops[wall] >= near.high + rise * (rise > 0 ? to : from) &&
-      bottoms[wall] <= near.low + fall * (fall > 0 ? from : to)
-    );
+    return top >= near.high + rise * (rise > 0 ? to : from) && bottom <= near.low + fall * (fall > 0 ? from : to);
   }
 
   private isOutside(along: number, aside: number): boolean {

@@ -1,7 +1,7 @@
 import { BoxTree } from "../../../geometry/box-tree.js";
 import type { Shape } from "../../../geometry/shapes.js";
 import type { Vec3 } from "../../../geometry/vector.js";
-import { prismsOf, sharedPoint } from "./prisms.js";
+import { prismsOf, sharedPoint, spineOf } from "./prisms.js";
 import type { Volume } from "./volume.js";
 
 /** The fixed walls that can hide something, as upright prisms in flat arrays, with the places where they meet. */
@@ -12,14 +12,16 @@ export class Level {
   /** Two numbers for each corner. A wall's run from its own `firstCorner` to the next wall's. */
   readonly corners: Float64Array;
   readonly firstCorner: Int32Array;
-  /** Likewise for each joint: a point that lies in both walls, and the other wall. */
+  /** For each wall, the five numbers of `spineOf`. */
+  readonly spines: Float64Array;
+  /** For each joint, a point that lies in both walls, and the other wall. They are listed as corners are. */
   readonly joints: Float64Array;
   readonly joined: Int32Array;
   readonly firstJoint: Int32Array;
   readonly bottoms: Float64Array;
   readonly tops: Float64Array;
   /** Six numbers for each wall, as `tree` takes them, with no height. */
-  readonly bounds: Float64Array;
+  private readonly bounds: Float64Array;
   readonly tree = new BoxTree();
   /** The foot of the lowest wall, which is the ground in a level that lists no floor. */
   private readonly ground: number;
@@ -32,6 +34,7 @@ export class Level {
     this.crack = crack;
     this.corners = Float64Array.from(prisms.flatMap(({ outline }) => outline.flat()));
     this.firstCorner = startsOf(prisms.map(({ outline }) => outline));
+    this.spines = Float64Array.from(prisms.flatMap(({ outline }) => spineOf(outline)));
     this.bottoms = Float64Array.from(prisms, ({ bottom }) => bottom);
     this.tops = Float64Array.from(prisms, ({ top }) => top);
     this.ground = this.bottoms.reduce((least, bottom) => Math.min(least, bottom), Infinity) + crack;

@@ -115,6 +115,17 @@ function stadium(from: Point, to: Point, radius: number): Point[] {
 /** How far inside an outline's edge from `a` to `b` a point is, times the edge's length. */
 const depthOf = (a: Point, b: Point, [u, v]: Point) => (b[0] - a[0]) * (v - a[1]) - (b[1] - a[1]) * (u - a[0]);
 
+/** An outline's longest diagonal: its middle, the way from there to one end, and how far the outline lies off it. */
+export function spineOf(outline: readonly Point[]): number[] {
+  const lengthOf = ([a, b]: Point[]) => Math.hypot(b[0] - a[0], b[1] - a[1]);
+  // Every outline is symmetric about its middle, so opposite corners are half of the list apart.
+  const [a, b] = outline
+    .map((corner, k) => [corner, outline[(k + outline.length / 2) % outline.length]])
+    .reduce((longest, pair) => (lengthOf(pair) > lengthOf(longest) ? pair : longest));
+  const off = Math.max(...outline.map((corner) => depthOf(a, b, corner))) / lengthOf([a, b]);
+  return [(a[0] + b[0]) / 2, (a[1] + b[1]) / 2, (b[0] - a[0]) / 2, (b[1] - a[1]) / 2, off];
+}
+
 /** The middle of what two outlines share, if they share anything. */
 export function sharedPoint(first: readonly Point[], second: readonly Point[]): Point | undefined {
   const shared = second.reduce((outline, a, edge) => {
