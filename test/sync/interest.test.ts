@@ -239,6 +239,16 @@ describe.each(versions.slice(1))("an area of interest on $name", (v) => {
     expect(room.errors).toContain("a careless filter");
   });
 
+  test("one client's own radius changes what it has, and no other's", async () => {
+    const { room, enter, sees } = await start();
+    const [sniper, other] = [await enter(0), await enter(0)];
+    room.mob("far", 90);
+    room.netcode.interest.setRadius(sniper.client, { mobs: 100 });
+    expect([sees(sniper), sees(other)]).toEqual([["far"], []]);
+    room.netcode.interest.setRadius(sniper.client);
+    expect(sees(sniper)).toEqual([]);
+  });
+
   test("a crowd that fills more than Colyseus's own buffer arrives whole", async () => {
     silenceWarnings();
     const { room, enter, sees } = await start();
@@ -339,6 +349,40 @@ test("Colyseus 0.15 is refused, with or without a StateView from elsewhere", asy
   await expect(old.simulate(defineWorld(old, { StateView }, { view: false }))).rejects.toThrow(
     "came with Colyseus 0.16",
   );
+});
+
+describe("one radius with no StateView", () => {
+  const position = ["x", "y"];
+  const mobs = track((state) => state.mobs, { position, stream: { resolution: 0.01 } });
+  const mixed = defineNetcode({ entities: { players: track((state) => state.players, { position }), mobs } });
+  function defineMixed(v, view) {
+    const Unit = v.defineSchema({ x: "number", y: "number" });
+    const State = v.defineSchema({ players: { map: Unit, view } });
+    return class extends withNetcode(v.Room, mixed, { interest: { radius: 10 } }) {
+      onCreate() {
+        const plain = new Map([5, 50].map((x) => [`at ${x}`, { x, y: 0 }]));
+        this.setState(Object.assign(new State(), { mobs: plain }));
+        this.state.players.set("far", new Unit({ x: 500, y: 0 }));
+      }
+      onJoin(client) {
+        this.state.players.set(client.sessionId, new Unit({ x: 0, y: 0 }));
+      }
+    };
+  }
+
+  test.each(versions)("manages the streamed types, round a schema player, on $name", async (v) => {
+    const { sim, join } = await simulate(v, defineMixed(v, false), mixed);
+    const { net } = await join();
+    sim.advance(400);
+    expect([[...net.entities.mobs.keys()], net.entities.players.has("far")]).toEqual([["at 5"], true]);
+  });
+
+  test("is refused for a collection with a view tag, which nobody would see", async () => {
+    const v = version("0.18");
+    await expect(v.simulate(defineMixed(v, true))).rejects.toThrow(
+      /players.*needs StateView for a collection with @view/,
+    );
+  });
 });
 
 test.each([

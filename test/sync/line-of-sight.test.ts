@@ -167,6 +167,14 @@ describe("line of sight", () => {
     expect(sees()).toEqual([]);
   });
 
+  test("sees through the materials that it is told to", async () => {
+    const shapes = [wallAt(5, { material: "glass" }), wallAt(-5, { material: "wood" })];
+    const { room, sees } = await stage({ walls: { shapes }, sight: { seeThrough: ["glass"] } });
+    room.put("behind glass", 8);
+    room.put("behind wood", -8);
+    expect(sees()).toEqual(["behind glass"]);
+  });
+
   test("joins walls that touch, and sees through the narrowest gap", async () => {
     const bricks = (gap) =>
       Array.from({ length: 80 }, (_, i) =>

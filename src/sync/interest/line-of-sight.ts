@@ -75,7 +75,7 @@ export class LineOfSight {
     const { past, timeline } = this.room;
     const { scene } = past.hits;
     const { types, seeThrough = [] } = this.options;
-    const isOpaque = (wall: object) => !seeThrough.includes((wall as { material?: string }).material as string);
+    const isOpaque = ({ material }: { readonly material?: string }) => !material || !seeThrough.includes(material);
     const walls = scene.fixedWalls;
     if (walls !== this.walls) {
       this.walls = walls;

@@ -20,7 +20,6 @@ const SUNK_CRACKS = 100;
 export class Barriers {
   /** The corridor: where it starts, its direction and length, and its half width at each end. */
   private readonly line = new Ray();
-  private length = 0.5;
   private nearWidth = 0.5;
   private farWidth = 0.5;
   private near!: Volume;
@@ -40,7 +39,6 @@ export class Barriers {
     this.kinds = new Uint8Array(level.count);
     this.parities = new Uint8Array(level.count);
     this.stack = new Int32Array(level.count);
-    this.line.z = this.line.dz = this.line.radius = 0;
   }
 
   /** A wall of a barrier between two volumes, or -1. The one that it gave last time, as `hint`, is tried first. */
@@ -55,7 +53,7 @@ export class Barriers {
     line.y = near.v;
     line.dx = du * inverse;
     line.dy = dv * inverse;
-    this.length = line.length = length;
+    line.length = length;
     this.near = near;
     this.far = far;
     // The sides touch both circles, so they are further from the centres than the radii. This bounds how much.
@@ -66,28 +64,28 @@ export class Barriers {
     this.search++;
     if (hint >= 0 && hint < this.level.count && this.startsBarrier(hint)) return hint;
     this.found = -1;
-    this.level.tree.alongRay(line, this);
+    this.level.grid.along(line, this);
     return this.found;
   }
 
   /** For `between`. */
   visit(wall: number): void {
-    if (this.found >= 0 || !this.startsBarrier(wall)) return;
+    if (!this.startsBarrier(wall)) return;
     this.found = wall;
-    this.line.length = -1;
+    this.level.grid.isDone = true;
   }
 
   /** Most walls are settled by their longest diagonal, which takes a fraction of the time that their corners do. */
   private startsBarrier(wall: number): boolean {
     const { spines, firstJoint } = this.level;
-    const { x, y, dx, dy } = this.line;
+    const { x, y, dx, dy, length } = this.line;
     const at = 5 * wall;
     const off = spines[at + 4];
     // How far the diagonal reaches past the line, on the side where it reaches less.
     const past =
       Math.abs(spines[at + 3] * dx - spines[at + 2] * dy) - Math.abs((spines[at + 1] - y) * dx - (spines[at] - x) * dy);
     if (past + off < 0) return false;
-    const { length, nearWidth, farWidth } = this;
+    const { nearWidth, farWidth } = this;
     const along = (spines[at] - x) * dx + (spines[at + 1] - y) * dy;
     const extent = Math.abs(spines[at + 2] * dx + spines[at + 3] * dy) + off;
     if (along > extent && along + extent < length) {
@@ -143,8 +141,7 @@ export class Barriers {
   private measure(wall: number): number {
     if (!this.fillsCorridor(wall)) return USELESS;
     const { corners, firstCorner, crack } = this.level;
-    const { x, y, dx, dy } = this.line;
-    const { length } = this;
+    const { x, y, dx, dy, length } = this.line;
     const end = 2 * firstCorner[wall + 1];
     let lastAlong = (corners[end - 2] - x) * dx + (corners[end - 1] - y) * dy;
     let lastAside = (corners[end - 1] - y) * dx - (corners[end - 2] - x) * dy;
@@ -173,7 +170,8 @@ export class Barriers {
   /** Whether a wall reaches over and under every line of sight, at the part of the corridor where it stands. */
   private fillsCorridor(wall: number): boolean {
     const { spines, bottoms, tops } = this.level;
-    const { line, length, near, far } = this;
+    const { line, near, far } = this;
+    const { length } = line;
     const bottom = bottoms[wall];
     const top = tops[wall];
     if (top >= near.high && top >= far.high && bottom <= near.low && bottom <= far.low) return true;
@@ -190,7 +188,8 @@ export class Barriers {
   }
 
   private isOutside(along: number, aside: number): boolean {
-    const { length, nearWidth, farWidth } = this;
+    const { nearWidth, farWidth } = this;
+    const { length } = this.line;
     if (along < 0) return along * along + aside * aside > nearWidth * nearWidth;
     if (along > length) return (along - length) ** 2 + aside * aside > farWidth * farWidth;
     return Math.abs(aside) * length > nearWidth * (length - along) + farWidth * along;

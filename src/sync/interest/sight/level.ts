@@ -1,8 +1,8 @@
-import { BoxTree } from "../../../geometry/box-tree.js";
 import type { Shape } from "../../../geometry/shapes.js";
 import type { Vec3 } from "../../../geometry/vector.js";
 import { prismsOf, sharedPoint, spineOf } from "./prisms.js";
 import type { Volume } from "./volume.js";
+import { startsOf, WallGrid } from "./wall-grid.js";
 
 /** The fixed walls that can hide something, as upright prisms in flat arrays, with the places where they meet. */
 export class Level {
@@ -20,12 +20,9 @@ export class Level {
   readonly firstJoint: Int32Array;
   readonly bottoms: Float64Array;
   readonly tops: Float64Array;
-  /** Six numbers for each wall, as `tree` takes them, with no height. */
-  private readonly bounds: Float64Array;
-  readonly tree = new BoxTree();
+  readonly grid: WallGrid;
   /** The foot of the lowest wall, which is the ground in a level that lists no floor. */
   private readonly ground: number;
-  private readonly probe = new Float64Array(6);
   private placed!: Volume;
 
   constructor(shapes: readonly Shape[], axes: Vec3, flat: boolean) {
@@ -38,24 +35,17 @@ export class Level {
     this.bottoms = Float64Array.from(prisms, ({ bottom }) => bottom);
     this.tops = Float64Array.from(prisms, ({ top }) => top);
     this.ground = this.bottoms.reduce((least, bottom) => Math.min(least, bottom), Infinity) + crack;
-    this.bounds = Float64Array.from(
-      prisms.flatMap(({ outline }) =>
-        [Math.min, Math.max].flatMap((end) => [0, 1].map((k) => end(...outline.map((point) => point[k]))).concat(0)),
-      ),
-    );
-    this.tree.fit(this.bounds, this.count);
+    this.grid = new WallGrid(prisms.map(({ outline }) => outline));
 
     const joints = prisms.map((): [wall: number, u: number, v: number][] => []);
     for (const [wall, { outline, bottom, top }] of prisms.entries()) {
-      const visit = (other: number) => {
+      for (const other of this.grid.neighboursOf(wall)) {
         const sharedHeight = Math.min(top, this.tops[other]) - Math.max(bottom, this.bottoms[other]);
-        if (other <= wall || sharedHeight <= 4 * crack || !this.mayMeet(wall, other)) return;
-        const point = sharedPoint(outline, prisms[other].outline);
-        if (!point) return;
+        const point = other > wall && sharedHeight > 4 * crack && sharedPoint(outline, prisms[other].outline);
+        if (!point) continue;
         joints[wall].push([other, ...point]);
         joints[other].push([wall, ...point]);
-      };
-      this.tree.within(this.bounds.subarray(6 * wall, 6 * wall + 6), { visit });
+      }
     }
     this.firstJoint = startsOf(joints);
     this.joined = Int32Array.from(joints.flat(), ([other]) => other);
@@ -64,12 +54,10 @@ export class Level {
 
   /** Keeps a volume between the floor under its body and the ceiling over it, and notes which those are. */
   confine(volume: Volume): void {
-    const { probe, tops, bottoms, crack } = this;
-    probe[0] = probe[3] = volume.u;
-    probe[1] = probe[4] = volume.v;
+    const { tops, bottoms, crack } = this;
     volume.floor = volume.ceiling = -1;
     this.placed = volume;
-    this.tree.within(probe, this);
+    this.grid.at(volume, this);
     const { floor, ceiling } = volume;
     const lowest = floor >= 0 ? tops[floor] - crack : volume.middle >= this.ground - crack ? this.ground : -Infinity;
     volume.low = Math.max(volume.low, lowest);
@@ -113,18 +101,4 @@ export class Level {
     }
     return true;
   }
-
-  private mayMeet(wall: number, other: number): boolean {
-    const { bounds } = this;
-    return [0, 1].every(
-      (k) => bounds[6 * wall + k] <= bounds[6 * other + 3 + k] && bounds[6 * other + k] <= bounds[6 * wall + 3 + k],
-    );
-  }
-}
-
-/** Where each list would start if they were put end to end, and then where the last would end. */
-function startsOf(lists: readonly (readonly unknown[])[]): Int32Array {
-  const starts = new Int32Array(lists.length + 1);
-  for (const [index, { length }] of lists.entries()) starts[index + 1] = starts[index] + length;
-  return starts;
 }
