@@ -15,6 +15,7 @@ const SECTIONS = {
   wire: "./cost/wire.js",
   queries: "./queries.js",
   calls: "./calls.js",
+  touching: "./touching.js",
   riding: "./riding.js",
   bullets: "./bullets.js",
   interest: "./interest.js",
