@@ -1,7 +1,7 @@
 import type { Emitter } from "../../src/base/emitter.js";
 import { INTERNALS } from "../../src/base/internals.js";
 import type { Drawing } from "../../src/history/drawing.js";
-import type { Frame } from "../../src/history/history.js";
+import type { Frame, Life } from "../../src/history/history.js";
 import type { Picture } from "../../src/history/picture.js";
 import type { Stamp } from "../../src/wire/stamp.js";
 import type { SentAction } from "./outbox.js";
@@ -25,6 +25,7 @@ export interface AddOnHost {
   readonly stream:
     | {
         readonly presentMs: number;
+        readonly predictor: { readonly entities: readonly { readonly isOther: boolean; readonly life?: Life }[] };
         readonly playout: { readonly timeMs: number; readonly starved: boolean };
         readonly channel: { send(bytes: Uint8Array): void };
       }

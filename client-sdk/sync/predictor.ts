@@ -142,7 +142,7 @@ export class Predictor {
     const [roomTick, ahead] = extras.shared ?? [this.acknowledged, 0];
     const count = roomTick - this.roomTicks - this.frameTick;
     const first = this.frameTick + 1;
-    const frameTick = (this.frameTick = this.acknowledged + ahead);
+    const frameTick = (this.frameTick = this.acknowledged + Math.max(0, ahead));
     const hasShifted = ahead > 0 || roomTick - frameTick !== this.roomTicks;
     this.roomTicks = roomTick - frameTick;
     let mustReplay = hasShifted || extras.stepTimeMs !== undefined || (game.shares && !!(extras.owned ?? extras.held));

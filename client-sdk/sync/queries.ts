@@ -2,8 +2,9 @@ import { INTERNALS } from "../../src/base/internals.js";
 import type { NetcodeDefinition } from "../../src/definition/definition.js";
 import { ownerOf } from "../../src/definition/owner.js";
 import type { Vec3, Vector } from "../../src/geometry/vector.js";
-import { History, Table } from "../../src/history/history.js";
+import { History, type Life, Table } from "../../src/history/history.js";
 import { Picture, viewAt } from "../../src/history/picture.js";
+import { type Rows, SharedPicture } from "../../src/history/shared-picture.js";
 import { badOption } from "../../src/hits/bad-option.js";
 import type { Flight } from "../../src/hits/ballistics.js";
 import { Queries } from "../../src/hits/queries.js";
@@ -73,8 +74,22 @@ export class DrawnQueries<Game extends NetcodeDefinition = NetcodeDefinition> ex
     }
     // A hidden tab goes on receiving frames without drawing them, until history lets go of the drawn one.
     const isStale = picture.history.frame(picture.view.frame - (picture.view.overMs > 0 ? 1 : 0)) === undefined;
-    return { source, picture: isStale ? this.empty : picture, shooter: net.room.sessionId };
+    const drawn = net.game.shares ? new SharedPicture(picture, this.sharedRows) : picture;
+    return { source, picture: isStale ? this.empty : drawn, shooter: net.room.sessionId };
   }
+
+  /** Others' shared entities are drawn in the present, whichever picture of the rest a projectile has reached. */
+  private readonly sharedRows = (): Rows => {
+    const rows = new Map<Life, Float64Array>();
+    for (const { isOther, life } of this.host.stream?.predictor.entities ?? []) {
+      if (!isOther || !life) continue;
+      const { layout } = life.table;
+      const drawn = this.host.drawings[layout.index].entities.get(life.id);
+      const row = new Float64Array(layout.stride);
+      if (drawn && layout.readDrawn(drawn, row, 0, [], 0)) rows.set(life, row);
+    }
+    return rows;
+  };
 
   private makeScene(): Scene {
     const scene = new Scene(this.history, this.net.game.up);

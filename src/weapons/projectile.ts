@@ -24,6 +24,7 @@ export class FlyingProjectile<World = unknown> {
   private readonly leadMs: number;
   /** Whether somebody's screen will show the frames to come, so that it must be tested against those. */
   private readonly waits: boolean;
+  private readonly withShared: ((past: Picture) => Picture) | undefined;
   private readonly trajectory: Trajectory;
 
   constructor(
@@ -41,7 +42,8 @@ export class FlyingProjectile<World = unknown> {
     this.launchedMs = source.nowMs;
     this.startMs = isVictims ? source.nowMs : picture.timeMs;
     this.leadMs = isVictims ? 0 : picture.leadMs;
-    this.waits = isVictims || (rewind.action !== undefined && !judge.adjusted);
+    this.waits = isVictims || (rewind.action !== undefined && (judge.adjusted ?? "shared") === "shared");
+    this.withShared = isVictims || judge.picture !== rewind.picture ? undefined : rewind.withShared;
     this.trajectory = new Trajectory(
       { startMs: this.startMs, tickMs: source.game.tickMs, view: judge, pictureAt: (ms) => this.pictureAt(ms) },
       "hit" in line ? lineBetween([0, 0, 0], [0, 0, 0]) : line,
@@ -123,7 +125,8 @@ export class FlyingProjectile<World = unknown> {
 
   private pictureAt(timeMs: number): Picture {
     const { source, shooter } = this.judge;
-    return source.pictureAt(timeMs, shooter).ahead(this.leadMs);
+    const past = source.pictureAt(timeMs, shooter).ahead(this.leadMs);
+    return this.withShared?.(past) ?? past;
   }
 
   /** How near the unobstructed path came to an entity, over as much of it as history still holds. */

@@ -50,8 +50,8 @@ export interface Rewind {
   readonly adjusted: Adjustment | undefined;
   /** The time of the newest frame that the shooter is known to have had. Absent if they act in the present. */
   readonly firedMs?: number;
-  /** Whether the shooter drew a life from their own prediction. Absent if they predict nothing of others. */
-  readonly predicted?: (life: Life) => boolean;
+  /** Puts the shared entities that the shooter predicts into a later picture of theirs. Absent if there are none. */
+  readonly withShared?: (past: Picture) => Picture;
   /** For a spread. `net.send` gives the client the same one. The first call uses it up. */
   seed(): number;
   /** Absent for `seenAt`. `number` counts the client's actions from 1. */

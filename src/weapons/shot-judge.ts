@@ -1,5 +1,6 @@
 import type { Life } from "../history/history.js";
 import type { Picture } from "../history/picture.js";
+import { isPredictedIn } from "../history/shared-picture.js";
 import { isBehindWalls } from "../history/walled-picture.js";
 import { badOption } from "../hits/bad-option.js";
 import { costOfWalls } from "../hits/cast.js";
@@ -76,7 +77,7 @@ export class ShotJudge {
     const { life, hitbox, point, normal, distance } = contact;
     const { source, weapon, grantedMs } = this;
     // What a shot met before any shared entity was where its shooter drew it.
-    const adjusted = this.adjusted === "shared" && !this.rewind.predicted?.(life) ? undefined : this.adjusted;
+    const adjusted = this.adjusted === "shared" && !isPredictedIn(this.picture, life) ? undefined : this.adjusted;
     const fate = source.fate(life);
     if (fate !== "current") return this.miss(fate, ray, { life });
     if (weapon.coverCheck && isCovered(this, ray.origin, contact, weapon)) return this.miss("covered", ray, { life });

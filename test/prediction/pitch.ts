@@ -4,6 +4,7 @@ import { withNetcode } from "colyseus-netcode/server";
 
 export const [CAR, BALL] = [1, 0.5];
 export const FIELDS = ["x", "y", "vx", "vy"];
+export const CAR_DRAG = 3;
 const HALF_WIDTH = 30;
 
 export function drive(car, input, { dt }) {
@@ -11,7 +12,7 @@ export function drive(car, input, { dt }) {
   car.vy += input.driveY * 18 * dt;
 }
 
-function move(body, drag, dt) {
+export function move(body, drag, dt) {
   for (const [at, speed] of [
     ["x", "vx"],
     ["y", "vy"],
@@ -41,9 +42,13 @@ function collide(a, b, reach, share, bounce) {
   return closing > 0;
 }
 
-export function stepPitch(world, { dt, effect = (..._) => {} }) {
+export function stepPitch(world, context) {
+  for (const car of world.cars.values()) move(car, CAR_DRAG, context.dt);
+  collideAll(world, context);
+}
+
+export function collideAll(world, { dt, effect = (..._) => {} }) {
   const cars = [...world.cars.values()];
-  for (const car of cars) move(car, 3, dt);
   for (const [i, car] of cars.entries()) for (const other of cars.slice(i + 1)) collide(car, other, 2 * CAR, 0.5, 0);
   for (const ball of world.balls.values()) {
     move(ball, 0.8, dt);

@@ -1,4 +1,5 @@
 import { defineNetcode, sphere, track } from "colyseus-netcode";
+import { drawnQueries } from "colyseus-netcode/client";
 import { withNetcode } from "colyseus-netcode/server";
 import { describe, expect, test } from "vitest";
 import { forge } from "../support/forge.js";
@@ -330,10 +331,11 @@ describe("a shot at a shared entity", () => {
     sim.advance(2000);
     ball.vx = 25;
     sim.advance(800);
-    const drawn = [];
+    const [drawn, marks] = [[], []];
     const fire = ({ x, y }) => {
       const length = Math.hypot(x, y);
       drawn.push(net.entities.balls.get("ball").x);
+      marks.push(drawnQueries(net).raycast({ origin: [0, 0], direction: [x, y] })?.id);
       if (how === "sent") net.send("shot", { origin: [0, 0], direction: [x, y] });
       else player.input = { fire: true, driveX: x / length, driveY: y / length };
       player.onFrame = () => (player.input = {});
@@ -348,7 +350,35 @@ describe("a shot at a shared entity", () => {
       ["post", true, undefined],
       [false, false, "shared"],
     ]);
+    expect(marks).toEqual(shots.map(({ hit, id }) => (hit ? id : undefined)));
     for (const [index, { ball }] of shots.entries()) expect(ball.x).toBeCloseTo(drawn[index], 2);
+  });
+
+  test("is judged so all through a projectile's flight, as on the shooter's screen", async () => {
+    const flight = { speed: 30, lifetimeMs: 600 };
+    const { sim, room, enter } = await pitch({ game: definePitch({ step: drive }) });
+    const verdicts = [];
+    room.netcode.onAction("fire", (_, shot, seen) => {
+      const projectile = seen.launch(shot, flight);
+      room.netcode.onTick(() => verdicts.push(...[projectile.step() ?? []].flat()));
+    });
+    const [shooter, runner] = [await enter({}, { link: "mobile" }), await enter({ x: -25, y: 10 })];
+    runner.input = { driveX: 1 };
+    const drawn = drawnQueries(shooter.net);
+    sim.advance(3500);
+    // The runner covers about 1.9 m during the flight, and is 1.2 m further on than in the picture of the past.
+    const flights = [0, 1.3, 2.5, 3.8].map((lead) => {
+      const shot = { origin: [0, 0], direction: [shooter.net.entities.cars.get(runner.id).x + lead, 10] };
+      shooter.net.send("fire", shot);
+      const flown = drawn.launch(shot, flight);
+      sim.advance(700);
+      return flown;
+    });
+    sim.advance(300);
+    expect(verdicts.map(({ hit, adjusted }) => [hit, adjusted])).toEqual(
+      [false, true, true, false].map((hit) => [hit, "shared"]),
+    );
+    expect(flights.map(({ hit }) => !!hit)).toEqual([false, true, true, false]);
   });
 });
 

@@ -2,6 +2,7 @@ import { hashText, mix } from "../../base/hash.js";
 import { snapshotJson } from "../../base/snapshot-json.js";
 import type { Life } from "../../history/history.js";
 import type { Picture } from "../../history/picture.js";
+import { type Rows, SharedPicture } from "../../history/shared-picture.js";
 import { poseBehind, readValues } from "../../prediction/pose.js";
 import { sourceOf, stepWorld, type World, worldOf } from "../../prediction/step.js";
 import type { Rewind } from "../../weapons/rewind.js";
@@ -10,7 +11,6 @@ import { asDecoded } from "../state/as-decoded.js";
 import type { Predicted, Stepped } from "./entity-stepper.js";
 import type { InputRunner, RunnerRoom } from "./input-runner.js";
 import { type Candidate, chooseNearest, type NearbyOptions } from "./nearby.js";
-import { SharedPicture } from "./shared-picture.js";
 import { StepClock } from "./step-clock.js";
 
 /** What the shared world needs of each client. */
@@ -39,6 +39,9 @@ interface Raised {
   readonly owner: string | undefined;
 }
 
+/** Projectiles meet shared entities at this many moments in a tick, so that many can use the same rows. */
+const FLIGHT_STEPS = 8;
+
 /** The entities with `predict.shared`: their step as one world, and which of them each client predicts. */
 export class SharedWorld {
   /** Those of the tick that is running. Every client can work them out. */
@@ -52,6 +55,8 @@ export class SharedWorld {
   /** By owner: the last tick's input, as it would be repeated. */
   private readonly held = new Map<string, InputWords>();
   private readonly raised: Raised[] = [];
+  /** The rows that projectiles have asked for since the entities last moved. */
+  private readonly flown = new Map<string, Rows>();
   private framed: { number: number; entities: Shared[] } | undefined;
   /** What each client was last told to predict, by `sourceOf`. */
   private readonly predicted = new WeakMap<Sharer, Map<string, Predicted>>();
@@ -72,6 +77,7 @@ export class SharedWorld {
     this.timeMs = this.clock.timeOf(tick, past.nowMs);
     this.held.clear();
     this.isStepping = true;
+    this.flown.clear();
     for (const stepped of stepper.shared()) this.room.guard(() => stepper.remember(stepped));
   }
 
@@ -102,6 +108,7 @@ export class SharedWorld {
     const decoded = entities.filter(({ body, entity }) => body === entity);
     this.room.guard(() => asDecoded(decoded, () => stepWorld(game, world, entities, setting)));
     this.isStepping = false;
+    this.flown.clear();
 
     for (const { owner, effect: told } of this.raised.splice(0)) {
       for (const session of sessions.values()) {
@@ -117,6 +124,7 @@ export class SharedWorld {
   predictedBy(session: Sharer, own: readonly Stepped[], frame: number, sees: (life: Life) => boolean): Predicted[] {
     const { past } = this.room;
     const newest = past.pictureAt(Infinity);
+    this.flown.clear();
     const before = this.predicted.get(session);
     const centres = own.map(({ layout, id }) => {
       return positionIn(newest, past.history.tables[layout.index].lifeAt(id, frame) as Life);
@@ -133,6 +141,29 @@ export class SharedWorld {
 
   /** A player's view, with what they predict of others where the server had it at the moment that they drew. */
   inPresent(session: Sharer, rewind: Rewind, behindTicks: number): Rewind {
+    const rows = this.rowsOf(session, behindTicks);
+    if (rows.size === 0) return rewind;
+    const { tickMs } = this.room.past.game;
+    const { timeMs } = rewind.picture;
+    const drawnTick = this.stateTick - behindTicks;
+    const rowsFor = (past: Picture) => {
+      if (past.timeMs === timeMs) return rows;
+      const behind = Math.max(0, this.stateTick - drawnTick - (past.timeMs - timeMs) / tickMs);
+      const rounded = Math.round(behind * FLIGHT_STEPS) / FLIGHT_STEPS;
+      const key = `${session.id} ${rounded}`;
+      return this.flown.get(key) ?? (this.flown.set(key, this.rowsOf(session, rounded)).get(key) as Rows);
+    };
+    const withShared = (past: Picture) => new SharedPicture(past, rowsFor);
+    const picture = withShared(rewind.picture);
+    return { ...rewind, picture, withShared, adjusted: rewind.adjusted ?? (picture.canBeHit ? "shared" : undefined) };
+  }
+
+  /** The last tick that every entity has taken. */
+  private get stateTick(): number {
+    return this.isStepping ? this.tick - 1 : this.tick;
+  }
+
+  private rowsOf(session: Sharer, behindTicks: number): Rows {
     const { past, stepper } = this.room;
     const newest = past.pictureAt(Infinity);
     const rows = new Map<Life, Float64Array>();
@@ -144,10 +175,7 @@ export class SharedWorld {
       const states = this.isStepping ? trail : [...trail, readValues(entity)];
       rows.set(life, poseBehind(entity, states, behindTicks, rowIn(newest, life)));
     }
-    if (rows.size === 0) return rewind;
-    const picture = new SharedPicture(rewind.picture, rows);
-    const adjusted = rewind.adjusted ?? (picture.canBeHit ? "shared" : undefined);
-    return { ...rewind, picture, predicted: picture.predicts, adjusted };
+    return rows;
   }
 
   private sharedIn(newest: Picture): Shared[] {

@@ -1,8 +1,11 @@
-import type { Fields } from "../../definition/access.js";
-import type { Frame, Life, Table } from "../../history/history.js";
-import type { Picture } from "../../history/picture.js";
-import { isBehindWalls, WalledPicture } from "../../history/walled-picture.js";
-import type { View } from "../../wire/view.js";
+import type { Fields } from "../definition/access.js";
+import type { View } from "../wire/view.js";
+import type { Frame, Life, Table } from "./history.js";
+import type { Picture } from "./picture.js";
+import { isBehindWalls, WalledPicture } from "./walled-picture.js";
+
+/** The tracked numbers of each life that a player predicts and does not own. */
+export type Rows = ReadonlyMap<Life, Float64Array>;
 
 /** A player's picture in which the shared entities that they predict are in the present, and all else is as they drew it. */
 export class SharedPicture extends WalledPicture {
@@ -10,14 +13,17 @@ export class SharedPicture extends WalledPicture {
   /** Those lives, and the ones before them under the same ids, which the picture of the past may still have. */
   private readonly replaced = new Set<Life>();
 
-  /** `rows` has the tracked numbers of each such life. */
+  private readonly rows: Rows;
+
+  /** `rowsFor` gives those that go with a picture of the past. */
   constructor(
     private readonly past: Picture,
-    private readonly rows: ReadonlyMap<Life, Float64Array>,
+    private readonly rowsFor: (past: Picture) => Rows,
   ) {
     super(past.history, past.view, past.visibleAt, []);
     this.moved = past.moved;
-    for (const life of rows.keys()) {
+    this.rows = rowsFor(past);
+    for (const life of this.rows.keys()) {
       this.tables.add(life.table);
       for (let earlier: Life | undefined = life; earlier; earlier = earlier.earlier) this.replaced.add(earlier);
     }
@@ -28,10 +34,12 @@ export class SharedPicture extends WalledPicture {
     return [...this.tables].some(({ layout }) => layout.hitboxes);
   }
 
-  readonly predicts = (life: Life): boolean => this.replaced.has(life);
+  predicts(life: Life): boolean {
+    return this.replaced.has(life);
+  }
 
   override at(view: View): Picture {
-    return new SharedPicture(this.past.at(view), this.rows);
+    return new SharedPicture(this.past.at(view), this.rowsFor);
   }
 
   override hides(life: Life): boolean {
@@ -61,3 +69,7 @@ export class SharedPicture extends WalledPicture {
     return target;
   }
 }
+
+/** Whether a picture has a life in the present, since its viewer predicts it. */
+export const isPredictedIn = (picture: Picture, life: Life): boolean =>
+  picture instanceof SharedPicture && picture.predicts(life);
