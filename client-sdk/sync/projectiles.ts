@@ -28,6 +28,15 @@ export interface DrawnProjectile<
   stop(): void;
 }
 
+/** The server passes a projectile through what its shooter owned at the launch, whoever has that later. */
+function withOwnersKept(source: Viewpoint["source"]): Viewpoint["source"] {
+  const owners = new Map<object, string | undefined>();
+  for (const { table } of source.hits.scene.rigs) {
+    if (table.layout.spec.owner) for (const life of table.current) owners.set(life.entity, source.ownerOf(life));
+  }
+  return { ...source, ownerOf: (life) => (owners.has(life.entity) ? owners.get(life.entity) : source.ownerOf(life)) };
+}
+
 /** `view` is what is on screen. */
 export function launchDrawn(
   host: AddOnHost,
@@ -41,7 +50,7 @@ export function launchDrawn(
   const flight = checkFlight(options, scene.flat);
   const aim = readLine(shot, scene.flat, 0, flight.radius);
   const { history, timeMs: startMs, leadMs } = picture;
-  const view = { source, picture, shooter };
+  const view = { source: withOwnersKept(source), picture, shooter };
   const pictureAt = (timeMs: number) => picture.at(viewAt(history, timeMs)).ahead(leadMs);
   // Where victims will be is not on this screen yet, so only the server can end such a flight on one.
   const selection = flight.favour === "victim" ? { ...options, types: [] } : options;

@@ -106,7 +106,7 @@ export class RidingType implements Riding {
     if (other && parentIn(life, other) !== id) {
       row.set(this.local(picture.at({ ...view, fraction: 0, overMs: 0 }), life).subarray(0, length));
     }
-    if (id) toWorld(this.placeOf(picture, id) as Place, layout, row, this.up);
+    if (id) toWorld(this.placeOf(picture, id) ?? WORLD, layout, row, this.up);
 
     let isBoarding = false;
     for (let number = view.frame + (picture.nextOf(life) ? 1 : 0); number > life.born; number--) {

@@ -16,6 +16,8 @@ export interface Step {
   readonly start: Picture;
   /** The share of the step that comes before a wall. */
   readonly open: number;
+  /** Where the projectile was launched. */
+  readonly muzzle: Vec3;
 }
 
 /** Sweeps a step against each entity's own motion, so that neither a fast bullet nor a fast target tunnels. */
@@ -45,6 +47,10 @@ export class FlightSearch extends RaySearch {
     this.length = this.line.range;
     aimRay(this.ray, this.line).length = this.broad.length = this.length * open;
     return super.isNear(life);
+  }
+
+  protected override startsAtBody(): boolean {
+    return Math.hypot(...offset(this.body.position, this.step.muzzle, -1)) <= this.reach;
   }
 
   protected override test(life: Life, pose: Pose): void {

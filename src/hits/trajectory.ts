@@ -132,7 +132,7 @@ export class Trajectory {
     const passage = this.passWalls(line);
     const { wall } = passage;
     const open = wall ? wall.distance / line.range || 0 : 1;
-    const contact = flyStep(view, { line, start, open }, this.selection);
+    const contact = flyStep(view, { line, start, open, muzzle: this.aim.origin }, this.selection);
     const share = contact ? contact.entry : wall ? open - STANDOFF : 1;
     if (this.selection.penetration)
       this.pay(contact ? this.passWalls({ ...line, range: share * line.range }) : passage);

@@ -151,8 +151,7 @@ export function livePosition({ table: { layout }, entity, read }: Life, picture:
   if (!read(entity, scratch, 0, held, 0)) return undefined;
   if (layout.riding === undefined) return positionIn(layout, scratch);
   const row = scratch.slice();
-  ridingOf(layout)?.put(picture, held[layout.parent], row);
-  return positionIn(layout, row);
+  return ridingOf(layout)?.put(picture, held[layout.parent], row) ? positionIn(layout, row) : undefined;
 }
 
 let scratch = /* @__PURE__ */ new Float64Array(16);
@@ -161,6 +160,5 @@ function recordedPosition(life: Life, frame: Frame | undefined, picture: Picture
   if (!frame) return undefined;
   const { layout } = life.table;
   const row = frame.rows[layout.index].slice(life.slot * layout.stride, (life.slot + 1) * layout.stride);
-  ridingOf(layout)?.put(picture, parentIn(life, frame), row);
-  return positionIn(layout, row);
+  return ridingOf(layout)?.put(picture, parentIn(life, frame), row) === false ? undefined : positionIn(layout, row);
 }

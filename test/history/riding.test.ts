@@ -242,6 +242,10 @@ describe("a parent that is not there", () => {
     expect([otherBody.on, otherBody.x, corrections(other)]).toEqual(["", 42, 0]);
     expect([other, rider].map(({ net }) => net.entities.players.has(rider.id))).toEqual([false, false]);
     expect(room.netcode.inWorld(body)).toBeUndefined();
+    room.netcode.hits.setWalls({ types: ["cars"] });
+    rider.net.send("fire", { origin: [2, 1, 1], direction: [1, 0, 0] });
+    sim.advance(200);
+    expect(room.shots[0].verdict.reason).toBe("shooter-gone");
     expect(warnings).toEqual([expect.stringContaining('its parent "ghost" is nowhere')]);
   });
 
@@ -351,6 +355,21 @@ test("a hit on a vehicle counts if it becomes the shooter's while the shot is on
   fire();
   sim.advance(200);
   expect(room.shots.map(({ verdict }) => verdict.hit)).toEqual([true, false, true]);
+});
+
+test("a slow projectile hits a vehicle that its shooter gets into meanwhile, on their screen and in the room", async () => {
+  const { sim, room, rider } = await open();
+  const car = room.add("cars", "car", { x: 52, y: 1.7 });
+  const arrows = [];
+  room.netcode.onAction("loose", (_, shot, seen) => arrows.push(seen.launch(shot, { speed: 10 })));
+  sim.advance(500);
+  const shot = { origin: [42, 1.7, 0], direction: [1, 0, 0] };
+  const drawn = drawnQueries(rider.net).launch(shot, { speed: 10 });
+  rider.net.send("loose", shot);
+  sim.advance(300);
+  car.driver = rider.id;
+  sim.advance(1000);
+  expect([drawn.hit?.id, arrows[0].step()?.id]).toEqual(["car", "car"]);
 });
 
 test("mistakes in declaring and using a parent are named", async () => {
