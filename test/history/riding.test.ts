@@ -101,6 +101,21 @@ describe("a rider stays on its parent, on both screens and in every shot", () =>
   });
 });
 
+test.each([
+  ["the driver", "other"],
+  ["its rider", "rider"],
+])("on a shared car, a rider stays seated and %s hits what they aim at", async (_, who) => {
+  const scene = await open({ game: defineRides({ shared: true }), weapon: { muzzle: 1.8, types: ["players"] } });
+  const { sim, room, rider, other } = scene;
+  room.add("cars", "car", { driver: other.id });
+  seat(room, scene.body, "car");
+  other.input = { drive: 1 };
+  sim.advance(2000);
+  const before = corrections(rider, other);
+  expect(watch(scene, scene[who])).toBeLessThan(1e-5);
+  expect(corrections(rider, other)).toBe(before);
+});
+
 test.each(["lift", "car"])("a rider's muzzle is where they drew it, on a fast %s", async (on) => {
   const scene = await open({ game: defineRides({ isSimulated: on === "lift" }), weapon: { muzzle: 1.8 } });
   scene.lift.vy = 30;

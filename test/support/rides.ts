@@ -14,7 +14,7 @@ export function moveLift(lift, dt) {
 }
 
 /** Lifts that the room moves, cars that their drivers predict, and players. Cars ride on lifts, and players on both. */
-export function defineRides({ isSimulated = false, lifts = {}, players = {}, rides = true } = {}) {
+export function defineRides({ isSimulated = false, shared = false, lifts = {}, players = {}, rides = true } = {}) {
   return defineNetcode({
     input: { walk: axis(), drive: axis(), board: choice(["stay", "", "lift", "car", "nothing"]) },
     entities: {
@@ -39,10 +39,11 @@ export function defineRides({ isSimulated = false, lifts = {}, players = {}, rid
       cars: track((state) => state.cars, {
         ...POSE,
         owner: "driver",
-        parent: ridesOn("lifts", "on"),
+        parent: shared ? undefined : ridesOn("lifts", "on"),
         hitboxes: { hull: sphere({ radius: 0.5 }) },
         predict: {
           fields: PREDICTED,
+          shared,
           step(car, { drive }, { dt }) {
             car.yaw += drive * dt;
             car.x += drive * DRIVE * dmath.cos(car.yaw) * dt;
