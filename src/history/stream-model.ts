@@ -1,4 +1,4 @@
-// What both ends of a stream know of one type. docs/wire-format.md has the format, and every operation here is part of it.
+// What both ends of a stream know of one type. docs/wire-streams.md has the format, and every operation here is part of it.
 
 import { atLeast } from "../base/columns.js";
 import type { TrackedType } from "../definition/tracked-type.js";

@@ -9,8 +9,11 @@ import { Uplink } from "../../client-sdk/rollback/uplink.js";
 import { Receiver } from "../../client-sdk/sync/receiver.js";
 import { hashText, mix, seededRandom } from "../../src/base/hash.js";
 import { groupHashes, shortSum } from "../../src/history/digest.js";
+import { History, Table } from "../../src/history/history.js";
 import { Picture } from "../../src/history/picture.js";
 import { actionSeed, sessionSeed, sourceOf } from "../../src/prediction/step.js";
+import { streamReader } from "../../src/sync/state/streamed-entities.js";
+import { ClientStream } from "../../src/sync/stream/client-stream.js";
 import { ByteReader, ByteWriter } from "../../src/wire/bytes.js";
 import { encodeAction, PacketReader, PacketWriter, PLAYS_KILL_CAMS } from "../../src/wire/packet.js";
 import { readStamp, writeStamp } from "../../src/wire/stamp.js";
@@ -222,6 +225,30 @@ function framesAndViews() {
   return { frames, views };
 }
 
+function streams() {
+  const spec = { position: ["x", "y"], rotation: { yaw: "yaw" }, fields: { hp: "hold" }, stream: { resolution: 0.01 } };
+  const streamed = defineNetcode({ entities: { mobs: track(() => undefined, spec) } });
+  const [layout] = streamed.layouts;
+  const table = new Table(layout, () => streamReader(layout));
+  const history = new History([table], 1000);
+  const encoder = new ClientStream(history);
+  const receiver = new Receiver({}, streamed, (error) => expect.unreachable(error));
+  const mobs = { ann: {}, bob: {}, cy: {} };
+  const frames = [0, 1, 2, 3, 4, 5].map((n) => {
+    Object.assign(mobs.ann, { x: n / 4, y: -2, yaw: [3, 3.1, -3.08][Math.min(n, 2)], hp: 100 });
+    Object.assign(mobs.bob, { x: 70, y: Math.min(n, 1), yaw: 0, hp: n < 2 ? 0.5 : "full" });
+    Object.assign(mobs.cy, { x: 1e10, y: 0, yaw: 0 });
+    const ids = n < 2 ? ["ann", "bob"] : n < 3 ? ["ann", "bob", "cy"] : ["bob", "cy"];
+    history.record(50 * (n + 1), ({ put }) => ids.map((id) => put(mobs[id], id)));
+    const slots = Int32Array.from(table.current, ({ slot }) => slot);
+    encoder.write(() => ({ count: slots.length, slots, remoteness: new Float64Array(3) }), Infinity, 50);
+    receiver.record({ elapsedMs: 50, extras: { stream: encoder.bytes } });
+    const entities = Object.fromEntries(new Picture(receiver.history, view(n)).entities.mobs);
+    return { elapsedMs: 50, hex: encoder.bytes && hex(encoder.bytes), entities };
+  });
+  return { spec, frames };
+}
+
 function seeds() {
   const given = { roomId: "room1", sessionId: "ann", type: "players", id: "ann", input: 41, name: "fire", count: 2 };
   const session = sessionSeed(given.roomId, given.sessionId);
@@ -289,6 +316,7 @@ test("the published test vectors are what the code writes and reads", async () =
     inputs,
     packets: packets(),
     ...framesAndViews(),
+    streams: streams(),
     seeds: seeds(),
     rollback: rollback(),
   });

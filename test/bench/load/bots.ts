@@ -33,7 +33,8 @@ function bot(pilot: Pilot, room, state, seed: number): (nowMs: number) => void {
     const controls = { ...nextControls() };
     const own = state?.players?.get(room.sessionId);
     if (own && (!victim || victim === own || random() < 1 / 120)) {
-      victim = [...state.players.values()][Math.floor(random() * state.players.size)];
+      const victims = state.mobs ?? state.players;
+      victim = [...victims.values()][Math.floor(random() * victims.size)];
     }
     if (own && victim && victim !== own) {
       const [x, y, z] = [victim.x - own.x, victim.y - own.y, victim.z - own.z];
@@ -49,14 +50,16 @@ answer({
   async play({ side, port, rooms, players, drones }) {
     const client = new sdk.Client(`ws://${HOST}:${port}`);
     const seats = [];
+    const { isStreamed } = games[side];
+    const sharesEyes = drones > 0 && !isStreamed;
     for (let i = 0; i < rooms; i++) {
       const first = await client.create("game", { drones });
       seats.push({ room: first, eyes: first });
       for (let k = 1; k < players; k++) {
         const room = await client.joinById(first.roomId);
         // One process cannot decode a huge world a hundred times. The server sends it to each all the same.
-        if (drones > 0) room.serializer.setState = room.serializer.patch = () => {};
-        seats.push({ room, eyes: drones > 0 ? first : room });
+        if (sharesEyes) room.serializer.setState = room.serializer.patch = () => {};
+        seats.push({ room, eyes: sharesEyes ? first : room });
       }
     }
     await sleep(500);
@@ -67,7 +70,10 @@ answer({
       while (!clientOf(pilots.get(eyes).net).stream) await sleep(10);
       borrowHashes(pilots.get(room).net, pilots.get(eyes).net);
     }
-    const bots = seats.map(({ room, eyes }, i) => bot(pilots.get(room), room, eyes.state, i + 1));
+    const bots = seats.map(({ room, eyes }, i) => {
+      const pilot = pilots.get(room);
+      return bot(pilot, room, isStreamed ? pilot.net.entities : eyes.state, i + 1);
+    });
     for (let group = 0; group < GROUPS; group++) {
       let dueMs = performance.now() + (group * FRAME_MS) / GROUPS;
       const frame = () => {

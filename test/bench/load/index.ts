@@ -91,6 +91,13 @@ export default async function benchLoad(options: { seconds?: string; rooms?: str
     ],
   );
 
+  const streamed = await compare(["streamed", "tolerant"], { rooms: 1, players: 100, drones: 5000 }, seconds, 1);
+  report(
+    "One room of 100 players and 5,000 streamed entities that all move",
+    [streamed.cpu, ...streamed.rest, ...streamed.shots],
+    ['Each bot decodes, draws and shoots at what is within 100 m. "tolerant" has a tolerance of 0.001.'],
+  );
+
   const duels = await compare(["rollback"], { rooms: 8 * rooms, players: 2, drones: 0 }, seconds, 1);
   report(`${8 * rooms} rollback rooms of 2 players`, [duels.cpu, duels.capacity, ...duels.rest]);
 }

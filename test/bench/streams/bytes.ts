@@ -69,7 +69,7 @@ const SIDES = {
 };
 
 /** All that reaches the client, less what still does once the entities stand still. */
-async function bytesEach(roomFor, motion, framesPerSecond: number): Promise<number> {
+async function play(roomFor, motion, framesPerSecond: number) {
   motion.tick();
   const sim = await simulate(roomFor(motion));
   sim.room.patchRate = 1000 / framesPerSecond;
@@ -89,7 +89,7 @@ async function bytesEach(roomFor, motion, framesPerSecond: number): Promise<numb
   motion.tick = () => {};
   const still = bytesAFrame(WARM_UP_MS);
   await sim.dispose();
-  return (moving - still) / motion.entities.size;
+  return { bytes: (moving - still) / motion.entities.size, delayMs: net?.stats.delayMs };
 }
 
 export default async function benchBytes() {
@@ -97,10 +97,12 @@ export default async function benchBytes() {
     const rows = [];
     for (const [name, { make, target }] of Object.entries(motions)) {
       const figures = {};
-      for (const side in SIDES) figures[side] = await bytesEach(SIDES[side], await make(), framesPerSecond);
+      for (const side in SIDES) figures[side] = (await play(SIDES[side], await make(), framesPerSecond)).bytes;
       const compared = cheaper(undefined, row(name, "B", figures));
       rows.push(framesPerSecond === 20 && target ? atMost(target, compared) : compared);
     }
+    const { delayMs } = await play(streamed, motions["Wandering monsters"].make(), framesPerSecond);
+    rows.push(row("Interpolation delay", "ms", { ours: delayMs }));
     report(`Bytes for an entity in a frame, at ${framesPerSecond} frames a second`, rows, [
       'Positions are to 2 mm, angles to 12 bits and quaternion parts to 1/1024. "peer" has Schema 5\'s quantised fields.',
     ]);

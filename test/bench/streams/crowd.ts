@@ -64,6 +64,7 @@ export function streamedCrowd(tolerance: number) {
   }
   return {
     Room: Crowd,
+    isStreamed: true,
     connect(room) {
       const net = connectNetcode(room, game);
       return { net, frame: (nowMs, controls) => net.update(nowMs, controls), fire: (shot) => net.send("fire", shot) };
