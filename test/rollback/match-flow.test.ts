@@ -242,6 +242,27 @@ describe("spectators", () => {
       expect([match.world, server.clientStats(id).snapshots]).toEqual([server.world, 1]);
   });
 
+  it.each([
+    ["that was played", false],
+    ["that never began", true],
+  ])("who join just after the end of a match %s do not hear of it early", async (_, holdStart) => {
+    const { sim, server, join } = await arena(duel(), { options: { ...options, holdStart } });
+    await join();
+    sim.advance(5000);
+    server.stop();
+    const { player, match } = await join({ spectate: true, link: "broadband" });
+    let heard = "";
+    overhear(player.room, (bytes) => (heard += Buffer.from(bytes)));
+    sim.advance(2000);
+    expect([heard.includes("delayMs"), heard.includes("stopped"), match.status]).toEqual([
+      true,
+      false,
+      holdStart ? "waiting" : "running",
+    ]);
+    sim.advance(1500);
+    expect(match.status).toBe("stopped");
+  });
+
   it("cannot be delayed by a time that makes no sense", async () => {
     await expect(arena(duel(), { options: { spectatorDelayMs: -1 } })).rejects.toThrow("spectatorDelayMs is -1");
   });

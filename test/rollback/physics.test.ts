@@ -23,7 +23,30 @@ describe("rapierPhysics", () => {
     world.height = world.physics.castRay(DOWN(), 100, true).timeOfImpact;
   };
 
+  /** A lift, a pendulum, a fast bullet, and a mesh that only senses. */
+  function machines(physics) {
+    const { RigidBodyDesc, ColliderDesc, JointData } = RAPIER;
+    const add = (body, shape) => physics.createCollider(shape, physics.createRigidBody(body)).parent();
+    const lift = add(
+      RigidBodyDesc.kinematicVelocityBased().setTranslation(9, 2, -9).setLinvel(0, 0.3, 0),
+      ColliderDesc.cuboid(1, 0.1, 1),
+    );
+    const bob = add(RigidBodyDesc.dynamic().setTranslation(11, 2, -9), ColliderDesc.ball(0.3));
+    physics.createImpulseJoint(JointData.spherical({ x: 0, y: 0, z: 0 }, { x: -2, y: 0, z: 0 }), lift, bob, true);
+    add(
+      RigidBodyDesc.dynamic().setTranslation(-9, 9, -12).setLinvel(-20, -150, 0).setCcdEnabled(true),
+      ColliderDesc.ball(0.1),
+    );
+    physics.createCollider(bowl(2).setSensor(true).setTranslation(0, 0.5, 0));
+  }
+  const nudges = ({ physics, ball }, { tick }) =>
+    tick === 9 && physics.getRigidBody(ball).setTranslation({ x: 9, y: 3, z: -9 }, true);
+
   it.each([
+    [
+      "joints, kinematic bodies, CCD, sensors, and a body moved after the physics step",
+      { build: machines, after: nudges },
+    ],
     ["a level of one mesh", {}],
     ["a level on a fixed body", { build: onFixedBody }],
     ["queries after the physics step", { after: looks }],

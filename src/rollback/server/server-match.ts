@@ -121,6 +121,8 @@ export class ServerMatch<World, Input, Settings> implements RollbackRoomApi<Worl
       this.clients.commands.refuseAll();
     }
     if (this.status !== "stopped") this.announce({ stopped: true });
+    // Delayed spectators hear of it by the timer, which only a start has set.
+    if (!this.played) this.scheduler.schedule();
     this.settle();
   }
 
