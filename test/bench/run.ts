@@ -22,6 +22,7 @@ const SECTIONS = {
   bytes: "./streams/bytes.js",
   worlds: "./streams/worlds.js",
   rollback: "./rollback.js",
+  matches: "./matches.js",
   replay: "./replay.js",
   load: "./load/index.js",
 };
