@@ -60,7 +60,7 @@ export function driveCar(car, { driveX, driveY }, { dt }) {
 }
 
 export function defineRapierPitch() {
-  const shape = { position: FIELDS.slice(0, 3), rotation: { quaternion: FIELDS.slice(3, 7) } };
+  const shape = { position: FIELDS.slice(0, 3), rotation: { quaternion: FIELDS.slice(3, 7) }, teleportDistance: 5 };
   const predict = { fields: FIELDS, shared: true };
   return defineNetcode({
     input: { driveX: axis(), driveY: axis() },

@@ -1,29 +1,32 @@
 import { axis, defineNetcode, track, typed } from "colyseus-netcode";
 import { expect, test } from "vitest";
 import { ping, simulate } from "../support/range.js";
-import { version } from "../support/versions.js";
+import { version, versions } from "../support/versions.js";
 import { addRigid, defineRapierPitch, makeLevel, Physics, rapierRoom } from "./rapier-pitch.js";
 
-const v = version("0.16");
-
-test("cars push each other through balls in Rapier, with no correction while no input changes", async () => {
-  const game = defineRapierPitch();
-  const { sim, room, join } = await simulate(v, rapierRoom(v, game), game);
-  const balls = [0, 1, 2, 3, 4].map((i) => room.add("balls", `${i}`, { x: 10 + 1.1 * i, z: 0.2 * (i % 3) }));
-  const enter = (link, joinOptions) => join({ link, joinOptions, options: { context: new Physics() } });
-  const players = [await enter(ping(100), { x: 0 }), await enter("mobile", { x: 4, z: 0.3 })];
-  const corrections = () => players.map(({ net }) => net.stats.corrections);
-  sim.advance(1500);
-  players[0].input = { driveX: 1 };
-  sim.advance(500);
-  const before = corrections();
-  sim.advance(6000);
-  expect(corrections()).toEqual(before);
-  expect(room.state.cars.get(players[1].id).x).toBeGreaterThan(10);
-  expect(balls[0].x).toBeGreaterThan(12);
-});
+test.each(versions)(
+  "cars push each other through balls in Rapier, corrected only for a change of input, on $name",
+  async (v) => {
+    const game = defineRapierPitch();
+    const { sim, room, join } = await simulate(v, rapierRoom(v, game), game);
+    const balls = [0, 1, 2, 3, 4].map((i) => room.add("balls", `${i}`, { x: 10 + 1.1 * i, z: 0.2 * (i % 3) }));
+    const enter = (link, joinOptions) => join({ link, joinOptions, options: { context: new Physics() } });
+    const players = [await enter(ping(100), { x: 0 }), await enter("mobile", { x: 4, z: 0.3 })];
+    const corrections = () => players.map(({ net }) => net.stats.corrections);
+    sim.advance(1500);
+    players[0].input = { driveX: 1 };
+    sim.advance(500);
+    const before = corrections();
+    sim.advance(5000);
+    expect(before[1]).toBeGreaterThan(0);
+    expect(corrections()).toEqual(before);
+    expect(room.state.cars.get(players[1].id).x).toBeGreaterThan(10);
+    expect(balls[0].x).toBeGreaterThan(12);
+  },
+);
 
 test("bodies that live in the engine are shared too, and leave a client's world with the entity", async () => {
+  const v = version("0.16");
   const FIELDS = ["x", "y", "z", "vx", "vy", "vz"];
   function makeBody(world, type, x = 0) {
     const rigid = addRigid(world, type);

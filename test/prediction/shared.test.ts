@@ -107,17 +107,22 @@ describe("a shared ball", () => {
 });
 
 describe("pushing", () => {
-  test.each(LINKS)("moves an idle player as far as it would with no netcode, on %s", async (link) => {
-    const { sim, enter } = await pitch();
-    const [rammer, idle] = [await enter({}, { link }), await enter({ x: 3 }, { link })];
-    sim.advance(3000);
-    rammer.input = { driveX: 1 };
-    sim.advance(3000);
-    rammer.input = {};
-    sim.advance(2500);
-    expect(Math.abs((idle.body.x - 3) / rammedAlone(3, 180) - 1)).toBeLessThan(0.05);
-    expect(idle.net.entities.cars.get(idle.id).x).toBeCloseTo(idle.body.x, 2);
-  });
+  const cases = LINKS.map((link, index) => ({ link, v: versions[index % versions.length] }));
+
+  test.each(cases)(
+    "moves an idle player as far as it would with no netcode, on $link and $v.name",
+    async ({ link, v }) => {
+      const { sim, enter } = await pitch({ v });
+      const [rammer, idle] = [await enter({}, { link }), await enter({ x: 3 }, { link })];
+      sim.advance(3000);
+      rammer.input = { driveX: 1 };
+      sim.advance(3000);
+      rammer.input = {};
+      sim.advance(2500);
+      expect(Math.abs((idle.body.x - 3) / rammedAlone(3, 180) - 1)).toBeLessThan(0.05);
+      expect(idle.net.entities.cars.get(idle.id).x).toBeCloseTo(idle.body.x, 2);
+    },
+  );
 
   test.each([...LINKS, "wifi", "weak", "poor", "congested"])(
     "causes no correction while nobody changes their input, on %s",
