@@ -34,19 +34,21 @@ const SCENARIOS = [
   "test/hits/clients.test.ts",
   "test/replay/{state,kill-cam}.test.ts",
   "test/rewind/teleports.test.ts",
-  "test/sync/{actions,exactness,messages,owners}.test.ts",
+  "test/sync/{actions,exactness,hidden-entities,interest,messages,owners}.test.ts",
   "test/system/games/*.test.ts",
   "test/example-room/arena.test.ts",
 ];
 
-// Not these, which rest on Schema's own list of changes, on its encoding, or on the size of its fields.
-const HIDDEN = "hidden|hides what @filter";
+// Not these, which rest on Schema's own list of changes, on its encoding, on the size of its fields, or on
+// what it cannot hide.
 const SCHEMA_ONLY = [
   "flips and flips back",
   "marked by a life field",
   "a number that is -?Infinity",
   "no stamp is over",
-  HIDDEN,
+  "more secret than the position",
+  "with no view tag is refused",
+  "0.15 is refused, with or without",
 ];
 
 export default defineConfig({

@@ -105,7 +105,7 @@ export class Publisher {
     prepareViewBuffers(port.room, this.collections.size);
     const recorded = this.record();
     if (interest) port.guard(() => interest.update());
-    port.guard(() => this.collections.mendViews((client) => sessions.get(client.sessionId)?.visibility));
+    port.guard(() => this.collections.mendViews((client) => sessions.get(client.sessionId)?.sight));
     port.guard(() => admitStreams(port.room));
     this.news = this.announce(recorded);
   };

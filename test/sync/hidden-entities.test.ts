@@ -153,7 +153,8 @@ describe.each(cases)("entities whose $hides a client may not see, on $name", ({ 
       [false, undefined],
     ]);
     expect(scout.events).toEqual(["born", "taunt", "died"]);
-    expect(scout.stamps.join()).toContain("spy");
+    // A stream has its ids in coded bytes.
+    expect(scout.stamps.join()).toContain(game.layouts[0].stream ? "stream" : "spy");
     expect(blind.events).toEqual([]);
     expect(blind.stamps.join()).not.toMatch(new RegExp(`spy|${scout.id}`));
   });

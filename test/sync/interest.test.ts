@@ -354,7 +354,9 @@ test("Colyseus 0.15 is refused, with or without a StateView from elsewhere", asy
 describe("one radius with no StateView", () => {
   const position = ["x", "y"];
   const mobs = track((state) => state.mobs, { position, stream: { resolution: 0.01 } });
-  const mixed = defineNetcode({ entities: { players: track((state) => state.players, { position }), mobs } });
+  const mixed = defineNetcode({
+    entities: { players: track((state) => state.players, { position, stream: undefined }), mobs },
+  });
   function defineMixed(v, view) {
     const Unit = v.defineSchema({ x: "number", y: "number" });
     const State = v.defineSchema({ players: { map: Unit, view } });
@@ -393,3 +395,29 @@ test.each([
 ])("the option %o is refused by name", (interest, message) => {
   expect(() => defineWorld(version("0.16"), interest)).toThrow(message);
 });
+
+test.each(versions.slice(1))(
+  "a stream of a list that is made from a hidden collection keeps to the views, on $name",
+  async (v) => {
+    const select = (state) => [...state.units.values()].filter(({ hp }) => hp > 0);
+    const units = track(select, { position: ["x", "y"], stream: { resolution: 0.01 } });
+    const listed = defineNetcode({ entities: { units } });
+    const Unit = v.defineSchema({ hp: "uint8" });
+    const State = v.defineSchema({ units: { map: Unit, view: true } });
+    class World extends withNetcode(v.Room, listed, { interest: { radius: 10 } }) {
+      onCreate() {
+        this.setState(new State());
+        for (const x of [1, 2, 50]) this.state.units.set(`at ${x}`, Object.assign(new Unit({ hp: 1 }), { x, y: 0 }));
+      }
+      onJoin(client) {
+        client.view = new v.schema.StateView();
+        for (const x of [1, 50]) client.view.add(this.state.units.get(`at ${x}`));
+        this.netcode.interest.centreOn(client, [0, 0]);
+      }
+    }
+    const { sim, join } = await simulate(v, World, listed);
+    const { net } = await join();
+    sim.advance(400);
+    expect([...net.entities.units.values()].map(({ x }) => x)).toEqual([1]);
+  },
+);

@@ -7,7 +7,7 @@ export function streamedWorld(game, options?) {
   const tables = game.layouts.map((layout) => new Table(layout, () => layout.readDecoded));
   const history = new History(tables, 1000);
   const sessions = new Map();
-  const room = { clients: [] };
+  const room = { clients: [], _serializer: {} };
   const report = (error) => {
     throw error;
   };

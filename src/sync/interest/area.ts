@@ -42,6 +42,15 @@ export class Area {
     if (centres.length > 0) this.centres = centres;
   }
 
+  /** From the nearest centre, in a type's own dimensions. It is 1 with no centre, and endless with no position. */
+  distanceTo(at: Vec3 | undefined, { dimensions }: TrackedType): number {
+    if (this.centres.length === 0) return 1;
+    if (!at) return Infinity;
+    const squareTo = ([x, y, z]: Vec3) =>
+      (at[0] - x) ** 2 + (at[1] - y) ** 2 + (dimensions === 3 ? (at[2] - z) ** 2 : 0);
+    return Math.sqrt(this.centres.reduce((least, centre) => Math.min(least, squareTo(centre)), Infinity));
+  }
+
   /** For the newest frame. */
   noteHidden(history: History, { index }: TrackedType, subset: Subset): void {
     const { hidden } = this;

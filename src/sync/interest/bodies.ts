@@ -40,7 +40,7 @@ export class Bodies {
 
   /** `history` is the room's. */
   constructor(
-    private readonly population: Population,
+    readonly population: Population,
     private readonly history: History,
     private readonly axes: Vec3,
     private readonly speeds: Speeds,

@@ -34,6 +34,9 @@ const MAX_OVERLAP = 8;
 const NEAREST = 1e-12;
 const FURTHEST = Number.MAX_SAFE_INTEGER;
 
+/** For one that is not the client's own. NaN comes of an endless distance at an endless importance. */
+export const remotenessOf = (scaled: number): number => (scaled > NEAREST ? Math.min(scaled, FURTHEST) : NEAREST);
+
 /** Chooses the entities of one type for one client after another. Its cost follows what is in range. */
 export class Chooser implements Selection {
   count = 0;
@@ -104,9 +107,8 @@ export class Chooser implements Selection {
     let kept = this.owned;
     for (let i = kept; i < count; i++) {
       if (memos !== undefined && memos[i] < 0) continue;
-      const scaled = Math.sqrt(remoteness[i]) * scale;
       slots[kept] = slots[i];
-      remoteness[kept++] = scaled > NEAREST && scaled < FURTHEST ? scaled : scaled > NEAREST ? FURTHEST : NEAREST;
+      remoteness[kept++] = remotenessOf(Math.sqrt(remoteness[i]) * scale);
     }
     this.count = kept;
     return this;

@@ -37,7 +37,10 @@ export interface InterestOptions<Game extends NetcodeDefinition = NetcodeDefinit
 }
 
 /** What the option says of each type that it manages. Every streamed type is one. */
-export type ManagedTypes = Map<TrackedType, { readonly radius: number; readonly importance: number }>;
+export type ManagedTypes = Map<
+  TrackedType,
+  { readonly radius: number; readonly importance: number; readonly hasRadius: boolean }
+>;
 
 /** The types that a number can be given for, and what to say of one that is named and is not among them. */
 export interface Eligible {
@@ -101,6 +104,9 @@ export function managedTypes(game: NetcodeDefinition, options: InterestOptions):
   const types = game.layouts.filter((layout) => layout.stream || radii?.has(layout));
   if (lineOfSight !== undefined) checkLineOfSight(lineOfSight, types);
   return new Map(
-    types.map((type) => [type, { radius: radii?.get(type) ?? Infinity, importance: importances?.get(type) ?? 1 }]),
+    types.map((type) => [
+      type,
+      { radius: radii?.get(type) ?? Infinity, importance: importances?.get(type) ?? 1, hasRadius: !!radii?.has(type) },
+    ]),
   );
 }

@@ -1,9 +1,11 @@
 import type { Subscribable } from "../../base/emitter.js";
+import { isCollection } from "../../colyseus/collections.js";
 import type { ClientLike, RoomLike } from "../../colyseus/room.js";
+import { isViewed } from "../../colyseus/views.js";
 import type { NetcodeDefinition } from "../../definition/definition.js";
 import { ownerOf } from "../../definition/owner.js";
 import type { TrackedType } from "../../definition/tracked-type.js";
-import type { Vec3, Vector } from "../../geometry/vector.js";
+import type { Vector } from "../../geometry/vector.js";
 import type { Frame, Table } from "../../history/history.js";
 import type { Visible } from "../../history/picture.js";
 import { readVector } from "../../hits/read.js";
@@ -23,6 +25,7 @@ import {
 import { LineOfSight, type SightRoom } from "./line-of-sight.js";
 import { Population } from "./population.js";
 import { Ridden } from "./ridden.js";
+import { SchemaGate } from "./schema-gate.js";
 import { SchemaPopulation } from "./schema-population.js";
 import { checkManaged, checkPublic, SchemaViews } from "./schema-views.js";
 
@@ -48,15 +51,18 @@ export interface InterestRoom extends SightRoom {
   readonly events: Subscribable<{ frame: [frame: unknown] }>;
 }
 
+const HYSTERESIS = 0.1;
+
 /** Chooses what each client has of each type. For schema types it applies that to the client's `StateView`. */
 export class AreaOfInterest implements Interest {
   private readonly managed: ManagedTypes;
   /** By the type's index. */
-  private readonly populations: Population[];
-  private readonly choosers: Chooser[];
+  private readonly populations: Population[] = [];
+  private readonly choosers: Chooser[] = [];
+  /** For the streamed types. */
+  private readonly gates = new Map<TrackedType, SchemaGate>();
   private readonly ridden: Ridden;
-  private readonly schemaTypes: SchemaPopulation[];
-  private readonly views: SchemaViews | undefined;
+  private readonly views: SchemaViews;
   private readonly sight: LineOfSight | undefined;
   private readonly checked = new Set<TrackedType>();
   private readonly areas = new Map<string, Area>();
@@ -68,49 +74,41 @@ export class AreaOfInterest implements Interest {
     private readonly options: InterestOptions = {},
   ) {
     const { game, past, port } = host;
-    const { StateView, hysteresis = 0.1, lineOfSight } = options;
-    const { history } = past;
-    const up = "xyz".indexOf(game.up);
-    const report = (error: unknown) => port.report(error);
+    const { StateView, hysteresis = HYSTERESIS, lineOfSight } = options;
     this.managed = managedTypes(game, options);
-    this.populations = game.layouts.map((layout) =>
-      layout.stream
-        ? new Population(layout, history, history.tables[layout.index], up, report)
-        : new SchemaPopulation(layout, up, report),
-    );
-    for (const population of this.populations) {
-      if (population.layout.riding)
-        population.locate = (entity, row) => host.riders.locate(population.layout, entity, row);
+    this.views = new SchemaViews(StateView, this.choose);
+    for (const table of past.history.tables) {
+      const { layout } = table;
+      this.populate(layout, !layout.stream);
+      if (layout.stream) this.gates.set(layout, new SchemaGate(port.room, table));
     }
     this.ridden = new Ridden(this.populations, hysteresis);
-    this.choosers = this.populations.map((population) => new Chooser(population, hysteresis));
-    this.schemaTypes = this.populations.filter((population) => population instanceof SchemaPopulation);
-    const viewed = this.schemaTypes.filter(({ layout }) => this.managed.has(layout));
-    if (StateView && viewed.length > 0) this.views = new SchemaViews(StateView, this.schemaTypes, viewed, this.choose);
     this.sight =
       lineOfSight &&
       new LineOfSight(host, lineOfSight, this.populations, (client, { entity }, layout) =>
         this.ask(lineOfSight.exempt, client, entity, layout),
       );
-    host.events.on("frame", () => this.views?.patched());
+    host.events.on("frame", () => this.views.patched());
   }
 
   /** Throws if the room's state cannot be filtered. */
   start(): void {
-    for (const { layout } of this.schemaTypes) this.sourceOf(layout);
+    for (const { layout } of this.views.all) this.sourceOf(layout);
   }
 
   /** Whether a client would be given an entity of this type, were it in the state at a patch. */
   reaches(client: ClientLike, layout: TrackedType, entity: object): boolean {
-    const { centres, choices } = this.areaOf(client);
-    const radius = choices.get(layout)?.radius;
+    const area = this.areaOf(client);
+    const radius = area.choices.get(layout)?.radius;
     if (radius === undefined) return false;
+    const population = this.populations[layout.index];
+    const isSent = this.gates.get(layout)?.admits(client, entity, this.host.state.sourceOf(layout));
+    // In a view that the area keeps, the game's additions count as well. Elsewhere, Schema can only hide.
+    if (population instanceof SchemaPopulation ? isSent : !isSent) return !!isSent;
     if (ownerOf(layout, entity, "") === client.sessionId) return true;
-    const at = this.populations[layout.index].livePositionOf(entity);
-    const isNear = ([x, y, z]: Vec3) =>
-      !!at && Math.hypot(at[0] - x, at[1] - y, layout.dimensions === 3 ? at[2] - z : 0) <= radius;
+    const isNear = area.centres.length > 0 && area.distanceTo(population.livePositionOf(entity), layout) <= radius;
     const { filter } = this.options;
-    return (radius === Infinity || centres.some(isNear)) && (!filter || this.ask(filter, client, entity, layout));
+    return (radius === Infinity || isNear) && (!filter || this.ask(filter, client, entity, layout));
   }
 
   follow(viewer: Viewer, leader?: object | string): void {
@@ -139,12 +137,14 @@ export class AreaOfInterest implements Interest {
   /** What a client should have of a streamed type. Call once for each frame. The next call overwrites the answer. */
   select(client: ClientLike, { layout }: Table): Selection {
     this.locate();
-    return this.choose(client, layout);
+    const population = this.populations[layout.index];
+    if (!(population instanceof SchemaPopulation)) return this.choose(client, layout);
+    return (this.gates.get(layout) as SchemaGate).select(client, this.areaOf(client), population);
   }
 
   /** Brings each client's `StateView` up to date. Call after a frame is recorded, and before its patch is encoded. */
   update(): void {
-    if (!this.views) return;
+    if (!this.options.StateView) return;
     this.locate();
     this.views.update(this.host.port.room, this.host.sessions.values());
   }
@@ -177,6 +177,31 @@ export class AreaOfInterest implements Interest {
     return area;
   }
 
+  /** Sets the type up, from the state or else from the room's history. */
+  private populate(layout: TrackedType, isReadFromState: boolean): void {
+    const { game, past, port, riders } = this.host;
+    const up = "xyz".indexOf(game.up);
+    const report = (error: unknown) => port.report(error);
+    const population = isReadFromState
+      ? new SchemaPopulation(layout, up, report)
+      : new Population(layout, past.history, past.history.tables[layout.index], up, report);
+    if (layout.riding) population.locate = (entity, row) => riders.locate(layout, entity, row);
+    this.populations[layout.index] = population;
+    this.choosers[layout.index] = new Chooser(population, this.options.hysteresis ?? HYSTERESIS);
+    if (!(population instanceof SchemaPopulation)) return;
+    this.views.all.push(population);
+    if (this.managed.has(layout)) this.views.managed.push(population);
+  }
+
+  /** A streamed collection with `@view()` is managed as a schema type is, and the stream then follows the views. */
+  private takeIfViewed(layout: TrackedType): void {
+    if (this.checked.has(layout)) return;
+    const source = this.host.state.sourceOf(layout);
+    if (!source) return;
+    this.checked.add(layout);
+    if (isCollection(source) && isViewed(source)) this.populate(layout, true);
+  }
+
   private sourceOf(layout: TrackedType): unknown {
     const { state, port } = this.host;
     const source = state.sourceOf(layout) as object | undefined;
@@ -198,7 +223,11 @@ export class AreaOfInterest implements Interest {
     if (ids.size === 0) return;
     const areas = [...ids].map((id) => this.areaOf(id));
     for (const { leader } of areas) if (typeof leader === "string") ids.add(leader);
-    for (const population of this.schemaTypes) population.record(this.sourceOf(population.layout), timeMs);
+    for (const [layout, gate] of this.gates) {
+      gate.refresh(number, () => this.host.state.sourceOf(layout));
+      if (this.options.StateView && this.managed.get(layout)?.hasRadius) this.takeIfViewed(layout);
+    }
+    for (const population of this.views.all) population.record(this.sourceOf(population.layout), timeMs);
     for (const population of this.populations) population.refresh(ids);
     for (const area of areas) area.move(this.populations);
     this.ridden.refresh();
@@ -216,7 +245,9 @@ export class AreaOfInterest implements Interest {
       const allowed = needed.filter(({ entity }) => !filter || this.ask(filter, client, entity, layout));
       always = [...new Set([...always, ...allowed])];
     }
-    chooser.gather(choice, always, area.centres);
+    const isSent = chooser.population instanceof SchemaPopulation ? undefined : this.gates.get(layout)?.testFor(client);
+    chooser.gather(choice, isSent ? always.filter(isSent) : always, area.centres);
+    if (isSent) chooser.keep(isSent);
     if (filter) chooser.keep(({ entity }) => this.ask(filter, client, entity, layout));
     return chooser.finish(choice, this.sight?.judge(client, area, chooser, choice));
   };

@@ -41,7 +41,7 @@ export class LineOfSight {
   private readonly axes: Vec3;
   private readonly speeds: Speeds;
   /** By the type's index. */
-  private readonly bodies: Bodies[];
+  private readonly bodies: Bodies[] = [];
   private walls: FixedWalls | undefined;
   private level: Level;
   private barriers: Barriers;
@@ -58,14 +58,13 @@ export class LineOfSight {
   constructor(
     private readonly room: SightRoom,
     private readonly options: LineOfSightOptions,
-    populations: readonly Population[],
+    private readonly populations: readonly Population[],
     private readonly isExempt: (client: ClientLike, life: Life, layout: TrackedType) => boolean,
   ) {
-    const { history, hits } = room.past;
+    const { hits } = room.past;
     const { speed, verticalSpeed = speed } = options;
     this.axes = levelAxes(hits.scene.flat ? 2 : 3, hits.scene.up);
     this.speeds = { speed, verticalSpeed };
-    this.bodies = populations.map((population) => new Bodies(population, history, this.axes, this.speeds));
     this.level = new Level([], this.axes, true);
     this.barriers = new Barriers(this.level);
   }
@@ -87,7 +86,12 @@ export class LineOfSight {
     const view = needsRays && { source: past, picture: past.pictureAt(Infinity), shooter: undefined };
     this.probes = view ? new Probes(view, this.axes, isOpaque, !!walls?.ask) : undefined;
     this.types = past.game.layouts.filter(({ name }) => (types?.includes(name) ?? true) && !doors.includes(name));
-    for (const { name, index } of past.game.layouts) this.bodies[index].figure = figureOf(scene, name);
+    for (const [index, population] of this.populations.entries()) {
+      if (this.bodies[index]?.population !== population) {
+        this.bodies[index] = new Bodies(population, past.history, this.axes, this.speeds);
+      }
+      this.bodies[index].figure = figureOf(scene, population.layout.name);
+    }
     this.gapMs = Math.max(timeline.frameGapMs, past.game.tickMs);
     if (scene.hasWalls || this.hasWarned) return;
     this.hasWarned = true;
@@ -181,8 +185,8 @@ export class LineOfSight {
   }
 
   /** Most types are drawn between this frame and the next, and must have been sent in the one before. */
-  private targetAheadMs({ spec }: TrackedType, eyeAheadMs: number): number {
+  private targetAheadMs({ spec, isShared }: TrackedType, eyeAheadMs: number): number {
     const { simulate, extrapolateMs = 0, updateMs = 0 } = spec;
-    return 2 * (this.gapMs + updateMs) + (simulate ? eyeAheadMs : extrapolateMs);
+    return 2 * (this.gapMs + updateMs) + (simulate || isShared ? eyeAheadMs : extrapolateMs);
   }
 }

@@ -29,16 +29,17 @@ export class SchemaViews {
   private readonly views = new WeakMap<StateViewLike, InterestView>();
   private readonly updated = new Set<InterestView>();
   private round = 0;
+  /** Every type that is read from the state, and those of them to choose from. */
+  readonly all: SchemaPopulation[] = [];
+  readonly managed: SchemaPopulation[] = [];
 
-  /** `all` has every schema type, and `managed` those to choose from. */
   constructor(
-    private readonly StateView: new () => StateViewLike,
-    private readonly all: readonly SchemaPopulation[],
-    private readonly managed: readonly SchemaPopulation[],
+    private readonly StateView: (new () => StateViewLike) | undefined,
     private readonly choose: (client: ClientLike, layout: TrackedType) => Selection,
   ) {}
 
   update(room: RoomLike, sessions: Iterable<{ readonly client: ClientLike }>): void {
+    if (this.managed.length === 0) return;
     this.round++;
     // A joining client has its view filled by its first patch, so nothing reaches it twice.
     const joined = room.clients.filter(isJoined);
@@ -57,7 +58,7 @@ export class SchemaViews {
   }
 
   private fill(client: ClientLike & { view?: StateViewLike }, isPresent: boolean): void {
-    if (!isPresent && !client.view) return;
+    if (!this.StateView || (!isPresent && !client.view)) return;
     client.view ??= new this.StateView();
     const view = this.views.get(client.view) ?? new InterestView(client.view);
     this.views.set(client.view, view);

@@ -27,8 +27,8 @@ import {
   viewOf,
 } from "../../colyseus/views.js";
 import type { History, Table } from "../../history/history.js";
+import type { Sight } from "../stream/sight.js";
 import type { SchemaState } from "./schema-state.js";
-import type { Visibility } from "./visibility.js";
 
 /** An entity in one place. `key` is its key in a map, and otherwise the entity itself. */
 interface Member {
@@ -58,7 +58,7 @@ interface Watched {
  * place for life. This compares each tracked collection with the last patch, and makes up for what that would lose.
  */
 export class CollectionWatch {
-  /** What each type's selector gave for this patch. Undefined for a streamed type. */
+  /** What each type's selector gave for this patch. Undefined for a streamed type, unless it is a Schema collection. */
   readonly sources: unknown[] = [];
   private readonly watched: Watched[];
   private readonly views = new WeakMap<ClientLike, StateViewLike | undefined>();
@@ -92,8 +92,10 @@ export class CollectionWatch {
     for (let index = 0; index < watched.length; index++) {
       const each = watched[index];
       const old = sources[index];
-      if (each.table.layout.stream) continue;
-      const given = (sources[index] = this.state.sourceOf(each.table.layout));
+      const { layout } = each.table;
+      const selected = this.state.sourceOf(layout);
+      // A streamed entity in a Schema collection may have Schema fields as well.
+      const given = (sources[index] = layout.stream && !isCollection(selected) ? undefined : selected);
       if (given !== old && isCollection(given) && isCollection(old)) mendReplacement(old, given);
       // Most rooms hide nothing and keep their entities in maps, which need no watching.
       if (given === old && !hides && !each.source && each.left.length === 0) continue;
@@ -109,14 +111,14 @@ export class CollectionWatch {
   }
 
   /** Call before each patch, after its frame is recorded and the last change to any view. */
-  mendViews(visibilityOf: (client: ClientLike) => Visibility | undefined): void {
+  mendViews(sightOf: (client: ClientLike) => Sight | undefined): void {
     for (const client of this.room.clients) {
       if (!isJoined(client)) continue;
       const view = viewOf(client);
       const isReplaced = this.views.has(client) && this.views.get(client) !== view;
       this.views.set(client, view);
       if (!view) continue;
-      for (const each of this.watched) this.mendView(each, view, isReplaced, visibilityOf(client));
+      for (const each of this.watched) this.mendView(each, view, isReplaced, sightOf(client));
       for (const { source, entity, key } of this.shared) {
         if (view.has(entity) && isChangingInView(view, entity)) addAgain(view, source, entity, key);
       }
@@ -185,13 +187,13 @@ export class CollectionWatch {
     }
   }
 
-  private mendView(watched: Watched, view: StateViewLike, isReplaced: boolean, visibility?: Visibility): void {
+  private mendView(watched: Watched, view: StateViewLike, isReplaced: boolean, sight?: Sight): void {
     const { table, source, members, arrived, left } = watched;
     if (!source) return;
     const frame = (this.history.newest?.number ?? 0) - 1;
     const wasSent = (key: unknown, entity: object) => {
       const life = table.lifeAt(key === entity ? this.state.idOf(entity) : (key as string), frame);
-      return life?.entity === entity && !!visibility?.has(life, frame);
+      return life?.entity === entity && !!sight?.has(life, frame);
     };
     // Schema tells of a key's change or deletion only the views that have the last entity that it held.
     for (const { source: from, entity, key, place } of isViewed(source) ? left : []) {

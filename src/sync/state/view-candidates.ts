@@ -1,9 +1,11 @@
+import { isCollection } from "../../colyseus/collections.js";
+import type { ClientLike, RoomLike } from "../../colyseus/room.js";
 import { followsCollection, gainsOf } from "../../colyseus/view-marks.js";
-import type { StateViewLike } from "../../colyseus/views.js";
+import { isViewed, memberFilter, type StateViewLike, viewOf } from "../../colyseus/views.js";
 import type { Life, Table } from "../../history/history.js";
 
 /** Narrows down which lives of one table a view may have, so that a client's cost follows what it sees. */
-export class ViewCandidates {
+class ViewCandidates {
   private static readonly all = new WeakMap<Table, ViewCandidates>();
   /** An entity may be under several keys. */
   private readonly livesOf = new WeakMap<object, Life[]>();
@@ -41,5 +43,34 @@ export class ViewCandidates {
       livesOf.set(life.entity, [...others, life]);
     }
     this.frame = frame;
+  }
+}
+
+/** Lists, frame after frame, the lives of one table that Schema sends one client, with or without their tracked fields. */
+export class Members {
+  private view: StateViewLike | undefined;
+  private source: unknown;
+  private frame = -2;
+  private lives: Life[] = [];
+
+  constructor(
+    private readonly room: RoomLike,
+    private readonly table: Table,
+  ) {}
+
+  /** Call after the last change to any view. */
+  list(client: ClientLike, source: unknown, frame: number): readonly Life[] {
+    const { table } = this;
+    const view = viewOf(client);
+    const goesOn = this.view === view && this.source === source && this.frame === frame - 1;
+    const candidates =
+      view && isCollection(source) && isViewed(source)
+        ? ViewCandidates.of(table).list(view, frame, goesOn ? this.lives : undefined)
+        : table.current;
+    const isMember = memberFilter(this.room, client, source);
+    const lives: Life[] = [];
+    for (const life of candidates) if (isMember(life.entity, life.id)) lives.push(life);
+    Object.assign(this, { view, source, frame, lives });
+    return lives;
   }
 }

@@ -1,21 +1,13 @@
-import { isCollection } from "../../colyseus/collections.js";
 import type { ClientLike, RoomLike } from "../../colyseus/room.js";
 import { resendField } from "../../colyseus/schema.js";
-import {
-  isViewed,
-  keepsHiddenEntities,
-  memberFilter,
-  type StateViewLike,
-  seesField,
-  viewOf,
-} from "../../colyseus/views.js";
+import { keepsHiddenEntities, memberFilter, seesField } from "../../colyseus/views.js";
 import { Digests } from "../../history/digest.js";
 import type { Frame, History, Life, Table } from "../../history/history.js";
 import type { Visible } from "../../history/picture.js";
 import { NOBODY, Subset } from "../../history/subset.js";
 import type { EntityKey } from "../../wire/stamp.js";
 import { planFor } from "./schema-state.js";
-import { ViewCandidates } from "./view-candidates.js";
+import { Members } from "./view-candidates.js";
 
 export const keyOf = (life: Life): EntityKey => [life.table.layout.index, life.id];
 
@@ -36,14 +28,14 @@ export class Visibility {
   /** On 0.15, for each type, entities whose fields the client has missed. True once they have been marked to be sent again. */
   private readonly missed: WeakMap<object, boolean>[];
   private client: ClientLike | undefined;
-  /** For each type, what a view had of a collection in a frame, even where it lacked the tracked fields. */
-  private readonly members: { view: StateViewLike | undefined; source: unknown; frame: number; lives: Life[] }[] = [];
+  private readonly members: Members[];
 
   constructor(
     private readonly room: RoomLike,
     private readonly history: History,
   ) {
     this.nothing = history.tables.map(() => NOBODY);
+    this.members = history.tables.map((table) => new Members(room, table));
     this.missed = history.tables.map(() => new WeakMap());
     this.digests = new Digests(history, this.at);
   }
@@ -65,17 +57,16 @@ export class Visibility {
     // Nobody knows what was hidden when the full state went out.
     const isNewcomer = keepsHidden && (client !== this.client || !this.frames.has(frame.number - 1));
     this.client = client;
-    const view = viewOf(client);
     const visible = this.history.tables.map((table) => {
       if (table.layout.stream) return undefined;
       const slots: number[] = [];
-      const members: Life[] = [];
       const source = sources[table.layout.index];
-      const isMember = memberFilter(this.room, client, source);
-      for (const life of keepsHidden ? table.current : this.candidates(table, view, source, frame)) {
-        const isSent = isMember(life.entity, life.id);
-        if (isSent) members.push(life);
-        const allowed = isSent && seesTrackedFields(this.room, client, life);
+      // On 0.15, those that are hidden must be followed too.
+      const isMember = keepsHidden ? memberFilter(this.room, client, source) : undefined;
+      for (const life of isMember
+        ? table.current
+        : this.members[table.layout.index].list(client, source, frame.number)) {
+        const allowed = (isMember?.(life.entity, life.id) ?? true) && seesTrackedFields(this.room, client, life);
         if (!allowed && !keepsHidden) continue;
         const before = life.born < frame.number ? life : life.earlier;
         const wasVisible = before?.entity === life.entity && this.has(before, frame.number - 1);
@@ -85,24 +76,11 @@ export class Visibility {
           if (!wasVisible) this.appeared.push(life);
         }
       }
-      this.members[table.layout.index] = { view, source, frame: frame.number, lives: members };
       const subset = new Subset(Int32Array.from(slots));
       this.noteGone(table, subset, frame);
       return subset;
     });
     this.frames.set(frame.number, visible);
-  }
-
-  private candidates(
-    table: Table,
-    view: StateViewLike | undefined,
-    source: unknown,
-    { number }: Frame,
-  ): Iterable<Life> {
-    if (!view || !isCollection(source) || !isViewed(source)) return table.current;
-    const last = this.members[table.layout.index];
-    const goesOn = last?.view === view && last.source === source && last.frame === number - 1;
-    return ViewCandidates.of(table).list(view, number, goesOn ? last.lives : undefined);
   }
 
   private noteGone(table: Table, subset: Subset, { number }: Frame): void {
