@@ -22,6 +22,8 @@ export interface SentCommand {
   readonly name: string;
   /** `"done"` once the tick in which it ran is confirmed. */
   readonly status: "pending" | "done" | CommandRefusal;
+  /** What is wrong with the data, if this client's own check refused it. */
+  readonly problem?: string;
   /** The tick in which it ran, once it is done. */
   readonly tick: number | undefined;
 }
@@ -67,7 +69,7 @@ export interface MatchStats extends LaneStats {
 
 /**
  * `"connecting"` covers a dropped connection that may come back. `"waiting"` lasts until the first tick. `"silent"` is
- * a connection that is open, and has brought nothing for a few seconds. `"stopped"` lasts until the room's next match.
+ * a connection that is open, and has brought nothing for a few seconds. `"stopped"` is a match that is over, or a connection that has closed.
  */
 export type MatchStatus = "connecting" | "waiting" | "running" | "silent" | "stopped";
 
@@ -82,6 +84,8 @@ export interface MatchEvents extends EffectEvents {
   refused: [command: SentCommand];
   /** A press came too late, or could not be sent. */
   pressLost: [press: LostPress];
+  /** The room has stopped the match, and `confirmedWorld` is its last world. It fires once for each match. */
+  stop: [];
   /** An `update` is over, and the world is ready to draw. */
   update: [];
   /** The server refused this client (a `ConnectError`), the match failed, or `step` threw. With no listener, `update` throws it. */
@@ -102,6 +106,8 @@ export interface RollbackMatch<World, Input, Commands = unknown> {
   /** Counts the room's matches from 1. */
   readonly matchNumber: number;
   readonly status: MatchStatus;
+  /** The room has stopped the match, and `confirmedWorld` is its last world. A lost connection does not make this true. */
+  readonly isOver: boolean;
   /** The connection alone, whatever the match is doing. */
   readonly connection: ChannelStatus;
   /** False before the server's welcome, and while the connection is down or silent. */

@@ -6,6 +6,7 @@ import type { ByteReader } from "../../src/wire/bytes.js";
 import { checkSecondLane, type SecondLane } from "../../src/wire/lane-control.js";
 import type { ChannelStatus } from "../connection/channel.js";
 import type { ClientRoom } from "../connection/colyseus.js";
+import { RenderClock } from "../connection/render-clock.js";
 import type { MatchEvents, MatchOptions, MatchStats, MatchStatus, RollbackMatch, SentCommand } from "./api.js";
 import { type FollowerHooks, MatchFollower, type MatchLink } from "./match-follower.js";
 import { addRollback, noStats } from "./stats.js";
@@ -21,10 +22,12 @@ export class ClientMatch<World, Input, Settings> implements RollbackMatch<World,
   /** Exceptions wait for the end of an update, so that none can leave a rollback half done. */
   private readonly thrown: unknown[] = [];
   private readonly events = new Emitter<MatchEvents>((run) => this.defer(run));
-  private lastMs: number | undefined;
+  private readonly clock = new RenderClock();
   private disposed = false;
   private updating = false;
   private failure: Error | undefined;
+  /** The match whose end has been told. */
+  private toldOver: number | false = false;
   private toldStatus: MatchStatus = "connecting";
   private toldConnection: ChannelStatus = "connecting";
 
@@ -88,6 +91,10 @@ export class ClientMatch<World, Input, Settings> implements RollbackMatch<World,
     return this.follower.matchNumber;
   }
 
+  get isOver(): boolean {
+    return this.follower.isOver;
+  }
+
   get status(): MatchStatus {
     return this.follower.status;
   }
@@ -111,8 +118,7 @@ export class ClientMatch<World, Input, Settings> implements RollbackMatch<World,
     if (!Number.isFinite(nowMs))
       throw new Error(`match.update: nowMs is ${nowMs}. Pass the render frame's time first.`);
     if (this.disposed || this.updating) return;
-    const elapsedMs = Math.max(0, nowMs - (this.lastMs ?? nowMs));
-    this.lastMs = nowMs;
+    const elapsedMs = this.clock.advance(nowMs);
     this.link.elapse(elapsedMs);
     this.updating = true;
     try {
@@ -174,6 +180,9 @@ export class ClientMatch<World, Input, Settings> implements RollbackMatch<World,
     for (const command of refused) events.emit("refused", command);
     if (connection !== toldConnection) events.emit("connection", (this.toldConnection = connection), toldConnection);
     if (status !== toldStatus) events.emit("status", (this.toldStatus = status), toldStatus);
+    if (follower.isOver && this.toldOver !== this.matchNumber && follower.predictor.confirmedTick >= 0)
+      events.emit("stop");
+    this.toldOver = follower.isOver && this.matchNumber;
     events.emit("update");
   }
 

@@ -2,6 +2,7 @@ import type { CommandAnswer } from "../../src/rollback/commands.js";
 import { readKeyTick, readTick, TICK_ZERO, type TickInputs } from "../../src/rollback/tick.js";
 import {
   ANSWERS,
+  ENDING,
   EVIDENCE,
   type MatchSchedule,
   PONG,
@@ -11,7 +12,7 @@ import {
   TIMELINE,
 } from "../../src/rollback/wire.js";
 import type { MatchSetup } from "../../src/rollback/world-stepper.js";
-import type { ByteReader } from "../../src/wire/bytes.js";
+import { ByteReader } from "../../src/wire/bytes.js";
 import type { InputCodec } from "../../src/wire/input-codec.js";
 
 /** A page that has not simulated for this long, such as a hidden tab, takes a snapshot instead of catching up. */
@@ -34,8 +35,16 @@ export interface ServerSnapshot<Settings> {
   readonly ticksBefore: TickInputs[];
 }
 
+/** Hears of what belongs to a connection, and not to one feed. */
+export interface DownlinkListener<Settings> {
+  answer(answer: CommandAnswer): void;
+  /** The last world of an earlier match, if the server still had it. */
+  ending(snapshot: ServerSnapshot<Settings> | undefined): void;
+}
+
 /** Ticks follow on from each other only within one match, at one delay. */
-export const feedOf = ({ match, delayMs = 0 }: MatchSchedule): string => `${match} ${delayMs}`;
+export const feedOf = ({ match, delayMs = 0 }: Pick<MatchSchedule, "match" | "delayMs">): string =>
+  `${match} ${delayMs}`;
 
 /** Reads what the server sends of one feed on one connection, and holds it until the next update. */
 export class Downlink<Settings> {
@@ -61,18 +70,20 @@ export class Downlink<Settings> {
     private readonly codec: InputCodec<unknown>,
     private readonly tickMs: number,
     public timeline: MatchSchedule,
-    private readonly onAnswer: (answer: CommandAnswer) => void,
+    private readonly listener: DownlinkListener<Settings>,
   ) {}
 
   /** Throws if the message is malformed. */
   receive(reader: ByteReader, linkMs: () => number): void {
     const kind = reader.byte();
     const newest = this.next ?? this;
-    if (kind === ANSWERS) for (const answer of reader.json() as CommandAnswer[]) this.onAnswer(answer);
+    if (kind === ANSWERS) for (const answer of reader.json() as CommandAnswer[]) this.listener.answer(answer);
+    else if (kind === ENDING)
+      this.listener.ending(reader.remaining > 0 ? this.readWorld(new ByteReader(reader.block(), 1)) : undefined);
     else if (kind === TIMELINE) {
       const timeline = { ...(reader.json() as MatchSchedule) };
       if (feedOf(timeline) === feedOf(newest.timeline)) newest.timeline = timeline;
-      else this.next = new Downlink(this.codec, this.tickMs, timeline, this.onAnswer);
+      else this.next = new Downlink(this.codec, this.tickMs, timeline, this.listener);
     } else newest.read(kind, reader, linkMs);
   }
 
@@ -103,12 +114,16 @@ export class Downlink<Settings> {
     this.overflowed = true;
   }
 
-  private readSnapshot(reader: ByteReader): void {
+  private readWorld(reader: ByteReader): ServerSnapshot<Settings> {
     const setup = reader.json() as MatchSetup<Settings>;
     const last = readKeyTick(reader, this.codec);
     const world = new Uint8Array(reader.block());
-    this.snapshot = { setup, last, world, evidence: this.evidence, ticksBefore: this.ticks.splice(0) };
-    this.latest = last;
+    return { setup, last, world, evidence: undefined, ticksBefore: [] };
+  }
+
+  private readSnapshot(reader: ByteReader): void {
+    this.snapshot = { ...this.readWorld(reader), evidence: this.evidence, ticksBefore: this.ticks.splice(0) };
+    this.latest = this.snapshot.last;
     this.evidence = undefined;
     this.unbroken = true;
     this.overflowed = false;

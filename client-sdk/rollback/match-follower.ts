@@ -6,7 +6,7 @@ import { type LaneStats, laneStats, type SecondLane } from "../../src/wire/lane-
 import type { ChannelStatus } from "../connection/channel.js";
 import type { LostPress, MatchOptions, MatchStats, MatchStatus, SentCommand } from "./api.js";
 import { Controls } from "./controls.js";
-import { Downlink, feedOf } from "./downlink.js";
+import { Downlink, feedOf, type ServerSnapshot } from "./downlink.js";
 import { Pacer } from "./pacer.js";
 import { Predictor, type PredictorHooks } from "./predictor.js";
 import { addPing } from "./stats.js";
@@ -27,6 +27,8 @@ export interface MatchLink {
 interface Wire<Settings> {
   readonly up: Uplink;
   down: Downlink<Settings>;
+  /** The last world of the match on show: asked for, here, or no longer to be had. */
+  ending?: "asked" | ServerSnapshot<Settings> | "gone";
 }
 
 /** What a follower needs of its match, and tells it. */
@@ -46,8 +48,8 @@ export interface FollowerHooks<World>
 export class MatchFollower<World, Input, Settings> {
   matchNumber = 1;
   predictor: Predictor<World, Input, Settings>;
-  /** The match is over, and another may follow. */
-  stopped = false;
+  /** The room has stopped the match, and the world is its last. Another match may follow. */
+  isOver = false;
   /** Nothing more will be taken from the room. */
   ended = false;
   readonly pacer: Pacer;
@@ -82,6 +84,10 @@ export class MatchFollower<World, Input, Settings> {
     return Math.max(0, this.predictor.confirmedTick);
   }
 
+  get stopped(): boolean {
+    return this.isOver || this.ended;
+  }
+
   get status(): MatchStatus {
     if (this.stopped) return "stopped";
     if (this.link.status === "silent") return "silent";
@@ -97,7 +103,13 @@ export class MatchFollower<World, Input, Settings> {
     const { codec, tickMs } = this.simulation;
     const { commands } = this.controls;
     const up = new Uplink(codec, (bytes) => this.link.send(bytes));
-    this.wire = { up, down: new Downlink(codec, tickMs, timeline, (answer) => commands.answer(answer)) };
+    const down = new Downlink<Settings>(codec, tickMs, timeline, {
+      answer: (answer) => commands.answer(answer),
+      ending: (snapshot) => {
+        if (wire.ending === "asked") wire.ending = snapshot ?? "gone";
+      },
+    });
+    const wire: Wire<Settings> = (this.wire = { up, down });
     commands.resume(received);
   }
 
@@ -123,7 +135,7 @@ export class MatchFollower<World, Input, Settings> {
   }
 
   end(): void {
-    this.ended = this.stopped = true;
+    this.ended = true;
   }
 
   /** Brings the statistics up to date. */
@@ -175,16 +187,16 @@ export class MatchFollower<World, Input, Settings> {
     }
     down.pong = undefined;
     // The old world stays on show until there is a new one.
-    if (this.feed !== feedOf(timeline) && (down.snapshot || !this.feed || timeline.startMs === undefined))
-      this.begin(wire);
+    const canBegin = down.snapshot || !this.feed || timeline.startMs === undefined;
+    if (this.lacksEnding(wire)) this.fetchEnding(wire);
+    else if (this.feed !== feedOf(timeline) && canBegin) this.begin(wire);
     const isCurrent = this.feed === feedOf(timeline);
     if (isCurrent) this.take(wire);
 
     if (isCurrent && (timeline.stopped || down.next)) {
       this.finish();
       const isWhole = timeline.startMs === undefined || (down.unbroken && !this.predictor.awaitsRepair);
-      // Once the next match has begun, this one can no longer be repaired.
-      this.stopped ||= !!timeline.stopped && (isWhole || (!!down.next && this.predictor.confirmedTick >= 0));
+      this.isOver ||= !!timeline.stopped && isWhole;
     } else if (isCurrent && timeline.startMs !== undefined && down.unbroken) this.play(wire, nowMs, elapsedMs);
     // The next feed waits for the next update, so that the game sees how each match ended.
     wire.down = down.next ?? down;
@@ -193,8 +205,25 @@ export class MatchFollower<World, Input, Settings> {
     up.flush();
   }
 
+  /** Whether a later match has begun, and this client has yet to see how its own ended, as after a stall or in a hidden tab. */
+  private lacksEnding({ down: { timeline }, ending }: Wire<Settings>): boolean {
+    const { matchNumber: match } = this;
+    const isFollowed = timeline.match > match && this.feed === feedOf({ ...timeline, match });
+    return isFollowed && !this.isOver && this.predictor.confirmedTick >= 0 && ending !== "gone";
+  }
+
+  private fetchEnding(wire: Wire<Settings>): void {
+    if (!wire.ending) wire.up.askEnding(this.matchNumber);
+    wire.ending ??= "asked";
+    if (typeof wire.ending !== "object") return;
+    this.predictor.load(wire.ending);
+    this.finish();
+    this.isOver = true;
+  }
+
   /** The ticks that come from now on are of another match, or of another moment of this one. */
-  private begin({ up, down }: Wire<Settings>): void {
+  private begin(wire: Wire<Settings>): void {
+    const { up, down } = wire;
     if (this.feed) {
       this.finish();
       this.predictor.dispose();
@@ -205,7 +234,8 @@ export class MatchFollower<World, Input, Settings> {
     up.begin(down.timeline.match);
     this.feed = feedOf(down.timeline);
     this.matchNumber = down.timeline.match;
-    this.stopped = false;
+    this.isOver = false;
+    wire.ending = undefined;
   }
 
   /** Takes the world and the confirmed ticks that have come. */

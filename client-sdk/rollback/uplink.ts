@@ -1,5 +1,5 @@
 import type { Difference } from "../../src/deterministic/difference.js";
-import { COMMAND, LATENCY, MATCH, PING, REPORT, RESYNC, SKIP_TO } from "../../src/rollback/wire.js";
+import { ASK_ENDING, COMMAND, LATENCY, MATCH, PING, REPORT, RESYNC, SKIP_TO } from "../../src/rollback/wire.js";
 import { ByteWriter } from "../../src/wire/bytes.js";
 import type { InputCodec, InputWords } from "../../src/wire/input-codec.js";
 
@@ -60,6 +60,11 @@ export class Uplink {
   /** Asks for a snapshot. `badTick` is the tick whose hash differed, or 0. */
   resync(badTick: number): void {
     this.entry(RESYNC).varint(badTick);
+  }
+
+  /** Asks for the last world of a match that another has followed. */
+  askEnding(match: number): void {
+    this.entry(ASK_ENDING).varint(match);
   }
 
   report(difference: Partial<Difference>): void {

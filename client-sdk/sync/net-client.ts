@@ -11,6 +11,7 @@ import { readStamp, type Tier, type Welcome } from "../../src/wire/stamp.js";
 import { Channel } from "../connection/channel.js";
 import type { ClientRoom } from "../connection/colyseus.js";
 import { InputSampler } from "../connection/input-sampler.js";
+import { RenderClock } from "../connection/render-clock.js";
 import type { AddOnEvents, AddOnHost } from "./add-on-host.js";
 import type { Net, NetEvents, NetOptions, NetStats, NetStatus } from "./net-types.js";
 import { Outbox, type Outgoing, type SentAction } from "./outbox.js";
@@ -21,9 +22,6 @@ import { type Screen, SyncSession } from "./session.js";
 /** Corrections are called constant when this many come, each within half a second of the last. */
 const DIVERGING_CORRECTIONS = 20;
 const DIVERGING_GAP_MS = 500;
-/** No display draws this many frames in this time. */
-const STUCK_UPDATES = 300;
-const STUCK_MS = 100;
 
 type Switches = Pick<Net, "prediction" | "interpolation">;
 
@@ -49,9 +47,7 @@ export class NetClient implements AddOnHost {
   private readonly sampler: InputSampler<unknown, Screen> | undefined;
   private readonly counts = { pingMs: 0, tier: "full" as Tier, renderFrames: 0, starvedFrames: 0, corrections: 0 };
   private readonly dueEvents: [frame: number, name: string, data: unknown][] = [];
-  private lastNowMs: number | undefined;
-  private firstNowMs = 0;
-  private updates = 0;
+  private readonly renderClock = new RenderClock();
   private clockMs = 0;
   private diverging = { corrections: 0, lastMs: 0 };
   private error: Error | undefined;
@@ -156,9 +152,7 @@ export class NetClient implements AddOnHost {
 
   update(nowMs: number, input: object, switches: Switches): void {
     if (!Number.isFinite(nowMs)) throw new Error(`update(${nowMs}): the first argument is the time in milliseconds.`);
-    const elapsedMs = Math.max(0, nowMs - (this.lastNowMs ?? nowMs));
-    if (this.updates === 0) this.firstNowMs = nowMs;
-    this.lastNowMs = nowMs;
+    const elapsedMs = this.renderClock.advance(nowMs);
     this.clockMs += elapsedMs;
     this.channel.elapse(elapsedMs);
     const { status, toldStatus } = this;
@@ -167,7 +161,7 @@ export class NetClient implements AddOnHost {
       for (const name of ["status", "connection"] as const) this.events.emit(name, status, toldStatus);
     const { error } = this;
     this.error = undefined;
-    this.advance(nowMs, elapsedMs, input, switches);
+    this.advance(elapsedMs, input, switches);
     this.events.emit("update");
     // Last, so that one entity's fault does not hold up the others.
     if (error) throw error;
@@ -204,11 +198,8 @@ export class NetClient implements AddOnHost {
     this.fireChanges();
   }
 
-  private advance(nowMs: number, elapsedMs: number, input: object, switches: Switches): void {
+  private advance(elapsedMs: number, input: object, switches: Switches): void {
     const { stream, counts, sampler } = this;
-    if (++this.updates === STUCK_UPDATES && Math.abs(nowMs - this.firstNowMs) < STUCK_MS) {
-      console.warn("colyseus-netcode: update() takes the time in milliseconds, not seconds or a delta.");
-    }
     sampler?.observe(input, stream?.screen);
     const due = stream?.advance(elapsedMs, counts.pingMs, switches.interpolation) ?? 0;
     if (!stream?.picture) return;

@@ -30,7 +30,7 @@ export class DuelRoom extends withRollback(Room, duel) {
       netcode.spectate(id);
     });
     netcode.on("leave", (id) => {
-      if (id === BOT || this.queue.has(id)) return;
+      if (id === BOT) return;
       const [next] = this.queue;
       if (this.queue.delete(next)) netcode.spectate(next, false);
       this.changeOpponents();

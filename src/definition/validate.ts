@@ -21,9 +21,15 @@ export function parseOwn(messages: AnyMessages, kind: keyof typeof CALLS, name: 
   const caller = `${CALLS[kind]}("${name}")`;
   const result = validate(caller, schemaOf(messages, kind, name), data);
   if (!result.issues) return (result as StandardSchemaV1.SuccessResult<unknown>).value;
-  const problems = result.issues.map(({ path = [], message }) => {
+  throw new Error(
+    `${caller}: the data does not fit its schema in ${definerOf(kind)}. ${describeIssues(result.issues)}`,
+  );
+}
+
+export function describeIssues(issues: readonly StandardSchemaV1.Issue[]): string {
+  const problems = issues.map(({ path = [], message }) => {
     const keys = path.map((step) => String(typeof step === "object" ? step.key : step));
     return `${["data", ...keys].join(".")}: ${message}`;
   });
-  throw new Error(`${caller}: the data does not fit its schema in ${definerOf(kind)}. ${problems.join("; ")}`);
+  return problems.join("; ");
 }

@@ -56,6 +56,18 @@ export class Unsaveable {
     if (typeof value !== "object") return new Unsaveable(`is a ${typeof value}. Store a name for it instead`);
     const name = value?.constructor?.name;
     if (!name) return new Unsaveable("has no plain prototype. Make it with {}");
+    // A physics engine's classes have minified names, and mends of their own.
+    const { takeSnapshot, handle, x, y } = value as Record<string, unknown>;
+    if (takeSnapshot)
+      return new Unsaveable(
+        "is a Rapier World. Make it a member of the world, and give physics: rapierPhysics(RAPIER)",
+      );
+    if (typeof handle === "number") return new Unsaveable("is a physics engine's object. Store its handle instead");
+    if (typeof x === "number" && typeof y === "number") {
+      return new Unsaveable(
+        `is an instance of ${name}, such as an engine's vector. Store a plain copy, as in { ...vector }`,
+      );
+    }
     return new Unsaveable(
       `is an instance of ${name}. Use plain objects, arrays and typed arrays, or give the simulation save and load`,
     );

@@ -4,6 +4,7 @@
 // the same colliders, which takes the news, and the real world goes on bit for bit as if it had never been saved.
 
 import { checker } from "../base/check.js";
+import { hashWorld } from "../deterministic/snapshotter.js";
 import type { Physics, WorldStorage } from "./simulation.js";
 
 /** The module of `@dimforge/rapier3d-deterministic-compat`, or of its kin. */
@@ -17,6 +18,7 @@ type Rapier = any;
 
 /** The shapes that can be large. Voxels can be edited in place, so they are saved as usual. */
 const LEVEL_SHAPES = ["TriMesh", "HeightField", "Polyline", "Compound", "ConvexPolyhedron", "ConvexPolygon"];
+const USER_DATA_SETS = ["bodies", "colliders", "softBodies"];
 const ORIGIN = { x: 0, y: 0, z: 0 };
 
 const check = /* @__PURE__ */ checker("rapierPhysics");
@@ -36,7 +38,11 @@ interface Watch {
 }
 
 interface SavedPhysics extends Pick<Watch, "reshaped" | "hasNews"> {
+  /** A hash of the level's shapes. */
+  readonly level: number;
   readonly bytes: Uint8Array;
+  /** Rapier keeps these in JavaScript alone. For each of `USER_DATA_SETS`, handles and their values. */
+  readonly userData: [handle: number, value: unknown][][];
 }
 
 /**
@@ -45,13 +51,23 @@ interface SavedPhysics extends Pick<Watch, "reshaped" | "hasNews"> {
  */
 export function rapierPhysics(RAPIER: RapierModule): Physics {
   check(!!RAPIER?.World && !!RAPIER.ShapeType, 'give it the module, as in import RAPIER from "@dimforge/rapier3d-..."');
-  return { open: <World>(initial: World) => new RapierStorage(RAPIER, initial) as WorldStorage<World> };
+  return {
+    checkReady() {
+      try {
+        new (RAPIER as Rapier).Ball(1).intoRaw().free();
+      } catch {
+        check(false, "Rapier is not loaded. Call await RAPIER.init() first, on the server and in the page");
+      }
+    },
+    open: <World>(initial: World) => new RapierStorage(RAPIER, initial) as WorldStorage<World>,
+  };
 }
 
 class RapierStorage implements WorldStorage<Rapier> {
   private readonly key: string;
   /** `shape` shares its memory with every world's collider. */
   private readonly level: { handle: number; shape: Rapier }[] = [];
+  private readonly levelHash: number;
   private readonly standIn: Rapier;
   private readonly scratch: Rapier;
   private readonly watches = new WeakMap<object, Watch>();
@@ -71,6 +87,7 @@ class RapierStorage implements WorldStorage<Rapier> {
     this.standIn = new rapier.Ball(1).intoRaw();
     this.scratch = new rapier.World(ORIGIN);
     this.findLevel(physics);
+    this.levelHash = this.hashLevel();
     this.watch(physics, { reshaped: [], hasNews: true });
   }
 
@@ -79,15 +96,27 @@ class RapierStorage implements WorldStorage<Rapier> {
     const watch = this.watchOf(physics);
     const bytes = this.withoutLevel(physics, watch, () => physics.takeSnapshot());
     if (!watch.hasNews) this.hush(physics);
-    return { ...world, [this.key]: { bytes, reshaped: watch.reshaped, hasNews: watch.hasNews } };
+    const userData = USER_DATA_SETS.map((set) => {
+      const members: Rapier[] = physics[set]?.getAll() ?? [];
+      return members.filter((each) => each.userData !== undefined).map((each) => [each.handle, each.userData]);
+    });
+    const { reshaped, hasNews } = watch;
+    return { ...world, [this.key]: { level: this.levelHash, bytes, userData, reshaped, hasNews } };
   }
 
   load(saved: Rapier): Rapier {
-    const { bytes, reshaped, hasNews }: SavedPhysics = saved[this.key];
+    const { level, bytes, userData, reshaped, hasNews }: SavedPhysics = saved[this.key];
+    check(
+      level === this.levelHash,
+      "init made another level here than where the world was saved. Change version with the level, and use no Math.random in it",
+    );
     const physics = this.rapier.World.restoreSnapshot(bytes);
     check(!!physics, "the saved world is damaged, or is of another version of Rapier");
     this.setShapes(physics, this.watch(physics, { reshaped, hasNews }));
     if (!hasNews) this.hush(physics);
+    USER_DATA_SETS.forEach((set, i) => {
+      for (const [handle, value] of userData[i]) physics[set].get(handle).userData = value;
+    });
     return { ...saved, [this.key]: physics };
   }
 
@@ -128,8 +157,18 @@ class RapierStorage implements WorldStorage<Rapier> {
     });
   }
 
+  private hashLevel(): number {
+    const shapes = new this.rapier.World(ORIGIN);
+    for (const { shape } of this.level) {
+      shapes.colliders.raw.coSetShape(shapes.createCollider(this.rapier.ColliderDesc.ball(1)).handle, shape);
+    }
+    const hash = hashWorld(shapes.takeSnapshot());
+    shapes.free();
+    return hash;
+  }
+
   /** Learns of each physics step, of the first use of the colliders after it, and of new shapes for the level. */
-  private watch(physics: Rapier, { reshaped, hasNews }: Omit<SavedPhysics, "bytes">): Watch {
+  private watch(physics: Rapier, { reshaped, hasNews }: Pick<Watch, "reshaped" | "hasNews">): Watch {
     const watch: Watch = { reshaped, hasNews, hasStepped: false, isArmed: false, before: undefined };
     const { step, colliders } = physics;
     let { raw } = colliders;

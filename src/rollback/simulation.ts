@@ -45,6 +45,8 @@ export interface WorldStorage<World> {
 
 /** Saves a world that holds a physics engine's. `rapierPhysics` makes one. */
 export interface Physics {
+  /** Throws unless the engine can be used. */
+  checkReady(): void;
   /** Learns the level from a world that `init` has just made. */
   open<World>(initial: World): WorldStorage<World>;
 }
@@ -130,6 +132,11 @@ export function defineSimulation<
   check(tickRate >= 1 && tickRate <= 240, "tickRate must be from 1 to 240");
   check(typeof input === "object" && input !== null, "input must be an object, such as { move: axis() }");
   check(typeof spec.init === "function" && typeof spec.step === "function", "init and step must be functions");
+  const isAsync = (run: unknown) => (run as object | undefined)?.constructor.name === "AsyncFunction";
+  check(
+    ![spec.init, spec.step, spec.save, spec.load].some(isAsync),
+    "init, step, save and load cannot be async. Await what they need first",
+  );
   check(!spec.save === !spec.load, "give both save and load, or neither");
   check(!spec.physics || typeof spec.physics.open === "function", "physics must come from rapierPhysics(RAPIER)");
   check(!spec.physics || !(spec.save || spec.free), "physics saves and frees the world, so give no save, load or free");

@@ -9,6 +9,7 @@ export const SNAPSHOT = 3;
 export const EVIDENCE = 4;
 export const TIMELINE = 5;
 export const ANSWERS = 6;
+export const ENDING = 7;
 
 // A message from a client is a run of entries. An even number is an input's mask of changes, doubled.
 export const SKIP_TO = 1;
@@ -18,6 +19,7 @@ export const REPORT = 7;
 export const COMMAND = 9;
 export const MATCH = 11;
 export const LATENCY = 13;
+export const ASK_ENDING = 15;
 
 /** A pong gives the server's time in these units. */
 export const PONG_UNITS_PER_MS = 8;

@@ -56,12 +56,18 @@ export class WorldStepper<World, Input, Settings> {
       effect: (name, data, source) => this.onEffect?.(this.tick, name, data, source),
     };
     const { rules } = simulation;
+    rules.physics?.checkReady();
     // A physics engine's level is never sent or stored, so every copy makes it for itself.
     const initial = from && !rules.physics ? undefined : rules.init(this.context);
     this.storage = rules.physics?.open(initial as World) ?? rules;
     if (from) {
       if (initial) this.free(initial);
-      this.world = this.make(decodeWorld(new ByteReader(from.world)));
+      try {
+        this.world = this.make(decodeWorld(new ByteReader(from.world)));
+      } catch (error) {
+        this.storage.dispose?.();
+        throw error;
+      }
       this.tick = from.tick;
       return;
     }
@@ -91,7 +97,9 @@ export class WorldStepper<World, Input, Settings> {
     this.context.commands =
       commands?.map(({ player, name, json }) => ({ player, name, data: dataOf(json) })) ?? NO_COMMANDS;
     try {
-      this.simulation.rules.step(this.world, this.inputs, this.context);
+      const returned: unknown = this.simulation.rules.step(this.world, this.inputs, this.context);
+      if (typeof returned === "object" && returned && returned !== this.world)
+        checkReturned(returned, this.world as object);
     } finally {
       this.storage.afterStep?.(this.world);
     }
@@ -157,5 +165,14 @@ export class WorldStepper<World, Input, Settings> {
 
   private make(saved: unknown): World {
     return this.storage.load ? this.storage.load(saved) : (saved as World);
+  }
+}
+
+/** An arrow function returns whatever it last did, so only what is surely a mistake is refused. */
+function checkReturned(returned: object, world: object): void {
+  if (returned instanceof Promise) throw new Error("step returned a promise. It must do all of its work at once.");
+  const keys = Object.keys(returned).join();
+  if (keys && keys === Object.keys(world).join()) {
+    throw new Error("step returned a new world, which is ignored. Change the world that it is given.");
   }
 }

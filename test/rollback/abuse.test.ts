@@ -3,7 +3,7 @@ import { ClientMatch } from "../../client-sdk/rollback/client-match.js";
 import { RandomStream } from "../../src/deterministic/random.js";
 import { Snapshotter } from "../../src/deterministic/snapshotter.js";
 import { decodeWorld, encodeWorld } from "../../src/deterministic/world-bytes.js";
-import { COMMAND, LATENCY, MATCH, PING, REPORT, RESYNC, SKIP_TO } from "../../src/rollback/wire.js";
+import { ASK_ENDING, COMMAND, LATENCY, MATCH, PING, REPORT, RESYNC, SKIP_TO } from "../../src/rollback/wire.js";
 import { ByteReader, ByteWriter } from "../../src/wire/bytes.js";
 import { MESSAGE_TYPE, REPLY } from "../../src/wire/handshake.js";
 import { overhear } from "../support/forge.js";
@@ -131,7 +131,24 @@ it("mutated commands harm nobody, and an honest player's all run", async () => {
   // The world keeps what it is sent, so a long run plays many matches.
   for (let run = 1; run <= FUZZ_RUNS; run++) {
     const { matchNumber, tick } = server;
-    send(mutate(message(COMMAND, matchNumber, tick + 2, data(), MATCH, matchNumber, LATENCY, 80, 3), random));
+    send(
+      mutate(
+        message(
+          COMMAND,
+          matchNumber,
+          tick + 2,
+          data(),
+          MATCH,
+          matchNumber,
+          LATENCY,
+          80,
+          3,
+          ASK_ENDING,
+          matchNumber - 1,
+        ),
+        random,
+      ),
+    );
     if (run % 10 === 0) sim.advance(10);
     if (run % 1500 === 500) sent.push(match.command("move", { order: run }));
     if (run % 1500 > 0) continue;

@@ -110,6 +110,13 @@ describe("one's own command", () => {
     const sent = [match.command("move", { order: "first" }), match.command("note", deep)];
     sim.advance(20);
     expect([refused, sent.map(({ status }) => status)]).toEqual([sent, ["invalid-command", "invalid-command"]]);
+    expect(sent.map(({ problem }) => problem)).toEqual([
+      expect.stringMatching(/^data.order: .*number/),
+      expect.stringContaining("32 deep"),
+    ]);
+    for (const issuer of [match, server]) {
+      expect(() => issuer.command("note", { units: new Set([1]) })).toThrow("JSON cannot hold a Set");
+    }
     expect(() => match.command("mvoe")).toThrow(
       '"mvoe" is not among the commands of defineSimulation, which are: move',
     );

@@ -85,10 +85,55 @@ describe("one match after another", () => {
     expect([server.stats().refusals, server.stats().desyncs]).toEqual([{}, 0]);
   });
 
+  describe.each([
+    ["a player", {}, {}],
+    ["a delayed spectator", { spectate: true }, { spectatorDelayMs: 1000 }],
+  ])("%s who misses the end of one", (_, joining, options) => {
+    it.each(["hidden", "stalled", "dropped"])(
+      "is given its last world before the next, having been %s",
+      async (how) => {
+        const { sim, server, join } = await arena(duel(), { options, colyseus: version("0.17") });
+        await join({ input: restless(1) });
+        const client = await join({ link: "broadband", ...joining });
+        const { match, player } = client;
+        const results = [];
+        match.on("stop", () => results.push([match.matchNumber, match.isOver, structuredClone(match.confirmedWorld)]));
+        sim.advance(2500);
+        if (how === "hidden") client.hidden = true;
+        else await (how === "stalled" ? player.stall(8000, "down") : player.drop());
+        sim.advance(6000);
+        const last = structuredClone(server.world);
+        server.stop();
+        server.start({ delayMs: 500 });
+        sim.advance(2000);
+        client.hidden = false;
+        if (how === "dropped") await client.reconnect();
+        sim.advance(3000);
+        expect([results, match.matchNumber, match.status, match.isOver]).toEqual([
+          [[1, true, last]],
+          2,
+          "running",
+          false,
+        ]);
+      },
+    );
+  });
+
+  it("does not call a match over when only the connection has closed", async () => {
+    const { sim, join } = await arena();
+    const { match, player } = await join();
+    const stops = collect(match, "stop");
+    sim.advance(1000);
+    await player.drop();
+    sim.advance(100);
+    expect([match.status, match.connection, match.isOver, stops]).toEqual(["stopped", "closed", false, []]);
+  });
+
   it("takes in a client that was hidden or away for whole matches", async () => {
     const { sim, server, join, finish } = await arena(duel(), { colyseus: version("0.17") });
     const [hidden, away] = [await join({ input: restless(1) }), await join({ input: restless(2) })];
     sim.advance(1000);
+    const stops = collect(away.match, "stop");
     hidden.hidden = true;
     await away.player.drop();
     for (const speed of [1, 2, 3]) {
@@ -100,6 +145,8 @@ describe("one match after another", () => {
     await away.reconnect();
     sim.advance(3000);
     finish();
+    // The first match's last world is gone, so only the fourth has a result.
+    expect(stops).toHaveLength(1);
     for (const { match, id } of [hidden, away]) {
       expect([match.matchNumber, match.world, match.stats.desyncs]).toEqual([4, server.world, 0]);
       expect(server.world.players[id].attacks).toBeGreaterThan(0);
@@ -261,6 +308,18 @@ describe("spectators", () => {
     ]);
     sim.advance(1500);
     expect(match.status).toBe("stopped");
+  });
+
+  it("whom a join listener benches never joined, and never leave", async () => {
+    const { sim, server, join } = await arena();
+    server.on("join", (sessionId) => server.players.length > 1 && server.spectate({ sessionId }));
+    const [joined, left] = [collect(server, "join"), collect(server, "leave")];
+    const [player, benched] = [await join(), await join()];
+    sim.advance(300);
+    await benched.player.leave();
+    server.spectate(player.player.room);
+    expect([joined, left]).toEqual([[player.id], [player.id]]);
+    expect(() => server.spectate(undefined)).toThrow("give a client or its session id");
   });
 
   it("cannot be delayed by a time that makes no sense", async () => {

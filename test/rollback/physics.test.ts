@@ -131,7 +131,37 @@ describe("rapierPhysics", () => {
     expect(made.mock.results.filter(({ value }) => value.bodies)).toEqual([]);
   });
 
+  it("keeps the userData of bodies, from init and from step", () => {
+    const build = (physics) => physics.createRigidBody(RAPIER.RigidBodyDesc.fixed().setUserData({ hits: 0 }));
+    let counts;
+    const after = ({ physics, ball }) => {
+      const [post, body] = [physics.getRigidBody(0), physics.getRigidBody(ball)];
+      body.userData = (body.userData ?? 0) + 2;
+      counts = [++post.userData.hits, body.userData];
+    };
+    syncTest(stadium({ cells: 2, build, after }), { ticks: 20 });
+    expect(counts).toEqual([20, 40]);
+  });
+
+  it("names a level that differs between peers, and plays none of it", async () => {
+    const withHill = (cells) => stadium({ cells: 2, build: (physics) => physics.createCollider(bowl(cells())) });
+    const { sim, server, join } = await arena(withHill(() => 2));
+    const { match } = await join({ simulation: withHill(() => 3) });
+    const errors = collect(match, "error");
+    sim.advance(500);
+    expect([errors[0].message, match.tick, server.players]).toEqual([expect.stringContaining("another level"), 0, []]);
+    let cells = 1;
+    expect(() => syncTest(withHill(() => cells++))).toThrow("init made another level");
+  });
+
   it("says what is wrong with its use", () => {
+    const keeping = (find) => () =>
+      syncTest(stadium({ cells: 0, after: (world) => (world.kept = find(world.physics.getRigidBody(world.ball))) }));
+    expect(keeping((body) => body)).toThrow("saved.kept: it is a physics engine's object. Store its handle");
+    expect(keeping((body) => body.translation())).toThrow("Store a plain copy");
+    expect(() => syncTest(stadium({ cells: 0, storage: () => ({}) }))).toThrow("give physics: rapierPhysics(RAPIER)");
+    const unloaded = rapierPhysics({ ...RAPIER, Ball: undefined });
+    expect(() => syncTest(stadium({ physics: unloaded }))).toThrow("await RAPIER.init()");
     expect(() => rapierPhysics(undefined)).toThrow("give it the module");
     expect(() => stadium({ free() {} })).toThrow("give no save, load or free");
     expect(() => syncTest(stadium({ init: () => ({}) }))).toThrow("one Rapier World among its members");

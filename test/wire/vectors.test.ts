@@ -278,7 +278,7 @@ function rollback() {
   });
 
   const answers = [];
-  const downlink = new Downlink(game.codec, 50, { match: 1 }, (answer) => answers.push(answer));
+  const downlink = new Downlink(game.codec, 50, { match: 1 }, { answer: (answer) => answers.push(answer) });
   const json = (value) => hex(written((writer) => writer.json(value)));
   const readSnapshot = () => {
     const { setup, last, world, evidence } = downlink.snapshot;

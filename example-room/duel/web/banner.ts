@@ -15,15 +15,15 @@ export function addBanner(match: RollbackMatch<World, unknown>, askForRematch: (
   });
 
   function describe(): string {
-    const { status, connected, startsInMs, players, playerId, confirmedWorld, confirmedTick } = match;
+    const { status, isOver, connected, startsInMs, players, playerId, confirmedWorld, confirmedTick } = match;
     const watches = confirmedTick > 0 && !players.includes(playerId);
-    button.hidden = !connected || status !== "stopped" || watches || askedAfterMatch === match.matchNumber;
+    button.hidden = !connected || !isOver || watches || askedAfterMatch === match.matchNumber;
     if (!connected) return "";
     if (status === "waiting" && startsInMs)
       return `Match ${match.matchNumber} starts in ${Math.ceil(startsInMs / 1000)}`;
     if (confirmedWorld.isHeld && status === "running") return "A player is away. Their seat is kept for a few seconds.";
     if (watches) return "You are watching. You play when a seat is free.";
-    return status === "stopped" && button.hidden ? "Waiting for your opponent to accept…" : "";
+    return isOver && button.hidden ? "Waiting for your opponent to accept…" : "";
   }
 
   return () => {

@@ -4,6 +4,7 @@ import { type ByteReader, ByteWriter } from "../../wire/bytes.js";
 import type { InputCodec, InputWords } from "../../wire/input-codec.js";
 import type { LaneStats } from "../../wire/lane-control.js";
 import {
+  ASK_ENDING,
   COMMAND,
   type Desync,
   LATENCY,
@@ -36,6 +37,8 @@ const MAX_PING_MS = 60_000;
 export class Connection {
   /** The client needs a snapshot. Above 0, it is the tick at which the client's hash differed. */
   resyncFor: number | undefined = 0;
+  /** The match whose last world it has asked for. */
+  endingFor: number | undefined;
   /** It has had a snapshot, and so can read ticks. */
   started = false;
   /** The repair for which one report will be believed. */
@@ -90,6 +93,7 @@ export class Connection {
       else if (entry === REPORT) report = this.readReport(reader) ?? report;
       else if (entry === COMMAND) this.onCommand(reader.varint(), reader.varint(), reader.block());
       else if (entry === MATCH) this.inputsMatch = reader.varint();
+      else if (entry === ASK_ENDING) this.endingFor = reader.varint();
       else if (entry === LATENCY) this.readLatency(reader);
       else throw new RangeError("An entry is of no known kind.");
     }

@@ -2,7 +2,7 @@ import { Snapshot } from "../../deterministic/snapshot.js";
 import { ByteWriter } from "../../wire/bytes.js";
 import type { InputCodec } from "../../wire/input-codec.js";
 import { type TickInputs, writeKeyTick } from "../tick.js";
-import { EVIDENCE, SNAPSHOT } from "../wire.js";
+import { ENDING, EVIDENCE, SNAPSHOT } from "../wire.js";
 import type { MatchSetup, WorldStepper } from "../world-stepper.js";
 import type { Seat } from "./roster.js";
 
@@ -19,6 +19,12 @@ const SNAPSHOT_BURST_MS = 2000;
 export interface WorldMessage {
   readonly tick: number;
   readonly message: Uint8Array;
+}
+
+/** How the match before this one ended, for a client that missed that. */
+export interface Ending {
+  readonly match: number;
+  readonly world: WorldMessage;
 }
 
 /** The worlds of one match. */
@@ -88,7 +94,21 @@ export function sendWorld(seat: Seat, world: WorldMessage, evidence: WorldMessag
   connection.started = true;
   connection.resyncFor = undefined;
   connection.awaitedReport = badTick ? { tick: badTick, comparedTick: (evidence ?? world).tick } : undefined;
-  const bytes = world.message.length + (evidence?.message.length ?? 0);
+  charge(seat, world.message.length + (evidence?.message.length ?? 0), nowMs);
+}
+
+/** Answers a request for a match's last world, with nothing if that is no longer kept. */
+export function sendEnding(seat: Seat, ending: Ending | undefined, nowMs: number): void {
+  const { connection } = seat;
+  const writer = new ByteWriter();
+  writer.byte(ENDING);
+  if (ending && ending.match === connection.endingFor) writer.block(ending.world.message);
+  connection.endingFor = undefined;
+  connection.socket.send(writer.bytes());
+  charge(seat, writer.length, nowMs);
+}
+
+function charge(seat: Seat, bytes: number, nowMs: number): void {
   const costMs = Math.max(SNAPSHOT_EVERY_MS, bytes / SNAPSHOT_BYTES_PER_MS);
   seat.snapshotAllowedMs = Math.max(seat.snapshotAllowedMs, nowMs - SNAPSHOT_BURST_MS) + costMs;
   seat.counters.snapshots++;

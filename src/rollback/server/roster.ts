@@ -27,6 +27,8 @@ export class Roster {
   /** Who plays from the next tick on, in order of joining. */
   readonly players = new Set<string>();
   private changed = false;
+  /** Those whose join is being announced. One who is benched meanwhile never played, and so does not leave. */
+  private readonly joining = new Set<string>();
 
   constructor(
     private readonly codec: InputCodec<unknown>,
@@ -46,7 +48,10 @@ export class Roster {
     if (plays) this.players.add(id);
     else this.players.delete(id);
     this.changed = true;
+    if (this.joining.has(id)) return;
+    if (plays) this.joining.add(id);
     this.announce(plays ? "join" : "leave", id);
+    this.joining.delete(id);
   }
 
   /** A match begins, which nobody has joined yet. */

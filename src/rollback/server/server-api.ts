@@ -40,7 +40,7 @@ export interface RollbackRoomEvents<World, Settings> {
   start: [setup: MatchSetup<Settings>];
   /** A tick was simulated, and is final. */
   tick: [tick: TickInputs, world: World];
-  /** A client or a bot plays from the next tick on. Fires while the start is held, too. */
+  /** A client or a bot plays from the next tick on. Fires while the start is held, too. A listener may refuse the place with `spectate`. */
   join: [id: string];
   leave: [id: string];
   /** A client's connection has gone silent without closing, or has come back. */
@@ -84,7 +84,7 @@ export interface RollbackRoomApi<World, Input, Settings, Commands = unknown> {
   addBot(id: string, control: (world: World, tick: number) => Partial<Input>): void;
   removeBot(id: string): void;
   /** Makes a client a spectator, or with `false` lets it play again. It may be called from `onJoin`. */
-  spectate(sessionId: string, spectates?: boolean): void;
+  spectate(client: { readonly sessionId: string } | string, spectates?: boolean): void;
   /** A copy of the room's figures. */
   stats(): RollbackRoomStats;
   /** A copy of one client's figures. Undefined until it has called `connectRollback`, and once it has left. */

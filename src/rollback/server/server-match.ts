@@ -94,7 +94,11 @@ export class ServerMatch<World, Input, Settings> implements RollbackRoomApi<Worl
     return [...this.clients.roster.players];
   }
 
-  readonly on: RollbackRoomApi<World, Input, Settings>["on"] = (name, listener) => this.events.on(name, listener);
+  readonly on: RollbackRoomApi<World, Input, Settings>["on"] = (name, listener) => {
+    // A client that an earlier listener has made a spectator has not joined after all.
+    const ifPlaying = (id: string) => this.clients.roster.players.has(id) && (listener as (id: string) => void)(id);
+    return this.events.on(name, name === "join" ? (ifPlaying as typeof listener) : listener);
+  };
 
   start(options: StartOptions<Settings> = {}): void {
     if (this.isClosed) return;
@@ -161,7 +165,9 @@ export class ServerMatch<World, Input, Settings> implements RollbackRoomApi<Worl
     this.clients.review(id);
   }
 
-  spectate(sessionId: string, spectates = true): void {
+  spectate(client: { readonly sessionId: string } | string, spectates = true): void {
+    const sessionId = typeof client === "string" ? client : client?.sessionId;
+    if (typeof sessionId !== "string") throw new Error("netcode.spectate: give a client or its session id.");
     const { benched } = this.clients.roster;
     if (spectates) benched.add(sessionId);
     else benched.delete(sessionId);
@@ -220,6 +226,7 @@ export class ServerMatch<World, Input, Settings> implements RollbackRoomApi<Worl
     const startMs = this.environment.nowMs() + delayMs;
     const repairs = new Repairs(stepper, codec, setup, KEEP_WORLDS_MS / tickMs);
     if (this.played) this.environment.retire();
+    this.clients.retire();
     stepper.onEffect = (tick, name, data, source = "") => this.effects.push({ name, data, source, tick });
     this.dispose();
     this.stepper = stepper;

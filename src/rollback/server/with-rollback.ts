@@ -95,7 +95,7 @@ function apiFor<World, Input, Settings>(
     command: (name, ...rest) => match().command(name, ...rest),
     addBot: (id, control) => match().addBot(id, control),
     removeBot: (id) => match().removeBot(id),
-    spectate: (sessionId, spectates) => match().spectate(sessionId, spectates),
+    spectate: (client, spectates) => match().spectate(client, spectates),
     stats: () => match().stats(),
     clientStats: (client) => match().clientStats(client),
   };
