@@ -2,6 +2,7 @@ import { resolve } from "node:path";
 import { DemoArenaRoom } from "./arena/demo-room.js";
 import { DuelRoom } from "./duel/room.js";
 import { serve } from "./serve.js";
+import { SchemaSwarmRoom, SwarmRoom } from "./swarm/room.js";
 import { localDatagrams } from "./udp.js";
 
 function fail(message: string): never {
@@ -35,10 +36,13 @@ class RecordedDuelRoom extends DuelRoom {
 const server = await serve({ port, host, replays, hasDatagrams: !!datagrams }, (colyseus) => {
   colyseus.define("arena", RecordedArenaRoom);
   colyseus.define("duel", RecordedDuelRoom);
+  colyseus.define("swarm", SwarmRoom);
+  colyseus.define("schema-swarm", SchemaSwarmRoom);
 }).catch((error: Error) => fail(`Cannot serve the game: ${error.message}. Try another HOST or PORT.`));
 
 for (const url of server.urls) {
-  console.log(`Arena          ${url}\nRollback duel  ${url}duel.html\nReplays        ${url}replay.html`);
+  console.log(`Arena          ${url}\nRollback duel  ${url}duel.html`);
+  console.log(`Swarm          ${url}swarm.html\nReplays        ${url}replay.html`);
 }
 console.log(`Matches are recorded in ${replays}. Press Ctrl-C to stop.`);
 

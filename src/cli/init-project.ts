@@ -103,12 +103,13 @@ function readme(name: string, line: ColyseusLine, tarballPath: string, example: 
   const sections = example.slice(example.indexOf("\n## ")).replaceAll("](../docs/", `](${DOCS}/`);
   return `# ${name}
 
-Two games to start from, on Colyseus ${line} and colyseus-netcode: a 3D first-person **arena** with prediction,
-interpolation and lag compensation, and a 2D air hockey **duel** on rollback. Both have bots, so one person can play.
+Three games to start from, on Colyseus ${line} and colyseus-netcode: a 3D first-person **arena** with prediction,
+interpolation and lag compensation, a 2D air hockey **duel** on rollback, and a top-down **swarm** of thousands of
+streamed entities. All have bots, so one person can play.
 
 \`\`\`sh
 npm install
-npm start           # prints both addresses; PORT and HOST change them
+npm start           # prints the addresses; PORT and HOST change them
 npm test            # plays the real room in virtual time, with no browser
 npm run typecheck
 \`\`\`

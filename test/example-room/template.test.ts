@@ -56,7 +56,7 @@ test("starting on a busy port takes another, serves and records both games on lo
   await expect.poll(() => output, { timeout: 100_000 }).toContain("Ctrl-C");
 
   const urls = output.match(/http:\/\/127\.0\.0\.1:\S+/g).map((url) => new URL(url));
-  expect(urls.map(({ pathname }) => pathname)).toEqual(["/", "/duel.html", "/replay.html"]);
+  expect(urls.map(({ pathname }) => pathname)).toEqual(["/", "/duel.html", "/swarm.html", "/replay.html"]);
   expect(urls[0].port).not.toBe(env.PORT);
   for (const url of urls) expect(await (await fetch(url)).text()).toContain("<canvas");
   const room = await new Client(`${urls[0].origin}/colyseus`).joinOrCreate("arena");

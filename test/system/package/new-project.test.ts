@@ -29,7 +29,7 @@ function start(cwd, onTestFinished) {
 
 /** Follows the pages' scripts and their imports, as a browser would, and gives their paths. */
 async function loadPages(url) {
-  const paths = new Set(["/", "/duel.html"]);
+  const paths = new Set(["/", "/duel.html", "/swarm.html"]);
   for (const path of paths) {
     const response = await fetch(new URL(path, url));
     expect(response.status, path).toBe(200);
