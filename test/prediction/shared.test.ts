@@ -189,6 +189,33 @@ describe("pushing", () => {
   });
 });
 
+describe("a room that runs otherwise", () => {
+  const ownLoop = (room) => room.setSimulationInterval(() => room.netcode.tick(), 1000 / 60);
+  const slowly = (room) => (room.patchRate = 200);
+
+  test.each([
+    ["20 ticks", { game: definePitch({ tickRate: 20 }) }, {}],
+    ["128 ticks and a slow display", { game: definePitch({ tickRate: 128 }) }, { fps: 24 }],
+    ["a loop of its own", { setup: ownLoop }, {}],
+    ["five patches a second", { setup: slowly }, {}],
+    ["inputs in batches", {}, { options: { sendRate: 15 } }],
+    ["a clock that drifts", {}, { driftPpm: 5000 }],
+  ])("with %s corrects no steady input, and few changes of one's own", async (_, roomOptions, client) => {
+    const { sim, room, enter } = await pitch(roomOptions);
+    room.add("balls", "ball", { x: 3, y: 0.1 });
+    const player = await enter({}, client);
+    sim.advance(3000);
+    player.input = { driveX: 0.5 };
+    sim.advance(700);
+    const { corrections } = player.net.stats;
+    sim.advance(3000);
+    expect(player.net.stats.corrections).toBe(corrections);
+    player.onFrame = (nowMs) => (player.input = { driveY: nowMs % 400 < 200 ? 1 : -1 });
+    sim.advance(10_000);
+    expect(player.net.stats.corrections - corrections).toBeLessThan(15);
+  });
+});
+
 describe("one input for each player and tick", () => {
   const counting = async (link = ping(100)) => {
     const range = await pitch();
@@ -299,6 +326,40 @@ describe("only what is near is predicted", () => {
     expect(states).toEqual([false, true, false]);
     expect(largestStep(xs)).toBeLessThan(0.5);
     expect(player.net.stats.corrections).toBe(0);
+  });
+
+  test("a client is told nothing of one that is outside its area of interest", async () => {
+    const balls = new Map(Object.entries({ near: { x: 3, y: 0, vx: 0, vy: 0 }, far: { x: 25, y: 0, vx: 1, vy: 0 } }));
+    const stream = { position: ["x", "y"], stream: { resolution: 0.01 } };
+    const predict = { fields: FIELDS, shared: true };
+    const entities = {
+      balls: track(() => balls, { ...stream, predict }),
+      cars: track(() => cars, { ...stream, predict: { ...predict, step: drive } }),
+    };
+    const cars = new Map();
+    const { sim, enter } = await pitch({ game: definePitch({ entities }), options: { interest: { radius: 10 } } });
+    const { net, id } = await enter({ watches: true });
+    cars.set(id, { x: 0, y: 0, vx: 0, vy: 0 });
+    sim.advance(1000);
+    expect(["near", "far"].map((ball) => net.predicted("balls", ball)?.x)).toEqual([3, undefined]);
+  });
+
+  test("a vehicle that changes hands stays predicted on both screens, with no leap", async () => {
+    const { sim, room, enter } = await pitch({ game: definePitch({ cars: { owner: (car) => car.driver } }) });
+    const players = [await enter({ y: 9 }), await enter({ y: -9 })];
+    for (const { body, id } of players) body.driver = id;
+    const truck = room.add("cars", "truck", { x: -20, driver: players[0].id });
+    for (const player of players) player.input = { driveX: 0.8 };
+    sim.advance(2000);
+    const xs = players.map((player) => {
+      const drawn = [];
+      player.onFrame = () => drawn.push(player.net.entities.cars.get("truck").x);
+      return drawn;
+    });
+    truck.driver = players[1].id;
+    sim.advance(1500);
+    for (const drawn of xs) expect(largestStep(drawn)).toBeLessThan(0.1);
+    expect(players.map(({ net }) => net.predicted("cars", "truck").x > truck.x)).toEqual([true, true]);
   });
 
   test("one that the room has taken over is left out of the world", async () => {
