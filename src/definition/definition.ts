@@ -110,6 +110,8 @@ export interface NetcodeDefinition<
   readonly needsContext: boolean;
   /** Whether any type has `predict.shared`, and the step of those as one world. */
   readonly shares: boolean;
+  /** Whether inputs move any of those. Then every player has one input for each tick. */
+  readonly steersShared: boolean;
   readonly step: ((world: never, context: WorldContext) => void) | undefined;
   readonly fingerprint: Fingerprint;
   /** For the compiler only. */
@@ -239,7 +241,7 @@ export interface NetcodeSpec<
 }
 
 /**
- * The bodies of each shared type by id. The compiler meets `step` before it has finished with the `track` calls beside
+ * The bodies of each predicted type by id. The compiler meets `step` before it has finished with the `track` calls beside
  * it, so it knows the bodies only of tracks that are constants. It takes the others for numbers.
  */
 type SharedWorld<Names extends string, Known> = {
@@ -348,6 +350,7 @@ export function defineNetcode<
     predictedActions,
     needsContext: !!spec.context,
     shares,
+    steersShared: layouts.some(({ isShared, spec }) => isShared && (spec.predict?.step ?? spec.predict?.actions)),
     step: spec.step as NetcodeDefinition["step"],
     fingerprint,
   };

@@ -70,7 +70,7 @@ export function stepBody(entity: Steppable, input: unknown, setting: StepSetting
   }
 }
 
-/** For each shared type, the bodies by id. */
+/** For each predicted type, the bodies by id. */
 export type World = Record<string, ReadonlyMap<string, object>>;
 
 /** In the order of their ids, because the sides hold them in different orders and a `step` may depend on it. */
@@ -79,7 +79,7 @@ export function worldOf({ layouts }: NetcodeDefinition, entities: readonly Stepp
   const bodiesOf = (type: TrackedType) =>
     sorted.flatMap(({ layout, id, body }) => (layout === type ? [[id, body] as const] : []));
   return Object.fromEntries(
-    layouts.flatMap((layout) => (layout.isShared ? [[layout.name, new Map(bodiesOf(layout))]] : [])),
+    layouts.flatMap((layout) => (layout.spec.predict ? [[layout.name, new Map(bodiesOf(layout))]] : [])),
   );
 }
 

@@ -97,7 +97,7 @@ export class Session implements QueueSink<Input, Action> {
   private check: PictureCheck;
   private packets: PacketReader;
   private lastWords: InputWords;
-  readonly clock: StepClock;
+  private readonly clock: StepClock;
   private ownerFields: OwnerFields | undefined;
   /** For the next step. */
   private dueActions = NO_ACTIONS;
@@ -115,7 +115,9 @@ export class Session implements QueueSink<Input, Action> {
     this.seeds = new ActionSeeds(seed, (name, count) => this.stamper?.add("seeds", [name, count]));
     this.handovers = new Handovers(room.past, this.id);
     this.queue =
-      game.shares && game.codec ? new TickQueue(game.codec, game.tickMs, this) : new InputQueue(game.tickMs, this);
+      game.steersShared && game.codec
+        ? new TickQueue(game.codec, game.tickMs, this)
+        : new InputQueue(game.tickMs, this);
     this.check = new PictureCheck(room, this);
     this.packets = new PacketReader(game);
     this.lastWords = game.codec?.initial ?? [];
@@ -213,8 +215,12 @@ export class Session implements QueueSink<Input, Action> {
         inputs: queue.dealtWith,
         actions,
         slackMs,
-        stepTimeMs: (shared ?? this).clock.baseMs,
-        shared: shared && [shared.tick, Math.max(0, queue.slot - queue.dealtWith)],
+        stepTimeMs: this.room.past.game.steersShared ? Number.NaN : this.clock.baseMs,
+        shared: shared && [
+          shared.tick,
+          Math.max(0, queue.slot + queue.trailingTicks - queue.dealtWith),
+          shared.clock.baseMs,
+        ],
         link,
         owned,
         visibility,
@@ -237,12 +243,18 @@ export class Session implements QueueSink<Input, Action> {
   }
 
   applyNeutral(): void {
-    const { past, timeline, shared } = this.room;
+    const { past, timeline } = this.room;
     const words = past.game.codec?.neutral(this.lastWords) ?? [];
     this.clock.skip();
     // It has no number, so its seed is the tick's.
     const seed = mix(this.seed, -timeline.ticks);
-    this.step({ words, claim: NO_CLAIM }, this.queue.slot, seed, () => past.pictureAt(past.nowMs, this.id), !!shared);
+    this.step(
+      { words, claim: NO_CLAIM },
+      this.queue.slot,
+      seed,
+      () => past.pictureAt(past.nowMs, this.id),
+      past.game.steersShared,
+    );
   }
 
   skipped(): void {

@@ -59,6 +59,7 @@ export class Stamper {
   private gapMs = Infinity;
   private maxDelayMs = -1;
   private stepTimeMs = Number.NaN;
+  private worldTimeMs: number | undefined = Number.NaN;
   private unset = "";
   private extras: StampExtras | undefined;
   private readonly predicted = new PredictedList();
@@ -105,7 +106,11 @@ export class Stamper {
     this.addBuffered(news, session);
     this.extras = session.check.addTo(this.extras, frame, news.clockMs);
     this.extras = this.predicted.addTo(this.extras, session.owned);
-    if (session.shared) (this.extras ??= {}).shared = session.shared;
+    if (session.shared) {
+      const [tick, ahead, worldTimeMs] = session.shared;
+      (this.extras ??= {}).shared = Object.is(worldTimeMs, this.worldTimeMs) ? [tick, ahead] : session.shared;
+      this.worldTimeMs = worldTimeMs;
+    }
     if (session.owned.length > 0 && !Object.is(session.stepTimeMs, this.stepTimeMs)) {
       (this.extras ??= {}).stepTimeMs = this.stepTimeMs = session.stepTimeMs;
     }

@@ -45,7 +45,7 @@ export interface StampExtras {
   /** All that the client predicts, whenever that changes. One that it already does is given by its index before. */
   owned?: ([...EntityKey, fields: FieldEncoding[], isOther?: true] | number)[];
   /** With shared prediction: the last tick, and how many ticks it lies past that of the last input dealt with. */
-  shared?: [tick: number, ahead: number];
+  shared?: [tick: number, ahead: number, timeOfTick0Ms?: number];
   /** The input that is repeated for another's shared entity, whenever that changes. */
   held?: [owned: number, hasInput: boolean, ...words: number[]][];
   /** Predicted fields that the state lacks, and that changed. */

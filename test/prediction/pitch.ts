@@ -57,7 +57,14 @@ export function collideAll(world, { dt, effect = (..._) => {} }) {
 }
 
 /** `cars` and `balls` add to their tracks. */
-export function definePitch({ cars = {}, balls = {}, step = drive, entities = {}, ...rest } = {}) {
+export function definePitch({
+  cars = {},
+  balls = {},
+  step = drive,
+  worldStep = stepPitch,
+  entities = {},
+  ...rest
+} = {}) {
   return defineNetcode({
     input: { driveX: axis(), driveY: axis(), fire: button() },
     entities: {
@@ -75,7 +82,7 @@ export function definePitch({ cars = {}, balls = {}, step = drive, entities = {}
       }),
       ...entities,
     },
-    step: stepPitch,
+    step: worldStep,
     ...rest,
   });
 }

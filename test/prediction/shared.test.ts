@@ -189,6 +189,61 @@ describe("pushing", () => {
   });
 });
 
+describe("a ball that players who are not shared push", () => {
+  const step = (car, { driveX, fire }, { dt, timeMs, random, effect }) => {
+    car.x += (car.vx = 4 * driveX) * dt;
+    car.vy = random() + timeMs;
+    if (fire) effect("shot", { origin: [car.x, 0], direction: [0, 1] });
+  };
+  const game = definePitch({
+    cars: { predict: { fields: FIELDS, step } },
+    worldStep(world, { dt, timeMs, random }) {
+      for (const ball of world.balls.values()) {
+        ball.x += (ball.vx *= 0.99) * dt;
+        ball.vy = random() + timeMs;
+        for (const car of world.cars.values()) if (Math.abs(ball.x - car.x) < CAR + BALL) ball.vx = 2 * car.vx;
+      }
+    },
+  });
+
+  test("moves at once for the pusher, and is corrected for others with no warning", async () => {
+    const warnings = silenceWarnings();
+    const { sim, room, enter } = await pitch({ game });
+    const ball = room.add("balls", "ball", { x: 3 });
+    const [pusher, other] = [await enter(), await enter({ x: -9 })];
+    sim.advance(2000);
+    pusher.input = { driveX: 1 };
+    while (pusher.net.entities.balls.get("ball").x === 3) sim.advance(5);
+    expect(ball.x).toBe(3);
+    sim.advance(6000);
+    expect([pusher.net.stats.corrections, other.net.stats.corrections > 0, warnings]).toEqual([0, true, []]);
+    expect(other.net.predicted("cars", pusher.id)).toBeUndefined();
+  });
+
+  test.each(["lossy", "wifi", "weak"])(
+    "leaves every input its step and every shot its picture, on %s",
+    async (link) => {
+      const { sim, room, enter } = await pitch({ game });
+      const ball = room.add("balls", "ball", { x: 50 });
+      const player = await enter({}, { link });
+      const [adjusted, corrected, xs] = [[], [], []];
+      room.netcode.onEffect("shot", (_, shot, seen) => adjusted.push(seen.confirmHitscan(shot).adjusted));
+      sim.advance(3000);
+      room.netcode.onTick(() => (ball.vx = 5));
+      player.net.on("correction", ({ type }) => corrected.push(type));
+      player.onFrame = (nowMs) => {
+        player.input = { driveX: Math.sin(nowMs / 300), fire: true };
+        xs.push(player.net.entities.balls.get("ball").x);
+      };
+      sim.advance(7000);
+      expect(new Set(corrected)).toEqual(new Set(["balls"]));
+      expect(adjusted).not.toContain("unpredicted");
+      expect(adjusted.length).toBeGreaterThan(390);
+      expect(largestStep(xs.slice(60))).toBeLessThan(0.3);
+    },
+  );
+});
+
 describe("a room that runs otherwise", () => {
   const ownLoop = (room) => room.setSimulationInterval(() => room.netcode.tick(), 1000 / 60);
   const slowly = (room) => (room.patchRate = 200);

@@ -93,19 +93,19 @@ export class EntityStepper {
     return owned;
   }
 
-  /** Every shared entity that is being stepped. */
-  shared(): Stepped[] {
-    const shared: Stepped[] = [];
+  /** Every entity that is being stepped, or only the shared ones. */
+  all(sharedOnly: boolean): Stepped[] {
+    const all: Stepped[] = [];
     for (const layout of this.layouts) {
-      if (!layout.isShared) continue;
+      if (sharedOnly && !layout.isShared) continue;
       const add = (entity: object, key: unknown) => {
         const stepped = entity && this.prepare(layout, entity, `${key}`);
-        if (stepped) shared.push(stepped);
+        if (stepped) all.push(stepped);
       };
       const visit = (entity: object, key: unknown) => this.guard(() => add(entity, key));
       forEachEntity(this.live.sourceOf(layout), layout.name, this.live.idOf, visit);
     }
-    return shared;
+    return all;
   }
 
   step(owner: string, input: unknown, setting: StepSetting): void {

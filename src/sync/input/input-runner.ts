@@ -35,7 +35,7 @@ export interface Turn extends Pick<StepSetting, "seed" | "timeMs" | "actions" | 
   tell?(source: string, name: string, data: unknown): void;
 }
 
-/** The tick of a room with shared prediction. All its steps have one seed and one time, so any client can foresee them. */
+/** The tick of a room where inputs move shared entities. All its steps have one seed and one time, so any client can foresee them. */
 export interface SharedTick extends Pick<StepSetting, "seed" | "timeMs"> {
   stepped(owner: string, words: InputWords): void;
   /** Passes an effect on to the others who predict its entity. */
@@ -68,8 +68,9 @@ export class InputRunner {
   constructor(private readonly room: RunnerRoom) {}
 
   run(client: ClientLike, turn: Turn): void {
-    const { past, stepper, events, shared } = this.room;
+    const { past, stepper, events } = this.room;
     const { game } = past;
+    const shared = game.steersShared ? this.room.shared : undefined;
     const input = game.codec?.decode(turn.words);
     let picture: ReturnType<Turn["picture"]> | undefined;
     let raised: ServerEffect[] | undefined;
@@ -106,11 +107,11 @@ export class InputRunner {
     });
     const { words } = bot;
     const run = () => this.stepBot(client ?? bot.client, words, tick);
-    if (this.room.shared) this.dueBots.set(owner, run);
+    if (this.room.past.game.steersShared) this.dueBots.set(owner, run);
     else run();
   }
 
-  /** With shared prediction, bots wait for the next tick and are stepped with the players. */
+  /** Where inputs move shared entities, bots wait for the next tick and are stepped with the players. */
   runDueBots(): void {
     const due = [...this.dueBots.values()];
     this.dueBots.clear();

@@ -78,7 +78,7 @@ export class SharedWorld {
     this.held.clear();
     this.isStepping = true;
     this.flown.clear();
-    for (const stepped of stepper.shared()) this.room.guard(() => stepper.remember(stepped));
+    for (const stepped of stepper.all(true)) this.room.guard(() => stepper.remember(stepped));
   }
 
   stepped(owner: string, words: InputWords): void {
@@ -94,7 +94,7 @@ export class SharedWorld {
     const { past, stepper, inputs, events, sessions } = this.room;
     const { game } = past;
     inputs.runDueBots();
-    const entities = stepper.shared();
+    const entities = game.step ? stepper.all(false) : [];
     const isSame = ({ body, id }: Stepped, index: number) =>
       body === this.entities[index].body && id === this.entities[index].id;
     if (entities.length !== this.entities.length || !entities.every(isSame)) this.world = undefined;
@@ -182,7 +182,7 @@ export class SharedWorld {
     const { past, stepper } = this.room;
     const { frame } = newest.view;
     if (this.framed?.number === frame) return this.framed.entities;
-    const entities = stepper.shared().flatMap((stepped) => {
+    const entities = stepper.all(true).flatMap((stepped) => {
       const { layout, id } = stepped;
       const life = past.history.tables[layout.index].lifeAt(id, frame);
       if (!life) return [];

@@ -20,7 +20,7 @@ interface Waiting<Input> {
 }
 
 /**
- * One client's inputs in a room with shared prediction. Each has its own tick, and every tick has one input, by the
+ * One client's inputs in a room where inputs move shared entities. Each has its own tick, and every tick has one input, by the
  * rules of rollback for late and missing ones. Actions run in between, once and in order.
  */
 export class TickQueue<Input extends { words: InputWords }, Action> implements PlayerQueue<Input, Action> {
