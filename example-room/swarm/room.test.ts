@@ -2,12 +2,16 @@ import * as server from "colyseus";
 import * as sdk from "colyseus.js";
 import { connectNetcode, drawnQueries } from "colyseus-netcode/client";
 import { simulateRoom } from "colyseus-netcode/testing";
-import { expect, onTestFinished, test } from "vitest";
+import { expect, onTestFinished, test, vi } from "vitest";
 import { aimOf, defineSwarm } from "./game.js";
 import { walls } from "./map.js";
 import { SchemaSwarmRoom, SwarmRoom } from "./room.js";
 
 async function play(isStreamed: boolean) {
+  // The same swarm in every run.
+  let seed = 1;
+  const random = vi.spyOn(Math, "random").mockImplementation(() => (seed = (seed * 48271) % 0x7fffffff) / 0x7fffffff);
+  onTestFinished(() => random.mockRestore());
   class ThinRoom extends (isStreamed ? SwarmRoom : SchemaSwarmRoom) {
     mobCount = 1500;
   }

@@ -7,7 +7,7 @@ import { namedRandom } from "../../src/testing/link.js";
 import { hostOf } from "../support/internals.js";
 import { version } from "../support/versions.js";
 import { newTally, roomWalls, scatteredWalls, walledWorld } from "../support/walled-world.js";
-import { wanderers } from "../support/world.js";
+import { wanderers } from "../support/wanderers.js";
 import { streamedWorld } from "../sync/streamed-world.js";
 import { type Meter, mapValues, mean, median, microseconds } from "./measure.js";
 import { atMost, format, report, row } from "./report.js";
