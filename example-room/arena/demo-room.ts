@@ -1,7 +1,7 @@
 import type { NetcodeOptions, Seen } from "colyseus-netcode/server";
 import type { Game } from "./game.js";
 import { ArenaRoom } from "./room.js";
-import type { Weapon } from "./weapons.js";
+import type { Shot, Weapon } from "./weapons.js";
 
 /**
  * The arena, plus the shot inspector's reports and what the panel needs: links that the page simulates, and a switch
@@ -20,7 +20,7 @@ export class DemoArenaRoom extends ArenaRoom {
     });
   }
 
-  fire(by: string, weapon: Weapon, shot: unknown, seen: Seen<Game>) {
+  fire(by: string, weapon: Weapon, shot: Shot, seen: Seen<Game>) {
     const client = this.clients.getById(by);
     super.fire(by, weapon, shot, seen, client && this.uncompensated.has(client) ? { maxRewindMs: 0 } : {});
   }

@@ -8,6 +8,12 @@ export interface Fired {
   ends: { point: Vec3; on: "player" | "wall" | "nothing" }[];
 }
 
+/** Where a rocket ended. */
+export interface Blast {
+  by: string;
+  point: Vec3;
+}
+
 const fighter = z.object({ id: z.string(), name: z.string(), hue: z.number() });
 
 /** Confirmed damage. The replay page checks a file's markers with this. The game imports only the type, and so no zod. */

@@ -5,25 +5,20 @@ import {
   button,
   choice,
   defineNetcode,
-  dmath,
   range,
+  ridesOn,
   sphere,
   stances,
   track,
   typed,
-  type Vec3,
 } from "colyseus-netcode";
-import { slide } from "./collision.js";
-import type { Fired, Hurt } from "./events.js";
+import type { Blast, Fired, Hurt } from "./events.js";
+import { liftBlock } from "./map.js";
+import { move } from "./movement.js";
 import type { Arena } from "./state.js";
-import { eyeHeight, type Shot, WEAPONS, weapons } from "./weapons.js";
+import { aim, eyeHeight, handleWeapon, placeAt, type Shot, WEAPONS } from "./weapons.js";
 
-export const RUN_SPEED = 6.5;
 export const MAX_PITCH = 1.5;
-export const RAISE_TICKS = 18;
-const CROUCH_SPEED = 3;
-const JUMP_SPEED = 8;
-const GRAVITY = 22;
 
 /** The characters are drawn from these, so what you see is what you hit. */
 export const hitboxes = {
@@ -37,6 +32,8 @@ export const hitboxes = {
   },
 };
 
+const column = liftBlock({ x: 0, y: 0, z: 0 });
+
 /** The room and the browser both import this. */
 export const game = defineNetcode({
   input: {
@@ -46,11 +43,13 @@ export const game = defineNetcode({
     pitch: range(-MAX_PITCH, MAX_PITCH),
     jump: button(),
     crouch: button(),
+    fire: button(),
+    reload: button(),
     weapon: choice(WEAPONS, { holds: true }),
   },
-  // A shot needs no schema, because its verdict checks it.
-  actions: { rifle: typed<Shot>(), shotgun: typed<Shot>(), rocket: typed<Shot>(), compensation: typed<boolean>() },
-  events: { fired: typed<Fired>(), blast: typed<{ point: Vec3 }>(), hurt: typed<Hurt>() },
+  actions: { compensation: typed<boolean>() },
+  effects: { rifle: typed<Shot>(), shotgun: typed<Shot>(), rocket: typed<Shot>() },
+  events: { fired: typed<Fired>(), blast: typed<Blast>(), hurt: typed<Hurt>() },
   entities: {
     players: track((state: Arena) => state.players, {
       position: ["x", "y", "z"],
@@ -58,49 +57,28 @@ export const game = defineNetcode({
       fields: { pitch: "linear", crouched: "hold", weapon: "hold", hp: "hold", name: "hold", hue: "hold" },
       // The dead are neither drawn nor hit. A respawn is a cut: no shot from before it can hurt the new life.
       life: "alive",
+      parent: ridesOn("lifts", "on"),
       hitboxes: stances(hitboxes, (player) => (player.crouched ? "crouching" : "standing")),
       predict: {
-        fields: ["x", "y", "z", "vx", "vy", "vz", "grounded", "yaw", "pitch", "crouched", "weapon", "raisingTicks"],
-        // Runs on both sides, and must give both the same bits. Math.sin differs between browsers; dmath does not.
-        step(player, input, { dt }) {
-          player.yaw = input.yaw;
-          player.pitch = input.pitch;
-          player.crouched = input.crouch;
-          player.raisingTicks = input.weapon === player.weapon ? Math.max(0, player.raisingTicks - 1) : RAISE_TICKS;
-          player.weapon = input.weapon;
-
-          const [sin, cos] = [dmath.sin(input.yaw), dmath.cos(input.yaw)];
-          const speed =
-            (input.crouch ? CROUCH_SPEED : RUN_SPEED) / Math.max(1, dmath.hypot(input.forward, input.strafe));
-          const change = (player.grounded ? 70 : 18) * dt;
-          player.vx = approach(player.vx, (input.strafe * cos - input.forward * sin) * speed, change);
-          player.vz = approach(player.vz, (-input.strafe * sin - input.forward * cos) * speed, change);
-          player.vy = input.jump && player.grounded ? JUMP_SPEED : player.vy - GRAVITY * dt;
-
-          if (slide(player, "x", player.vx * dt)) player.vx = 0;
-          if (slide(player, "z", player.vz * dt)) player.vz = 0;
-          player.grounded = slide(player, "y", player.vy * dt);
-          if (player.grounded) player.vy = 0;
+        fields: [
+          ...(["x", "y", "z", "on", "vx", "vy", "vz", "grounded", "yaw", "pitch", "crouched"] as const),
+          ...(["weapon", "ammo.rifle", "ammo.shotgun", "ammo.rocket", "waitTicks", "reloadTicks"] as const),
+        ],
+        // Runs on both sides. A client sends only its input, so it cannot fire without the ammunition.
+        step(player, input, { dt, seen, effect, drawnPosition }) {
+          if (handleWeapon(player, input)) {
+            effect(input.weapon, aim({ ...placeAt(drawnPosition()), crouched: player.crouched }, input));
+          }
+          move(player, input, seen("lifts"), dt);
         },
       },
     }),
-    rockets: track((state: Arena) => state.rockets, {
+    rockets: track((state: Arena) => state.rockets, { position: ["x", "y", "z"] }),
+    lifts: track((state: Arena) => state.lifts, {
       position: ["x", "y", "z"],
-      fields: { dx: "hold", dy: "hold", dz: "hold", toWall: "linear" },
-      // Its path is known, so it is drawn where it is now rather than where it was.
-      simulate(rocket, dt) {
-        const distance = Math.min(weapons.rocket.speed * dt, rocket.toWall);
-        rocket.x += rocket.dx * distance;
-        rocket.y += rocket.dy * distance;
-        rocket.z += rocket.dz * distance;
-        rocket.toWall -= distance;
-      },
+      hitboxes: { body: box({ at: column.at, size: column.size }) },
     }),
   },
 });
 
 export type Game = typeof game;
-
-function approach(value: number, target: number, change: number): number {
-  return value + Math.max(-change, Math.min(change, target - value));
-}

@@ -1,12 +1,12 @@
 import * as server from "colyseus";
 import * as sdk from "colyseus.js";
+import type { GameInput } from "colyseus-netcode";
 import { connectNetcode } from "colyseus-netcode/client";
 import { simulateRoom } from "colyseus-netcode/testing";
 import { expect, onTestFinished, test } from "vitest";
-import { game } from "./game.js";
+import { type Game, game } from "./game.js";
 import { ArenaRoom } from "./room.js";
-import { createTrigger } from "./trigger.js";
-import { eyes, lookAt } from "./weapons.js";
+import { eyes, lookAt, MAGAZINES } from "./weapons.js";
 
 class QuietRoom extends ArenaRoom {
   bots = 0;
@@ -23,8 +23,9 @@ test("a shot at a running player's head, as it is drawn over a 150 ms link, kill
   players.get(runner.room.sessionId)?.assign({ x: 16, z: -8 });
   sim.advance(1000);
 
+  let controls: Partial<GameInput<Game>> = {};
   let strafe = 0;
-  sim.everyFrame((nowMs) => shooter.update(nowMs));
+  sim.everyFrame((nowMs) => shooter.update(nowMs, controls));
   sim.everyFrame((nowMs) => runner.update(nowMs, { strafe }));
   sim.advance(2000);
   strafe = -1;
@@ -37,8 +38,11 @@ test("a shot at a running player's head, as it is drawn over a 150 ms link, kill
   // On the server, the runner is already well clear of where the shooter aims.
   expect(drawn.x - real.x).toBeGreaterThan(0.5);
 
-  const forecast = createTrigger(shooter)(sim.nowMs, lookAt(eyes(own), eyes(drawn)));
-  expect(forecast?.hitboxes).toEqual(["head"]);
+  controls = { ...lookAt(eyes(own), eyes(drawn)), fire: true };
+  sim.advance(50);
+  controls = {};
+  // The round is spent at once, before the server has heard of it.
+  expect(shooter.predicted("players")?.ammo.rifle).toBe(MAGAZINES.rifle - 1);
   sim.advance(500);
   expect(real).toMatchObject({ alive: false, deaths: 1 });
   expect(shooter.stats.corrections).toBe(0);

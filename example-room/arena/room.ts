@@ -4,12 +4,12 @@ import { type Rules, type Seen, withNetcode } from "colyseus-netcode/server";
 import { addBots } from "./bots.js";
 import type { Hurt } from "./events.js";
 import { type Game, game } from "./game.js";
-import { safestSpawn, walls } from "./map.js";
+import { LIFTS, liftHeight, safestSpawn, walls } from "./map.js";
 import { launchRocket } from "./rockets.js";
 import { cleanName, freeHue } from "./roster.js";
-import { Arena, Player } from "./state.js";
+import { Arena, Player, Thing } from "./state.js";
 import { endOf } from "./tracers.js";
-import { WEAPONS, type Weapon, weapons } from "./weapons.js";
+import { MAGAZINES, type Shot, WEAPONS, type Weapon, weapons } from "./weapons.js";
 
 const KILL_CAM_MS = 2500;
 export const RESPAWN_MS = KILL_CAM_MS + 1000;
@@ -21,13 +21,13 @@ export class ArenaRoom extends withNetcode(Room, game, { historyMs: KILL_CAM_MS 
 
   onCreate() {
     this.netcode.hits.setWalls(walls);
+    for (const [id, place] of Object.entries(LIFTS)) this.state.lifts.set(id, new Thing().assign({ ...place, y: 0 }));
     for (const weapon of WEAPONS) {
-      // `seen` is the world exactly as this client had it on screen.
-      this.netcode.onAction(weapon, (client, shot, seen) => this.fire(client.sessionId, weapon, shot, seen), {
-        minIntervalMs: weapons[weapon].minIntervalMs,
-      });
+      // `step` has spent a round, for a person or a bot. `seen` is the world exactly as they had it on screen.
+      this.netcode.onEffect(weapon, (client, shot, seen) => this.fire(client.sessionId, weapon, shot, seen));
     }
     this.netcode.onTick(() => {
+      for (const lift of this.state.lifts.values()) lift.y = liftHeight(this.netcode.nowMs);
       for (const player of this.state.players.values()) {
         if (!player.alive && this.netcode.nowMs >= player.respawnAtMs) this.spawn(player);
       }
@@ -50,14 +50,13 @@ export class ArenaRoom extends withNetcode(Room, game, { historyMs: KILL_CAM_MS 
   }
 
   spawn(player: Player) {
-    const place = safestSpawn([...this.state.players.values()].filter((other) => other.alive));
-    Object.assign(player, place, { vx: 0, vy: 0, vz: 0, crouched: false, hp: 100, alive: true });
+    // The dead have no place in the world.
+    const others = [...this.state.players.values()].flatMap((other) => this.netcode.inWorld(other) ?? []);
+    Object.assign(player, safestSpawn(others), { on: "", vx: 0, vy: 0, vz: 0, crouched: false });
+    Object.assign(player, { ammo: { ...MAGAZINES }, waitTicks: 0, reloadTicks: 0, hp: 100, alive: true });
   }
 
-  /** `shot` is whatever the client sent. The verdict checks its shape, its muzzle and the walls. */
-  fire(by: string, weapon: Weapon, shot: unknown, seen: Seen<Game>, rules: Rules = {}) {
-    const shooter = this.state.players.get(by);
-    if (!shooter?.alive || shooter.weapon !== weapon || shooter.raisingTicks > 0) return;
+  fire(by: string, weapon: Weapon, shot: Shot, seen: Seen<Game>, rules: Rules = {}) {
     if (weapon === "rocket") return launchRocket(this, by, shot, seen, rules);
 
     const verdicts =

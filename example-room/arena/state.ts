@@ -1,5 +1,5 @@
 import { MapSchema, Metadata, Schema } from "@colyseus/schema";
-import type { Weapon } from "./weapons.js";
+import { MAGAZINES, type Weapon } from "./weapons.js";
 
 // Ordinary Schema classes. `declare` with `setFields` does what `@type()` does, and needs no compiler settings.
 
@@ -9,6 +9,8 @@ export class Player extends Schema {
   declare x: number;
   declare y: number;
   declare z: number;
+  /** The lift that the player stands on, or "". On one, x, y and z are relative to it. */
+  declare on: string;
   declare yaw: number;
   declare pitch: number;
   declare crouched: boolean;
@@ -23,7 +25,10 @@ export class Player extends Schema {
   vy = 0;
   vz = 0;
   grounded = true;
-  raisingTicks = 0;
+  ammo = { ...MAGAZINES };
+  /** Until the weapon can fire again, and until its magazine is full. */
+  waitTicks = 0;
+  reloadTicks = 0;
 
   // The server's own.
   respawnAtMs = 0;
@@ -39,6 +44,7 @@ Metadata.setFields(Player, {
   x: "float32",
   y: "float32",
   z: "float32",
+  on: "string",
   yaw: "float32",
   pitch: "float32",
   crouched: "boolean",
@@ -49,35 +55,24 @@ Metadata.setFields(Player, {
   deaths: "uint32",
 });
 
-export class Rocket extends Schema {
+/** A rocket or a lift. */
+export class Thing extends Schema {
   declare x: number;
   declare y: number;
   declare z: number;
-  /** Its direction, of unit length. */
-  declare dx: number;
-  declare dy: number;
-  declare dz: number;
-  /** How far it is from the wall ahead, so that no client draws it beyond. */
-  declare toWall: number;
 }
-Metadata.setFields(Rocket, {
-  x: "float32",
-  y: "float32",
-  z: "float32",
-  dx: "float32",
-  dy: "float32",
-  dz: "float32",
-  toWall: "float32",
-});
+Metadata.setFields(Thing, { x: "float32", y: "float32", z: "float32" });
 
 export class Arena extends Schema {
   declare players: MapSchema<Player>;
-  declare rockets: MapSchema<Rocket>;
+  declare rockets: MapSchema<Thing>;
+  declare lifts: MapSchema<Thing>;
 
   constructor() {
     super();
     this.players = new MapSchema();
     this.rockets = new MapSchema();
+    this.lifts = new MapSchema();
   }
 }
-Metadata.setFields(Arena, { players: { map: Player }, rockets: { map: Rocket } });
+Metadata.setFields(Arena, { players: { map: Player }, rockets: { map: Thing }, lifts: { map: Thing } });

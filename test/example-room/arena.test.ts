@@ -1,8 +1,8 @@
-import { describe, expect, test } from "vitest";
+import { describe, expect, test, vi } from "vitest";
 import { DemoArenaRoom } from "../../example-room/arena/demo-room.js";
-import { HALF } from "../../example-room/arena/map.js";
+import { HALF, LIFT_PERIOD_MS, LIFTS } from "../../example-room/arena/map.js";
 import { ArenaRoom, RESPAWN_MS } from "../../example-room/arena/room.js";
-import { aim, eyeHeight, weapons } from "../../example-room/arena/weapons.js";
+import { aim, eyeHeight, FIRE_TICKS, MAGAZINES, RELOAD_TICKS, weapons } from "../../example-room/arena/weapons.js";
 import { dodge, LINKS, openArena } from "./play.js";
 
 const HEAD = eyeHeight(false);
@@ -34,22 +34,25 @@ describe.each(LINKS)("on the %s link", (link) => {
     sim.advance(3000);
 
     const drawn = [];
-    const stop = sim.everyFrame(() => {
-      const picture = structuredClone([...shooter.net.entities.players].filter(([id]) => id !== shooter.id));
-      if (shooter.shoot(others[0], HEAD)) drawn.push(picture);
-    });
-    sim.advance(12_000);
-    stop();
+    for (let shot = 0; shot < 75; shot++) {
+      let picture: unknown;
+      const fired = shooter.fireAt(() => {
+        picture = structuredClone([...shooter.net.entities.players].filter(([id]) => id !== shooter.id));
+        return shooter.pointOn(others[0], HEAD);
+      });
+      if (fired) drawn.push(picture);
+      sim.advance(200);
+    }
     sim.advance(1000);
-    expect(drawn.length).toBeGreaterThan(55);
+    expect(drawn.length).toBeGreaterThan(3 * MAGAZINES.rifle);
     expect(rewound.map((picture) => new Map(picture))).toEqual(drawn.map((picture) => new Map(picture)));
   });
 
-  test("running, jumping and crouching all over the map needs no correction", async () => {
+  test("running, jumping, firing and reloading all over the map needs no correction", async () => {
     const { sim, join } = await openArena();
     const player = await join(link);
     sim.advance(1000);
-    player.input = roam;
+    player.input = (nowMs) => ({ ...roam(nowMs), fire: nowMs % 900 < 500, reload: nowMs % 4100 < 100 });
     const visited = new Set();
     let highest = 0;
     sim.everyFrame(() => {
@@ -60,6 +63,7 @@ describe.each(LINKS)("on the %s link", (link) => {
     });
     sim.advance(30_000);
     expect(visited.size).toBeGreaterThan(15);
+    expect(player.forecasts.fired.length).toBeGreaterThan(20);
     expect(highest).toBeGreaterThan(1.2);
     expect(player.net.stats.corrections).toBe(0);
   });
@@ -67,7 +71,7 @@ describe.each(LINKS)("on the %s link", (link) => {
   test("dying on the run and respawning need no correction", async () => {
     const { sim, room, faceOff } = await openArena();
     const { shooter, victim } = await faceOff(link);
-    victim.input = roam;
+    victim.input = (nowMs) => ({ ...roam(nowMs), fire: true, pitch: 1.5 });
     for (let life = 0; life < 4; life++) {
       sim.advance(1700);
       room.hurt(shooter.id, victim.id, 100, { weapon: "rifle", point: [0, 0, 0], head: true });
@@ -130,16 +134,18 @@ describe.each(LINKS)("on the %s link", (link) => {
     const { shooter, victim } = await faceOff(link, { weapon: "rocket", apart: 24 });
     shooter.shoot(victim, CHEST);
     const { rockets } = shooter.net.entities;
-    expect(rockets.size).toBe(1);
-    const ids = new Set();
+    const [first] = rockets;
     for (let frame = 0; frame < 50; frame++) {
       sim.advance(1000 / 60);
-      expect(rockets.size).toBe(1);
-      ids.add([...rockets.keys()][0]);
+      expect([...rockets]).toEqual([first]);
     }
-    expect(ids.size).toBe(2);
     sim.advance(1000);
     expect([rockets.size, room.state.rockets.size, victim.events.blast.length]).toEqual([0, 0, 1]);
+    // The shooter's own rocket stopped on the victim's chest, where the room's did.
+    const [{ point }] = victim.events.blast;
+    expect(point[2]).toBeCloseTo(-12, 0);
+    expect(shooter.forecasts.blast).toEqual([{ by: shooter.id, point }]);
+    expect([first[1].x, first[1].y, first[1].z]).toEqual(point);
     expect([victim.live.deaths, shooter.live.kills]).toEqual([1, 1]);
   });
 
@@ -151,7 +157,7 @@ describe.each(LINKS)("on the %s link", (link) => {
     const sheltered = await join(link, { x: 8.35, z: 9.2 });
     shooter.input = () => ({ weapon: "rocket" });
     sim.advance(3000);
-    shooter.fireAt([11.2, 1, 10]);
+    shooter.fireAt(() => [11.2, 1, 10]);
     sim.advance(1000);
     expect(near.live.hp).toBeLessThan(far.live.hp);
     expect(far.live.hp).toBeLessThan(100);
@@ -175,6 +181,66 @@ describe.each(LINKS)("on the %s link", (link) => {
     shooter.shoot(victim, HEAD);
     sim.advance(600);
     expect(verdicts.map(({ reason, hitbox }) => reason ?? hitbox)).toEqual(["blocked", "missed", "head"]);
+  });
+
+  test("a lift carries a player to the tower's top with no correction, and they stay on it on every screen", async () => {
+    const { sim, join } = await openArena();
+    const [rider, watcher] = [await join(link, { x: 10, z: 4 }), await join(link, { x: 15, z: 0 })];
+    const runUntil = (isDone) => {
+      rider.input = () => ({ forward: isDone() ? 0 : 1, yaw: Math.PI });
+    };
+    sim.advance(LIFT_PERIOD_MS - 1000);
+    runUntil(() => rider.sees(rider).z > 7);
+    sim.advance(1500);
+    const heights = new Set();
+    const stop = sim.everyFrame(() => {
+      for (const player of [rider, watcher]) {
+        const { y } = player.net.entities.lifts.get("south");
+        expect(player.sees(rider).y).toBeCloseTo(y, 5);
+        heights.add(y);
+      }
+    });
+    sim.advance(4000);
+    stop();
+    expect(heights.size).toBeGreaterThan(100);
+    runUntil(() => rider.sees(rider).z > 9.5);
+    sim.advance(LIFT_PERIOD_MS / 2);
+    expect(rider.live).toMatchObject({ on: "", y: expect.closeTo(4.6) });
+    expect(rider.net.stats.corrections).toBe(0);
+  });
+
+  test("shots at a rider and from one are exact, and the lift stops those that are aimed under it", async () => {
+    const { sim, room, verdicts, join } = await openArena();
+    const [rider, other] = [await join(link, LIFTS.south), await join(link, { x: 17, z: 8.5 })];
+    room.hurt = () => {};
+    sim.advance(LIFT_PERIOD_MS + 1500);
+    const heights = [];
+    for (let shot = 0; shot < 8; shot++) {
+      heights.push(other.sees(rider).y);
+      other.shoot(rider, HEAD);
+      rider.shoot(other, HEAD);
+      sim.advance(220);
+    }
+    sim.advance(500);
+    expect(heights.at(-1) - heights[0]).toBeGreaterThan(3);
+    expect(verdicts).toMatchObject(Array(16).fill({ hit: true, hitbox: "head", exact: true }));
+    expect(other.shoot(rider, -1).ends).toMatchObject([{ on: "wall" }]);
+    sim.advance(800);
+    expect(verdicts.at(-1)).toMatchObject({ hit: false, wall: { type: "lifts", id: "south" } });
+    expect(rider.net.stats.corrections).toBe(0);
+  });
+
+  test("jumping on a lift all the way up and down needs no correction", async () => {
+    const { sim, join } = await openArena();
+    const rider = await join(link, LIFTS.north);
+    sim.advance(1000);
+    rider.input = (nowMs) => ({ jump: nowMs % 1100 < 100 });
+    sim.everyFrame(() => {
+      expect(rider.sees(rider).y).toBeGreaterThan(rider.net.entities.lifts.get("north").y - 0.1);
+      expect(rider.sees(rider).x).toBe(LIFTS.north.x);
+    });
+    sim.advance(LIFT_PERIOD_MS);
+    expect(rider.net.stats.corrections).toBe(0);
   });
 
   test("two killing shots at one life make one death, and the next life is unhurt", async () => {
@@ -205,21 +271,63 @@ test("a shot aimed before a respawn cannot hurt the new life", async () => {
   expect(victim.live).toMatchObject({ alive: true, hp: 100 });
 });
 
-test("a client cannot fire a weapon that it does not hold, too fast, from afar, or with nonsense", async () => {
+test("a held trigger fires at the weapon's rate, and pauses to reload an empty magazine", async () => {
+  const { sim, verdicts, join } = await openArena();
+  const player = await join("mobile");
+  const ticks = [];
+  player.net.on("effect", () => ticks.push(player.net.stats.inputs));
+  sim.advance(1000);
+  player.input = () => ({ fire: ticks.length < MAGAZINES.rifle + 2 });
+  sim.advance(6000);
+  const gaps = ticks.slice(1).map((tick, k) => tick - ticks[k]);
+  expect(gaps).toEqual([...Array(MAGAZINES.rifle - 1).fill(FIRE_TICKS.rifle), RELOAD_TICKS + 1, FIRE_TICKS.rifle]);
+  expect(verdicts).toHaveLength(ticks.length);
+  for (const { ammo } of [player.live, player.net.predicted("players")]) expect(ammo.rifle).toBe(MAGAZINES.rifle - 2);
+  expect(player.net.stats.corrections).toBe(0);
+});
+
+test("reloading fills the magazine unless the weapon is put away, and a new life has all of them full", async () => {
   const { sim, room, faceOff } = await openArena();
-  const { shooter, victim } = await faceOff("clean");
-  const shot = aim(shooter.live, { yaw: 0, pitch: -0.07 });
-  for (const bad of [null, "x", { origin: [15, 1, -4], direction: [0, 0, -1] }]) {
-    shooter.net.send("rifle", bad);
-    sim.advance(300);
-  }
-  shooter.net.send("shotgun", shot);
-  shooter.net.send("rocket", shot);
-  sim.advance(100);
-  expect([victim.live.hp, room.state.rockets.size]).toEqual([100, 0]);
-  for (let k = 0; k < 10; k++) shooter.net.send("rifle", shot);
+  const { shooter, victim } = await faceOff("mobile");
+  const play = (input, ms) => {
+    shooter.input = () => input;
+    sim.advance(ms);
+    return { ...shooter.net.predicted("players").ammo };
+  };
+  play({ fire: true, pitch: 1 }, 50);
+  play({ reload: true }, 500);
+  expect(play({ weapon: "shotgun" }, 2000)).toEqual({ ...MAGAZINES, rifle: MAGAZINES.rifle - 1 });
+  play({ weapon: "shotgun", fire: true }, 50);
+  play({ weapon: "rifle", reload: true }, 50);
+  expect(play({}, 2000)).toEqual({ ...MAGAZINES, shotgun: MAGAZINES.shotgun - 1 });
+  room.hurt(victim.id, shooter.id, 100, { weapon: "rifle", point: [0, 0, 0], head: true });
+  expect(play({}, RESPAWN_MS + 1000)).toEqual(MAGAZINES);
+  expect(shooter.net.stats.corrections).toBe(0);
+});
+
+test("a client that gives itself ammunition, or sends shots as messages, fires nothing", async () => {
+  const { sim, room, verdicts, faceOff } = await openArena();
+  const { shooter, victim } = await faceOff("mobile");
+  const { net } = shooter;
+  const cancelled = [];
+  net.on("effectCancelled", ({ name }) => cancelled.push(name));
+  shooter.live.ammo.rifle = 0;
   sim.advance(300);
-  expect(victim.live.hp).toBe(100 - weapons.rifle.damage.body);
+  const body = net.predicted("players");
+  shooter.fireAt(() => {
+    Object.assign(body, { reloadTicks: 0, ammo: { ...MAGAZINES } });
+    return shooter.pointOn(victim, HEAD);
+  });
+  expect(shooter.forecasts.fired).toMatchObject([{ hitboxes: ["head"] }]);
+
+  net.on("refused", () => {});
+  // An honest page's definition would not let it send these.
+  vi.spyOn(net.game.messages, "actions", "get").mockReturnValueOnce(undefined).mockReturnValueOnce(undefined);
+  const sent = ["rifle", "rocket"].map((name) => net.send(name, aim(shooter.live, { yaw: 0, pitch: 0 })));
+  vi.restoreAllMocks();
+  sim.advance(600);
+  expect(sent.map(({ status }) => status)).toEqual(["unknown-action", "unknown-action"]);
+  expect([cancelled, verdicts, victim.live.hp, room.state.rockets.size]).toEqual([["rifle"], [], 100, 0]);
 });
 
 test("names are cut to size and stripped of control characters", async () => {

@@ -3,9 +3,9 @@ import * as sdk from "colyseus.js";
 import { connectNetcode } from "colyseus-netcode/client";
 import { simulateRoom } from "colyseus-netcode/testing";
 import { onTestFinished } from "vitest";
+import { forecastShots } from "../../example-room/arena/forecast.js";
 import { game } from "../../example-room/arena/game.js";
 import { ArenaRoom } from "../../example-room/arena/room.js";
-import { createTrigger } from "../../example-room/arena/trigger.js";
 import { eyes, lookAt } from "../../example-room/arena/weapons.js";
 
 export const LINKS = ["clean", "broadband", "mobile", "lossy", "lopsided"] as const;
@@ -26,7 +26,7 @@ export async function simulate(Room, options = {}) {
   return sim;
 }
 
-/** The real arena, with clients that fire through the page's own trigger. */
+/** The real arena, with clients that forecast their shots as the page does. */
 export async function openArena({ Room = ArenaRoom, bots = 0, options = {} } = {}) {
   const sim = await simulate(
     class extends Room {
@@ -42,7 +42,7 @@ export async function openArena({ Room = ArenaRoom, bots = 0, options = {} } = {
     const connection = await sim.join({ link, options: joinOptions });
     const id = connection.room.sessionId;
     const net = connectNetcode(connection.room, game);
-    const pull = createTrigger(net);
+    let press: (() => number[]) | undefined;
     const player = {
       id,
       net,
@@ -51,12 +51,23 @@ export async function openArena({ Room = ArenaRoom, bots = 0, options = {} } = {
       input: (_nowMs) => ({}),
       events: { fired: [], blast: [], hurt: [] },
       sees: (other) => net.entities.players.get(other.id),
-      /** Fires at a point, if the weapon is ready. */
-      fireAt: (point) => player.sees(player) && pull(sim.nowMs, lookAt(eyes(player.sees(player)), point)),
+      forecasts: { fired: [], blast: [] },
+      /** Clicks in the next render frame, aiming at the point that `target` then gives. */
+      click(target) {
+        press = target;
+      },
+      /** Clicks, waits for the tick, and gives the forecast if the weapon fired. */
+      fireAt(target) {
+        const count = player.forecasts.fired.length;
+        player.click(target);
+        for (let waitedMs = 0; waitedMs < 60 && !player.forecasts.fired[count]; waitedMs += 4) sim.advance(4);
+        return player.forecasts.fired[count];
+      },
       /** Fires at a height on another player, as drawn. */
-      shoot(other, height) {
-        const drawn = player.sees(other);
-        return drawn && player.fireAt([drawn.x, drawn.y + height, drawn.z]);
+      shoot: (other, height) => player.fireAt(() => player.pointOn(other, height)),
+      pointOn(other, height) {
+        const { x, y, z } = player.sees(other);
+        return [x, y + height, z];
       },
       place(values) {
         Object.assign(player.live, values);
@@ -65,7 +76,15 @@ export async function openArena({ Room = ArenaRoom, bots = 0, options = {} } = {
     };
     if (at) player.place(at);
     net.on("event", (name, data) => player.events[name].push(data));
-    sim.everyFrame((nowMs) => net.update(nowMs, player.input(nowMs)));
+    forecastShots(net, {
+      fired: (fired, hitboxes) => player.forecasts.fired.push({ ...fired, hitboxes }),
+      blast: (blast) => player.forecasts.blast.push(blast),
+    });
+    sim.everyFrame((nowMs) => {
+      const aimed = press && { ...lookAt(eyes(player.sees(player)), press()), fire: true };
+      press = undefined;
+      net.update(nowMs, { ...player.input(nowMs), ...aimed });
+    });
     return player;
   }
 

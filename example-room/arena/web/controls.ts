@@ -38,15 +38,11 @@ export class Controls {
     });
   }
 
-  /** Whether the trigger is down, or has been since the last call. */
-  takeTrigger(): boolean {
-    const isPulled = this.isHeld || this.wasClicked;
-    this.wasClicked = false;
-    return isPulled;
-  }
-
   read(): GameInput<Game> {
     const key = this.readKeys();
+    // A click may be over before the next render frame.
+    const fire = this.isHeld || this.wasClicked;
+    this.wasClicked = false;
     this.weapon = WEAPONS.find((_, index) => key(`Digit${index + 1}`)) ?? this.weapon;
     return {
       forward: key("KeyW", "ArrowUp") - key("KeyS", "ArrowDown"),
@@ -56,6 +52,8 @@ export class Controls {
       yaw: this.yaw,
       pitch: this.pitch,
       weapon: this.weapon,
+      fire,
+      reload: key("KeyR") > 0,
     };
   }
 }

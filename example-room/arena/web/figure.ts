@@ -1,6 +1,7 @@
 import type { Entities } from "colyseus-netcode";
 import * as three from "three";
 import { type Game, hitboxes } from "../game.js";
+import type { Place } from "../map.js";
 import { Gun } from "./gun.js";
 import { groundUnder } from "./level.js";
 import { cuboid, glowing, group, matte, paint, SPOT, teamColor } from "./meshes.js";
@@ -102,11 +103,15 @@ export class Figure {
       leg.scale.y = hips / LEGS;
       leg.rotation.x = Math.sin(this.stride + k * Math.PI) * this.swing;
     }
-    this.shadow.position.y = groundUnder(x, z) - y + 0.02;
     this.plate.position.y = head.at[1] + 0.6;
     this.health.position.y = head.at[1] + 0.42;
     this.health.scale.x = 0.007 * hp;
     this.gun.draw(weapon, dt);
+  }
+
+  castShadow(lifts: Iterable<Place>): void {
+    const { position } = this.root;
+    this.shadow.position.y = groundUnder(position, lifts) - position.y + 0.04;
   }
 
   /** From far above, a name must be larger to be read. */

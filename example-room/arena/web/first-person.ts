@@ -1,7 +1,6 @@
 import type { Vec3 } from "colyseus-netcode";
 import * as three from "three";
-import { RAISE_TICKS } from "../game.js";
-import { eyeHeight, type Look, type Weapon } from "../weapons.js";
+import { eyeHeight, type Look, RAISE_TICKS, type Weapon } from "../weapons.js";
 import type { DrawnPlayer } from "./figure.js";
 import { Gun } from "./gun.js";
 import { cuboid, group, matte, teamColor } from "./meshes.js";

@@ -1,7 +1,8 @@
 import type { Tier } from "colyseus-netcode";
 import { byId, element, part, setText } from "../../web/dom.js";
 import type { Hurt } from "../events.js";
-import { WEAPONS, type Weapon } from "../weapons.js";
+import type { Player } from "../state.js";
+import { MAGAZINES, RELOAD_TICKS, WEAPONS, type Weapon } from "../weapons.js";
 
 const FEED_LINES = 5;
 const FEED_MS = 6000;
@@ -70,6 +71,17 @@ export class Hud {
         element("span", "dim", `${score.deaths}`),
       ]),
     );
+  }
+
+  /** From the predicted player, so it changes at the click. */
+  drawAmmo(own: Pick<Player, "weapon" | "ammo" | "reloadTicks"> | undefined): void {
+    part("ammo").hidden = !own;
+    if (!own) return;
+    const { weapon, ammo, reloadTicks } = own;
+    const share = reloadTicks > 0 ? 1 - reloadTicks / RELOAD_TICKS : ammo[weapon] / MAGAZINES[weapon];
+    setText("rounds", ammo[weapon]);
+    setText("magazine", reloadTicks > 0 ? "reloading" : `of ${MAGAZINES[weapon]}`);
+    part("ammo-bar").style.width = `${100 * share}%`;
   }
 
   captionKillCam({ by, weapon, head }: Hurt): void {

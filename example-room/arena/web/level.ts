@@ -1,5 +1,5 @@
 import * as three from "three";
-import { type Block, blocks } from "../map.js";
+import { type Block, blocks, liftBlock, type Place } from "../map.js";
 import { cuboid, glowing, group, matte, paint } from "./meshes.js";
 
 /** A square panel with a seam round it. */
@@ -29,12 +29,19 @@ function braces(pen: CanvasRenderingContext2D) {
   pen.stroke(new Path2D("M6 6H122V122H6ZM6 6L122 122M122 6L6 122"));
 }
 
+function chevrons(pen: CanvasRenderingContext2D) {
+  pen.strokeStyle = "#272c55";
+  pen.lineWidth = 12;
+  pen.stroke(new Path2D("M30 60L64 28L98 60M30 100L64 68L98 100"));
+}
+
 const SKINS: Record<Block["kind"], three.Material> = {
   floor: panelled("#b9b3c9", "#8d88ab", 19, 19),
   wall: panelled("#5d69ad", "#414a8a", 12, 1),
   tower: panelled("#e9e4f0", "#a9a4c6", 1, 3),
   deck: panelled("#414a85", "#2c3263", 3, 3),
   barrier: panelled("#2aa9b0", "#1b7885", 3, 1),
+  lift: panelled("#ffd166", "#c9661f", 1, 2, chevrons),
   crate: panelled("#f59b3a", "#a04f17", 1, 1, braces),
 };
 const DARK = matte("#272c55");
@@ -82,8 +89,32 @@ export function buildLevel(): three.Group {
   return level;
 }
 
+/** A lift's column. Its cap stands proud of the floor, so that it shows at the bottom too. */
+export class LiftModel {
+  readonly root = group();
+
+  constructor() {
+    const { at, size } = liftBlock({ x: 0, y: 0, z: 0 });
+    this.root.add(
+      cuboid(SKINS.lift, size, at),
+      cuboid(CYAN, [size[0] + 0.03, 0.16, size[2] + 0.03], [0, -0.065, 0]),
+      cuboid(DARK, [size[0] - 0.3, 0.05, size[2] - 0.3], [0, 0, 0]),
+    );
+  }
+
+  draw({ x, y, z }: Place): void {
+    this.root.position.set(x, y, z);
+  }
+
+  dispose(): void {
+    this.root.removeFromParent();
+  }
+}
+
 /** The height of the surface under a point. */
-export function groundUnder(x: number, z: number): number {
-  const below = blocks.filter(({ at, size }) => Math.abs(x - at[0]) < size[0] / 2 && Math.abs(z - at[2]) < size[2] / 2);
+export function groundUnder({ x, z }: Place, lifts: Iterable<Place>): number {
+  const below = [...blocks, ...Array.from(lifts, liftBlock)].filter(
+    ({ at, size }) => Math.abs(x - at[0]) < size[0] / 2 && Math.abs(z - at[2]) < size[2] / 2,
+  );
   return Math.max(0, ...below.map(({ at, size }) => at[1] + size[1] / 2));
 }

@@ -2,9 +2,9 @@ import { connectKillCam, connectNetcode } from "colyseus-netcode/client";
 import { byId, showSilence } from "../../web/dom.js";
 import { join } from "../../web/join.js";
 import type { Hurt } from "../events.js";
+import { forecastShots } from "../forecast.js";
 import { game } from "../game.js";
 import type { Arena } from "../state.js";
-import { createTrigger } from "../trigger.js";
 import { Controls } from "./controls.js";
 import { showShots } from "./footage.js";
 import { Hud } from "./hud.js";
@@ -18,10 +18,16 @@ const controls = new Controls(canvas);
 
 const room = await join<Arena>("arena", { name: query.get("name") });
 const net = connectNetcode(room, game);
-const pull = createTrigger(net);
 const ownId = room.sessionId;
 const hud = new Hud(ownId);
 connectPanel(net, view);
+forecastShots(net, {
+  fired(fired, hitboxes) {
+    view.fired(fired);
+    hud.mark(hitboxes);
+  },
+  blast: (blast) => view.blast(blast),
+});
 
 const killCam = connectKillCam(net);
 killCam.on("start", (clip) => {
@@ -37,9 +43,9 @@ net.on("event", (name, data) => {
   if (name === "hurt") hud.hurt(data);
   // The scores and the feed stay live during a kill cam, but the scene is the clip's.
   if (killCam.current) return;
-  // One's own were drawn at the click.
+  // One's own were drawn from the forecast.
   if (name === "fired" && data.by !== ownId) view.fired(data);
-  if (name === "blast") view.blast(data);
+  if (name === "blast" && data.by !== ownId) view.blast(data);
   if (name === "hurt") view.hurt(data);
 });
 net.on("enter", (type, id, { x, z }) => {
@@ -49,13 +55,6 @@ net.on("enter", (type, id, { x, z }) => {
 
 function frame(nowMs: number) {
   requestAnimationFrame(frame);
-  // Before `update`, so that the shot is aimed at the picture that is on the screen.
-  const forecast = controls.takeTrigger() ? pull(nowMs, controls) : undefined;
-  if (forecast) {
-    view.fired({ by: ownId, ends: forecast.ends });
-    hud.mark(forecast.hitboxes);
-  }
-
   net.update(nowMs, controls.read());
 
   const own = net.entities.players.get(ownId);
@@ -66,6 +65,7 @@ function frame(nowMs: number) {
   // With prediction off, even turning waits for the server.
   else view.draw(nowMs, net.entities, ownId, net.prediction ? controls : own);
   hud.draw(own, room.state.players ?? [], clip);
+  hud.drawAmmo(net.predicted("players"));
 }
 requestAnimationFrame(frame);
 

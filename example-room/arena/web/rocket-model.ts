@@ -14,16 +14,22 @@ export class RocketModel {
     cuboid(FINS, [0.02, 0.26, 0.12], [0, 0, 0]),
     this.flame,
   );
+  private start: Vec3 | undefined;
   private sincePuff = 0;
 
   constructor(private readonly effects: Effects) {}
 
-  draw({ x, y, z, dx, dy, dz }: Record<"x" | "y" | "z" | "dx" | "dy" | "dz", number>, dt: number): void {
+  draw({ x, y, z }: { x: number; y: number; z: number }, dt: number): void {
     const at: Vec3 = [x, y, z];
-    this.root.position.set(...at);
-    this.root.lookAt(x + dx, y + dy, z + dz);
+    const { root } = this;
+    // It points the way that it has come. Until it has come any way, it is inside its shooter's head.
+    root.visible = this.start !== undefined;
+    this.start ??= at;
+    root.position.set(...this.start);
+    root.lookAt(...at);
+    root.position.set(...at);
     this.sincePuff += dt;
-    if (this.sincePuff < PUFF_SECONDS) return;
+    if (this.sincePuff < PUFF_SECONDS || !root.visible) return;
     this.sincePuff = 0;
     this.effects.flare(at, "#c2602e", 0.5, 0.35);
   }

@@ -1,13 +1,13 @@
-import type { Entities, EventData } from "colyseus-netcode";
+import type { Entities } from "colyseus-netcode";
 import { hitboxLines } from "colyseus-netcode/debug";
 import * as three from "three";
-import type { Fired, Hurt } from "../events.js";
+import type { Blast, Fired, Hurt } from "../events.js";
 import { type Game, game } from "../game.js";
 import { type Look, weapons } from "../weapons.js";
 import { Effects } from "./effects.js";
 import { Figure } from "./figure.js";
 import { FirstPerson } from "./first-person.js";
-import { buildLevel } from "./level.js";
+import { buildLevel, LiftModel } from "./level.js";
 import { cuboid, teamColor } from "./meshes.js";
 import { RocketModel } from "./rocket-model.js";
 import { addSky } from "./sky.js";
@@ -31,6 +31,7 @@ export class View {
   private readonly effects = new Effects();
   private readonly figures = new Map<string, Figure>();
   private readonly rockets = new Map<string, RocketModel>();
+  private readonly lifts = new Map<string, LiftModel>();
   /** Under the arena, where the overview would look into the haze. */
   private readonly backdrop = cuboid(
     new three.MeshBasicMaterial({ color: "#171b42", fog: false }),
@@ -66,7 +67,9 @@ export class View {
     this.viewerId = viewerId;
     this.show(entities.players, this.figures, dt, (player) => new Figure(player));
     this.show(entities.rockets, this.rockets, dt, () => new RocketModel(this.effects));
+    this.show(entities.lifts, this.lifts, dt, () => new LiftModel());
     for (const [id, figure] of this.figures) {
+      figure.castShadow(entities.lifts.values());
       figure.root.visible = id !== viewerId;
       figure.sizeName(viewerId === "" ? 5 : 1);
     }
@@ -89,7 +92,7 @@ export class View {
     }
   }
 
-  blast({ point }: EventData<Game, "blast">): void {
+  blast({ point }: Blast): void {
     const { blastRadius } = weapons.rocket;
     this.effects.shockwave(point, blastRadius);
     this.effects.flare(point, "#ffd9a0", 2 * blastRadius, 0.45);

@@ -193,6 +193,6 @@ test("the panel's keys open the overlay, which lists a shot, and show the hitbox
   const segments = () => page.evaluate(() => (arena.view.wires.geometry.attributes.position?.count ?? 0) / 2);
   expect(await segments()).toBe(0);
   await page.keyboard.press("KeyH");
-  // The other player's box and three rings, and nothing of one's own.
-  await expect.poll(segments).toBe(12 + 3 * 24);
+  // The lifts' boxes, the other player's box and three rings, and nothing of one's own.
+  await expect.poll(segments).toBe(3 * 12 + 3 * 24);
 });
