@@ -33,6 +33,17 @@ import type { ClientStats, RoomStats } from "./stats.js";
 
 const idOf = (viewer: Viewer) => (typeof viewer === "string" ? viewer : viewer.sessionId);
 
+/** The tracked fields of the types whose entities are of exactly this class. */
+type DrawnAs<Game extends NetcodeDefinition, Entity, Tracks extends GameTracks<Game> = GameTracks<Game>> = {
+  [Type in keyof Tracks]: [Entity, Tracks[Type]["entity"]] extends [Tracks[Type]["entity"], Entity]
+    ? Tracks[Type]["drawn"]
+    : never;
+}[keyof Tracks];
+
+/** What `inWorld` gives. Of an entity whose type the compiler cannot tell, any field may be missing. */
+type InWorld<Game extends NetcodeDefinition, Entity> = Partial<Entity> &
+  ([DrawnAs<Game, Entity>] extends [never] ? unknown : DrawnAs<Game, Entity>);
+
 export interface EventOptions {
   /** Only this client is sent the event. */
   to?: Viewer;
@@ -189,8 +200,8 @@ export class Netcode<Game extends NetcodeDefinition = NetcodeDefinition, Client 
   }
 
   /** A copy of an entity's tracked fields, with a rider's pose in the world. Undefined if it is dead, or has no place. */
-  inWorld<Entity extends object>(entity: Entity): Partial<Entity> | undefined {
-    return this[INTERNALS].parts.host.riders.inWorld(entity) as Partial<Entity> | undefined;
+  inWorld<Entity extends object>(entity: Entity): InWorld<Game, Entity> | undefined {
+    return this[INTERNALS].parts.host.riders.inWorld(entity) as never;
   }
 
   /** The world at any recorded time, as `viewer` was allowed to see it. Queries skip the viewer's own entities. */
