@@ -76,6 +76,8 @@ export class PredictedEntity implements Steppable {
   private newest = -1;
   private jumpedAt = -1;
   private readonly heldPlaces: number[];
+  private readonly rows: Float64Array[];
+  private readonly move: Float64Array;
   private ownerOnly: object | undefined;
 
   constructor(
@@ -90,6 +92,8 @@ export class PredictedEntity implements Steppable {
     this.fade = new ErrorFade(layout);
     this.motion = new Motion(limits, true);
     this.heldPlaces = placesOf(layout, layout.held);
+    this.rows = [0, 1].map(() => new Float64Array(layout.stride));
+    this.move = new Float64Array(layout.dimensions);
   }
 
   /** Takes in a frame's entity, and returns its predicted fields. */
@@ -179,10 +183,12 @@ export class PredictedEntity implements Steppable {
     for (const [k, keys] of this.layout.predicted.entries()) setField(body, keys, values[k]);
   }
 
+  /** It lasts until the next call. */
   private moveBetween(before: Values, after: Values): Float64Array {
-    const from = rowOf(this, before, undefined, this.picture);
-    return rowOf(this, after, undefined, this.picture)
-      .subarray(0, this.layout.dimensions)
-      .map((to, k) => to - from[k]);
+    const { move, rows, picture } = this;
+    const from = rowOf(this, before, undefined, picture, rows[0]);
+    const to = rowOf(this, after, undefined, picture, rows[1]);
+    for (let k = 0; k < move.length; k++) move[k] = to[k] - from[k];
+    return move;
   }
 }

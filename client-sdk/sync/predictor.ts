@@ -5,7 +5,7 @@ import type { Picture } from "../../src/history/picture.js";
 import { trailTicks } from "../../src/prediction/pose.js";
 import { type PredictedAction, sourceOf } from "../../src/prediction/step.js";
 import type { InputWords } from "../../src/wire/input-codec.js";
-import type { Stamp, StampExtras } from "../../src/wire/stamp.js";
+import type { FieldEncoding, Stamp, StampExtras } from "../../src/wire/stamp.js";
 import type { View } from "../../src/wire/view.js";
 import { PredictedEntity } from "./predicted-entity.js";
 import { type Pending, type SteppingSetting, TickStepper } from "./tick-stepper.js";
@@ -38,6 +38,7 @@ export class Predictor {
   private readonly stepper: TickStepper;
   /** One whose body could not be made is undefined, and is drawn as a remote one. */
   private owned: (PredictedEntity | undefined)[] = [];
+  private readonly deliveries: FieldEncoding[][] = [];
   private readonly limits: MotionLimits[];
   readonly pending: Pending[] = [];
   /** Until an input is acknowledged, the server steps neutral ones that the client cannot know of. */
@@ -196,7 +197,10 @@ export class Predictor {
     this.stepper.setEntities([]);
     this.owned = owned.map((entry) => {
       if (typeof entry === "number") return before[entry];
-      const [type, id, deliveries, isOther = false] = entry;
+      const [type, id, given, isOther = false] = entry;
+      // Code is generated for each such list, so entities that come and go share one.
+      const isSame = JSON.stringify(given) === JSON.stringify(this.deliveries[type]);
+      const deliveries = isSame ? this.deliveries[type] : (this.deliveries[type] = given);
       const layout = game.layouts[type];
       let entity: PredictedEntity | undefined;
       guard(
