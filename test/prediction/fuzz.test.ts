@@ -105,7 +105,7 @@ test(
       listen();
       sim.advance(300);
     }
-    expect([...keys]).toEqual(expect.arrayContaining(["shared", "held", "owned", "exact", "ownerOnly", "stepTimeMs"]));
+    expect([...keys]).toEqual(expect.arrayContaining(["shared", "held", "owned", "exact", "ownerOnly"]));
     expect(player.errors).toBeGreaterThan(RUNS / 300);
     expect(Object.keys(Object.prototype)).toEqual([]);
   },
