@@ -83,8 +83,8 @@ describe.each(versions)("on Colyseus $name", (v) => {
   });
 });
 
-test("starting a match that has stopped says that a room has one", async () => {
+test("starting a match that is running says to stop it first", async () => {
   const { sim } = await open(versions[1], rollback({ holdStart: true }));
-  sim.room.netcode.stop();
-  expect(() => sim.room.netcode.start()).toThrow("already stopped. A room has one match.");
+  sim.room.netcode.start();
+  expect(() => sim.room.netcode.start()).toThrow("already running. Call stop() first");
 });

@@ -15,7 +15,7 @@ test("net, this.netcode and seen have no named member beyond the manual's", asyn
   const { net } = await join();
   expect(membersOf(net)).toEqual(
     names(
-      "room game entities prediction interpolation secondLane status connected stats update send predicted ownerOnly on dispose",
+      "room game entities prediction interpolation secondLane status connection connected stats update send predicted ownerOnly on dispose",
     ),
   );
   expect(membersOf(room.netcode)).toEqual(
@@ -31,7 +31,8 @@ test("net, this.netcode and seen have no named member beyond the manual's", asyn
 
 test("nor has a rollback room's this.netcode", async () => {
   expect(membersOf((await arena()).server)).toEqual(
-    names("configure world tick status players recording on start stop addBot removeBot spectate stats clientStats"),
+    names(`configure world tick matchNumber status players recording on start stop command addBot removeBot spectate
+      stats clientStats`),
   );
 });
 

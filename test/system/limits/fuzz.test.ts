@@ -90,8 +90,9 @@ describe.each(Object.keys(KINDS))("the handshake of a %s room", (kind) => {
         run += vandals.length;
       }
       expect([...outcomes].sort()).toEqual(["The client", "The defini", "The room u", "welcome"]);
-      const { corrections = 0, desyncs = 0 } = (honest.net ?? honest.match).stats;
-      expect([thrown, sim.room.clients.length, corrections, desyncs]).toEqual([[], 11, 0, 0]);
+      // In a match, each join is a rollback, and so a correction.
+      const harm = honest.net?.stats.corrections ?? honest.match.stats.desyncs;
+      expect([thrown, sim.room.clients.length, harm]).toEqual([[], 11, 0]);
     },
     TIMEOUT_MS,
   );
