@@ -103,6 +103,7 @@ function describePicture({ askedMs, grantedMs, adjusted, flown }: ShotReport): s
       return `${asked}. Your ping is too high for rewinding, so the present was tested.`;
     case "handover":
       return "Something that had just changed hands was still gliding back to where the server tests it.";
+    case "estimated":
     case "unpredicted":
       return "Your own step did not fire this shot, so the picture of the render frame after it was tested.";
     case "shared":

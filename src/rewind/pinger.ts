@@ -44,14 +44,15 @@ export class Pinger {
     if (this.open || nowMs < this.dueMs) return undefined;
     const { line, run } = this;
     this.dueMs = nowMs + PING_EVERY_MS + (mix(0, ++this.count) % PING_SPREAD_MS);
-    this.open = {
+    const ping = {
       frame: frame.number,
       frameMs: frame.timeMs,
       askedMs: nowMs,
       nonce: line.newNonce(),
-      byPage: run <= 0 || !!line.hasSecondLane,
+      byPage: !line.hasNoPage && (run <= 0 || !!line.hasSecondLane),
       bySocket: !!line.socket && (run > -NEAR_PINGS || this.count % RETRY_EVERY === 0),
     };
+    this.open = ping.byPage || ping.bySocket ? ping : undefined;
     return this.open;
   }
 

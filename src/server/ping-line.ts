@@ -4,6 +4,8 @@ export interface PingLine {
   newNonce(): number;
   /** A socket's ping has only the first lane, whose stalls the page no longer feels. So the page is asked too. */
   readonly hasSecondLane?: boolean;
+  /** Set for a client without the package, which only its socket answers for. */
+  readonly hasNoPage?: boolean;
   /**
    * Sends a WebSocket ping behind all that has been sent. With `verify`, an answer is `far` only if it cannot have
    * come from a proxy beside the server. Undefined if the transport has no such pings.

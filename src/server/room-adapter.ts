@@ -8,6 +8,7 @@ import type { InputCodec, InputWords } from "../wire/input-codec.js";
 import { Callers } from "./callers.js";
 import { hasEnvelope } from "./envelope.js";
 import { RoomLanes } from "./lane-room.js";
+import type { PingLine } from "./ping-line.js";
 import type { RoomSetup } from "./room-options.js";
 import type { SyncHost } from "./sync-host.js";
 
@@ -70,6 +71,11 @@ export class RoomAdapter implements RoomHooks {
   /** Call with each input that a client gave, so that Colyseus's tools know whether it is idle. */
   noteInput(client: ClientLike, codec: InputCodec<unknown> | undefined, words: InputWords): void {
     if (codec) this.callers.connectionOf(client)?.noteInput(codec, words);
+  }
+
+  /** Undefined until the client has acknowledged its join. */
+  lineOf(client: ClientLike): PingLine | undefined {
+    return this.callers.connectionOf(client);
   }
 
   report(error: unknown, action?: ActionMessage): void {

@@ -20,6 +20,7 @@ import type { Fingerprint, LinkStatus } from "../wire/handshake.js";
 import type { InputWords } from "../wire/input-codec.js";
 import type { Tier } from "../wire/stamp.js";
 import { AddOns } from "./add-ons.js";
+import { OtherClients } from "./foreign/other-clients.js";
 import { EntityStepper } from "./input/entity-stepper.js";
 import { InputRunner, type ServerEffect } from "./input/input-runner.js";
 import { SharedWorld } from "./input/shared-world.js";
@@ -85,6 +86,7 @@ export class StateSyncHost implements SyncHost, SessionRoom {
   readonly interest: AreaOfInterest | undefined;
   readonly streams: Streams | undefined;
   readonly addOns: AddOns;
+  readonly others: OtherClients;
   private readonly loop: TickLoop;
   private started = false;
   private gameDrivesTicks = false;
@@ -133,6 +135,7 @@ export class StateSyncHost implements SyncHost, SessionRoom {
     this.digests = new Digests(this.recorder.history);
     this.mismatches = new MismatchLog(port.room, this.state, this.events);
     this.publisher = new Publisher(this);
+    this.others = new OtherClients(this, settings.otherClients);
     const isStreamed = game.layouts.some(({ stream }) => stream);
     this.interest = settings.interest || isStreamed ? new AreaOfInterest(this, settings.interest) : undefined;
     this.streams = isStreamed
@@ -157,6 +160,7 @@ export class StateSyncHost implements SyncHost, SessionRoom {
     for (const layout of this.game.layouts) this.state.check(layout);
     this.interest?.start();
     this.publisher.start();
+    this.others.start();
     this.started = true;
     this.addOns.recording?.begin();
     this.runLoopIfNeeded();
@@ -189,7 +193,9 @@ export class StateSyncHost implements SyncHost, SessionRoom {
   /** Waiting actions run now, while their player is still in the game. */
   leaving(client: ClientLike): void {
     const session = this.sessions.get(client.sessionId);
-    if (session?.client !== client) return;
+    // One without the package may have come back and gone again before its first patch.
+    if (!session || (session.hasSaidHello && session.client !== client)) return;
+    this.others.of(session).disconnect();
     session.stamper = undefined;
     session.queue.flush();
   }
@@ -221,6 +227,7 @@ export class StateSyncHost implements SyncHost, SessionRoom {
   patch(broadcast: () => boolean): boolean {
     if (!this.started) return broadcast();
     const { changed, frame } = this.publisher.publish(broadcast);
+    this.others.ping(frame);
     this.past.hits.recorded(frame);
     this.events.emit("frame", frame);
     return changed;
@@ -266,8 +273,12 @@ export class StateSyncHost implements SyncHost, SessionRoom {
     timeline.tick(clockMs);
     this.stepper.forgetOwners();
     this.shared?.begin(timeline.ticks);
-    for (const { queue, hasSaidHello } of game.codec ? this.sessions.values() : []) {
-      if (hasSaidHello) queue.tick(clockMs, owedTicks, timeline.rate);
+    for (const session of game.codec ? this.sessions.values() : []) {
+      if (!session.hasSaidHello) {
+        if (!this.others.areStepped) continue;
+        this.others.of(session).feed(clockMs);
+      }
+      session.queue.tick(clockMs, owedTicks, timeline.rate);
     }
     this.shared?.step();
     this.events.emit("tick", { dt: game.tickMs / 1000, tick: timeline.ticks });

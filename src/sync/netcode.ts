@@ -23,6 +23,10 @@ import type { Rewind } from "../weapons/rewind.js";
 import { rewindOf, Seen } from "../weapons/seen.js";
 import { laneStats } from "../wire/lane-control.js";
 import { TIERS } from "../wire/stamp.js";
+import type { ClientKind } from "./foreign/foreign-player.js";
+import { warnOfUnreceived } from "./foreign/notice.js";
+import { checkDelay } from "./foreign/options.js";
+import { momentOf } from "./foreign/render-times.js";
 import type { RoomEvents, StateSyncHost, TickContext } from "./host.js";
 import type { ActionOptions } from "./input/action-gate.js";
 import type { BodySource } from "./input/entity-stepper.js";
@@ -213,17 +217,40 @@ export class Netcode<Game extends NetcodeDefinition = NetcodeDefinition, Client 
   /** For a client of Colyseus 0.18's own netcode: the world at its `renderTime`, within `maxRewindMs`. */
   seenAtRenderTime(renderTime: number, viewer: Viewer): Seen<Game> {
     const { publisher, past } = this[INTERNALS].parts.host;
-    const { frames } = past.history;
-    const times = publisher.clockTimes;
-    const next = times.findIndex((time) => time > renderTime);
-    let timeMs = this.nowMs;
-    // 0 means that the client has reported none yet.
-    if (next >= 0 && renderTime > 0) {
-      const from = Math.max(0, next - 1);
-      const rate = next > 0 ? (frames[next].timeMs - frames[from].timeMs) / (times[next] - times[from]) : 1;
-      timeMs = frames[from].timeMs + (renderTime - times[from]) * rate;
-    }
+    const timeMs = momentOf(past.history.frames, publisher.clockTimes, renderTime) ?? this.nowMs;
     return look(this[INTERNALS].parts, timeMs, this.nowMs - past.maxRewindMs, viewer);
+  }
+
+  /**
+   * The world as a client without the package saw it, when it sent the message or input that is being handled.
+   * `delayMs` is how far behind it draws, if not `otherClients.delayMs`. Its verdicts are never exact.
+   */
+  seenBy(client: Viewer, options: { delayMs?: number } = {}): Seen<Game> {
+    const { parts } = this[INTERNALS];
+    const { host } = parts;
+    checker("seenBy()")(typeof options === "object" && !!options, "give the delay as { delayMs }");
+    checkNames("seenBy()", options, { delayMs: 0 });
+    const delayMs = options.delayMs === undefined ? undefined : checkDelay("seenBy()", options.delayMs);
+    const session = host.sessions.get(idOf(client));
+    // A bot, or a client that has left.
+    if (!session) return look(parts, this.nowMs, Number.NEGATIVE_INFINITY, client);
+    if (!session.hasSaidHello) warnOfUnreceived(host.game);
+    return acted(host, session.estimate(host.others.of(session).claim(delayMs)), undefined);
+  }
+
+  /** Undefined for a client that is not in the room. Every client is `plain` until its hello or its first input. */
+  kindOf(client: Viewer): ClientKind | undefined {
+    const { sessions, others } = this[INTERNALS].parts.host;
+    const session = sessions.get(idOf(client));
+    return session && others.of(session).kind;
+  }
+
+  /**
+   * Sets a plain client's controls, from a message of the game's own. `step` gets them once a tick until they change.
+   * A field that is left out stays as it was. It does nothing for the other kinds, and never throws because of a value.
+   */
+  setInput(client: Viewer, values: Partial<GameInput<Game>>): void {
+    this[INTERNALS].parts.host.others.setInput(idOf(client), values);
   }
 
   /** Steps the entities that `owner` owns with one input, as if a client had sent it. For bots: call it each tick. */
@@ -296,6 +323,7 @@ export class Netcode<Game extends NetcodeDefinition = NetcodeDefinition, Client 
     const silent = stamper?.peer.line.status === "silent";
     const counts = { queuedInputs: queue.length, inputs: queue.dealtWith, actions, refusals: { ...refusals } };
     return {
+      kind: this.kindOf(client) as ClientKind,
       connected: !!stamper,
       silent,
       pingMs,

@@ -56,6 +56,7 @@ interface Aimed {
 
 interface Input {
   words: InputWords;
+  values?: unknown;
   claim: Claim;
   aim?: Aimed;
 }
@@ -68,6 +69,8 @@ interface Action extends Omit<Aimed, "claim"> {
 }
 
 const NO_ACTIONS: readonly PredictedAction[] = [];
+/** The name under which the seeds of `seenBy` are counted. */
+const ESTIMATE_SEEDS = "seen by";
 
 /** One player, from joining until leaving for good. Reconnecting resets nothing that a cheat could use. */
 export class Session implements QueueSink<Input, Action> {
@@ -84,7 +87,7 @@ export class Session implements QueueSink<Input, Action> {
   readonly streamed: StreamedSight | undefined;
   /** Undefined while it has the room's. */
   streamBudget: number | undefined;
-  /** One that never has is a plain Colyseus client, which the game moves by its own messages. */
+  /** One that never has does not run the package. */
   hasSaidHello = false;
   /** Actions run or refused. */
   actions = 0;
@@ -96,7 +99,9 @@ export class Session implements QueueSink<Input, Action> {
   private readonly gate = new ActionGate();
   private check: PictureCheck;
   private packets: PacketReader;
-  private lastWords: InputWords;
+  lastWords: InputWords;
+  /** That of the input which is being stepped. */
+  stepping: Claim | undefined;
   private readonly clock: StepClock;
   private ownerFields: OwnerFields | undefined;
   /** For the next step. */
@@ -281,13 +286,21 @@ export class Session implements QueueSink<Input, Action> {
     });
   }
 
-  private step({ words, claim, aim }: Input, number: number, seed: number, picture: Turn["picture"], tells: boolean) {
+  /** The world as the server works out that this player saw it. */
+  estimate(claim: Claim): Rewind {
+    return this.rewind(claim, undefined, ESTIMATE_SEEDS, undefined);
+  }
+
+  private step(input: Input, number: number, seed: number, picture: Turn["picture"], tells: boolean) {
+    const { words, values, claim, aim } = input;
     const { past, inputs } = this.room;
     const actions = this.dueActions;
     this.dueActions = NO_ACTIONS;
     this.steps++;
+    this.stepping = claim;
     inputs.run(this.client, {
       words,
+      values,
       number,
       seed,
       timeMs: this.clock.timeOf(number, past.nowMs - this.queue.trailingTicks * past.game.tickMs),
@@ -298,6 +311,7 @@ export class Session implements QueueSink<Input, Action> {
       rewind: (name, number) => this.rewind(aim?.claim ?? claim, aim, effectSeeds(name), { name, number }),
       tell: tells ? (...effect) => this.stamper?.add("effects", [number, ...effect]) : undefined,
     });
+    this.stepping = undefined;
   }
 
   /** Even on the `off` tier, a step reads what its player saw. Otherwise every bump would be a correction. */
@@ -311,7 +325,8 @@ export class Session implements QueueSink<Input, Action> {
     if (granted.adjusted === "latency") this.refuse("stale-view");
     const { picture } = granted;
     const doubt = moveParents(this.room.past, picture, this.id, aim?.parents) ? undefined : "handover";
-    const adjusted = granted.adjusted ?? (aim ? (this.doubtOf(picture, aim.digest) ?? doubt) : "unpredicted");
+    const unaimed = action && this.hasSaidHello ? "unpredicted" : "estimated";
+    const adjusted = granted.adjusted ?? (aim ? (this.doubtOf(picture, aim.digest) ?? doubt) : unaimed);
     const firedMs = (picture.to ?? picture.from)?.timeMs;
     const rewind = Object.assign(granted, { adjusted, firedMs, seed: this.seeds.forAction(seeds), action });
     return this.room.shared?.inPresent(this, rewind, aim?.behindTicks ?? 0) ?? rewind;

@@ -4,6 +4,7 @@ import type { NetcodeDefinition } from "../definition/definition.js";
 import { checkRecordOptions, type RecordOptions } from "../replay/record/recording.js";
 import { resolveTiers, type TierThresholds } from "../rewind/tiers.js";
 import { checkLaneOptions, type LaneOptions } from "../server/lane-options.js";
+import { type OtherClientsOptions, resolveOtherClients } from "./foreign/options.js";
 import { checkNearby, type NearbyOptions } from "./input/nearby.js";
 import type { InterestOptions } from "./interest/interest-options.js";
 
@@ -28,6 +29,8 @@ export interface NetcodeOptions<Game extends NetcodeDefinition = NetcodeDefiniti
   streamBudget?: number;
   /** How many of the entities with `predict.shared` each client predicts, and from how far. */
   sharedPrediction?: NearbyOptions;
+  /** Has `step` move clients without the package too, from `setInput` or from the inputs of 0.18's own netcode. */
+  otherClients?: boolean | OtherClientsOptions;
 }
 
 export interface Settings {
@@ -42,6 +45,7 @@ export interface Settings {
   readonly interest?: InterestOptions;
   readonly streamBudget: number;
   readonly sharedPrediction: NearbyOptions;
+  readonly otherClients: OtherClientsOptions | undefined;
 }
 
 const MAX_HISTORY_MS = 30_000;
@@ -66,6 +70,7 @@ function checkOptionNames(options: NetcodeOptions): void {
     interest: 0,
     streamBudget: 0,
     sharedPrediction: 0,
+    otherClients: 0,
     secondLane: 0,
     datagrams: 0,
   });
@@ -114,5 +119,6 @@ export function resolveSettings(options: NetcodeOptions): Settings {
     interest,
     streamBudget,
     sharedPrediction,
+    otherClients: resolveOtherClients(options.otherClients),
   };
 }

@@ -1,6 +1,7 @@
 import { type CommonStats, type Reasons, Summary } from "../server/counts.js";
 import type { LaneStats } from "../wire/lane-control.js";
 import type { Tier } from "../wire/stamp.js";
+import type { ClientKind } from "./foreign/foreign-player.js";
 
 /** A room's totals since its creation. */
 export class Counters {
@@ -14,7 +15,8 @@ export class Counters {
 }
 
 export interface ClientStats extends LaneStats {
-  /** False for a plain Colyseus client, and while a client is away. */
+  kind: ClientKind;
+  /** False for a client without the package, and while a client is away. */
   connected: boolean;
   /** True while its connection is open, and has brought nothing for a few seconds. */
   silent: boolean;

@@ -27,6 +27,8 @@ export type LinkReport = Pick<Stamp, "ping" | "nonce" | "wantsViews"> & { readon
 
 /** Measures one session's link, and decides how much of each view it explains. A reconnection resets none of that. */
 export class ViewJudge {
+  /** The time of the last frame that this connection is known to have had. */
+  receiptMs: number | undefined;
   private readonly tiers: TierTracker;
   private readonly check: ViewCheck;
   private pinger: Pinger | undefined;
@@ -50,8 +52,10 @@ export class ViewJudge {
 
   connect(line: PingLine): void {
     const { socketPings } = this.room.settings;
+    const { newNonce, hasNoPage } = line;
     this.check.restart();
-    this.pinger = new Pinger(socketPings ? line : { newNonce: line.newNonce, socket: undefined }, this.answered);
+    this.receiptMs = undefined;
+    this.pinger = new Pinger(socketPings ? line : { newNonce, hasNoPage, socket: undefined }, this.answered);
   }
 
   /** `send` writes a frame's stamp. A socket's ping must follow it. */
@@ -146,6 +150,7 @@ export class ViewJudge {
     const clockMs = this.room.clockMs();
     latency.add(clockMs - askedMs);
     this.check.received(frameMs, clockMs);
+    this.receiptMs = frameMs;
     if (latency.isKnown) tiers.update(latency, clockMs);
     if (tier !== tiers.tier) this.tierChanged(tier);
   };

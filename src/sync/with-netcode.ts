@@ -4,6 +4,7 @@ import type { NetcodeDefinition } from "../definition/definition.js";
 import { checkTrackNames } from "../definition/track-names.js";
 import { mixIn } from "../server/room-adapter.js";
 import { RoomSetup, type TakesOptions } from "../server/room-options.js";
+import { checkInputClass } from "./foreign/input-schema.js";
 import { StateSyncHost } from "./host.js";
 import { managedTypes } from "./interest/interest-options.js";
 import { Netcode, partsOf } from "./netcode.js";
@@ -28,6 +29,7 @@ export function withNetcode<Base extends RoomClass, Game extends NetcodeDefiniti
     const settings = resolveSettings(chosen);
     if (settings.interest) managedTypes(game, settings.interest);
     if (settings.interest?.StateView) checkView(new settings.interest.StateView());
+    if (settings.otherClients?.input) checkInputClass(game, settings.otherClients.input);
     return settings;
   };
   // A mistake shows at start-up, and not with the first room.

@@ -24,7 +24,7 @@ export class InputCodec<Input = Record<string, unknown>> {
   readonly once: number[] = [];
   /** For the handshake. */
   readonly description: string;
-  private readonly places: Place[] = [];
+  readonly places: Place[] = [];
   private readonly maxCodes: number[] = [];
   private readonly holds: boolean[] = [];
 

@@ -14,8 +14,10 @@ import type { Vec3 } from "../geometry/vector.js";
  * - `mismatch`: the client's frames were not the server's, so it drew something else at that moment.
  * - `unpredicted`: the server's `step` raised the shot and the client's did not, so the picture is the one just after.
  * - `shared`: the client predicts an entity that it does not own, which is tested where the server had it.
+ * - `estimated`: the client does not run the package, so its picture is worked out from its ping or its render time.
  */
-export type Adjustment = "cap" | "latency" | "tier" | "no-view" | "mismatch" | "handover" | "unpredicted" | "shared";
+export type Adjustment =
+  "cap" | "latency" | "tier" | "no-view" | "mismatch" | "handover" | "unpredicted" | "shared" | "estimated";
 
 type PosedHitbox = Shape & { readonly name: string };
 type Missed = "missed" | "blocked" | "out-of-range" | "absent";

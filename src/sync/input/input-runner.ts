@@ -27,6 +27,8 @@ export type EffectHandler = (client: ClientLike, effect: ServerEffect, rewind: R
 /** One tick of one player: an input, and what its steps need to know of it. */
 export interface Turn extends Pick<StepSetting, "seed" | "timeMs" | "actions" | "behindTicks" | "picture" | "screen"> {
   readonly words: InputWords;
+  /** What `step` is given, where that is finer than the words. */
+  readonly values?: unknown;
   /** What its effects are numbered by: for a client, the input's number. */
   readonly number: number;
   /** The world as the player saw it, for an effect's handler. */
@@ -71,7 +73,7 @@ export class InputRunner {
     const { past, stepper, events } = this.room;
     const { game } = past;
     const shared = game.steersShared ? this.room.shared : undefined;
-    const input = game.codec?.decode(turn.words);
+    const input = turn.values ?? game.codec?.decode(turn.words);
     let picture: ReturnType<Turn["picture"]> | undefined;
     let raised: ServerEffect[] | undefined;
     shared?.stepped(client.sessionId, turn.words);
