@@ -68,6 +68,7 @@ export class ClientStream {
     const room = Math.floor((spare - ARRIVAL_BYTES * arrivals) / this.updateBytes);
     const [least, sent] = due > room ? this.rank(Math.max(1, room)) : [Number.MIN_VALUE, due];
 
+    if (sent < due && this.gauge.bytesPerSecond <= budget) this.gauge.isNeeded = true;
     const used = sent + arrivals > 0 ? encoder : undefined;
     for (const type of types) type.write(used, frame, before, least);
     used?.finish(this.writer.reset());

@@ -17,6 +17,8 @@ const LEAST_BYTES_PER_SECOND = 500;
 const PING_GAP_MS = 300;
 /** While a receipt is this late, little more is put behind it. A lost packet seldom costs so long. */
 const OVERDUE_MS = 600;
+/** A best round trip longer than this was itself measured behind a queue, as when a join fills a narrow line. */
+const MAX_BEST_MS = 500;
 /** A client that answers nothing is asked nothing more. */
 const MAX_OPEN = 256;
 
@@ -32,6 +34,8 @@ interface Probe {
  * round trip has risen is probed, and a clean link pays nothing.
  */
 export class LineGauge {
+  /** Set whenever this limit holds an update back. One that has not for a window is lifted. */
+  isNeeded = false;
   /** Infinity unless the line is full, or lately was. */
   private limit = Infinity;
   private isOverdue = false;
@@ -48,11 +52,11 @@ export class LineGauge {
   }
 
   /** Whether a stamp should ask for a receipt. `hasPing` if the room's own ping goes with it, and so the last was answered. */
-  wantsReceipt({ bestMs, latestMs }: Latency, hasPing: boolean, clockMs: number): boolean {
+  wantsReceipt(latency: Latency, hasPing: boolean, clockMs: number): boolean {
     const { open } = this;
     if (hasPing) this.pingedMs = clockMs;
-    this.bestMs = bestMs;
-    const isSlow = latestMs > bestMs + QUEUE_MS || clockMs - this.pingedMs > bestMs + PING_GAP_MS;
+    const bestMs = (this.bestMs = Math.min(latency.bestMs, MAX_BEST_MS));
+    const isSlow = latency.latestMs > latency.bestMs + QUEUE_MS || clockMs - this.pingedMs > bestMs + PING_GAP_MS;
     this.isOverdue = open.length > 0 && clockMs - open[0].sentMs > bestMs + OVERDUE_MS;
     if (isSlow || this.limit < Infinity) return open.length < MAX_OPEN;
     if (open.length === 0) this.start = undefined;
@@ -85,7 +89,8 @@ export class LineGauge {
       const share = Math.max(LEAST_SHARE, Math.min(MOST_SHARE, 1 - queueMs / DRAIN_MS));
       this.limit = Math.max(LEAST_BYTES_PER_SECOND, Math.min(this.limit, share * carried));
     } else if (queueMs <= QUEUE_MS || leastMs > earlierMs - TREND_MS) {
-      this.limit = this.limit > 2 * carried ? Infinity : this.limit * RAISE;
+      this.limit = this.isNeeded ? this.limit * RAISE : Infinity;
     }
+    this.isNeeded = false;
   }
 }

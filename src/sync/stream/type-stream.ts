@@ -11,6 +11,8 @@ const SETTLE_MS = 1000;
 /** No budget holds an update back for longer, or lets a number be off by more steps than an offset can hold. */
 const MAX_WAIT_MS = 4000;
 const MAX_OFFSET = 32_767;
+/** By their slots, entities are due up to 31 times this much sooner, or a starved crowd would all come in one frame. */
+const STAGGER_MS = 50;
 /** Whatever its distance, tolerance lets an angle be off by a 16th of a turn, and a quaternion's parts by a 16th. */
 const MAX_TURN_SHARE = 1 / 16;
 
@@ -140,7 +142,8 @@ export class TypeStream {
           beyond |= +(size > allowed) | +(size > leeways[k]);
         }
         urgency = beyond === 0 ? NOT_DUE : (most * (ms + 1)) / far;
-        if (beyond !== 0 && (isExact || most > MAX_OFFSET || ms >= MAX_WAIT_MS)) urgency = Infinity;
+        if (beyond !== 0 && (isExact || most > MAX_OFFSET || ms + (slot & 31) * STAGGER_MS >= MAX_WAIT_MS))
+          urgency = Infinity;
         for (let k = slot * held.length, end = k + held.length; k < end; k++) {
           if (heldNow[k] !== heldBefore[k]) urgency = Infinity;
         }

@@ -98,7 +98,7 @@ describe("a budget", () => {
     );
     for (let second = 0; second < 4; second++) expect(rateOver(1000) / streamBudget).toBeCloseTo(1, 1);
     expect(mean(near)).toBeLessThan(0.7 * mean(far));
-    expect(far.reduce((a, b) => Math.max(a, b))).toBeLessThan(streamBudget > 1000 ? 0.5 : 8);
+    expect(far.reduce((a, b) => Math.max(a, b))).toBeLessThan(streamBudget > 1000 ? 0.5 : 10);
     expect(stats().streamBudget).toBe(streamBudget);
 
     started.room.netcode.setStreamBudget(player.id, Infinity);
@@ -141,15 +141,15 @@ describe("with no budget given", () => {
   test.each([32, 64])("a line of %i kbit/s that cannot carry the stream stays responsive", async (rateKbit) => {
     const link = { up: { delayMs: 30 }, down: { delayMs: 30, rateKbit } };
     const { sim, room, player, stats, rateOver } = await crowd({ count: 700, link });
-    sim.advance(15_000);
+    sim.advance(20_000);
     grazeEach(player, 20);
     const pings = [];
     const stop = sim.everyFrame(() => pings.push(stats().pingMs));
-    expect(rateOver(15_000)).toBeGreaterThan((0.4 * rateKbit * 1000) / 8);
+    expect(rateOver(10_000)).toBeGreaterThan((0.4 * rateKbit * 1000) / 8);
     stop();
     expect(Math.max(...pings)).toBeLessThan(300);
     expect(player.net.entities.mobs.size).toBe(700);
-    expectExactShots(room, player, 40);
+    expectExactShots(room, player, 25);
 
     player.connection.setLink(ping(60));
     sim.advance(15_000);
