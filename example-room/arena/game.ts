@@ -12,10 +12,11 @@ import {
   track,
   typed,
 } from "colyseus-netcode";
+import { roll } from "./ball.js";
 import type { Blast, Fired, Hurt } from "./events.js";
 import { liftBlock } from "./map.js";
 import { move } from "./movement.js";
-import type { Arena } from "./state.js";
+import type { Arena, Ball, Player } from "./state.js";
 import { aim, eyeHeight, handleWeapon, placeAt, type Shot, WEAPONS } from "./weapons.js";
 
 export const MAX_PITCH = 1.5;
@@ -78,6 +79,15 @@ export const game = defineNetcode({
       position: ["x", "y", "z"],
       hitboxes: { body: box({ at: column.at, size: column.size }) },
     }),
+    // Every client predicts it, so it moves as it is touched. With hitboxes, no miss could be called exact.
+    balls: track((state: Arena) => state.balls, {
+      position: ["x", "y", "z"],
+      teleportDistance: Infinity,
+      predict: { fields: ["x", "z", "vx", "vz"], shared: true },
+    }),
+  },
+  step(world: { balls: ReadonlyMap<string, Ball>; players: ReadonlyMap<string, Player> }, { dt }) {
+    for (const ball of world.balls.values()) roll(ball, world.players.values(), dt);
   },
 });
 

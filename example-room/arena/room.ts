@@ -1,13 +1,14 @@
 import { type Client, Room } from "colyseus";
 import type { Vec3 } from "colyseus-netcode";
 import { type Rules, type Seen, withNetcode } from "colyseus-netcode/server";
+import { BALL_START } from "./ball.js";
 import { addBots } from "./bots.js";
 import type { Hurt } from "./events.js";
 import { type Game, game } from "./game.js";
 import { LIFTS, liftHeight, safestSpawn, walls } from "./map.js";
 import { launchRocket } from "./rockets.js";
 import { cleanName, freeHue } from "./roster.js";
-import { Arena, Player, Thing } from "./state.js";
+import { Arena, Ball, Player, Thing } from "./state.js";
 import { endOf } from "./tracers.js";
 import { MAGAZINES, type Shot, WEAPONS, type Weapon, weapons } from "./weapons.js";
 
@@ -22,6 +23,7 @@ export class ArenaRoom extends withNetcode(Room, game, { historyMs: KILL_CAM_MS 
   onCreate() {
     this.netcode.hits.setWalls(walls);
     for (const [id, place] of Object.entries(LIFTS)) this.state.lifts.set(id, new Thing().assign({ ...place, y: 0 }));
+    this.state.balls.set("ball", new Ball().assign({ ...BALL_START, vx: 0, vz: 0 }));
     for (const weapon of WEAPONS) {
       // `step` has spent a round, for a person or a bot. `seen` is the world exactly as they had it on screen.
       this.netcode.onEffect(weapon, (client, shot, seen) => this.fire(client.sessionId, weapon, shot, seen));

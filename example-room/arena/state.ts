@@ -63,16 +63,32 @@ export class Thing extends Schema {
 }
 Metadata.setFields(Thing, { x: "float32", y: "float32", z: "float32" });
 
+export class Ball extends Schema {
+  declare x: number;
+  declare y: number;
+  declare z: number;
+  declare vx: number;
+  declare vz: number;
+}
+Metadata.setFields(Ball, { x: "float32", y: "float32", z: "float32", vx: "float32", vz: "float32" });
+
 export class Arena extends Schema {
   declare players: MapSchema<Player>;
   declare rockets: MapSchema<Thing>;
   declare lifts: MapSchema<Thing>;
+  declare balls: MapSchema<Ball>;
 
   constructor() {
     super();
     this.players = new MapSchema();
     this.rockets = new MapSchema();
     this.lifts = new MapSchema();
+    this.balls = new MapSchema();
   }
 }
-Metadata.setFields(Arena, { players: { map: Player }, rockets: { map: Thing }, lifts: { map: Thing } });
+Metadata.setFields(Arena, {
+  players: { map: Player },
+  rockets: { map: Thing },
+  lifts: { map: Thing },
+  balls: { map: Ball },
+});

@@ -1,8 +1,18 @@
 import { describe, expect, test, vi } from "vitest";
+import { BALL_RADIUS } from "../../example-room/arena/ball.js";
 import { DemoArenaRoom } from "../../example-room/arena/demo-room.js";
-import { HALF, LIFT_PERIOD_MS, LIFTS } from "../../example-room/arena/map.js";
+import { blocks, HALF, LIFT_PERIOD_MS, LIFTS } from "../../example-room/arena/map.js";
 import { ArenaRoom, RESPAWN_MS } from "../../example-room/arena/room.js";
-import { aim, eyeHeight, FIRE_TICKS, MAGAZINES, RELOAD_TICKS, weapons } from "../../example-room/arena/weapons.js";
+import {
+  aim,
+  eyeHeight,
+  eyes,
+  FIRE_TICKS,
+  lookAt,
+  MAGAZINES,
+  RELOAD_TICKS,
+  weapons,
+} from "../../example-room/arena/weapons.js";
 import { dodge, LINKS, openArena } from "./play.js";
 
 const HEAD = eyeHeight(false);
@@ -65,7 +75,7 @@ describe.each(LINKS)("on the %s link", (link) => {
     expect(visited.size).toBeGreaterThan(15);
     expect(player.forecasts.fired.length).toBeGreaterThan(20);
     expect(highest).toBeGreaterThan(1.2);
-    expect(player.net.stats.corrections).toBe(0);
+    expect(player.corrections.players).toBe(0);
   });
 
   test("dying on the run and respawning need no correction", async () => {
@@ -78,7 +88,7 @@ describe.each(LINKS)("on the %s link", (link) => {
       sim.advance(RESPAWN_MS + 500);
     }
     expect(victim.live).toMatchObject({ alive: true, deaths: 4 });
-    expect(victim.net.stats.corrections).toBe(0);
+    expect(victim.corrections.players).toBe(0);
   });
 
   test("with prediction and interpolation off, a runner's head shot still counts", async () => {
@@ -243,6 +253,40 @@ describe.each(LINKS)("on the %s link", (link) => {
     expect(rider.net.stats.corrections).toBe(0);
   });
 
+  test("the ball moves as it is touched, its pusher is not corrected, and shots at them stay exact", async () => {
+    const { sim, room, verdicts, faceOff } = await openArena();
+    const ball = room.state.balls.get("ball").assign({ x: 15, z: -1 });
+    room.hurt = () => {};
+    const { shooter, victim: pusher } = await faceOff(link, { apart: 26 });
+    pusher.input = () => ({ forward: 1, yaw: Math.PI });
+    let closest = Infinity;
+    let realAtFirstMove: number | undefined;
+    sim.everyFrame(() => {
+      const { z } = pusher.net.entities.balls.get("ball");
+      closest = Math.min(closest, z - pusher.sees(pusher).z);
+      if (z > -1) realAtFirstMove ??= pusher.net.room.state.balls.get("ball").z;
+    });
+    sim.advance(1500);
+    for (let shot = 0; shot < 4; shot++) {
+      shooter.shoot(pusher, shot % 2 ? 3 : CHEST);
+      sim.advance(250);
+    }
+    // Later the ball bounces off the shooter, which the pusher cannot foresee.
+    expect(pusher.corrections.balls).toBe(0);
+    pusher.input = () => ({});
+    sim.advance(6000);
+
+    // It moved on the pusher's screen before any patch said so, and they never ran into it.
+    expect(realAtFirstMove).toBe(-1);
+    expect(closest).toBeGreaterThan(BALL_RADIUS);
+    expect(ball.z).toBeGreaterThan(3);
+    for (const { net } of [pusher, shooter]) {
+      expect(net.entities.balls.get("ball")).toEqual({ x: ball.x, y: ball.y, z: ball.z });
+    }
+    expect([pusher.corrections.players, shooter.corrections.players]).toEqual([0, 0]);
+    expect(verdicts).toMatchObject([true, false, true, false].map((hit) => ({ hit, exact: true })));
+  });
+
   test("two killing shots at one life make one death, and the next life is unhurt", async () => {
     const { sim, join, faceOff } = await openArena();
     const second = await join(link, { x: 16.5, z: 5 });
@@ -328,6 +372,29 @@ test("a client that gives itself ammunition, or sends shots as messages, fires n
   sim.advance(600);
   expect(sent.map(({ status }) => status)).toEqual(["unknown-action", "unknown-action"]);
   expect([cancelled, verdicts, victim.live.hp, room.state.rockets.size]).toEqual([["rifle"], [], 100, 0]);
+});
+
+test("players who chase the ball into walls and corners never push it into a block", async () => {
+  const { sim, room } = await openArena();
+  const ball = room.state.balls.get("ball");
+  const ids = ["a", "b", "c"];
+  for (const id of ids) room.addPlayer(id, id);
+  const solids = blocks.filter(({ kind }) => kind !== "floor");
+  const visited = new Set();
+  room.netcode.onTick(({ tick }) => {
+    for (const [k, id] of ids.entries()) {
+      const { yaw } = lookAt(eyes(room.netcode.inWorld(room.state.players.get(id))), [ball.x, 0, ball.z]);
+      room.netcode.applyInput(id, { yaw, forward: 1, strafe: Math.sin(tick / 90 + k), jump: tick % 200 === k });
+    }
+    visited.add(`${Math.round(ball.x / 3)} ${Math.round(ball.z / 3)}`);
+    const isIn = ({ at, size }) => Math.abs(ball.x - at[0]) < size[0] / 2 && Math.abs(ball.z - at[2]) < size[2] / 2;
+    expect(solids.filter(isIn)).toEqual([]);
+    expect(Math.max(Math.abs(ball.x), Math.abs(ball.z))).toBeLessThan(HALF);
+    expect(Math.hypot(ball.vx, ball.vz)).toBeLessThan(30);
+  });
+  room.autoDispose = false;
+  sim.advance(90_000);
+  expect(visited.size).toBeGreaterThan(15);
 });
 
 test("names are cut to size and stripped of control characters", async () => {

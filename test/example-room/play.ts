@@ -51,6 +51,7 @@ export async function openArena({ Room = ArenaRoom, bots = 0, options = {} } = {
       input: (_nowMs) => ({}),
       events: { fired: [], blast: [], hurt: [] },
       sees: (other) => net.entities.players.get(other.id),
+      corrections: { players: 0, balls: 0 },
       forecasts: { fired: [], blast: [] },
       /** Clicks in the next render frame, aiming at the point that `target` then gives. */
       click(target) {
@@ -76,6 +77,7 @@ export async function openArena({ Room = ArenaRoom, bots = 0, options = {} } = {
     };
     if (at) player.place(at);
     net.on("event", (name, data) => player.events[name].push(data));
+    net.on("correction", ({ type }) => player.corrections[type]++);
     forecastShots(net, {
       fired: (fired, hitboxes) => player.forecasts.fired.push({ ...fired, hitboxes }),
       blast: (blast) => player.forecasts.blast.push(blast),

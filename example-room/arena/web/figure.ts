@@ -4,7 +4,7 @@ import { type Game, hitboxes } from "../game.js";
 import type { Place } from "../map.js";
 import { Gun } from "./gun.js";
 import { groundUnder } from "./level.js";
-import { cuboid, glowing, group, matte, paint, SPOT, teamColor } from "./meshes.js";
+import { cuboid, glowing, group, matte, paint, softShadow, teamColor } from "./meshes.js";
 
 export type DrawnPlayer = NonNullable<ReturnType<Entities<Game>["players"]["get"]>>;
 
@@ -14,15 +14,7 @@ const TORSO = 0.66;
 const LEGS = HEIGHT - TORSO;
 const SKULL = new three.SphereGeometry(radius, 16, 12);
 const VISOR = new three.SphereGeometry(radius * 1.03, 12, 4, Math.PI * 1.14, Math.PI * 0.72, 1.15, 0.75);
-const DISC = new three.PlaneGeometry(1.5, 1.5).rotateX(-Math.PI / 2);
 const [SHELL, JOINT, GLASS] = [matte("#f6f4ff"), matte("#2b3059"), glowing("#14172e")];
-const SHADE = new three.MeshBasicMaterial({
-  map: SPOT,
-  color: "#151233",
-  transparent: true,
-  opacity: 0.6,
-  depthWrite: false,
-});
 
 function nameplate(name: string): three.Sprite {
   const map = paint(320, 48, (pen) => {
@@ -43,7 +35,7 @@ export class Figure {
   private readonly torso: three.Group;
   private readonly arms: three.Group;
   private readonly legs: three.Group[];
-  private readonly shadow = new three.Mesh(DISC, SHADE);
+  private readonly shadow = softShadow(1.5);
   private readonly plate: three.Sprite;
   private readonly health: three.Mesh;
   private readonly materials: three.Material[];

@@ -32,7 +32,7 @@ export function paint(width: number, height: number, draw: (pen: CanvasRendering
 }
 
 /** A white spot that fades to its edge, for glows and soft shadows. */
-export const SPOT = paint(64, 64, (pen) => {
+const SPOT = paint(64, 64, (pen) => {
   const fade = pen.createRadialGradient(32, 32, 0, 32, 32, 32);
   fade.addColorStop(0.15, "#fff");
   fade.addColorStop(0.5, "#fff6");
@@ -46,4 +46,20 @@ export function glow(color: three.ColorRepresentation, size: number): three.Spri
   const sprite = new three.Sprite(new three.SpriteMaterial(settings));
   sprite.scale.setScalar(size);
   return sprite;
+}
+
+const DISC = new three.PlaneGeometry().rotateX(-Math.PI / 2);
+const SHADE = new three.MeshBasicMaterial({
+  map: SPOT,
+  color: "#151233",
+  transparent: true,
+  opacity: 0.6,
+  depthWrite: false,
+});
+
+/** For things that move, which cast no real shadow. */
+export function softShadow(size: number): three.Mesh {
+  const shadow = new three.Mesh(DISC, SHADE);
+  shadow.scale.setScalar(size);
+  return shadow;
 }

@@ -18,8 +18,12 @@ export function connectPanel(net: Net<Game>, view: View): void {
   addSwitch("overlay", "F2", (isOn) => (overlay.visible = isOn));
   addSwitch("hitboxes", "KeyH", (isOn) => (view.wires.visible = isOn));
 
+  // The ball is corrected whenever someone else pushes it, so it is counted apart from one's own player.
+  let ofBall = 0;
+  net.on("correction", ({ type }) => type === "balls" && ofBall++);
   setInterval(() => {
     const { pingMs, delayMs, corrections } = net.stats;
-    setText("stats", `ping ${Math.round(pingMs)} ms · buffer ${Math.round(delayMs)} ms\ncorrections ${corrections}`);
+    const link = `ping ${Math.round(pingMs)} ms · buffer ${Math.round(delayMs)} ms`;
+    setText("stats", `${link}\ncorrections ${corrections - ofBall} · of the ball ${ofBall}`);
   }, 250);
 }

@@ -4,6 +4,7 @@ import * as three from "three";
 import type { Blast, Fired, Hurt } from "../events.js";
 import { type Game, game } from "../game.js";
 import { type Look, weapons } from "../weapons.js";
+import { BallModel } from "./ball-model.js";
 import { Effects } from "./effects.js";
 import { Figure } from "./figure.js";
 import { FirstPerson } from "./first-person.js";
@@ -32,6 +33,7 @@ export class View {
   private readonly figures = new Map<string, Figure>();
   private readonly rockets = new Map<string, RocketModel>();
   private readonly lifts = new Map<string, LiftModel>();
+  private readonly balls = new Map<string, BallModel>();
   /** Under the arena, where the overview would look into the haze. */
   private readonly backdrop = cuboid(
     new three.MeshBasicMaterial({ color: "#171b42", fog: false }),
@@ -68,6 +70,7 @@ export class View {
     this.show(entities.players, this.figures, dt, (player) => new Figure(player));
     this.show(entities.rockets, this.rockets, dt, () => new RocketModel(this.effects));
     this.show(entities.lifts, this.lifts, dt, () => new LiftModel());
+    this.show(entities.balls, this.balls, dt, () => new BallModel());
     for (const [id, figure] of this.figures) {
       figure.castShadow(entities.lifts.values());
       figure.root.visible = id !== viewerId;

@@ -1,5 +1,6 @@
 import { expect, test } from "vitest";
 import { DemoArenaRoom } from "../../../example-room/arena/demo-room.js";
+import { LIFTS } from "../../../example-room/arena/map.js";
 import { setUpBrowser, thinRendering } from "./harness.js";
 
 class QuietRoom extends DemoArenaRoom {
@@ -107,6 +108,25 @@ test("the keys and the mouse move, crouch, aim and fire all three weapons", asyn
     await expect.poll(() => fired.has(weapon)).toBe(true);
     await expect.poll(() => page.textContent("#weapons .held")).toContain(weapon);
   }
+});
+
+test("the HUD counts rounds and shows a reload, and a rider's camera rises with the lift", async () => {
+  const { page, room, live } = await play();
+  Object.assign(live, LIFTS.south);
+  await expect.poll(() => page.textContent("#ammo")).toContain("15of 15");
+  await page.mouse.down();
+  await page.mouse.up();
+  await expect.poll(() => room.verdicts.length).toBeGreaterThan(0);
+  await expect.poll(async () => Number(await page.textContent("#rounds")) + room.verdicts.length).toBe(15);
+  await page.keyboard.down("KeyR");
+  await page.waitForFunction(() => document.querySelector("#magazine").textContent === "reloading");
+  await expect.poll(() => page.textContent("#ammo")).toContain("15of 15");
+
+  const eyesOverLift = await page.waitForFunction(() => {
+    const { y } = arena.net.entities.lifts.get("south");
+    return y > 1 && y < 4 && arena.view.firstPerson.camera.position.y - y;
+  });
+  expect(await eyesOverLift.jsonValue()).toBeCloseTo(1.62);
 });
 
 test("the panel sets this visitor's link, and switches each part of the netcode", async () => {
