@@ -58,7 +58,8 @@ async function recordBots() {
   const tracks = [[], [], []];
   sim.room.netcode.onTick(() => {
     for (const [i, track] of tracks.entries()) {
-      const { x, y, z, yaw, pitch } = sim.room.state.players.get(`bot ${i}`);
+      // On a lift, the state has a bot relative to it. The dead stay where they fell.
+      const { x, y, z, yaw, pitch } = sim.room.netcode.inWorld(sim.room.state.players.get(`bot ${i}`)) ?? track.at(-1);
       track.push({ x, y, z, yaw, pitch });
     }
   });
