@@ -67,9 +67,9 @@ export const game = defineNetcode({
         ],
         // Runs on both sides. A client sends only its input, so it cannot fire without the ammunition.
         step(player, input, { dt, seen, effect, drawnPosition }) {
-          if (handleWeapon(player, input)) {
-            effect(input.weapon, aim({ ...placeAt(drawnPosition()), crouched: player.crouched }, input));
-          }
+          // Asked whenever the trigger is down, so that the room knows the screen even if it fires a tick sooner.
+          const shot = input.fire && aim({ ...placeAt(drawnPosition()), crouched: player.crouched }, input);
+          if (handleWeapon(player, input) && shot) effect(input.weapon, shot);
           move(player, input, seen("lifts"), dt);
         },
       },

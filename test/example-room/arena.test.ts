@@ -330,6 +330,23 @@ test("a held trigger fires at the weapon's rate, and pauses to reload an empty m
   expect(player.net.stats.corrections).toBe(0);
 });
 
+test("with the trigger held, shots stay exact after a stall has put the room's rate of fire out of step", async () => {
+  const { sim, room, verdicts, faceOff } = await openArena();
+  const { shooter, victim } = await faceOff("mobile");
+  room.hurt = () => {};
+  victim.input = dodge;
+  shooter.input = () => ({ ...lookAt(eyes(shooter.sees(shooter)), shooter.pointOn(victim, HEAD)), fire: true });
+  for (let stall = 0; stall < 3; stall++) {
+    sim.advance(700);
+    // As the neutral inputs do that the room steps for a silent client.
+    shooter.live.waitTicks = Math.max(0, shooter.live.waitTicks - 5);
+  }
+  sim.advance(500);
+  expect(shooter.corrections.players).toBeGreaterThan(0);
+  expect(verdicts.length).toBeGreaterThan(10);
+  expect(verdicts.map(({ adjusted, hitbox }) => adjusted ?? hitbox)).toEqual(verdicts.map(() => "head"));
+});
+
 test("reloading fills the magazine unless the weapon is put away, and a new life has all of them full", async () => {
   const { sim, room, faceOff } = await openArena();
   const { shooter, victim } = await faceOff("mobile");
