@@ -9,6 +9,7 @@ import type { Table } from "./report.js";
 const SECTIONS = {
   accuracy: "./accuracy/index.js",
   networks: "./accuracy/networks.js",
+  others: "./accuracy/other-clients.js",
   rays: "./cost/rays.js",
   recording: "./cost/recording.js",
   client: "./cost/client.js",

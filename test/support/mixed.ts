@@ -1,5 +1,6 @@
 import { axis, button, defineNetcode, sphere, track } from "colyseus-netcode";
 import { inputSchema, withNetcode } from "colyseus-netcode/server";
+import { bufferPatches } from "./buffer-patches.js";
 import { SPEED, simulate, strafe } from "./range.js";
 import { version } from "./versions.js";
 
@@ -76,26 +77,13 @@ export function mixedRoom(v, game, { options = {}, setup = (_room) => {}, view =
   };
 }
 
-/** Draws as clients without netcode do: `delayMs` behind, between patches that are dated by their arrival. */
-export function bufferPatches(room, read, delayMs = DELAY_MS) {
-  const samples = [];
-  room.onStateChange((state) => {
-    const values = read(state);
-    if (values && samples.push({ atMs: performance.now(), values }) > 64) samples.shift();
-  });
-  return (nowMs = performance.now()) => {
-    const next = samples.findIndex(({ atMs }) => atMs > nowMs - delayMs);
-    if (next <= 0) return samples.at(next)?.values;
-    const [from, to] = [samples[next - 1], samples[next]];
-    const share = (nowMs - delayMs - from.atMs) / (to.atMs - from.atMs);
-    const blend = (name) => from.values[name] + (to.values[name] - from.values[name]) * share;
-    return Object.fromEntries(Object.keys(to.values).map((name) => [name, blend(name)]));
-  };
-}
-
 /** A client with nothing but `room.send`. */
 export function plainClient(room) {
-  const drawn = bufferPatches(room, ({ targets }) => targets?.get("target") && { x: targets.get("target").x });
+  const drawn = bufferPatches(
+    room,
+    ({ targets }) => targets?.get("target") && { x: targets.get("target").x },
+    DELAY_MS,
+  );
   return {
     room,
     id: room.sessionId,

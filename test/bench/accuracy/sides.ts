@@ -1,8 +1,9 @@
 // One shooting range on each netcode: a predicted shooter, and a target that the room moves.
 import { SnapshotInterpolation } from "@geckos.io/snapshot-interpolation";
-import { axis, defineNetcode, sphere, track } from "colyseus-netcode";
+import { axis, defineNetcode, integer, sphere, track } from "colyseus-netcode";
 import { connectNetcode } from "colyseus-netcode/client";
 import { withNetcode } from "colyseus-netcode/server";
+import { bufferPatches } from "../../support/buffer-patches.js";
 import { Predict, Room, schemaOf } from "../colyseus.js";
 
 export const SPEED = 6;
@@ -24,6 +25,8 @@ export interface Setup {
   oneInputATick?: boolean;
   /** The peer's rewind cap, if not its default. */
   peerCapMs?: number;
+  /** Hears of each reconciliation that moves the player of a 0.18 client. */
+  corrected?(): void;
   /** Our second lane: turned off, as by default, or with datagrams. */
   lane?: "none" | "websocket" | "datagrams";
 }
@@ -58,9 +61,9 @@ function openRange(room): Target {
   return room.state.targets.get("target");
 }
 
-export const ours: Side = (setup, rules) => {
-  const game = defineNetcode({
-    input: { move: axis() },
+function defineRange(setup: Setup, input = {}) {
+  return defineNetcode({
+    input: { move: axis(), ...input },
     entities: {
       players: track((state) => state.players, {
         position: ["x", "z"],
@@ -74,6 +77,10 @@ export const ours: Side = (setup, rules) => {
       }),
     },
   });
+}
+
+export const ours: Side = (setup, rules) => {
+  const game = defineRange(setup);
   return {
     Room: class extends withNetcode(Room, game, setup.lane === "none" ? { secondLane: false } : {}) {
       onCreate() {
@@ -137,10 +144,14 @@ export const peer: Side = (setup, rules) => ({
     const predict = Predict.get(room, { mode, delay: setup.delayMs ?? 100 });
     const input = room.input({ type: Input, mode: "reliable" });
     predict.attachAll("targets", { mode, fields: FIELDS, snap: 5 });
-    predict.reconciler(room.state.players.get(room.sessionId), {
+    const reconciler = predict.reconciler(room.state.players.get(room.sessionId), {
       input,
       fields: ["x"],
       step: ({ dt }, player, command) => walk(player, command, dt),
+      ...(setup.corrected && {
+        warnOnDivergence: Infinity,
+        onReconcile: () => reconciler.lastCorrectionMag > 1e-4 && setup.corrected(),
+      }),
     });
     const clicks: number[] = [];
     return {
@@ -157,6 +168,67 @@ export const peer: Side = (setup, rules) => ({
         return drawn;
       },
       click: (shot) => clicks.push(shot),
+    };
+  },
+});
+
+/** Our room, for clients that do not run the package. */
+const roomForOthers = (setup: Setup, rules: Rules) =>
+  class extends withNetcode(Room, defineRange(setup, { shot: integer(0, 65535) }), { otherClients: { input: Input } }) {
+    onCreate() {
+      const target = openRange(this);
+      const judge = (client, shot) => rules.tested(shot, this.netcode.seenBy(client).entities.targets.get("target"));
+      this.netcode.onTick(({ dt }) => rules.move(target, dt));
+      this.netcode.onInput((client, { shot }) => shot && judge(client, shot));
+      this.onMessage("move", (client, move) => this.netcode.setInput(client, { move }));
+      this.onMessage("fire", judge);
+    }
+    onJoin(client) {
+      this.state.players.set(client.sessionId, new Body());
+    }
+  };
+
+export const predictInOurs: Side = (setup, rules) => ({ ...peer(setup, rules), Room: roomForOthers(setup, rules) });
+
+/** The same room and shots, tested by the peer's own rewind at the render times that came with them. */
+export const predictInOursByPeer: Side = (setup, rules) => {
+  const renderTimes = new Map<number, number>();
+  let read: (renderTime: number) => Target;
+  const tested = (shot: number) => rules.tested(shot, read(renderTimes.get(shot) as number));
+  return {
+    ...peer(setup, rules),
+    Room: class extends roomForOthers(setup, { ...rules, tested }) {
+      onCreate() {
+        super.onCreate();
+        const rewind = this.allowRewindState().attachAll(this.state.targets, { fields: FIELDS });
+        read = (renderTime) => rewind.at(renderTime).read(this.state.targets.get("target"), FIELDS);
+      }
+      onJoin(client) {
+        super.onJoin(client);
+        const { push } = client._inputBuffer;
+        client._inputBuffer.push = (input, renderTime, ...rest) => {
+          renderTimes.set(input.shot, renderTime);
+          push(input, renderTime, ...rest);
+        };
+      }
+    },
+  };
+};
+
+export const plainInOurs: Side = (setup, rules) => ({
+  Room: roomForOthers(setup, rules),
+  connect(room) {
+    const sample = bufferPatches(room, (state) => state.targets.get("target").toJSON(), 100);
+    let drawn: Target | undefined;
+    return {
+      frame() {
+        room.send("move", 1);
+        return (drawn = sample());
+      },
+      click(shot) {
+        room.send("fire", shot);
+        rules.sent(shot, drawn);
+      },
     };
   },
 });
