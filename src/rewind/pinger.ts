@@ -10,6 +10,8 @@ const NEAR_PINGS = 5;
 const RETRY_EVERY = 25;
 /** After this many that did, that is checked only while the client is in doubt. */
 const FAR_PINGS = 3;
+/** A socket may answer only the last of two pings. With no page to answer instead, the first is given up after this. */
+const GIVE_UP_MS = 5000;
 
 /** A ping that follows a frame. Its answer is a receipt for that frame. */
 export interface Ping {
@@ -41,8 +43,9 @@ export class Pinger {
 
   /** The ping that goes with this frame's stamp, if one is due. Call `sent` once the stamp has gone. */
   next(frame: Frame, nowMs: number): Ping | undefined {
-    if (this.open || nowMs < this.dueMs) return undefined;
     const { line, run } = this;
+    if (line.hasNoPage && this.open && nowMs - this.open.askedMs > GIVE_UP_MS) this.open = undefined;
+    if (this.open || nowMs < this.dueMs) return undefined;
     this.dueMs = nowMs + PING_EVERY_MS + (mix(0, ++this.count) % PING_SPREAD_MS);
     const ping = {
       frame: frame.number,

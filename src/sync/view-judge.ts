@@ -75,6 +75,11 @@ export class ViewJudge {
     pinger?.sent(ping, check.inDoubt);
   }
 
+  /** A client without the package says that it has drawn this far. */
+  reached(frame: number): void {
+    this.pinger?.drew(frame);
+  }
+
   pong(nonce: number): void {
     this.pinger?.pong(nonce);
   }

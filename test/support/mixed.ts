@@ -143,11 +143,11 @@ export async function simulateMixed({ v = version("0.18"), game = defineMixed(),
       const connection = await sim.join({ link, options });
       return { connection, ...plainClient(connection.room) };
     },
-    async joinPredict({ link = "clean", ...options } = {}) {
+    async joinPredict({ link = "clean", fps = 60, ...options } = {}) {
       const connection = await sim.join({ link });
       await sim.advanceAsync(1000);
       const player = Object.assign(predictClient(connection.room, options), { connection });
-      return Object.assign(player, { stopLoop: sim.everyFrame(player.frame) });
+      return Object.assign(player, { stopLoop: sim.everyFrame(player.frame, { fps }) });
     },
   };
 }

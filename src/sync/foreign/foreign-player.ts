@@ -34,6 +34,7 @@ export interface ForeignSession {
   readonly views: {
     readonly receiptMs: number | undefined;
     connect(line: PingLine): void;
+    reached(frame: number): void;
     stamp(frame: Frame, clockMs: number, send: () => void): void;
   };
 }
@@ -48,7 +49,7 @@ export interface ForeignRoom {
 
 /** A message is taken to be aimed as the input before it was, if that came no longer ago than this. */
 const SAME_AIM_MS = 100;
-/** 0.18's client takes half of its own round trip off its render time, and that includes waiting for a tick and a patch. */
+/** How far a 0.18 client's estimate of the room's clock may be off on a steady link. */
 const CLOCK_ERROR_MS = 25;
 
 const NOTHING = () => {};
@@ -129,7 +130,7 @@ export class ForeignPlayer {
         return;
       }
       const clockMs = room.clockMs();
-      const reachedMs = progress.next(session.views.receiptMs, clockMs);
+      const reachedMs = progress.next(session.views.receiptMs, queue.length, clockMs);
       const claim = renderTime > 0 ? this.report(renderTime, reachedMs) : this.estimate(this.delayMs);
       const input = readInput(codec, sent, previous, () => room.past.refuse(session.id, "invalid-input"));
       previous = input.words;
@@ -162,7 +163,10 @@ export class ForeignPlayer {
     const { past, publisher, timeline } = this.room;
     const timeMs = momentOf(past.history.frames, publisher.clockTimes, renderTime) ?? past.nowMs;
     const allowedMs = longestDelayMs(this.session.latency, Math.max(this.delayMs, timeline.frameGapMs));
-    return this.claimAt(timeMs, reachedMs - allowedMs - CLOCK_ERROR_MS);
+    const claim = this.claimAt(timeMs, reachedMs - allowedMs - CLOCK_ERROR_MS);
+    // So a client that answers no pings has the latency that its render times show, and that tier.
+    if (claim.view) this.session.views.reached(claim.view.frame);
+    return claim;
   }
 
   private claimAt(timeMs: number, earliestMs: number): Claim {

@@ -17,23 +17,30 @@ export function momentOf(
   return frames[from].timeMs + (renderTime - clockTimes[from]) * rate;
 }
 
+/** The longest wait in the queue that is allowed for, and the share of a tick by which one is forgotten at each input. */
+const MAX_WAIT_MS = 250;
+const FORGETTING = 1 / 8;
+
 /**
- * The newest moment that a client is known to have reached, by the order of its stream. What follows the answer to a
+ * The moment that a client's render times are held against, by the order of its stream. What follows the answer to a
  * ping was sent once its socket had that ping's frame, and each input stands for another tick. No stall changes that.
  */
 export class Progress {
   private reachedMs = Number.NEGATIVE_INFINITY;
   private receiptMs: number | undefined;
   private heardMs = 0;
+  private waitMs = 0;
 
   constructor(private readonly tickMs: number) {}
 
   /** Call as each input arrives. `receiptMs` is the time of the last frame whose ping has been answered. */
-  next(receiptMs: number | undefined, clockMs: number): number {
+  next(receiptMs: number | undefined, queued: number, clockMs: number): number {
     if (receiptMs !== undefined && receiptMs !== this.receiptMs) this.reachedMs = this.receiptMs = receiptMs;
     // Several inputs may leave in one render frame, so a tick counts only as far as time has passed.
     else this.reachedMs += Math.min(this.tickMs, clockMs - this.heardMs);
     this.heardMs = clockMs;
-    return this.reachedMs;
+    // The client times its round trips by acknowledgements, and draws earlier by half of what its inputs wait here.
+    this.waitMs = Math.max(Math.min(MAX_WAIT_MS, queued * this.tickMs), this.waitMs - FORGETTING * this.tickMs);
+    return this.reachedMs - this.waitMs / 2;
   }
 }

@@ -1,5 +1,5 @@
 import { connectNetcode } from "colyseus-netcode/client";
-import { describe, expect, test } from "vitest";
+import { describe, expect, test, vi } from "vitest";
 import { defineMixed, simulateMixed } from "../../support/mixed.js";
 import { ping, SPEED } from "../../support/range.js";
 import { version, versions } from "../../support/versions.js";
@@ -44,6 +44,16 @@ test("without otherClients a plain client is not stepped, and seenBy still knows
   expect(bodyOf(player).y).toBe(5);
   expect(Math.abs(room.shots[0].verdict.grantedMs - 220)).toBeLessThan(20);
   expect(() => room.netcode.setInput(player.id, {})).toThrow("{ otherClients: true }");
+});
+
+test("a ping that is never answered does not end the measuring", async () => {
+  const { sim, room, joinPlain } = await simulateMixed();
+  const player = await joinPlain({ link: ping(40) });
+  sim.advance(1000);
+  vi.spyOn(room.clients[0].ref, "ping").mockImplementationOnce(() => {});
+  player.connection.setLink(ping(140));
+  sim.advance(8000);
+  expect(room.netcode.clientStats(player.id).pingMs).toBeCloseTo(140, -1);
 });
 
 test("a flood of messages gains no speed, and a value past its limit is held to it", async () => {

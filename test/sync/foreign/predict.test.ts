@@ -47,6 +47,37 @@ test("stalls in either direction cost an honest render time nothing", async () =
   expect(player.corrections).toBe(0);
 });
 
+test.each([
+  ["a lossy link", { link: "lossy" }],
+  ["a poor link", { link: "poor" }],
+  ["a patchy link", { link: "patchy" }],
+  ["12 render frames a second", { link: "mobile", fps: 12 }],
+  ["20 ticks a second", { link: "broadband" }, { tickRate: 20 }],
+  ["5 patches a second", { link: "broadband" }, {}, ({ room }) => (room.patchRate = 200)],
+  ["a stall of the server", { link: "broadband" }, {}, ({ sim }) => sim.stallServer(300)],
+  ["a faster route", { link: ping(300) }, {}, (_, { connection }) => connection.setLink(ping(20))],
+  ["a slower route", { link: ping(20) }, {}, (_, { connection }) => connection.setLink(ping(300))],
+  ["a standing backlog", { link: ping(20) }, {}, (_, { input }) => Array.from({ length: 12 }, () => input.send())],
+])("an honest render time is not doubted with %s", async (_, client, game = {}, change = () => {}) => {
+  silenceWarnings();
+  const match = await simulateMixed({ game: defineMixed(game) });
+  const player = await match.joinPredict(client);
+  wander(match.sim, player);
+  match.sim.advance(4000);
+  change(match, player);
+  match.sim.advance(15_000);
+  expect(match.room.shots.length).toBeGreaterThan(80);
+  expect(match.room.shots.filter(({ verdict }) => verdict.adjusted === "latency")).toEqual([]);
+});
+
+test("a client that answers no pings has the ping that its render times show", async () => {
+  const { sim, room, joinPredict } = await simulateMixed();
+  const player = await joinPredict({ link: ping(20), delay: 400 });
+  room.clients[0].ref.ping = () => {};
+  sim.advance(5000);
+  expect(room.netcode.clientStats(player.id)).toMatchObject({ pingMs: expect.closeTo(420, -2), tier: "clamped" });
+});
+
 test("a flood of inputs gains no speed, and all of it is acknowledged", async () => {
   silenceWarnings();
   const { sim, joinPredict, bodyOf } = await simulateMixed();

@@ -1,4 +1,5 @@
 import { defineNetcode, sphere, track } from "colyseus-netcode";
+import { connectKillCam } from "colyseus-netcode/client";
 import { openReplay } from "colyseus-netcode/replay";
 import { withNetcode } from "colyseus-netcode/server";
 import { describe, expect, test } from "vitest";
@@ -32,6 +33,21 @@ test("a replay holds the shots of both kinds, with the pictures that they were t
     replay.seek(timeMs);
     expect(replay.entities.targets.get("target").x).toBeCloseTo(room.shots[index].x, 2);
   }
+});
+
+test("the victim of a plain client gets a kill cam with its shot", async () => {
+  const game = defineMixed();
+  const { sim, room, join, joinPlain } = await simulateMixed({ game });
+  const [victim, killer] = [await join(), await joinPlain({ link: ping(100) })];
+  const cam = connectKillCam(victim.net);
+  const shots = [];
+  cam.on("start", () => shots.push(...cam.current.shots()));
+  sim.advance(2000);
+  killer.fire();
+  sim.advance(100);
+  expect(room.netcode.killCam(victim.id, killer.id)).toBe(true);
+  sim.advance(1000);
+  expect(shots).toMatchObject([{ shooter: killer.id, adjusted: "estimated" }]);
 });
 
 test("an area of interest holds for a plain client and its estimates", async () => {
