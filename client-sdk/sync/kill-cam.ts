@@ -113,10 +113,10 @@ function join(parts: Uint8Array[]): Uint8Array {
 
 function openClip<Game extends NetcodeDefinition>({ layouts, tickMs }: Game, bytes: Uint8Array): KillCamClip<Game> {
   const reader = new ByteReader(bytes);
-  const { killer, data, run, shots, ...timing } = reader.json() as ClipHeader;
+  const { killer, data, run, shots, events, ...timing } = reader.json() as ClipHeader;
   const frames = reader.block();
   const runs = [{ ...run, offset: 0, first: 0, read: () => frames }];
-  const lists = { markers: [], actions: between([]), shots: between(shots) };
+  const lists = { markers: [], actions: between([]), shots: between(shots), events: between(events) };
   const player = new StatePlayer<Game>({ layouts, tickMs, runs, ...lists, ...timing });
   player.watch(killer);
   player.play();

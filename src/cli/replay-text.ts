@@ -9,7 +9,7 @@ export const toJson = (value: unknown, indent?: number): string =>
     code === "\n" ? code : `\\u${code.charCodeAt(0).toString(16).padStart(4, "0")}`,
   );
 
-function clock(timeMs: number): string {
+export function clock(timeMs: number): string {
   const wholeMs = Math.round(timeMs);
   return `${Math.floor(wholeMs / 60_000)}:${((wholeMs % 60_000) / 1000).toFixed(3).padStart(6, "0")}`;
 }
@@ -21,11 +21,11 @@ function list(names: readonly string[]): string {
   return [...names.slice(0, MAX_LISTED).map((name) => printable(name)), ...rest].join(", ") || "none";
 }
 
-const cutShort = ({ complete, durationMs }: ReplayInfo) =>
+export const cutShort = ({ complete, durationMs }: ReplayInfo) =>
   complete ? [] : [`The file was cut short, or is still being written. It plays up to ${clock(durationMs)}.`];
 
-export function describeInfo({ info, markers }: Replay): string[] {
-  const { frames, ticks, actions, shots } = info.counts;
+export function describeInfo({ info, markers, names }: Replay): string[] {
+  const { frames, ticks, actions, shots, events, inputs } = info.counts;
   const tally = new Map<string, number>();
   for (const { name } of markers) tally.set(name, (tally.get(name) ?? 0) + 1);
   const rows = {
@@ -34,9 +34,16 @@ export function describeInfo({ info, markers }: Replay): string[] {
     Recorded: printable(info.recordedAt),
     Length: `${clock(info.durationMs)} at ${info.tickRate} ticks a second`,
     Size: `${(info.bytes / 1000).toFixed(1)} KB`,
-    Players: list(info.players),
+    Players: list(info.players.map((id) => (names.has(id) ? `${printable(names.get(id), 24)} (${id})` : id))),
     ...(info.kind === "state"
-      ? { Types: list(info.types.map(({ name }) => name)), Frames: frames, Actions: actions, Shots: shots }
+      ? {
+          Types: list(info.types.map(({ name }) => name)),
+          Frames: frames,
+          Actions: actions,
+          Shots: shots,
+          Events: events,
+          Inputs: inputs,
+        }
       : { Version: printable(info.version), Seed: info.seed, Ticks: ticks }),
     ...(info.counts.losses > 0 && { Losses: `${info.counts.losses}; see replay.losses()` }),
     Markers: list([...tally].map(([name, count]) => `${printable(name, 40)} (${count})`)),
@@ -62,18 +69,33 @@ function cellsOf(shot: ReplayShot): string[] {
   ].map((cell) => printable(cell ?? "-", 40));
 }
 
-/** It reads the shots twice, so that a long match is never all in memory. */
-export function* describeShots(replay: Replay): Generator<string> {
-  const widths = COLUMNS.map(({ length }) => length);
-  let hits = 0;
-  for (const shot of replay.shots()) {
-    for (const [i, cell] of cellsOf(shot).entries()) widths[i] = Math.max(widths[i], cell.length);
-    if (shot.hit) hits++;
+/** It asks for the rows twice, so that a long match is never all in memory. With no rows, it gives nothing. */
+export function* table(columns: string[], rows: () => Iterable<string[]>): Generator<string> {
+  const widths = columns.map(({ length }) => length);
+  let isEmpty = true;
+  for (const cells of rows()) {
+    for (const [i, cell] of cells.entries()) widths[i] = Math.max(widths[i], cell.length);
+    isEmpty = false;
   }
-  const line = (cells: string[]) => cells.map((cell, i) => cell.padEnd(widths[i] + 2)).join("");
+  const line = (cells: string[]) =>
+    cells
+      .map((cell, i) => cell.padEnd(widths[i] + 2))
+      .join("")
+      .trimEnd();
+  if (!isEmpty) yield line(columns);
+  for (const cells of rows()) yield line(cells);
+}
+
+export function* describeShots(replay: Replay): Generator<string> {
+  let hits = 0;
+  yield* table(COLUMNS, function* () {
+    hits = 0;
+    for (const shot of replay.shots()) {
+      if (shot.hit) hits++;
+      yield cellsOf(shot);
+    }
+  });
   const { shots } = replay.info.counts;
-  if (shots > 0) yield line(COLUMNS).trimEnd();
-  for (const shot of replay.shots()) yield line(cellsOf(shot)).trimEnd();
   yield `Shots: ${shots}. Hits: ${hits}.`;
   yield* cutShort(replay.info);
 }

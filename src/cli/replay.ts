@@ -4,25 +4,29 @@ import { printable } from "../replay/format/error.js";
 import { type Replay, readReplay, verifyReplay } from "../replay/index.js";
 import type { Command } from "./command.js";
 import { loadSimulation } from "./replay-game.js";
+import { describeSummary, summarise } from "./replay-summary.js";
 import { describeInfo, describeShots, describeVerification, progressBar, toJson } from "./replay-text.js";
 
 const help = `Usage: colyseus-netcode replay info FILE [--json]
+       colyseus-netcode replay summary FILE [--head HITBOX] [--json]
        colyseus-netcode replay shots FILE [--json]
        colyseus-netcode replay verify FILE --game MODULE [--export NAME] [--json]
 
   info     What the file holds, and whether it was cut short
+  summary  For each player: shots, hit and head-shot rates, rewind, refusals, and the shots worth a look
   shots    Every verdict of a state-sync match
   verify   Simulates a rollback match again, and names the first tick that differs
 
   --game MODULE   The file that exports the game's defineSimulation. It is imported, and so it runs
   --export NAME   Which export, if it has several of the recorded version
+  --head HITBOX   The hitbox of a head shot. By default, any with "head" in its name
   --json          Print JSON
 
 The exit code is 0 for success, 1 if verify finds a difference, and 2 if a file or an argument cannot be used.`;
 
 const DIFFERS = 1;
 const UNUSABLE = 2;
-const ACTIONS = ["info", "shots", "verify"];
+const ACTIONS = ["info", "summary", "shots", "verify"];
 const MAX_FILE_BYTES = 2 ** 31 - 1;
 
 function open(path: string): Replay {
@@ -63,7 +67,12 @@ async function execute(args: string[]): Promise<number> {
   const { values, positionals } = parseArgs({
     args,
     allowPositionals: true,
-    options: { json: { type: "boolean" }, game: { type: "string" }, export: { type: "string" } },
+    options: {
+      json: { type: "boolean" },
+      game: { type: "string" },
+      export: { type: "string" },
+      head: { type: "string" },
+    },
   });
   const [action, path, ...rest] = positionals;
   if (!ACTIONS.includes(action)) throw new Error(`After "replay" comes one of ${ACTIONS.join(", ")}; see --help.`);
@@ -73,11 +82,18 @@ async function execute(args: string[]): Promise<number> {
   const { info, markers } = replay;
 
   if (action === "info") {
-    await print(values.json ? [toJson({ ...info, markers }, 2)] : describeInfo(replay));
+    await print(
+      values.json ? [toJson({ ...info, names: Object.fromEntries(replay.names), markers }, 2)] : describeInfo(replay),
+    );
     return 0;
   }
-  if (action === "shots") {
+  if (action !== "verify") {
     if (info.kind !== "state") throw new Error("This is a rollback replay, and only a state-sync one has verdicts.");
+    if (action === "summary") {
+      const players = summarise(replay, values.head);
+      await print(values.json ? jsonList(players) : describeSummary(replay, players));
+      return 0;
+    }
     // Read once through, so that a bad chunk gives its sentence and not half a table.
     for (const _ of replay.shots());
     await print(values.json ? jsonList(replay.shots()) : describeShots(replay));
@@ -108,4 +124,8 @@ async function run(args: string[]): Promise<void> {
   }
 }
 
-export const replay: Command = { summary: "Describe a replay, list its shots, or verify it", help, run };
+export const replay: Command = {
+  summary: "Describe a replay, sum up its players, list its shots, or verify it",
+  help,
+  run,
+};

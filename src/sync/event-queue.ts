@@ -3,6 +3,7 @@ import { hasFilters, homeOf, isParent, memberFilter, seesEntity, seesField } fro
 import { getField } from "../definition/access.js";
 import type { TrackedType } from "../definition/tracked-type.js";
 import { forEachEntity, type Life } from "../history/history.js";
+import type { Emitted } from "../replay/record/event-log.js";
 import type { Recorder } from "../rewind/recorder.js";
 import type { RoomAdapter } from "../server/room-adapter.js";
 import type { AreaOfInterest } from "./interest/interest.js";
@@ -19,6 +20,7 @@ export interface EventRoom {
   readonly recorder: Recorder;
   readonly state: SchemaState;
   readonly interest: AreaOfInterest | undefined;
+  readonly events: { emit(name: "heard", event: Emitted, id: string): void };
 }
 
 interface Waiting {
@@ -60,11 +62,17 @@ export class EventQueue {
     const { port, recorder } = this.room;
     for (const { newborn } of recorder.history.tables) for (const life of newborn) this.lives.set(life.entity, life);
     for (const waiting of this.waiting.splice(0)) {
-      const { session, event, about, sinceMs } = waiting;
-      if (!about) session.stamper?.add("events", event);
+      const { about, sinceMs } = waiting;
+      if (!about) this.send(waiting);
       else if (this.mayYetHide(about) && this.frameMs - sinceMs < MAX_WAIT_MS) this.waiting.push(waiting);
-      else port.guard(() => this.hears(waiting, about) && session.stamper?.add("events", event));
+      else port.guard(() => this.hears(waiting, about) && this.send(waiting));
     }
+  }
+
+  private send({ session, event }: Waiting): void {
+    if (!session.stamper) return;
+    session.stamper.add("events", event);
+    this.room.events.emit("heard", event, session.id);
   }
 
   private get frameMs(): number {

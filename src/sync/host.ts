@@ -149,6 +149,7 @@ export class StateSyncHost implements SyncHost, SessionRoom {
         frameGapMs: () => this.timeline.frameGapMs,
         ownedBy: (owner) => this.stepper.ownedBy(owner),
         onVerdict: (listener) => this.past.hits.onVerdict(listener),
+        onRefusal: (listener) => this.events.on("refusal", ({ sessionId }, reason) => listener(sessionId, reason)),
         guard: (run) => port.guard(run),
       },
       port,
@@ -235,7 +236,7 @@ export class StateSyncHost implements SyncHost, SessionRoom {
 
   async dispose(): Promise<void> {
     this.sessions.clear();
-    await this.addOns.recording?.stop();
+    await this.addOns.recording?.end();
   }
 
   guard(run: () => unknown, action?: ActionMessage): void {
@@ -259,7 +260,7 @@ export class StateSyncHost implements SyncHost, SessionRoom {
   /** A client's own input is about to run. */
   gave(session: Session, words: InputWords, look: () => Picture): void {
     this.port.noteInput(session.client, this.game.codec, words);
-    this.events.emit("stepped", session, look);
+    this.events.emit("stepped", session, look, words);
   }
 
   applyInput(owner: string, values: object): void {

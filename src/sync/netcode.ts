@@ -15,7 +15,7 @@ import {
   schemaOf,
 } from "../definition/messages.js";
 import { parseOwn } from "../definition/validate.js";
-import type { KillCamOptions, Recording } from "../replay/record/index.js";
+import type { KillCamOptions, StateRecording } from "../replay/record/index.js";
 import type { RoomSetup } from "../server/room-options.js";
 import type { Viewer } from "../server/viewer.js";
 import type { Hits } from "../weapons/hits.js";
@@ -95,7 +95,7 @@ export class Netcode<Game extends NetcodeDefinition = NetcodeDefinition, Client 
   }
 
   /** Undefined without the `record` option. */
-  get recording(): Recording | undefined {
+  get recording(): StateRecording | undefined {
     return this[INTERNALS].parts.host.addOns.recording;
   }
 
@@ -149,7 +149,8 @@ export class Netcode<Game extends NetcodeDefinition = NetcodeDefinition, Client 
     actions.set(name, {
       ...options,
       schema,
-      run: (client, payload, rewind) => handler(client as Client, payload as never, acted(host, rewind, payload)),
+      run: (client, payload, rewind) =>
+        act<Game>(host, rewind, payload, (seen) => handler(client as Client, payload as never, seen)),
     });
     const added = actions.get(name);
     return () => actions.get(name) === added && actions.delete(name);
@@ -175,7 +176,7 @@ export class Netcode<Game extends NetcodeDefinition = NetcodeDefinition, Client 
     check(typeof handler === "function", "the handler comes second");
     check(!handlers.has(name), "it already has a handler. Remove that one first");
     const run: EffectHandler = (client, effect, rewind) =>
-      handler(client as Client, effect.data as never, acted(host, rewind, effect.data), effect);
+      act<Game>(host, rewind, effect.data, (seen) => handler(client as Client, effect.data as never, seen, effect));
     handlers.set(name, run);
     return () => handlers.get(name) === run && handlers.delete(name);
   }
@@ -235,7 +236,12 @@ export class Netcode<Game extends NetcodeDefinition = NetcodeDefinition, Client 
     // A bot, or a client that has left.
     if (!session) return look(parts, this.nowMs, Number.NEGATIVE_INFINITY, client);
     if (!session.hasSaidHello) warnOfUnreceived(host.game);
-    return acted(host, session.estimate(host.others.of(session).claim(delayMs)), undefined);
+    return act<Game, Seen<Game>>(
+      host,
+      session.estimate(host.others.of(session).claim(delayMs)),
+      undefined,
+      (seen) => seen,
+    );
   }
 
   /** Undefined for a client that is not in the room. Every client is `plain` until its hello or its first input. */
@@ -286,10 +292,12 @@ export class Netcode<Game extends NetcodeDefinition = NetcodeDefinition, Client 
     ...rest: DataThen<Sent<GameMessages<Game, "events">, Name>, [options?: EventOptions]>
   ): void;
   emit(name: string, data?: unknown, { to, about }: EventOptions = {}): void {
-    const { sessions, publisher, game } = this[INTERNALS].parts.host;
+    const { sessions, publisher, game, events } = this[INTERNALS].parts.host;
     const copy = snapshotJson(game.messages.events ? parseOwn(game.messages, "events", name, data) : data);
+    const event: [string, unknown] = [name, copy];
+    events.emit("emitted", event, to !== undefined);
     for (const session of to === undefined ? sessions.values() : [sessions.get(idOf(to))]) {
-      if (session?.stamper) publisher.tell(session, [name, copy], about);
+      if (session?.stamper) publisher.tell(session, event, about);
     }
   }
 
@@ -349,10 +357,19 @@ export class Netcode<Game extends NetcodeDefinition = NetcodeDefinition, Client 
   }
 }
 
-function acted<Game extends NetcodeDefinition>(host: StateSyncHost, rewind: Rewind, payload: unknown): Seen<Game> {
+function act<Game extends NetcodeDefinition, Result = unknown>(
+  host: StateSyncHost,
+  rewind: Rewind,
+  payload: unknown,
+  handle: (seen: Seen<Game>) => Result,
+): Result {
   if (rewind.fromClient) host.counters.rewindMs.add(rewind.grantedMs);
   host.events.emit("acted", rewind, payload);
-  return new Seen(rewind);
+  try {
+    return handle(new Seen(rewind));
+  } finally {
+    host.events.emit("handled");
+  }
 }
 
 function look<Game extends NetcodeDefinition>(

@@ -46,6 +46,43 @@ test("shots lists the verdicts", () => {
   expect(JSON.parse(run("shots", "--json", state).stdout).map(({ hit }) => hit)).toEqual([true, false, true, true]);
 });
 
+test("summary gives each player's rates, rewind, refusals and doubtful shots, with names as text", () => {
+  const { shooter } = JSON.parse(fixture("evidence-2.json").toString());
+  const named = withJson(fixture("evidence-2.cnreplay"), "N", (names) => (names[0].name = "\x1b[2JAda\n\u202e"));
+  const path = file("evidence", named);
+  expect(JSON.parse(run("summary", path, "--json").stdout)).toMatchObject([
+    {
+      id: shooter,
+      shots: 5,
+      hits: 3,
+      hitRate: 0.6,
+      headShots: 2,
+      refusals: { "unknown-action": 2 },
+      grantedMs: { median: expect.toSatisfy((ms) => ms > 50 && ms < 500) },
+      worthALook: [{ why: "fired from where the shooter was not" }],
+    },
+  ]);
+  const { status, stdout } = run("summary", path);
+  expect([status, stdout]).toEqual([
+    0,
+    expect.stringMatching(/Ada.* 5 +3 \(60%\) +2 \(67%\) .* unknown-action 2, bad-origin 1\n/),
+  ]);
+  for (const args of [["summary"], ["summary", "--json"], ["info"], ["info", "--json"]]) {
+    expect(run(...args, path).stdout.replaceAll("\n", "")).not.toMatch(/[\p{Cc}\p{Bidi_Control}]/u);
+  }
+  expect(run("summary", path, "--head", "body").stdout).toContain("1 (33%)");
+  expect(run("summary", state).stdout).toMatch(/ 4 +3 \(75%\) /);
+});
+
+test("summary flags a hit that was adjusted, and one from unusually far back", () => {
+  const doubtful = withJson(fixture("state-1.cnreplay"), "S", ([first]) => {
+    Object.assign(first, { exact: false, adjusted: "latency" });
+  });
+  expect(run("summary", file("adjusted", doubtful)).stdout).toContain("did not draw (latency), on dummy");
+  const late = withJson(fixture("state-1.cnreplay"), "S", ([first]) => (first.askedMs += 300));
+  expect(run("summary", file("late", late)).stdout).toMatch(/hit with \d+ ms more rewind than usual/);
+});
+
 test("verify gives 0 for the same game, and 1 with the tick for a changed one", () => {
   const same = run("verify", rollback, "--game", variant("same.cjs", "", "cjs"));
   expect(same).toMatchObject({ status: 0, stdout: "354 ticks match the recording.\n" });
@@ -72,7 +109,7 @@ test.each([
   [["info", file("newer", fixture("state-1.cnreplay").fill(9, 8, 9))], "update colyseus-netcode"],
   [["info", file("damaged", fixture("state-1.cnreplay").fill(9, 900, 904))], "is damaged"],
   [["info", state, "--jsno"], "Unknown option"],
-  [["play", state], "info, shots, verify"],
+  [["play", state], "info, summary, shots, verify"],
   [["shots", rollback], "only a state-sync one"],
   [["verify", state], "no simulation"],
   [["verify", rollback], "--game MODULE"],

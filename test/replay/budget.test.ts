@@ -97,7 +97,7 @@ test("clients that have gone over their budgets share 32 MiB of a file, which co
 test("endless joins leave room for markers, and the file says that its list of players is not whole", async () => {
   const { sim, room, problems } = await recorded();
   const { recording } = room.netcode;
-  for (let i = 0; i < 4000; i++) recording.notePlayer(`${i}`.padEnd(10_000));
+  for (let i = 0; i < 4000; i++) recording.file.notePlayer(`${i}`.padEnd(10_000));
   recording.mark("kill");
   sim.advance(100);
   const replay = readReplay(await finish(room));
@@ -108,7 +108,7 @@ test("endless joins leave room for markers, and the file says that its list of p
 test("a file stops while it can still be opened, and says so", async () => {
   const { sim, room, problems } = await recorded();
   sim.advance(1000);
-  room.netcode.recording.sink.writtenBytes += 1920 * KIB * KIB;
+  room.netcode.recording.file.sink.writtenBytes += 1920 * KIB * KIB;
   sim.advance(6000);
   const { replay } = openReplay(await finish(room));
   expect([problems, [...replay.losses()]]).toMatchObject([[{ fault: "overflow" }], [{ what: "everything" }]]);

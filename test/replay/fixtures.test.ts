@@ -35,6 +35,23 @@ test("a file of format 2 shows the streamed entities as its shooter decoded them
   expect(shown).toEqual(drawn);
 });
 
+test("a file of format 2 that started in mid-match has its names, inputs, events, refusals and hitboxes", () => {
+  const { shooter, drawn, lastInput } = JSON.parse(fixture("evidence-2.json").toString());
+  const player = openReplay(fixture("evidence-2.cnreplay"));
+  const { info, names, inputs, events, refusals } = player.replay;
+  expect([info.format, info.startMs > 0, names.get(shooter)]).toEqual([2, true, "Ada"]);
+  expect([...inputs()].at(-1)).toMatchObject({ player: shooter, input: lastInput });
+  expect([...events()]).toMatchObject(Array(5).fill({ name: "tracer", by: shooter }));
+  expect([...refusals()]).toMatchObject([
+    { player: shooter, reason: "unknown-action", count: 2 },
+    { reason: "bad-origin", count: 1 },
+  ]);
+  const [shot] = player.shots();
+  player.inspect(shot);
+  expect(copyEntities(player.entities, shooter)).toEqual(drawn);
+  expect(shot.hitboxes[0].at[0]).toBeCloseTo(drawn.targets.target.x, 5);
+});
+
 test("a rollback file of format 1 plays and verifies", () => {
   const { ticks, players } = JSON.parse(fixture("rollback-1.json").toString());
   const replay = readReplay(fixture("rollback-1.cnreplay"));

@@ -244,9 +244,9 @@ describe("the controls", () => {
   });
 });
 
-test("a definition that tracks other fields is refused, and one with other hitboxes is not", async () => {
+test("a definition that tracks fewer fields, or has other hitboxes, opens the file whole", async () => {
   const replay = readReplay(await finish((await skirmish({ seconds: 1 })).room));
-  expect(() => openReplay(replay, defineRange({ targets: { fields: {} } }))).toThrow('tracks "targets" differently');
+  expect(openReplay(replay, defineRange({ targets: { fields: {} } })).entities.targets.get("target").hp).toBe(100);
   expect(openReplay(replay, defineRange({ targets: { hitboxes: undefined } })).entities.targets.size).toBe(1);
 });
 

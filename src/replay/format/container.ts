@@ -11,8 +11,8 @@ const PREAMBLE_BYTES = 10;
 const HEAD_BYTES = 37;
 const MIB = 1024 * 1024;
 
-/** Header, players, markers, actions, shots, losses, frames, keyframe, ticks, end. */
-export type ChunkKind = "H" | "P" | "M" | "A" | "S" | "L" | "F" | "K" | "T" | "Z";
+/** Header, players, markers, names, actions, shots, events, refusals, losses, frames, inputs, keyframe, ticks, end. */
+export type ChunkKind = "H" | "P" | "M" | "N" | "A" | "S" | "E" | "R" | "L" | "F" | "I" | "K" | "T" | "Z";
 
 /** The most that a chunk may inflate to. */
 export const maxChunkBytes = (kind: string): number => (kind === "F" || kind === "K" ? 64 * MIB : 4 * MIB);

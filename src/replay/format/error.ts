@@ -17,6 +17,8 @@ export class ReplayError extends Error {
   constructor(
     readonly fault: ReplayFault,
     message: string,
+    /** For a damaged chunk after the header: the file's first so many bytes open, as a replay that was cut short. */
+    readonly readableBytes?: number,
   ) {
     super(message);
   }
@@ -27,10 +29,13 @@ export function expect(holds: unknown): asserts holds {
   if (!holds) throw new RangeError("The data makes no sense.");
 }
 
+const HEADER_OFFSET = 10;
+
 export const damaged = (offset: number): ReplayError =>
   new ReplayError(
     "damaged",
     `The replay is damaged in the chunk at byte ${offset}; only the bytes before it can be read.`,
+    offset > HEADER_OFFSET ? offset : undefined,
   );
 
 /** Runs a decoder, and turns whatever it trips over into a `ReplayError`. */

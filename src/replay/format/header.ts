@@ -3,6 +3,7 @@ import type { FieldKind } from "../../definition/track-spec.js";
 import { MAX_EXTRAPOLATE_MS, TrackedType } from "../../definition/tracked-type.js";
 import { ridesOn } from "../../history/riding.js";
 import { expect } from "./error.js";
+import { isInputField, type StoredInputField } from "./inputs.js";
 
 /** A tracked type, as a file describes it. */
 export interface StoredType {
@@ -33,6 +34,10 @@ export interface StateHeader extends CommonHeader {
   readonly up: "x" | "y" | "z";
   readonly maxRewindMs: number;
   readonly types: readonly StoredType[];
+  /** Absent if the game has no input, or the file has none. */
+  readonly input?: readonly StoredInputField[];
+  /** The room's `nowMs` at the replay's time 0. Above 0 if the recording started in mid-match. */
+  readonly startMs?: number;
 }
 
 /** What the file of a `withRollback` room says of itself. */
@@ -83,7 +88,8 @@ export function checkHeader(value: unknown): ReplayHeader {
     expect(isText(version) && isText(input) && seed === seed >>> 0 && inputWords === (inputWords & 31));
     return header;
   }
-  const { kind, up, maxRewindMs, types } = header;
+  const { kind, up, maxRewindMs, types, input = [], startMs = 0 } = header;
+  expect(input.length <= MAX_FIELDS && input.every(isInputField) && Number.isFinite(startMs));
   expect(kind === "state" && ["x", "y", "z"].includes(up) && isWithin(maxRewindMs, 0, 60_000));
   expect(types.length <= MAX_TYPES && areDistinct(types.map(({ name }) => name)));
   types.forEach(checkType);

@@ -1,3 +1,4 @@
+import type { Shape } from "../../geometry/shapes.js";
 import type { VerdictRecord } from "../../weapons/verdict.js";
 import type { View } from "../../wire/view.js";
 
@@ -12,10 +13,38 @@ export interface ReplayMarker {
 export interface ReplayLoss {
   readonly timeMs: number;
   /** `players`, `markers` and `everything` are left out from then on, to the end of the match. */
-  readonly what: "actions" | "shots" | "players" | "markers" | "everything";
-  /** For actions and shots: whose they were, and how many. */
+  readonly what: "actions" | "shots" | "events" | "players" | "markers" | "everything";
+  /** For actions, shots and events: whose they were, and how many. */
   readonly shooter?: string;
   readonly count?: number;
+}
+
+/** Something that the room sent with `emit`. */
+export interface ReplayEvent {
+  readonly timeMs: number;
+  readonly name: string;
+  readonly data?: unknown;
+  /** Whose action or shot the room was dealing with. */
+  readonly by?: string;
+  /** The clients that were sent it, unless all were. */
+  readonly heardBy?: readonly string[];
+  /** It was for those clients alone, as with `to`, and is no part of the server's own view. */
+  readonly addressed?: boolean;
+}
+
+/** What a client sent for one tick, at the time that the room applied it. */
+export interface ReplayInput {
+  readonly timeMs: number;
+  readonly player: string;
+  readonly input: Readonly<Record<string, unknown>>;
+}
+
+/** How often the room refused something of a client's for one reason, from `timeMs` on and for at most a few seconds. */
+export interface ReplayRefusal {
+  readonly timeMs: number;
+  readonly player: string;
+  readonly reason: string;
+  readonly count: number;
 }
 
 /** A type's index, an id, and the blended fields. */
@@ -44,8 +73,14 @@ export interface ReplayAction extends Viewpoint {
 
 type Untimed<Record> = Record extends unknown ? Omit<Record, "timeMs" | "shooter"> : never;
 
+export type JudgedHitbox = Shape & { readonly name: string; readonly material?: string };
+
 /** A verdict, with the view that it was judged on. As in JSON, an unlimited `ray.range` is null. */
-export type ReplayShot = Untimed<VerdictRecord> & Viewpoint;
+export type ReplayShot = Untimed<VerdictRecord> &
+  Viewpoint & {
+    /** Those of the entity that the verdict names, in world space, as they were tested. Only a file has them. */
+    readonly hitboxes?: readonly JudgedHitbox[];
+  };
 
 /** Gives the entries from one time to another, both included, in order. */
 export type Between<Entry> = (fromMs?: number, toMs?: number) => Iterable<Entry>;

@@ -21,7 +21,7 @@ export abstract class Playback<Events extends PlaybackEvents & { [Name in keyof 
   private lastNowMs: number | undefined;
   /** Whether the events at exactly `timeMs` have fired. */
   private announced = false;
-  private seeks = 0;
+  protected seeks = 0;
 
   constructor(
     readonly durationMs: number,
@@ -81,6 +81,7 @@ export abstract class Playback<Events extends PlaybackEvents & { [Name in keyof 
         if (this.seeks === seeks && !(skipsFirst && entry.timeMs === fromMs)) events.emit(name, entry);
       }
     }
+    if (this.seeks === seeks) this.passed?.(fromMs, skipsFirst);
     if (this.ownTimeMs < this.durationMs) return;
     this.ownPlaying = false;
     events.emit("end");
@@ -119,6 +120,9 @@ export abstract class Playback<Events extends PlaybackEvents & { [Name in keyof 
 
   /** Makes what is drawn stand at `timeMs`. */
   protected abstract show(isPlaying: boolean): void;
+
+  /** Play has come to `timeMs`. With `skipsFirst`, what lies at exactly `fromMs` has been told already. */
+  protected passed?(fromMs: number, skipsFirst: boolean): void;
 
   /** The other events that have times, by name. */
   protected tracks(): (readonly [string, Between<{ readonly timeMs: number }>])[] {

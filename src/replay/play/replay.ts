@@ -1,14 +1,19 @@
 import { type ChunkKind, MAX_INDEX_BYTES, type StoredChunk, scanChunks } from "../format/container.js";
 import { damaged, decoding, expect, ReplayError } from "../format/error.js";
 import { checkHeader, isText, isWithin, type ReplayHeader } from "../format/header.js";
-import { inflateJson } from "../format/inflate.js";
+import { inflateChunk, inflateJson } from "../format/inflate.js";
+import { readInputs } from "../format/inputs.js";
 import {
   type Between,
   between,
   firstWhere,
+  type JudgedHitbox,
   type ReplayAction,
+  type ReplayEvent,
+  type ReplayInput,
   type ReplayLoss,
   type ReplayMarker,
+  type ReplayRefusal,
   type ReplayShot,
   type Viewpoint,
 } from "../format/moments.js";
@@ -27,8 +32,13 @@ export type ReplayInfo = ReplayHeader & {
   readonly bytes: number;
   /** Everyone who took part, in order of arrival. */
   readonly players: readonly string[];
-  readonly counts: Readonly<Record<"frames" | "ticks" | "markers" | "actions" | "shots" | "losses", number>>;
+  readonly counts: Readonly<
+    Record<"frames" | "ticks" | "markers" | "actions" | "shots" | "events" | "inputs" | "losses", number>
+  >;
 };
+
+type Timed = { readonly timeMs: number };
+type Named = Timed & { readonly id: string; readonly name: string };
 
 /** Ten years, well within what a float counts exactly. */
 const MAX_TIME = 3.2e11;
@@ -41,6 +51,12 @@ export class Replay {
   /** A state-sync replay's actions and verdicts, all or between two times. */
   readonly actions: Between<ReplayAction>;
   readonly shots: Between<ReplayShot>;
+  /** Its events, whoever heard them; what its clients sent for each tick; and what the room refused of them. */
+  readonly events: Between<ReplayEvent>;
+  readonly inputs: Between<ReplayInput>;
+  readonly refusals: Between<ReplayRefusal>;
+  /** What `recording.name` was given, by id. */
+  readonly names: ReadonlyMap<string, string>;
   /** What the recording left out. There are none if `info.counts.losses` is 0. */
   readonly losses: Between<ReplayLoss>;
   private readonly ownChunks = new Map<ChunkKind, StoredChunk[]>();
@@ -57,9 +73,12 @@ export class Replay {
     if (!first) throw new ReplayError("damaged", "The replay was cut short before the end of its header.");
     if (first.kind !== "H") throw damaged(first.offset);
     const header = decoding(first, () => checkHeader(inflateJson(first)));
-    for (const chunk of chunks) if ("PMASLFKT".includes(chunk.kind)) decoding(chunk, () => this.add(chunk));
+    for (const chunk of chunks) if ("PMNASERLFIKT".includes(chunk.kind)) decoding(chunk, () => this.add(chunk));
 
-    if ([...this.chunks("P"), ...this.chunks("M")].reduce((sum, { rawBytes }) => sum + rawBytes, 0) > MAX_INDEX_BYTES) {
+    if (
+      [...this.chunks("P"), ...this.chunks("M"), ...this.chunks("N")].reduce((sum, { rawBytes }) => sum + rawBytes, 0) >
+      MAX_INDEX_BYTES
+    ) {
       throw new ReplayError(
         "too-large",
         `The replay has more than ${MAX_INDEX_BYTES >> 20} MiB of markers and players.`,
@@ -67,9 +86,21 @@ export class Replay {
     }
     const players = this.chunks("P").flatMap((chunk) => readList<{ timeMs: number; id: string }>(chunk, isPlayer));
     this.markers = this.chunks("M").flatMap((chunk) => readList<ReplayMarker>(chunk, ({ name }) => isText(name)));
-    this.actions = lazily(this.chunks("A"), isAction);
-    this.shots = lazily(this.chunks("S"), isShot);
-    this.losses = lazily(this.chunks("L"), isLoss);
+    const names = this.chunks("N").flatMap((chunk) =>
+      readList<Named>(chunk, ({ id, name }) => isText(id) && isText(name)),
+    );
+    this.names = new Map(names.map(({ id, name }) => [id, name]));
+    const list = <Entry extends Timed>(kind: ChunkKind, isSound: (entry: Entry) => boolean) =>
+      lazily(this.chunks(kind), (chunk) => readList(chunk, isSound));
+    this.actions = list("A", isAction);
+    this.shots = list("S", isShot);
+    this.events = list("E", isEvent);
+    this.refusals = list("R", isRefusal);
+    this.losses = list("L", isLoss);
+    const fields = (header.kind === "state" && header.input) || [];
+    this.inputs = lazily(this.chunks("I"), (chunk) =>
+      decoding(chunk, () => readInputs(inflateChunk(chunk), chunk, fields)),
+    );
 
     const count = (kind: ChunkKind) => this.chunks(kind).reduce((sum, chunk) => sum + chunk.count, 0);
     const lastMs = (kind: ChunkKind) => this.chunks(kind).at(-1)?.to ?? 0;
@@ -90,6 +121,8 @@ export class Replay {
         markers: this.markers.length,
         actions: count("A"),
         shots: count("S"),
+        events: count("E"),
+        inputs: count("I"),
         losses: count("L"),
       },
     };
@@ -130,16 +163,17 @@ function readList<Entry extends { readonly timeMs: number }>(
   });
 }
 
-/** Only the chunk that was last read stays in memory. */
-function lazily<Entry extends { readonly timeMs: number }>(
+/** Only the two chunks that were last read stay in memory. A player reads at two times: its own, and its view's. */
+function lazily<Entry extends Timed>(
   chunks: readonly StoredChunk[],
-  isSound: (entry: Entry) => boolean,
+  read: (chunk: StoredChunk) => Entry[],
 ): Between<Entry> {
-  let kept: { index: number; entries: Between<Entry> } | undefined;
+  let kept: { index: number; entries: Between<Entry> }[] = [];
   return function* (fromMs = -Infinity, toMs = Infinity) {
     for (let index = firstWhere(chunks, ({ to }) => to >= fromMs); chunks[index]?.from <= toMs; index++) {
-      if (kept?.index !== index) kept = { index, entries: between(readList(chunks[index], isSound)) };
-      yield* kept.entries(fromMs, toMs);
+      const found = kept.find((it) => it.index === index) ?? { index, entries: between(read(chunks[index])) };
+      if (kept[0] !== found) kept = [found, ...kept.slice(0, 1)];
+      yield* found.entries(fromMs, toMs);
     }
   };
 }
@@ -148,6 +182,23 @@ const isPlayer = ({ id }: { id: string }) => isText(id);
 const isTextIfGiven = (value: unknown) => value === undefined || isText(value);
 const isLoss = ({ what, shooter, count = 0 }: ReplayLoss) =>
   isText(what) && isTextIfGiven(shooter) && Number.isFinite(count);
+
+const isRefusal = ({ player, reason, count }: ReplayRefusal) =>
+  isText(player) && isText(reason) && Number.isFinite(count);
+const isEvent = ({ name, by, heardBy = [] }: ReplayEvent) => isText(name) && isTextIfGiven(by) && heardBy.every(isText);
+
+const PARTS = { sphere: ["at"], capsule: ["from", "to"], box: ["at", "size", "rotation"] };
+
+function isHitbox(hitbox: JudgedHitbox): boolean {
+  const parts = hitbox as unknown as Record<string, number[]>;
+  const isWhole = (key: string) =>
+    parts[key].length === (key === "rotation" ? 4 : 3) && parts[key].every(Number.isFinite);
+  return (
+    isText(hitbox.name) &&
+    PARTS[hitbox.kind].every(isWhole) &&
+    (hitbox.kind === "box" || Number.isFinite(hitbox.radius))
+  );
+}
 
 function isViewpoint({ shooter, view: { frame, fraction, overMs, aheadMs }, own }: Viewpoint): boolean {
   return (
@@ -167,6 +218,7 @@ function isShot(shot: ReplayShot): boolean {
   const gap = shot.hit ? shot.distance : shot.missedBy;
   return (
     isViewpoint(shot) &&
+    (shot.hitboxes ?? []).every(isHitbox) &&
     [shot.hit, exact].every((flag) => typeof flag === "boolean") &&
     [askedMs, grantedMs, gap ?? 0].every(Number.isFinite) &&
     [adjusted, type, id, action?.name].every(isTextIfGiven) &&

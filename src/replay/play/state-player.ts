@@ -1,4 +1,5 @@
-import type { Entities, NetcodeDefinition } from "../../definition/definition.js";
+import type { Entities, GameMessages, NetcodeDefinition } from "../../definition/definition.js";
+import type { NameAndData } from "../../definition/messages.js";
 import type { TrackedType } from "../../definition/tracked-type.js";
 import { Drawing } from "../../history/drawing.js";
 import type { Frame } from "../../history/history.js";
@@ -11,6 +12,7 @@ import {
   type Between,
   firstWhere,
   type ReplayAction,
+  type ReplayEvent,
   type ReplayMarker,
   type ReplayShot,
   type Viewpoint,
@@ -18,7 +20,9 @@ import {
 import { Playback, type PlaybackEvents } from "./playback.js";
 
 /** The events of a state-sync player. */
-export interface StatePlayerEvents extends PlaybackEvents {
+export interface StatePlayerEvents<Game extends NetcodeDefinition = NetcodeDefinition> extends PlaybackEvents {
+  /** As `net.on("event")`: what the watched client was sent, as its picture reaches that moment. */
+  event: NameAndData<GameMessages<Game, "events">>;
   action: [action: ReplayAction];
   shot: [shot: ReplayShot];
 }
@@ -34,13 +38,14 @@ export interface Footage {
   readonly markers: readonly ReplayMarker[];
   readonly actions: Between<ReplayAction>;
   readonly shots: Between<ReplayShot>;
+  readonly events: Between<ReplayEvent>;
 }
 
 /** Room for the frames on either side of a view, at the slowest patch rates in use. */
 const MARGIN_MS = 1000;
 
 /** Plays tracked frames, through the history and the drawing that a live client uses. */
-export class StatePlayer<Game extends NetcodeDefinition = NetcodeDefinition> extends Playback<StatePlayerEvents> {
+export class StatePlayer<Game extends NetcodeDefinition = NetcodeDefinition> extends Playback<StatePlayerEvents<Game>> {
   /** What to draw, as in `net.entities`. The maps and their objects are updated in place. */
   readonly entities: Entities<Game>;
   /** The verdicts and the actions, all or between two times. */
@@ -56,6 +61,11 @@ export class StatePlayer<Game extends NetcodeDefinition = NetcodeDefinition> ext
   /** What was last drawn from the reel. Neither it nor a `Drawing` can go back. */
   private drawnMs = 0;
   private drawnFrame = 0;
+  /** The time of the frame that the picture has reached, and of the last one whose events have fired. */
+  private seenMs = 0;
+  private toldMs = 0;
+  /** Whether the watched one is a client. A bot hears what the server's view does. */
+  private isClient = false;
 
   constructor(footage: Footage) {
     super(footage.durationMs, footage.tickMs, footage.markers);
@@ -103,6 +113,25 @@ export class StatePlayer<Game extends NetcodeDefinition = NetcodeDefinition> ext
     ];
   }
 
+  /** The watched client is drawn on time, so the events of its own shots fire then, and not with its late picture. */
+  protected override passed(fromMs: number, skipsFirst: boolean): void {
+    const { footage, ownWatching: id, toldMs, seenMs, seeks, isClient } = this;
+    this.toldMs = Math.max(toldMs, seenMs);
+    if (!this.events.has("event")) return;
+    const isOwn = ({ by }: ReplayEvent) => id !== undefined && by === id;
+    for (const { name, data, heardBy, addressed } of [
+      ...[...footage.events(toldMs, seenMs)].filter((event) => event.timeMs > toldMs && !isOwn(event)),
+      ...[...footage.events(fromMs, this.timeMs)].filter(
+        (event) => (event.timeMs > fromMs || !skipsFirst) && isOwn(event),
+      ),
+    ]) {
+      const hears = isClient ? (heardBy?.includes(id as string) ?? true) : !addressed;
+      // A listener may seek, or watch another.
+      if (hears && seeks === this.seeks && id === this.ownWatching)
+        this.events.emit("event", ...([name, data] as never));
+    }
+  }
+
   protected show(isPlaying: boolean): void {
     const { timeMs } = this;
     const exact = this.chosen ?? (isPlaying && timeMs < this.durationMs ? undefined : this.firedAt(timeMs));
@@ -120,7 +149,12 @@ export class StatePlayer<Game extends NetcodeDefinition = NetcodeDefinition> ext
       view = { ...view, frame: this.drawnFrame, fraction: 0 };
     }
     this.drawnFrame = view.frame;
-    this.draw(new Picture(history, view), now, (now.from && reel.sights.get(now.from)?.own) ?? [], exact);
+    const sight = now.from && reel.sights.get(now.from);
+    this.isClient = !!sight;
+    this.seenMs = history.frame(view.frame)?.timeMs ?? 0;
+    // At the very start, the first frame's events are still to come.
+    if (!isPlaying) this.toldMs = timeMs > 0 || this.ownWatching !== undefined ? this.seenMs : -1;
+    this.draw(new Picture(history, view), now, sight?.own ?? [], exact);
   }
 
   private firedAt(timeMs: number): Viewpoint | undefined {

@@ -4,7 +4,8 @@ import type { RewindSource } from "../../weapons/rewind.js";
 import { ByteWriter } from "../../wire/bytes.js";
 import type { View } from "../../wire/view.js";
 import type { ClipHeader } from "../format/clip.js";
-import type { ReplayShot } from "../format/moments.js";
+import type { ReplayEvent, ReplayShot } from "../format/moments.js";
+import { UNITS_PER_MS } from "../format/values.js";
 import { FrameWriter } from "./frame-writer.js";
 import type { ClientView, ViewLog } from "./view-log.js";
 
@@ -23,6 +24,8 @@ export interface ClipRequest {
 /** A clip that would be larger starts later. */
 const MAX_CLIP_BYTES = 1024 * 1024;
 const MAX_CLIP_SHOTS = 256;
+/** As JSON. The latest are kept. */
+const MAX_EVENT_BYTES = 64 * 1024;
 
 /** Cuts one kill cam from history: what the killer saw, less what was hidden from the victim. */
 export class ClipWriter {
@@ -102,11 +105,37 @@ export class ClipWriter {
           timeMs: shot.timeMs - startMs,
           view: { ...shot.view, frame: shot.view.frame - first },
         })),
+      events: this.events(run.fromMs).map((event) => ({ ...event, timeMs: event.timeMs - startMs })),
     };
     const writer = new ByteWriter();
     writer.json(header);
     writer.block(run.writer.bytes());
     return writer.bytes();
+  }
+
+  /** Those that both the victim and the killer were sent. A bot hears all that is not for one client. */
+  private events(fromMs: number): ReplayEvent[] {
+    const { viewLog, request, endMs } = this;
+    const { victim, killer } = request;
+    const events: ReplayEvent[] = [];
+    let bytes = 0;
+    for (const { timeMs, name, data, by, heardBy, addressed } of [...viewLog.emitted.kept].reverse()) {
+      // The fatal shot's events may be dated just after it, if it shared its time with a frame.
+      if (timeMs > endMs + 1 / UNITS_PER_MS) continue;
+      if (timeMs < fromMs) break;
+      const frame = this.frames.find((frame) => frame.timeMs >= timeMs) as Frame;
+      const heard = (id: string) => (heardBy ? heardBy.includes(id) : !!viewLog.viewAt(frame, id));
+      if (!heard(victim) || (this.killerViews ? !heard(killer) : addressed)) continue;
+      // That an event was the killer's doing is told only where nothing is hidden, or the killer was in sight.
+      const isOwn =
+        by === killer && (!this.hides || this.clientView(frame).own.some((life) => this.shows(life, frame.number)));
+      const event = { timeMs: Math.min(timeMs, endMs), name, data, by: isOwn ? by : undefined };
+      const length = JSON.stringify(event).length;
+      if (bytes + length > MAX_EVENT_BYTES) continue;
+      bytes += length;
+      events.push(event);
+    }
+    return events.reverse();
   }
 
   private clientView(frame: Frame): ClientView {

@@ -2,3 +2,4 @@ export type { Reveal } from "./clip-writer.js";
 export type { KillCamOptions } from "./kill-cams.js";
 export type { Recording, RecordingProblem, RecordOptions, ReplayStream } from "./recording.js";
 export type { RecordingFault } from "./sink.js";
+export type { StateRecording } from "./state-recorder.js";

@@ -1,13 +1,15 @@
-import type { Table } from "../../history/history.js";
+import type { Life, Table } from "../../history/history.js";
+import type { Picture } from "../../history/picture.js";
+import { judgedHitboxes } from "../../weapons/judged-hitboxes.js";
 import { MAX_ENTITIES, MAX_VALUES } from "../format/frame-reader.js";
-import { describeType } from "../format/header.js";
-import { MAX_FRAMES_PER_CHUNK } from "../format/values.js";
+import type { ReplayLoss, ReplayShot } from "../format/moments.js";
 import { ENTRY_BYTES, RecordingBudget } from "./budget.js";
-import { FrameWriter } from "./frame-writer.js";
-import { FileRecording, type Recording, type RecordingHost, type RecordOptions } from "./recording.js";
+import type { RecordingHost, RecordOptions } from "./recording.js";
+import { StateRecorder } from "./state-recorder.js";
 import type { LoggedClient, ViewLog } from "./view-log.js";
 
-const MAX_RUN_BYTES = 4 * 1024 * 1024;
+/** About what one takes once it is compressed. */
+const HITBOX_BYTES = 24;
 
 /** A player holds at least eight frames at once. */
 function isPlayable(tables: readonly Table[]): boolean {
@@ -28,68 +30,78 @@ function jsonBytes(payload: unknown): number | undefined {
   }
 }
 
-/** Records a state-sync room, from `begin` until it is stopped. */
-export function recordState(
-  options: RecordOptions,
-  port: RecordingHost,
-  viewLog: ViewLog,
-): Recording & { begin(): void } {
-  const { rewinder, clients } = viewLog.room;
-  const { game, maxRewindMs } = rewinder;
+/** Gives a recorder what happens in a state-sync room, within each client's budget. */
+export function recordState(options: RecordOptions, port: RecordingHost, viewLog: ViewLog): StateRecorder {
+  const { rewinder, clients, events } = viewLog.room;
   const { tables } = rewinder.history;
-  const frames = new FrameWriter(game.layouts);
-  const flush = () => {
-    const { count, fromMs, toMs } = frames;
-    if (count > 0) recording.add("F", count, fromMs, toMs, frames.take());
-  };
-  const recording = new FileRecording(options, port, () => viewLog.nowMs, flush);
-  const budget = new RecordingBudget<LoggedClient>(({ id }) => {
+  const recorder = new StateRecorder(options, port, viewLog);
+  const reported = new WeakSet<LoggedClient>();
+  const exceeded = (client: LoggedClient) => {
+    if (reported.has(client) || !recorder.file.isOpen) return;
+    reported.add(client);
     const advice =
       "Some of its actions and verdicts are left out. Send fewer or smaller actions, or set minIntervalMs.";
-    recording.report("budget", `Client ${id} has gone over its share of the recording. ${advice}`);
-  });
+    recorder.file.report("budget", `Client ${client.id} has gone over its share of the recording. ${advice}`);
+  };
+  // Apart, so that what is there to be drawn never costs a verdict its place.
+  const [evidence, scenery] = [new RecordingBudget(exceeded), new RecordingBudget(exceeded)];
   /** Bots and the room itself have no budget. */
-  const admit = (what: "actions" | "shots", shooter: string | undefined, isHit: boolean, measure: () => number) => {
+  const spend = (budget: typeof evidence, shooter: string | undefined, isHit: boolean, measure: () => number) => {
     const session = shooter === undefined ? undefined : clients.get(shooter);
-    if (!session || !recording.isOpen || budget.spend(session, viewLog.nowMs, isHit, measure)) return true;
-    recording.countLoss(what, session.id);
+    return !session || budget.spend(session, viewLog.nowMs, isHit, measure);
+  };
+  const admit = (what: ReplayLoss["what"], shooter: string | undefined, isHit: boolean, measure: () => number) => {
+    if (!recorder.isOpen) return false;
+    if (spend(what === "events" ? scenery : evidence, shooter, isHit, measure)) return true;
+    recorder.countLoss(what, shooter);
     return false;
   };
 
-  const begin = () => {
-    const { tickRate, up, layouts } = game;
-    recording.start({
-      kind: "state",
-      tickRate,
-      up,
-      maxRewindMs,
-      types: layouts.map(describeType),
-    });
-  };
   viewLog.events.on("frame", (frame, clientViews) => {
-    if (!recording.isOpen) return;
-    if (!isPlayable(tables)) {
-      recording.overflow("the room has more entities than a replay can play");
-      return;
+    if (!recorder.isOpen) return;
+    if (!isPlayable(tables)) return recorder.overflow("the room has more entities than a replay can play");
+    for (const session of clients.values()) {
+      evidence.open(session, frame.timeMs);
+      scenery.open(session, frame.timeMs);
     }
-    for (const { id } of clientViews) recording.notePlayer(id);
-    for (const session of clients.values()) budget.open(session, frame.timeMs);
-    frames.write(
-      frame,
-      (type) => (tables[type].changedAt === frame.number ? tables[type].current : undefined),
-      clientViews,
-    );
-    if (frames.count >= MAX_FRAMES_PER_CHUNK || frames.writer.length > MAX_RUN_BYTES) flush();
+    recorder.addFrame(frame, clientViews);
   });
   viewLog.events.on("action", (action) => {
     let bytes: number | undefined;
-    if (!admit("actions", action.shooter, false, () => ENTRY_BYTES + ((bytes = jsonBytes(action.payload)) ?? 0)))
-      return;
-    if (bytes === undefined || !recording.note("A", action)) recording.note("A", { ...action, payload: undefined });
+    const measure = () => ENTRY_BYTES + ((bytes = jsonBytes(action.payload)) ?? 0);
+    if (!admit("actions", action.shooter, false, measure)) return;
+    if (bytes === undefined || !recorder.note("A", action)) recorder.note("A", { ...action, payload: undefined });
   });
-  viewLog.events.on("shot", (shot) => {
+
+  // The pellets of one shot name the same few entities in one picture.
+  const posed = new WeakMap<Picture, Map<Life, object[]>>();
+  const hitboxesOf = ({ type, id = "", shooter, hit }: ReplayShot, look: () => Picture | undefined) => {
+    const table = tables.find(({ layout }) => layout.name === type);
+    const picture = table && look();
+    const life = picture && table.lifeAt(id, picture.view.frame);
+    if (!life) return undefined;
+    const known = posed.get(picture) ?? new Map<Life, object[]>();
+    posed.set(picture, known);
+    const pose = () => {
+      const hitboxes = judgedHitboxes(rewinder, picture, life);
+      known.set(life, hitboxes);
+      return HITBOX_BYTES * hitboxes.length;
+    };
+    if (!known.has(life) && spend(scenery, shooter, hit, pose) && !known.has(life)) pose();
+    return known.get(life);
+  };
+  viewLog.events.on("shot", (shot, look) => {
     if (!admit("shots", shot.shooter, shot.hit, () => ENTRY_BYTES)) return;
-    if (!recording.note("S", shot)) recording.note("S", { ...shot, own: [] });
+    let hitboxes: object[] | undefined;
+    port.guard(() => (hitboxes = hitboxesOf(shot, look)));
+    if (!recorder.note("S", { ...shot, hitboxes }) && !recorder.note("S", shot))
+      recorder.note("S", { ...shot, own: [] });
   });
-  return Object.assign(recording, { begin });
+  viewLog.events.on("event", (event) => {
+    if (!admit("events", event.by, false, () => ENTRY_BYTES + (jsonBytes(event.data) ?? 0))) return;
+    if (!recorder.note("E", event)) recorder.countLoss("events", event.by);
+  });
+  events.on("stepped", ({ id }, _, words) => recorder.isOpen && recorder.addInput(id, words));
+  viewLog.room.onRefusal((id, reason) => recorder.isOpen && recorder.countRefusal(id, reason));
+  return recorder;
 }

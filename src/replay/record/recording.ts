@@ -3,10 +3,12 @@ import { createWriteStream } from "node:fs";
 import { mkdir } from "node:fs/promises";
 import { dirname, resolve } from "node:path";
 import { Writable } from "node:stream";
+import { checker } from "../../base/check.js";
 import { Emitter } from "../../base/emitter.js";
 import { type ChunkKind, MAX_INDEX_BYTES } from "../format/container.js";
-import { checkHeader, type RollbackHeader, type StateHeader } from "../format/header.js";
+import { checkHeader, isWithin, type RollbackHeader, type StateHeader } from "../format/header.js";
 import type { ReplayLoss, Viewpoint } from "../format/moments.js";
+import { openWithin } from "./quota.js";
 import { type RecordingFault, Sink } from "./sink.js";
 
 /** A Node stream or a web stream. The recording ends it. */
@@ -21,11 +23,17 @@ interface RecordedRoom {
 }
 
 /** The `record` option of both mixins: a directory for one file a match, or a stream for each. */
-export type RecordOptions =
-  | { readonly directory: string }
+export type RecordOptions = (
   | {
-      readonly stream: ReplayStream | ((room: RecordedRoom) => ReplayStream | Promise<ReplayStream>);
-    };
+      readonly directory: string;
+      /** The oldest finished replays there are deleted to stay under this size. */
+      readonly maxBytes?: number;
+    }
+  | { readonly stream: ReplayStream | ((room: RecordedRoom) => ReplayStream | Promise<ReplayStream>) }
+) & {
+  /** In a state-sync room: writes nothing until `recording.start()`, and keeps this much of the past for it. */
+  readonly standbyMs?: number;
+};
 
 /** What a recording reports. Its `cause` is the sink's own error, if there was one. */
 export interface RecordingProblem extends Error {
@@ -41,6 +49,8 @@ export interface Recording {
   readonly stats: { readonly writtenBytes: number; readonly waitingBytes: number };
   /** Marks this moment, so that a player can jump to it. `data` is JSON. */
   mark(name: string, data?: unknown): void;
+  /** Gives a player or a bot a name in the file. The last one given stands, cut to 64 characters. */
+  name(id: string, name: string): void;
   /** With no listener, a problem goes to `onUncaughtException`, or else to the log. The match goes on either way. */
   on(name: "problem", listener: (problem: RecordingProblem) => void): () => void;
   /** Ends the file before the room does. It resolves once all is written, and never rejects. */
@@ -48,23 +58,51 @@ export interface Recording {
 }
 
 /** With the time to compress and write, a killed server loses less than 5 s. */
-const FLUSH_EVERY_MS = 3000;
+export const FLUSH_EVERY_MS = 3000;
 const MAX_LIST_LENGTH = 256 * 1024;
-const MAX_ENTRY_LENGTH = 64 * 1024;
+export const MAX_ENTRY_LENGTH = 64 * 1024;
+const MAX_NAME_LENGTH = 64;
+const MAX_STANDBY_MS = 600_000;
 /** Of the room that players share with markers, so that joining again and again cannot take it all. */
 const MAX_PLAYER_BYTES = 4 * 1024 * 1024;
 /** The commands, like `readFile`, open up to 2 GiB. The rest is for what is on its way when this is reached. */
 const MAX_FILE_BYTES = 1920 * 1024 * 1024;
 
-type ListKind = "P" | "M" | "A" | "S" | "L";
+export type ListKind = "P" | "M" | "N" | "A" | "S" | "E" | "R" | "L";
 type OwnHeader<Header> = Omit<Header, "roomId" | "roomName" | "recordedAt">;
 
 export function checkRecordOptions(mixin: string, record: RecordOptions | undefined): void {
   if (!record) return;
-  const { directory, stream } = record as { directory?: unknown; stream?: unknown };
+  const { directory, stream, maxBytes, standbyMs } = record as Record<string, unknown>;
+  const check = checker(mixin);
   const isStream = typeof stream === "function" || "write" in Object(stream) || "getWriter" in Object(stream);
-  if (stream === undefined ? typeof directory === "string" && directory !== "" : isStream && !directory) return;
-  throw new Error(`${mixin}: record must be { directory: "replays" } or { stream: (room) => aWritableStream }.`);
+  check(
+    stream === undefined ? typeof directory === "string" && directory !== "" : isStream && !directory,
+    'record must be { directory: "replays" } or { stream: (room) => aWritableStream }',
+  );
+  check(
+    maxBytes === undefined || (!!directory && isWithin(maxBytes, 1024, Infinity)),
+    "record.maxBytes is the size of a directory, in bytes from 1024 up",
+  );
+  if (standbyMs === undefined) return;
+  check(mixin === "withNetcode", "record.standbyMs is for state-sync rooms, since a rollback replay needs every tick");
+  check(isWithin(standbyMs, 0, MAX_STANDBY_MS), `record.standbyMs must be from 0 to ${MAX_STANDBY_MS}`);
+}
+
+/** `note` says whether the marker was small enough. */
+export function markWith(
+  name: string,
+  data: unknown,
+  note: (marker: { name: string; data: unknown }) => boolean,
+): void {
+  if (typeof name !== "string") throw new Error('recording.mark: the name comes first, as in mark("kill", { by }).');
+  if (note({ name, data })) return;
+  throw new Error(`recording.mark("${name}"): the data is over ${MAX_ENTRY_LENGTH >> 10} KiB of JSON. Give less.`);
+}
+
+export function checkedName(id: string, name: string): string {
+  if (typeof id === "string" && typeof name === "string") return name.slice(0, MAX_NAME_LENGTH);
+  throw new Error('recording.name: give an id and a text, as in name(client.sessionId, "Ada").');
 }
 
 let streamsInUse: WeakSet<object> | undefined;
@@ -84,16 +122,15 @@ export class FileRecording implements Recording {
   private readonly events: Emitter<{ problem: [RecordingProblem] }>;
   private readonly lists = new Map<ListKind, { entries: string[]; length: number; from: number; to: number }>();
   private readonly players = new Set<string>();
-  /** Since the last flush, by what was lost and whose it was. */
-  private readonly losses = new Map<string, ReplayLoss>();
+  private readonly names = new Map<string, string>();
+  /** The time of each list's last entry. */
+  private readonly lastMs = new Map<ListKind, number>();
   private sink: Sink | undefined;
   private timer: ReturnType<typeof setInterval> | undefined;
   private stopping: Promise<void> | undefined;
   private hasFailed = false;
   private indexBytes = 0;
   private playerBytes = 0;
-  private lastMs = 0;
-  private lastLossMs = 0;
 
   /** `timeMs` gives the replay's time. `flushBody` adds the frames or ticks that are waiting. */
   constructor(
@@ -122,10 +159,13 @@ export class FileRecording implements Recording {
   }
 
   mark(name: string, data?: unknown): void {
-    if (typeof name !== "string") throw new Error('recording.mark: the name comes first, as in mark("kill", { by }).');
-    if (!this.note("M", { name, data })) {
-      throw new Error(`recording.mark("${name}"): the data is over ${MAX_ENTRY_LENGTH >> 10} KiB of JSON. Give less.`);
-    }
+    markWith(name, data, (marker) => this.note("M", marker));
+  }
+
+  name(id: string, given: string): void {
+    const name = checkedName(id, given);
+    if (this.names.get(id) === name || !this.list("N", { id, name })) return;
+    this.names.set(id, name);
   }
 
   on(name: "problem", listener: (problem: RecordingProblem) => void): () => void {
@@ -171,42 +211,39 @@ export class FileRecording implements Recording {
   }
 
   notePlayer(id: string): void {
-    if (this.players.has(id) || this.playerBytes > MAX_PLAYER_BYTES) return;
-    const before = this.indexBytes;
-    if (before > MAX_INDEX_BYTES) return;
-    this.players.add(id);
-    this.note("P", { id });
-    this.playerBytes += this.indexBytes - before;
-    if (this.playerBytes <= MAX_PLAYER_BYTES) return;
-    this.noteLoss("players");
-    this.report(
-      "budget",
-      `The recording lists ${this.players.size} players, and lists no more. It still records them.`,
-    );
+    if (!this.players.has(id) && this.list("P", { id })) this.players.add(id);
   }
 
-  /** Counts an action or a verdict that is left out. */
-  countLoss(what: "actions" | "shots", shooter: string): void {
-    const key = `${what} ${shooter}`;
-    const { timeMs = this.timeMs(), count = 0 } = this.losses.get(key) ?? {};
-    this.losses.set(key, { timeMs, what, shooter, count: count + 1 });
+  /** Adds to the players or their names, while those have room. */
+  private list(kind: "P" | "N", entry: { id: string; name?: string }): boolean {
+    const before = this.indexBytes;
+    if (this.playerBytes > MAX_PLAYER_BYTES || before > MAX_INDEX_BYTES) return false;
+    this.note(kind, entry);
+    this.playerBytes += this.indexBytes - before;
+    if (this.playerBytes <= MAX_PLAYER_BYTES) return true;
+    this.noteLoss("players");
+    const count = this.players.size + (kind === "P" ? 1 : 0);
+    this.report("budget", `The recording lists ${count} players, and lists no more. It still records them.`);
+    return true;
   }
 
   /** Stops for good, and says so in the file. */
   overflow(cause: string): void {
     if (!this.isOpen) return;
-    this.noteLoss("everything");
     this.port.guard(() => this.flush(false));
+    this.noteLoss("everything");
+    this.flushLists();
     this.report("overflow", `The recording has stopped, because ${cause}.`);
   }
 
   /** Adds an entry to a list, dated now unless it has a time. False if it is too large. */
   note(kind: ListKind, entry: { readonly timeMs?: number; readonly [key: string]: unknown } | Viewpoint): boolean {
     if (this.stopping || this.hasFailed) return true;
-    const dateMs = (this.lastMs = Math.max(this.lastMs, entry.timeMs ?? this.timeMs()));
+    const dateMs = Math.max(this.lastMs.get(kind) ?? 0, entry.timeMs ?? this.timeMs());
+    this.lastMs.set(kind, dateMs);
     const text = JSON.stringify(entry.timeMs === dateMs ? entry : { ...entry, timeMs: dateMs });
     if (text.length > MAX_ENTRY_LENGTH) return false;
-    if (kind === "P" || kind === "M") {
+    if (kind === "P" || kind === "M" || kind === "N") {
       const hadRoom = this.indexBytes <= MAX_INDEX_BYTES;
       this.indexBytes += Buffer.byteLength(text) + 3;
       if (this.indexBytes > MAX_INDEX_BYTES) {
@@ -230,7 +267,7 @@ export class FileRecording implements Recording {
   }
 
   private noteLoss(what: ReplayLoss["what"]): void {
-    this.losses.set(what, { timeMs: this.timeMs(), what });
+    this.note("L", { what });
   }
 
   private checkSize(): void {
@@ -242,11 +279,6 @@ export class FileRecording implements Recording {
   private flush(isLast: boolean): void {
     if (!this.isOpen) return;
     this.flushBody(isLast);
-    for (const loss of this.losses.values()) {
-      const timeMs = (this.lastLossMs = Math.max(this.lastLossMs, loss.timeMs));
-      this.append("L", timeMs, JSON.stringify({ ...loss, timeMs }));
-    }
-    this.losses.clear();
     this.flushLists();
   }
 
@@ -260,7 +292,8 @@ export class FileRecording implements Recording {
   private async openStream(room: { roomId: string; roomName: string }): Promise<Writable> {
     if (this.path) {
       await mkdir(dirname(this.path), { recursive: true });
-      return createWriteStream(this.path, { flags: "wx", flush: true });
+      const { maxBytes } = this.options as { maxBytes?: number };
+      return maxBytes ? openWithin(this.path, maxBytes) : createWriteStream(this.path, { flags: "wx", flush: true });
     }
     const { stream: given } = this.options as Extract<RecordOptions, { stream: unknown }>;
     const stream = typeof given === "function" ? await given(room) : given;

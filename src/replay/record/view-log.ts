@@ -3,9 +3,11 @@ import type { Frame, Life, Table } from "../../history/history.js";
 import { type Picture, type Visible, viewAt } from "../../history/picture.js";
 import type { Rewind, RewindSource } from "../../weapons/rewind.js";
 import type { VerdictRecord } from "../../weapons/verdict.js";
+import type { InputWords } from "../../wire/input-codec.js";
 import { quantiseTime } from "../../wire/stamp.js";
 import type { View } from "../../wire/view.js";
-import type { OwnPose, ReplayAction, ReplayShot, Viewpoint } from "../format/moments.js";
+import type { OwnPose, ReplayAction, ReplayEvent, ReplayShot, Viewpoint } from "../format/moments.js";
+import { type Emitted, EventLog } from "./event-log.js";
 
 /** What the log needs to know of a client. */
 export interface LoggedClient {
@@ -19,9 +21,15 @@ export interface LoggedClient {
 /** What happens in a room, in the order that it does. */
 export interface PlayEvents {
   /** A client's input is being applied. `look` makes the picture that it was given with. */
-  stepped: [client: LoggedClient, look: () => Picture];
+  stepped: [client: LoggedClient, look: () => Picture, words: InputWords];
   /** An action is about to reach its handler. */
   acted: [rewind: Rewind, payload: unknown];
+  /** That handler has returned. */
+  handled: [];
+  /** The game has called `emit`. An addressed event is for one client. */
+  emitted: [event: Emitted, addressed: boolean];
+  /** The coming frame's stamp takes it to a client. */
+  heard: [event: Emitted, id: string];
   frame: [frame: Frame];
 }
 
@@ -35,6 +43,7 @@ export interface LoggedRoom {
   /** The type's index and the id of each entity that an owner predicts. */
   ownedBy(owner: string): readonly { layout: { index: number }; id: string }[];
   onVerdict(listener: (record: VerdictRecord) => void): void;
+  onRefusal(listener: (id: string, reason: string) => void): void;
   guard(run: () => void): void;
 }
 
@@ -60,7 +69,9 @@ interface LastLook {
 interface ViewLogEvents {
   frame: [frame: Frame, clientViews: readonly ClientView[]];
   action: [action: ReplayAction];
-  shot: [shot: ReplayShot];
+  /** `look` gives the picture that it was judged on, if history has that. */
+  shot: [shot: ReplayShot, look: () => Picture | undefined];
+  event: [event: ReplayEvent];
 }
 
 /** A verdict as it is kept. Most are never looked at again, so they are not copied into one object until then. */
@@ -75,9 +86,10 @@ const withAhead = ({ frame, fraction, overMs }: View, aheadMs: number): View => 
 /** Of each shooter, so that one who floods the room pushes out nobody else's. A kill cam shows half as many. */
 const MAX_SHOTS = 512;
 
-/** Keeps what each client was looking at, and every verdict, for as long as history keeps the frames. */
+/** Keeps what each client was looking at, and every verdict and event, for as long as history keeps the frames. */
 export class ViewLog {
   readonly events: Emitter<ViewLogEvents>;
+  readonly emitted = new EventLog();
   /** By shooter, oldest first. */
   private readonly shots = new Map<string, LoggedVerdict[]>();
   private lastShotMs = 0;
@@ -87,6 +99,8 @@ export class ViewLog {
   private readonly hasOwners: boolean;
   private readonly row: Float64Array;
   private acting: { rewind: Rewind; timeMs: number } | undefined;
+  /** Whose action is being handled, or whose shot was judged a moment ago. */
+  private cause: { readonly by: string | undefined; readonly timeMs: number; readonly isHandler: boolean } | undefined;
 
   constructor(readonly room: LoggedRoom) {
     this.events = new Emitter((run) => room.guard(run));
@@ -96,6 +110,12 @@ export class ViewLog {
     room.events.on("frame", (frame) => this.framed(frame));
     room.events.on("stepped", (client, look) => this.stepped(client, look));
     room.events.on("acted", (rewind, payload) => this.acted(rewind, payload));
+    room.events.on("handled", () => (this.cause = undefined));
+    room.events.on("emitted", (event, addressed) => {
+      const { cause, nowMs } = this;
+      this.emitted.emitted(event, nowMs, cause?.timeMs === nowMs ? cause.by : undefined, addressed);
+    });
+    room.events.on("heard", (event, id) => this.emitted.heard(event, id));
     room.onVerdict((record) => this.judged(record));
   }
 
@@ -124,6 +144,7 @@ export class ViewLog {
     const timeMs = this.nowMs;
     const client = this.room.clients.get(shooter);
     this.acting = { rewind, timeMs };
+    this.cause = { by: rewind.shooter, timeMs, isHandler: true };
     if (client) this.learn(this.lastLookOf(client), picture, timeMs);
     if (!action || !this.events.has("action")) return;
     this.events.emit("action", {
@@ -149,7 +170,13 @@ export class ViewLog {
       if (!own) shots.set(shooter, [shot]);
       else if (own.push(shot) > MAX_SHOTS) own.splice(0, MAX_SHOTS / 4);
     }
-    if (this.events.has("shot")) this.events.emit("shot", toShot(shot));
+    if (!this.cause?.isHandler) this.cause = { by: shooter, timeMs: this.nowMs, isHandler: false };
+    if (!this.events.has("shot")) return;
+    const { rewinder } = this.room;
+    this.events.emit("shot", toShot(shot), () => {
+      if (!rewinder.history.frame(view.frame - (view.overMs > 0 ? 1 : 0))) return undefined;
+      return isActing ? acting.rewind.picture : rewinder.pictureAt(record.timeMs, shooter);
+    });
   }
 
   private framed(frame: Frame): void {
@@ -163,12 +190,14 @@ export class ViewLog {
       clientViews.push({ id, view: this.viewOf(client, frame), own: seen, visible });
     }
     this.clientViews.set(frame, clientViews);
-    this.acting = undefined;
+    this.acting = this.cause = undefined;
     const oldestMs = room.rewinder.history.frames[0].timeMs;
     for (const [shooter, own] of shots) {
       while (own.length > 0 && own[0].timeMs < oldestMs) own.shift();
       if (own.length === 0) shots.delete(shooter);
     }
+    const events = this.emitted.framed(frame.timeMs, oldestMs, room.clients.size);
+    if (this.events.has("event")) for (const event of events) this.events.emit("event", event);
     this.events.emit("frame", frame, clientViews);
   }
 

@@ -6,7 +6,7 @@ import { openReplay } from "colyseus-netcode/replay";
 import { afterAll, beforeAll, expect, test } from "vitest";
 import { duel } from "../../../example-room/duel/game.js";
 import { recordMatch } from "../../example-room/record.js";
-import { fixture } from "../../replay/support.js";
+import { fixture, withJson } from "../../replay/support.js";
 import { setUpBrowser } from "./harness.js";
 
 const NAME = "<img src=x>";
@@ -94,10 +94,11 @@ test("a wrong or damaged file shows its one sentence, and a listed recording ope
   const page = await browser.open("/replay.html?cheap", SIZE);
   const damaged = readFileSync(paths.duel);
   damaged[damaged.length >> 1] ^= 1;
+  const foreign = withJson(fixture("state-1.cnreplay"), "H", ({ types }) => types.map((type) => (type.name += "2")));
   for (const [bytes, sentence] of [
     [Buffer.from("<h1>Not a replay at all</h1>"), /^[^.]*not a[^.]*replay[^.]*\.$/i],
     [damaged, /^The replay is damaged[^.]*\.$/],
-    [fixture("state-1.cnreplay"), /^The replay is of another version[^.]*\.$/],
+    [foreign, /^The replay is of another game[^.]*\.$/],
   ]) {
     await choose(page, bytes);
     await expect.poll(() => page.getByRole("alert").textContent()).toMatch(sentence);

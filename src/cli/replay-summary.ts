@@ -1,0 +1,152 @@
+// What a moderator wants to know of each player in a state-sync replay.
+
+import { printable } from "../replay/format/error.js";
+import type { Replay, ReplayShot } from "../replay/index.js";
+import { clock, cutShort, table } from "./replay-text.js";
+
+interface Spread {
+  median: number;
+  max: number;
+}
+
+/** A shot that is worth a look. It is no proof: a bad connection causes most of these too. */
+interface Flag {
+  timeMs: number;
+  why: string;
+  target?: string;
+}
+
+export interface PlayerSummary {
+  id: string;
+  name?: string;
+  /** The verdicts of one action, such as a shotgun's pellets, are one shot. */
+  shots: number;
+  hits: number;
+  headShots: number;
+  /** Of shots, and of hits. Null if there were none. */
+  hitRate: number | null;
+  headShotRate: number | null;
+  askedMs: Spread | null;
+  grantedMs: Spread | null;
+  refusals: Record<string, number>;
+  /** Actions and verdicts that the recording left out. */
+  unrecorded: number;
+  flagged: number;
+  /** The first of those flagged. */
+  worthALook: Flag[];
+}
+
+type Shot = Flag & { hit: boolean; isHead: boolean; askedMs: number; grantedMs: number };
+
+const MAX_FLAGS = 20;
+/** A hit whose view lay this much further back than the player's usual one may come of holding back packets. */
+const UNUSUAL_REWIND_MS = 150;
+const REFUSED: Record<string, string> = {
+  "bad-origin": "fired from where the shooter was not",
+  "bad-shot": "had no usable ray",
+  "bad-claim": "claimed a projectile that was not in flight",
+};
+
+function doubtOf({ hit, reason = "missed", exact, adjusted, action }: ReplayShot): string {
+  if (!hit) return Object.hasOwn(REFUSED, reason) ? REFUSED[reason] : "";
+  return exact || !action || !adjusted ? "" : `hit on a picture that the shooter did not draw (${adjusted})`;
+}
+
+function spreadOf(values: number[]): Spread | null {
+  values.sort((a, b) => a - b);
+  return values.length === 0 ? null : { median: values[values.length >> 1], max: values[values.length - 1] };
+}
+
+/** By shooter. A bot's verdicts have no action, and are one shot if they share a time. */
+function shotsOf(replay: Replay, isHead: (hitbox: string) => boolean): Map<string, Map<string, Shot>> {
+  const byShooter = new Map<string, Map<string, Shot>>();
+  for (const verdict of replay.shots()) {
+    const { shooter, action, timeMs, askedMs, grantedMs } = verdict;
+    if (shooter === undefined) continue;
+    const shots = byShooter.get(shooter) ?? new Map<string, Shot>();
+    const key = action ? `${action.name} ${action.number}` : `${timeMs}`;
+    const shot = shots.get(key) ?? { timeMs, askedMs, grantedMs, why: "", hit: false, isHead: false };
+    byShooter.set(shooter, shots.set(key, shot));
+    shot.why ||= doubtOf(verdict);
+    if (!verdict.hit) continue;
+    shot.hit = true;
+    shot.isHead ||= isHead(verdict.hitbox);
+    shot.target ??= verdict.id;
+  }
+  return byShooter;
+}
+
+/** `head` names the hitbox of a head shot. By default it is any with "head" in its name. */
+export function summarise(replay: Replay, head?: string): PlayerSummary[] {
+  const byShooter = shotsOf(replay, (hitbox) => (head === undefined ? /head/i.test(hitbox) : hitbox === head));
+  const refusals = new Map<string, Map<string, number>>();
+  for (const { player, reason, count } of replay.refusals()) {
+    const counts = refusals.get(player) ?? new Map<string, number>();
+    refusals.set(player, counts.set(reason, (counts.get(reason) ?? 0) + count));
+  }
+  const lost = new Map<string | undefined, number>();
+  for (const { what, shooter, count = 0 } of replay.losses()) {
+    if (what === "actions" || what === "shots") lost.set(shooter, (lost.get(shooter) ?? 0) + count);
+  }
+  return [...new Set([...replay.info.players, ...byShooter.keys(), ...refusals.keys()])].map((id) => {
+    const shots = [...(byShooter.get(id)?.values() ?? [])];
+    const hits = shots.filter(({ hit }) => hit).length;
+    const headShots = shots.filter(({ isHead }) => isHead).length;
+    const asked = spreadOf(shots.map(({ askedMs }) => askedMs));
+    const flags = shots.flatMap(({ timeMs, why, target, hit, askedMs }) => {
+      const extraMs = hit ? Math.round(askedMs - (asked as Spread).median) : 0;
+      const reason = why || (extraMs > UNUSUAL_REWIND_MS && `hit with ${extraMs} ms more rewind than usual`);
+      return reason ? { timeMs, why: reason, target } : [];
+    });
+    return {
+      id,
+      name: replay.names.get(id),
+      shots: shots.length,
+      hits,
+      headShots,
+      hitRate: shots.length > 0 ? hits / shots.length : null,
+      headShotRate: hits > 0 ? headShots / hits : null,
+      askedMs: asked,
+      grantedMs: spreadOf(shots.map(({ grantedMs }) => grantedMs)),
+      refusals: Object.fromEntries(refusals.get(id) ?? []),
+      unrecorded: lost.get(id) ?? 0,
+      flagged: flags.length,
+      worthALook: flags.slice(0, MAX_FLAGS),
+    };
+  });
+}
+
+const COLUMNS = ["Player", "Name", "Shots", "Hits", "Head shots", "Asked", "Granted", "Refusals"];
+const share = (count: number, rate: number | null) => (rate === null ? "-" : `${count} (${Math.round(100 * rate)}%)`);
+const times = (spread: Spread | null) => (spread ? `${Math.round(spread.median)}/${Math.round(spread.max)} ms` : "-");
+
+export function* describeSummary({ info, names }: Replay, players: PlayerSummary[]): Generator<string> {
+  const cellsOf = (player: PlayerSummary) => [
+    printable(player.id, 40),
+    printable(player.name ?? "-", 24),
+    `${player.shots}`,
+    share(player.hits, player.hitRate),
+    share(player.headShots, player.headShotRate),
+    times(player.askedMs),
+    times(player.grantedMs),
+    printable(
+      Object.entries(player.refusals)
+        .map(([reason, count]) => `${reason} ${count}`)
+        .join(", ") || "-",
+      200,
+    ),
+  ];
+  yield* table(COLUMNS, () => players.map(cellsOf));
+  yield "Asked and Granted are the rewind: the median and the most.";
+  const called = (id: string) => printable(names.get(id) ?? id, 40);
+  for (const { id, flagged, worthALook, unrecorded } of players) {
+    if (flagged + unrecorded > 0) yield `\nWorth a look, for ${called(id)} (${printable(id, 40)}):`;
+    for (const { timeMs, why, target } of worthALook) {
+      yield `  ${clock(timeMs)}  ${printable(why, 100)}${target === undefined ? "" : `, on ${called(target)}`}`;
+    }
+    if (flagged > worthALook.length) yield `  and ${flagged - worthALook.length} more`;
+    if (unrecorded > 0)
+      yield `  ${unrecorded} actions and verdicts were over the recording's budget, and are not counted`;
+  }
+  yield* cutShort(info);
+}
