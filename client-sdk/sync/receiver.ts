@@ -82,7 +82,8 @@ export class Receiver {
     return frame;
   }
 
-  private fill({ layout, put }: Table, { only, hide, show }: StampExtras): void {
+  private fill(table: Table, { only, hide, show }: StampExtras): void {
+    const { layout, put } = table;
     const overrides = this.overrides[layout.index];
     const { stale, repairs } = overrides;
     const visitAll = (visit: (entity: object, id: string) => void) =>
@@ -96,7 +97,7 @@ export class Receiver {
       return;
     }
     if (!only && !hide && stale.size + repairs.size === 0) {
-      visitAll(put);
+      table.putAll(this.sourceOf(layout), this.idOf);
       return;
     }
 

@@ -36,7 +36,7 @@ const encodingHooks = new WeakMap<() => void, object>();
 /** Calls `before` at each patch, after the game's last chance to change the state. Call it before each patch. */
 export function beforeEncoding(room: RoomLike, before: () => void): void {
   const serializer = serializerOf(room);
-  if (!room.state || encodingHooks.get(before) === serializer) return;
+  if (!room.state || serializer === NO_SERIALIZER || encodingHooks.get(before) === serializer) return;
   encodingHooks.set(before, serializer);
   const { applyPatches } = serializer;
   serializer.applyPatches = (...values: unknown[]) => {

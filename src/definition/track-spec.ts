@@ -23,9 +23,12 @@ export type FieldName<Entity, Value = Primitive> = Entity extends unknown
     }[keyof Entity & string]
   : never;
 
+/** The places of an array, as in "position.0". */
+type IndexName<List, Value> = List extends ArrayLike<Value> ? `${number}` : never;
+
 /** A name, if what follows its dots exists. If not, the names that could stand there. */
 type Checked<Entity, Name extends string, Value> = Name extends `${infer Key}.${infer Rest}`
-  ? Rest extends FieldName<Present<Member<Entity, Key>>, Value>
+  ? Rest extends FieldName<Present<Member<Entity, Key>>, Value> | IndexName<Present<Member<Entity, Key>>, Value>
     ? Rest extends Checked<Present<Member<Entity, Key>>, Rest, Value>
       ? Name
       : never
@@ -34,7 +37,12 @@ type Checked<Entity, Name extends string, Value> = Name extends `${infer Key}.${
 
 type Numeric<Entity, Name extends string> = Checked<Entity, Name, number>;
 type Four<Item> = readonly [Item, Item, Item, Item];
-type Member<Entity, Key> = Entity extends unknown ? (Key extends keyof Entity ? Entity[Key] : never) : never;
+type Member<Entity, Key> = Entity extends unknown
+  ? Key extends keyof Entity
+    ? Entity[Key]
+    : ItemAt<Entity, Key>
+  : never;
+type ItemAt<List, Key> = Key extends `${number}` ? (List extends ArrayLike<infer Item> ? Item : never) : never;
 type Head<Name> = Name extends `${infer First}.${string}` ? First : Name;
 type Tail<Name, Key extends string> = Name extends `${Key}.${infer Rest}` ? Rest : never;
 
@@ -148,7 +156,7 @@ export interface TrackSpec<
    */
   life?:
     | Checked<Entity, Life, Primitive>
-    | { readonly not: Checked<Entity, Life, boolean> & FieldName<Entity, boolean> };
+    | { readonly not: Checked<Entity, Life, boolean | number> & FieldName<Entity, boolean | number> };
   /** A move of more than this between two frames is a cut. By default the server judges by size and speed. */
   teleportDistance?: number;
   /** `ridesOn(type, field)`, for an entity that can stand on a lift, a ship or a car. */

@@ -97,6 +97,13 @@ export class Table {
     this.current[this.count++] = life;
   };
 
+  /** Adds all that a selector gave. A map's keys are taken as they are, which saves making text of numbers. */
+  putAll(source: unknown, idOf: (entity: object) => string): void {
+    const map = source as Partial<Map<unknown, object>> | undefined;
+    if (map?.set && map.forEach) map.forEach(this.put);
+    else forEachEntity(source, this.layout.name, idOf, this.put);
+  }
+
   /** Makes what the newest frame has for these lives the start of new ones. */
   cut(lives: ReadonlySet<Life>): void {
     const { stride, held } = this.layout;
@@ -248,7 +255,7 @@ export function forEachEntity(
   const collection = source as Partial<Map<string, object>> | undefined;
   if (!collection) return;
   if (!collection.forEach) visit(collection, name);
-  else if (collection.set) collection.forEach(visit);
+  else if (collection.set) collection.forEach((entity, key) => void visit(entity, `${key}`));
   else {
     collection.forEach((entity) => {
       if (entity) visit(entity, idOf(entity));

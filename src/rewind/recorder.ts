@@ -120,7 +120,7 @@ export class Recorder {
   }
 
   private readonly fill = (table: Table): void => {
-    const { layout, put } = table;
+    const { layout } = table;
     const source = this.live.sourceOf(layout);
     // A selector that builds its answer each time may build the entities too, so only their ids tell them apart.
     if (layout.stream) {
@@ -128,7 +128,7 @@ export class Recorder {
       table.followsIds = isNew && (table.followsIds || source !== this.live.sourceOf(layout));
       this.sources[layout.index] = source;
     }
-    forEachEntity(source, layout.name, this.live.idOf, put);
+    table.putAll(source, this.live.idOf);
   };
 }
 

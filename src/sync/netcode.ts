@@ -293,6 +293,8 @@ export class Netcode<Game extends NetcodeDefinition = NetcodeDefinition, Client 
   ): void;
   emit(name: string, data?: unknown, { to, about }: EventOptions = {}): void {
     const { sessions, publisher, game, events } = this[INTERNALS].parts.host;
+    if (about && typeof about !== "object")
+      throw new Error(`emit("${name}"): about takes the entity itself, not its id.`);
     const copy = snapshotJson(game.messages.events ? parseOwn(game.messages, "events", name, data) : data);
     const event: [string, unknown] = [name, copy];
     events.emit("emitted", event, to !== undefined);
@@ -316,9 +318,9 @@ export class Netcode<Game extends NetcodeDefinition = NetcodeDefinition, Client 
 
   /** Gives one client's streamed types so many bytes a second. With no number, it has the room's `streamBudget` again. */
   setStreamBudget(client: Viewer, bytesPerSecond?: number): void {
-    const budget = bytesPerSecond === undefined ? undefined : checkStreamBudget("setStreamBudget", bytesPerSecond);
-    const session = this[INTERNALS].parts.host.sessions.get(idOf(client));
-    if (session) session.streamBudget = budget;
+    const { streams } = this[INTERNALS].parts.host;
+    if (bytesPerSecond === undefined) streams?.budgets.delete(idOf(client));
+    else streams?.budgets.set(idOf(client), checkStreamBudget("setStreamBudget", bytesPerSecond));
   }
 
   /** Undefined for a client that is not in the room. */

@@ -147,7 +147,7 @@ export class Publisher {
       const visibility = (session.visibility ??= new Visibility(port.room, history));
       port.guard(() => visibility.record(client, frame, sources, recorder.resent));
     }
-    streams?.write(sessions.values(), frame.number, timeline.frameGapMs);
+    streams?.write(sessions, port.room.clients, frame.number, timeline.frameGapMs);
     this.events?.flush();
 
     const cuts: Life[] = [];

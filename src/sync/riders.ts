@@ -164,7 +164,7 @@ export class Riders {
 
   private find(layout: TrackedType, id: string): object | undefined {
     const source = this.live.sourceOf(layout) as Map<string, object> | undefined;
-    if (source?.set) return source.get(id);
+    if (source?.set) return source.get(id) ?? (layout.stream && source.get(Number(id) as never));
     let found: object | undefined;
     forEachEntity(source, layout.name, this.live.idOf, (entity, other) => {
       if (other === id) found = entity;

@@ -85,8 +85,6 @@ export class Session implements QueueSink<Input, Action> {
   visibility: Visibility | undefined;
   /** Present in a room with streamed types. */
   readonly streamed: StreamedSight | undefined;
-  /** Undefined while it has the room's. */
-  streamBudget: number | undefined;
   /** One that never has does not run the package. */
   hasSaidHello = false;
   /** Actions run or refused. */

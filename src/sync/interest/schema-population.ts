@@ -1,7 +1,7 @@
 import { referenceId } from "../../colyseus/schema.js";
 import type { RowReader } from "../../definition/access.js";
 import { TrackedType } from "../../definition/tracked-type.js";
-import { forEachEntity, History, Table } from "../../history/history.js";
+import { History, Table } from "../../history/history.js";
 import { Population } from "./population.js";
 
 /**
@@ -26,7 +26,7 @@ export class SchemaPopulation extends Population {
   /** Reads the live collection. */
   record(source: unknown, timeMs: number): void {
     this.source = source;
-    this.history.record(timeMs, ({ put }) => forEachEntity(source, this.layout.name, referenceId, put));
+    this.history.record(timeMs, (table) => table.putAll(source, referenceId));
   }
 }
 

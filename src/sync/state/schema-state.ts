@@ -37,6 +37,10 @@ const OTHER_PRIMITIVES: Partial<Record<string, (value: never) => unknown>> = {
 export const isNumeric = ({ type, precision }: SchemaField) =>
   typeof precision === "object" || /^(number|float|u?int)/.test(type ?? "");
 
+/** Such as `map.values()`, which can be read only once. */
+const isIterator = (source: unknown): source is Iterable<object> =>
+  typeof (source as Partial<Iterator<object>> | undefined)?.next === "function";
+
 const isDecodedExactly = ({ type, tags, lossy }: SchemaField) => !tags.length && !lossy && !INTEGERS[type ?? ""];
 
 /** The function that gives what a client decodes for a field's value. */
@@ -115,7 +119,7 @@ export class SchemaState implements LiveState {
     try {
       const source = this.checked.has(layout) ? layout.select(this.room.state) : this.check(layout);
       if (this.failing.size > 0) this.failing.delete(layout);
-      return source;
+      return layout.stream && isIterator(source) ? [...source] : source;
     } catch (error) {
       if (!this.failing.has(layout)) this.report(error);
       this.failing.add(layout);
@@ -155,7 +159,10 @@ export class SchemaState implements LiveState {
     const find = (keys: Keys) => {
       const field = classes.map((Class) => describeField(Class, keys)).find(Boolean);
       const known = [...new Set(classes.flatMap(fieldNames))].join(", ");
-      layout.check(!!field, `${name} has no field "${keys.join(".")}". Its fields are ${known}`);
+      layout.check(
+        !!field,
+        `${name} has no field "${keys.join(".")}". Its fields are ${known}. A field with no @type needs stream`,
+      );
       return field as SchemaField;
     };
     for (const keys of layout.numbers) {

@@ -80,5 +80,9 @@ function checkStreamed(layout: TrackedType, entity: object): void {
   for (const keys of fields) {
     layout.check(!isStructure(getField(entity, keys)), `${quote(keys)} is not a number, string or boolean`);
   }
+  const lacks = (keys: Keys) => keys.length === 1 && entity.constructor === Object && !(keys[0] in entity);
+  const missing = layout.numbers.filter(lacks).map(quote).join(", ");
+  if (missing)
+    console.warn(`colyseus-netcode: track("${layout.name}"): its first entity has no ${missing}, which is drawn as 0.`);
   warnIfSentTwice(layout, entity);
 }

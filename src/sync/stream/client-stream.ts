@@ -9,6 +9,8 @@ import { type Arrival, TypeStream } from "./type-stream.js";
 
 /** Entities enter no faster than this, so that a crowd takes a few frames and holds up none of them. */
 const ARRIVAL_BYTES_PER_MS = 100;
+/** The first frame is small, so that the ping behind it measures the line and not a queue. */
+const FIRST_BYTES = 512;
 /** While updates wait too, arrivals get this share of a budget. */
 const ARRIVAL_SHARE = 0.5;
 /** A budget that is not spent is kept for this long. Overspending is made up for as long. */
@@ -64,7 +66,8 @@ export class ClientStream {
     const allowed = Math.min(saved, bytesPerMs * Math.max(SAVE_MS, elapsedMs));
     const spare = allowed - ENVELOPE_BYTES;
     const forArrivals = Math.max(ARRIVAL_SHARE * spare, spare - due * this.updateBytes);
-    const arrivals = this.admit(Math.min(forArrivals, ARRIVAL_BYTES_PER_MS * gapMs));
+    const pace = this.total === 0 ? FIRST_BYTES : ARRIVAL_BYTES_PER_MS * gapMs;
+    const arrivals = this.admit(Math.min(forArrivals, pace));
     const room = Math.floor((spare - ARRIVAL_BYTES * arrivals) / this.updateBytes);
     const [least, sent] = due > room ? this.rank(Math.max(1, room)) : [Number.MIN_VALUE, due];
 

@@ -7,7 +7,7 @@ const WINDOW_MS = 400;
 /** A change of less than this from one window to the next is noise. */
 const TREND_MS = 10;
 /** A cut leaves room to drain the queue in about this long, within these shares of what the line carried. */
-const DRAIN_MS = 2000;
+const DRAIN_MS = 1200;
 const LEAST_SHARE = 0.4;
 const MOST_SHARE = 0.85;
 const RAISE = 1.06;
@@ -39,6 +39,8 @@ export class LineGauge {
   /** Infinity unless the line is full, or lately was. */
   private limit = Infinity;
   private isOverdue = false;
+  /** Whether the limit has been cut since the line last had no queue. */
+  private hasCut = false;
   private pingedMs = 0;
   private readonly open: Probe[] = [];
   private bestMs = 0;
@@ -55,7 +57,8 @@ export class LineGauge {
   wantsReceipt(latency: Latency, hasPing: boolean, clockMs: number): boolean {
     const { open } = this;
     if (hasPing) this.pingedMs = clockMs;
-    const bestMs = (this.bestMs = Math.min(latency.bestMs, MAX_BEST_MS));
+    // Under a limit the line is seldom empty, so its best would creep up with the queue.
+    const bestMs = (this.bestMs = Math.min(latency.bestMs, this.limit < Infinity ? this.bestMs : MAX_BEST_MS));
     const isSlow = latency.latestMs > latency.bestMs + QUEUE_MS || clockMs - this.pingedMs > bestMs + PING_GAP_MS;
     this.isOverdue = open.length > 0 && clockMs - open[0].sentMs > bestMs + OVERDUE_MS;
     if (isSlow || this.limit < Infinity) return open.length < MAX_OPEN;
@@ -80,12 +83,15 @@ export class LineGauge {
     this.leastMs = Infinity;
   }
 
-  /** Cuts while the queue grows, and waits while it drains. A delay that does neither is a longer route. */
+  /** Cuts while the queue grows, and waits while it drains. One that stands is cut for once: if it stays, it is a longer route. */
   private judge(carried: number): void {
     const { leastMs, earlierMs } = this;
     const queueMs = leastMs - this.bestMs;
     this.earlierMs = leastMs;
-    if (queueMs > QUEUE_MS && leastMs > earlierMs + TREND_MS && carried > 0) {
+    const stands = !this.hasCut && earlierMs > this.bestMs + QUEUE_MS && leastMs > earlierMs - TREND_MS;
+    if (queueMs <= QUEUE_MS) this.hasCut = false;
+    if (queueMs > QUEUE_MS && (stands || leastMs > earlierMs + TREND_MS) && carried > 0) {
+      this.hasCut = true;
       const share = Math.max(LEAST_SHARE, Math.min(MOST_SHARE, 1 - queueMs / DRAIN_MS));
       this.limit = Math.max(LEAST_BYTES_PER_SECOND, Math.min(this.limit, share * carried));
     } else if (queueMs <= QUEUE_MS || leastMs > earlierMs - TREND_MS) {

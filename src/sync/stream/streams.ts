@@ -12,11 +12,12 @@ export interface StreamedSession {
   readonly client: ClientLike;
   readonly stamper: { readonly stream: ClientStream | undefined } | undefined;
   readonly streamed: StreamedSight | undefined;
-  readonly streamBudget: number | undefined;
 }
 
 /** Codes each frame of a room's streamed types, for every client. */
 export class Streams {
+  /** By session id, for clients that do not have the room's. One may be set before its session begins. */
+  readonly budgets = new Map<string, number>();
   private readonly turnovers = new Map<Table, number>();
 
   constructor(
@@ -28,12 +29,22 @@ export class Streams {
   }
 
   /** Call once for each frame, before any of its stamps. */
-  write(sessions: Iterable<StreamedSession>, frame: number, gapMs: number): void {
-    for (const { client, stamper, streamed, streamBudget = this.budget } of sessions) {
+  write(
+    sessions: ReadonlyMap<string, StreamedSession>,
+    clients: readonly ClientLike[],
+    frame: number,
+    gapMs: number,
+  ): void {
+    const { budgets } = this;
+    for (const id of budgets.keys()) {
+      if (!sessions.has(id) && !clients.some(({ sessionId }) => sessionId === id)) budgets.delete(id);
+    }
+    for (const { client, stamper, streamed } of sessions.values()) {
       if (!stamper?.stream || !isJoined(client)) continue;
+      const budget = budgets.get(client.sessionId) ?? this.budget;
       streamed?.add(
         frame,
-        stamper.stream.write((table) => this.interest.select(client, table), streamBudget, gapMs),
+        stamper.stream.write((table) => this.interest.select(client, table), budget, gapMs),
       );
     }
     for (const [{ layout, current, newborn }, before] of this.turnovers) {

@@ -18,16 +18,27 @@ async function play({ Room, connect }, drones: number, seconds: number) {
   const pilots = connect ? players.map((player) => connect(player.room)) : [];
   sim.everyFrame((nowMs) => pilots.map((pilot) => pilot.frame(nowMs, {})), { fps: 20 });
   const patchUs = [];
+  let decodeUs = 0;
+  for (const player of players) {
+    const { events } = player.room.connection.transport;
+    const { onmessage } = events;
+    events.onmessage = (event) => (decodeUs += microseconds(() => onmessage(event)));
+  }
   room.broadcastPatch = () => patchUs.push(microseconds(patch));
   sim.advance(500 * seconds);
   const down = () => mean(players.map(({ bytes }) => bytes.down));
   const before = down();
-  patchUs.length = 0;
+  patchUs.length = decodeUs = 0;
   sim.advance(1000 * seconds);
   const counts = connect
     ? pilots.map(({ net }) => net.entities.mobs.size)
     : players.map((it) => it.room.state.mobs.size);
-  const result = { kbs: (down() - before) / 1000 / seconds, core: mean(patchUs) / PATCH_MS / 10, seen: mean(counts) };
+  const result = {
+    kbs: (down() - before) / 1000 / seconds,
+    core: mean(patchUs) / PATCH_MS / 10,
+    seen: mean(counts),
+    decodeUs: decodeUs / CLIENTS / patchUs.length,
+  };
   await sim.dispose();
   return result;
 }
@@ -50,6 +61,7 @@ export default async function benchWorlds() {
         atMost(2, of("The same with a tolerance of 0.001", "kB/s", tolerant, "kbs")),
         atMost(mostCore, of("Making and encoding frames", "% of a core", ours, "core")),
         atMost(mostCore, of("The same with a tolerance of 0.001", "% of a core", tolerant, "core")),
+        of("A client's decoding of a frame", "µs", ours, "decodeUs"),
       ],
       [
         "Players stand still on both sides. Bytes are all that a client is sent, stamps included.",

@@ -109,6 +109,21 @@ describe("a budget", () => {
     expect(stats().streamBudget).toBeNull();
   });
 
+  test("for one client can be set as it joins, and lasts through a reconnection", async () => {
+    const { sim, room, join, stats, player } = await crowd({ count: 20 });
+    const { onJoin } = room;
+    room.onJoin = (client, options) => {
+      room.netcode.setStreamBudget(client, 900);
+      return onJoin.call(room, client, options);
+    };
+    const saver = await join();
+    sim.advance(300);
+    await saver.connection.drop();
+    await saver.reconnect();
+    sim.advance(300);
+    expect([stats(saver).streamBudget, stats(player).streamBudget]).toEqual([900, null]);
+  });
+
   test("holds back no held field, and no removal", async () => {
     const { sim, world, player } = await crowd({ count: 100, options: { streamBudget: 300 } });
     sim.advance(20_000);
@@ -154,6 +169,16 @@ describe("with no budget given", () => {
     player.connection.setLink(ping(60));
     sim.advance(15_000);
     expect(stats().streamBudget).toBeNull();
+  });
+
+  test("the queue that a join leaves on a line that just carries the stream is drained", async () => {
+    const link = { up: { delayMs: 40 }, down: { delayMs: 40, rateKbit: 48 } };
+    const { sim, stats } = await crowd({ count: 300, link });
+    sim.advance(7000);
+    const pings = [];
+    sim.everyFrame(() => pings.push(stats().pingMs));
+    sim.advance(10_000);
+    expect(Math.max(...pings)).toBeLessThan(250);
   });
 
   test.each(["mobile", "lossy", "wifi", "weak", "patchy"])(

@@ -16,6 +16,7 @@ describe("a streamed type's source may be", () => {
   test.each([
     ["an array", once((mobs) => [...mobs.values()])],
     ["an array that is made anew", (mobs) => [...mobs.values()]],
+    ["an iterator", (mobs) => mobs.values()],
     ["a set", once((mobs) => new Set(mobs.values()))],
     ["a map with numbers for keys", once(numbered)],
     ["a map that is made anew, of new objects", (mobs) => new Map([...mobs].map(([id, mob]) => [id, { ...mob }]))],
@@ -96,10 +97,47 @@ describe.each(versions)("on Colyseus $name", (v) => {
   });
 });
 
+test("an entity under a number is predicted by its owner", async () => {
+  const game = defineWorld({ players: { owner: "sid" } });
+  const { sim, room, join } = await simulateWorld({ game });
+  const player = await join({ link: "mobile" });
+  room.state.players = new Map([[7, { x: 0, y: 0, z: 0, yaw: 0, sid: player.id }]]);
+  player.input = { strafe: 1 };
+  sim.advance(2000);
+  expect(player.net.predicted("players", "7").x).toBeGreaterThan(room.state.players.get(7).x);
+});
+
+// Colyseus 0.15 itself cannot send such a state.
+test.each(versions.slice(1))("a state that is no Schema streams, on Colyseus $name", async (v) => {
+  const errors = vi.spyOn(console, "error");
+  onTestFinished(() => errors.mockRestore());
+  const game = defineWorld({ mobs: { position: ["at.0", "at.1"], rotation: undefined } });
+  class Plain extends withNetcode(v.Room, game) {
+    onCreate() {
+      this.state = { mobs: [{ at: Float32Array.of(3, 4), hp: 1 }] };
+    }
+  }
+  const { sim, join } = await simulate(v, Plain, game);
+  const { net } = await join();
+  sim.advance(500);
+  expect([...net.entities.mobs.values()]).toEqual([{ at: { 0: 3, 1: 4 }, hp: 1 }]);
+  expect(errors).not.toHaveBeenCalled();
+});
+
 describe("a source that cannot work is named:", () => {
+  test("a number that the entities lack", async () => {
+    const warnings = silenceWarnings();
+    const { sim } = await simulateWorld({
+      world: wanderers(2, 9),
+      game: defineWorld({ mobs: { fields: { hpp: "linear" } } }),
+    });
+    sim.advance(500);
+    expect(warnings).toEqual([expect.stringContaining('track("mobs"): its first entity has no "hpp"')]);
+  });
+
   test("new objects in an array, each frame", async () => {
     const warnings = silenceWarnings();
-    const { sim } = await simulateWorld({ game: defineWorld({ select: () => [{ x: 0, y: 0, z: 0 }] }) });
+    const { sim } = await simulateWorld({ game: defineWorld({ select: () => [{ x: 0, y: 0, z: 0, yaw: 0 }] }) });
     sim.advance(5000);
     expect(warnings).toEqual([expect.stringContaining('track("mobs"): every entity is a new object in every frame')]);
   });
@@ -136,6 +174,7 @@ test.each([true, false])(
     for (const x of [0, 100]) (await join({ joinOptions: { x } })).net.on("event", (name) => heard.push([x, name]));
     sim.advance(500);
     const grenade = { x: 95, y: 0, z: 0, yaw: 0 };
+    expect(() => room.netcode.emit("thrown", undefined, { about: "grenade" })).toThrow("the entity itself, not its id");
     room.netcode.emit("thrown", undefined, { about: grenade });
     world.mobs.set("grenade", grenade);
     if (lasts) sim.advance(200);
