@@ -4,6 +4,12 @@ import type { Packed } from "./init-pack.js";
 export const COLYSEUS_LINES = ["0.18", "0.16"] as const;
 export type ColyseusLine = (typeof COLYSEUS_LINES)[number];
 
+/** What a new project can start from: one small game, or all the examples. */
+export const TEMPLATES = ["starter", "examples"] as const;
+export type Template = (typeof TEMPLATES)[number];
+
+/** Among the examples' files. */
+const STARTER = "starter/";
 const CLIENT = { "0.18": "@colyseus/sdk", "0.16": "colyseus.js" };
 const DOCS = "node_modules/colyseus-netcode/docs";
 
@@ -46,21 +52,34 @@ export default defineConfig({
 });
 `;
 
-const NODE_20_NOTE = `Colyseus 0.18 asks for Node 22, so on Node 20 \`npm install\` warns of the engine. The games and the tests run all the
+const NODE_20_NOTE = `Colyseus 0.18 asks for Node 22, so on Node 20 \`npm install\` warns of the engine. The project and its tests run all the
 same. Node 20 has no global \`WebSocket\`, without which a client in Node cannot reconnect: \`vitest.config.ts\` turns it
 on for the tests, and a script of your own needs \`node --experimental-websocket\`. Browsers have their own.
 `;
 
 /** Every file of a new project, by its path. */
-export function projectFiles(folderName: string, line: ColyseusLine, packed: Packed): Map<string, Buffer | string> {
+export function projectFiles(
+  folderName: string,
+  line: ColyseusLine,
+  template: Template,
+  packed: Packed,
+): Map<string, Buffer | string> {
   const name = packageName(folderName);
   const tarballPath = `vendor/${packed.tarballName}`;
+  const isStarter = template === "starter";
   const files = new Map<string, Buffer | string>();
   for (const [path, bytes] of packed.template) {
-    files.set(path, path.endsWith(".ts") ? String(bytes).replaceAll('"colyseus.js"', `"${CLIENT[line]}"`) : bytes);
+    if (path.startsWith(STARTER) !== isStarter) continue;
+    files.set(
+      path.replace(STARTER, ""),
+      path.endsWith(".ts") ? String(bytes).replaceAll('"colyseus.js"', `"${CLIENT[line]}"`) : bytes,
+    );
   }
-  files.set("README.md", readme(name, line, tarballPath, String(packed.template.get("README.md"))));
-  files.set("package.json", json(manifest(name, line, tarballPath, packed.ranges)));
+  files.set(
+    "README.md",
+    readme(name, line, tarballPath, isStarter ? undefined : String(packed.template.get("README.md"))),
+  );
+  files.set("package.json", json(manifest(name, line, tarballPath, isStarter, packed.ranges)));
   files.set("tsconfig.json", json(TSCONFIG));
   files.set(".gitignore", "node_modules/\nreplays/\n");
   files.set(".npmrc", NPMRC);
@@ -81,7 +100,7 @@ function packageName(folderName: string): string {
   return words?.join("-") ?? "game";
 }
 
-function manifest(name: string, line: ColyseusLine, tarballPath: string, ranges: Packed["ranges"]) {
+function manifest(name: string, line: ColyseusLine, tarballPath: string, isStarter: boolean, ranges: Packed["ranges"]) {
   const tested = (names: string[]) => Object.fromEntries(names.map((library) => [library, ranges[library]]));
   return {
     name,
@@ -92,20 +111,38 @@ function manifest(name: string, line: ColyseusLine, tarballPath: string, ranges:
     dependencies: {
       ...(line === "0.18" ? COLYSEUS_0_18 : tested(COLYSEUS_0_16)),
       "colyseus-netcode": `file:${tarballPath}`,
-      ...tested(["three", "tsx", "vite", "zod"]),
+      ...tested(isStarter ? ["tsx", "vite"] : ["three", "tsx", "vite", "zod"]),
     },
-    devDependencies: tested(["@types/node", "@types/three", "typescript", "vitest"]),
+    devDependencies: tested(["@types/node", ...(isStarter ? [] : ["@types/three"]), "typescript", "vitest"]),
   };
 }
 
-/** An opening of its own, and then the sections of the example's README. */
-function readme(name: string, line: ColyseusLine, tarballPath: string, example: string): string {
-  const sections = example.slice(example.indexOf("\n## ")).replaceAll("](../docs/", `](${DOCS}/`);
+const STARTER_OPENING = `One small 2D game with prediction, a lag-compensated shot, the debug overlay and a test. A bot gives one person
+something to shoot at.`;
+
+const STARTER_SECTIONS = `
+## Files
+
+| File | Job |
+|---|---|
+| \`game.ts\` | What both sides share: the input, the tracked fields, the hitbox and the movement |
+| \`room.ts\` | The state, and the room that judges shots |
+| \`client.ts\`, \`index.html\` | The page: controls, drawing and the overlay |
+| \`start.ts\` | The development server |
+| \`room.test.ts\` | Plays the room over a slow link |
+
+For a 3D shooter, a rollback duel and a large streamed world, run \`npx colyseus-netcode init DIR --template examples\`.
+`;
+
+const EXAMPLES_OPENING = `Three games to start from: a 3D first-person **arena** with prediction, interpolation and lag compensation, a 2D air
+hockey **duel** on rollback, and a top-down **swarm** of thousands of streamed entities. All have bots, so one person can play.`;
+
+/** An opening of its own, and then the sections of the examples' README, or without one the starter's. */
+function readme(name: string, line: ColyseusLine, tarballPath: string, example: string | undefined): string {
+  const sections = example?.slice(example.indexOf("\n## ")).replaceAll("](../docs/", `](${DOCS}/`) ?? STARTER_SECTIONS;
   return `# ${name}
 
-Three games to start from, on Colyseus ${line} and colyseus-netcode: a 3D first-person **arena** with prediction,
-interpolation and lag compensation, a 2D air hockey **duel** on rollback, and a top-down **swarm** of thousands of
-streamed entities. All have bots, so one person can play.
+${example ? EXAMPLES_OPENING : STARTER_OPENING} It runs on Colyseus ${line} and colyseus-netcode.
 
 \`\`\`sh
 npm install

@@ -4,13 +4,14 @@ import { parseArgs } from "node:util";
 import { printable } from "../replay/format/error.js";
 import type { Command } from "./command.js";
 import { packSelf } from "./init-pack.js";
-import { COLYSEUS_LINES, projectFiles } from "./init-project.js";
+import { COLYSEUS_LINES, projectFiles, TEMPLATES } from "./init-project.js";
 
-const help = `Usage: colyseus-netcode init DIR [--colyseus VERSION]
+const help = `Usage: colyseus-netcode init DIR [--template NAME] [--colyseus VERSION]
 
-Writes a project with two playable games and a test. DIR may exist, and "." is the current folder.
+Writes a project with a playable game and a test. DIR may exist, and "." is the current folder.
 If any of the files is there already, it writes nothing.
 
+  --template NAME     starter, by default: one small 2D game. Or examples: the arena, the duel and the swarm
   --colyseus VERSION  0.18 with @colyseus/sdk, by default, or 0.16 with colyseus.js`;
 
 /** Vite reads these as parts of a URL or a pattern, npm's scripts split PATH at a colon, and Node refuses a backslash. */
@@ -23,10 +24,15 @@ function run(args: string[]): void {
   const { values, positionals } = parseArgs({
     args,
     allowPositionals: true,
-    options: { colyseus: { type: "string", default: COLYSEUS_LINES[0] } },
+    options: {
+      colyseus: { type: "string", default: COLYSEUS_LINES[0] },
+      template: { type: "string", default: TEMPLATES[0] },
+    },
   });
   const line = COLYSEUS_LINES.find((known) => `${values.colyseus}.`.startsWith(`${known}.`));
   if (!line) throw new Error(`--colyseus takes ${COLYSEUS_LINES.join(" or ")}, but got ${quoted(values.colyseus)}.`);
+  const template = TEMPLATES.find((known) => known === values.template);
+  if (!template) throw new Error(`--template takes ${TEMPLATES.join(" or ")}, but got ${quoted(values.template)}.`);
   if (positionals.length > 1) throw new Error("init takes one folder; put a name with spaces in quotes.");
   if (!positionals[0]) throw new Error('Name a folder, as in "colyseus-netcode init my-game", or "." for this one.');
 
@@ -39,7 +45,7 @@ function run(args: string[]): void {
   try {
     const blocker = nonFolderOn(folder);
     if (blocker) throw new Error(`${quoted(blocker)} is not a folder; choose another name.`);
-    const files = projectFiles(basename(folder), line, packSelf());
+    const files = projectFiles(basename(folder), line, template, packSelf());
     refuseConflicts(folder, [...files.keys()]);
     writeAll(folder, files);
   } catch (error) {
@@ -106,4 +112,4 @@ function changeTo(folder: string): string[] {
   return [process.platform === "win32" ? `cd "${path}"` : `cd '${path.replaceAll("'", "'\\''")}'`];
 }
 
-export const init: Command = { summary: "Write a new project with two playable games", help, run };
+export const init: Command = { summary: "Write a new project with a playable game", help, run };

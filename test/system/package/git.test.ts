@@ -17,5 +17,5 @@ test("from a git URL, the last commit builds itself, plays, and writes a project
   await expectToCompileAndPlay(folder);
 
   await run(folder, "npx", "--no", "colyseus-netcode", "init", "game");
-  expect(existsSync(join(folder, "game/arena/room.ts"))).toBe(true);
+  expect(existsSync(join(folder, "game/room.ts"))).toBe(true);
 });

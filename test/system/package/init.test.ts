@@ -32,14 +32,28 @@ test("in a folder with other files, it leaves them alone, and a second run is re
   folderWith(join(cwd, "web"), { "logo.svg": "mine" });
   expect(await run(cwd, bin, "init", ".")).not.toContain("cd ");
   expect([read(cwd, "notes.txt"), read(cwd, "web/logo.svg")]).toEqual(["mine", "mine"]);
-  expect(listing(cwd)).toEqual(expect.arrayContaining([".gitignore", "tsconfig.json", "web/join.ts"]));
+  expect(listing(cwd)).toEqual(expect.arrayContaining([".gitignore", "tsconfig.json", "room.ts"]));
   await expectRefusal(cwd, ["."], "Nothing was written");
+});
+
+test("by default it writes one game of under 200 lines, on the newest Colyseus", async () => {
+  const cwd = place();
+  await run(cwd, bin, "init", ".");
+  const code = listing(cwd).filter((path) => /\.(ts|html|css)$/.test(path));
+  expect(
+    code
+      .map((path) => read(cwd, path))
+      .join("")
+      .split("\n").length,
+  ).toBeLessThan(200);
+  expect(read(cwd, "client.ts")).toContain('from "@colyseus/sdk"');
+  expect(read(cwd, "package.json")).not.toMatch(/three|zod/);
 });
 
 test("run from a checkout, it copies none of the leftovers there, and the README names files that exist", async () => {
   const cwd = place();
-  await run(cwd, join(checkout, "dist/esm/src/cli/index.js"), "init", ".");
-  expect(listing(cwd).filter((path) => /node_modules|replays|\.env/.test(path))).toEqual([]);
+  await run(cwd, join(checkout, "dist/esm/src/cli/index.js"), "init", ".", "--template", "examples");
+  expect(listing(cwd).filter((path) => /node_modules|replays|starter|\.env/.test(path))).toEqual([]);
 
   const readme = read(cwd, "README.md");
   expect(readme).toContain("## Controls");
@@ -50,7 +64,7 @@ test("run from a checkout, it copies none of the leftovers there, and the README
 test("it names what is in its way, be it a file, a file where a folder goes or a broken link", async () => {
   const cwd = place({ "package.json": "mine", arena: "mine" });
   symlinkSync("nowhere", join(cwd, "start.ts"));
-  await expectRefusal(cwd, ["."], "already has arena, start.ts, package.json;");
+  await expectRefusal(cwd, [".", "--template", "examples"], "already has arena, start.ts, package.json;");
   expect(read(cwd, "package.json")).toBe("mine");
 });
 
@@ -64,5 +78,6 @@ test.each([
   [["100%"], "choose a path without %"],
   [["x".repeat(300)], "name too long"],
   [["game", "--colyseus", "0.17"], "takes 0.18 or 0.16"],
+  [["game", "--template", "pong"], "takes starter or examples"],
   [["game", "--force"], "Unknown option '--force'"],
 ])("arguments %# are refused in one sentence", (args, sentence) => expectRefusal(place({ file: "" }), args, sentence));

@@ -28,8 +28,8 @@ function start(cwd, onTestFinished) {
 }
 
 /** Follows the pages' scripts and their imports, as a browser would, and gives their paths. */
-async function loadPages(url) {
-  const paths = new Set(["/", "/duel.html", "/swarm.html"]);
+async function loadPages(url, pages = ["/", "/duel.html", "/swarm.html"]) {
+  const paths = new Set(pages);
   for (const path of paths) {
     const response = await fetch(new URL(path, url));
     expect(response.status, path).toBe(200);
@@ -40,13 +40,32 @@ async function loadPages(url) {
   return [...paths];
 }
 
+test.for(["0.18", "0.16"])(
+  "the starter on %s installs, passes its checks and starts",
+  async (line, { onTestFinished }) => {
+    const folder = join(scratch, `starter-${line}`);
+    await run(bare, "npx", "--no", "colyseus-netcode", "init", folder, "--colyseus", line);
+    await run(folder, "npm", "install");
+    expect(await run(folder, "npm", "test")).toMatch(/Tests +1 passed/);
+    await run(folder, "npm", "run", "typecheck");
+    const url = await start(folder, onTestFinished);
+    expect(await loadPages(url, ["/"])).toContain("/game.ts");
+    const seat = await fetch(new URL("/colyseus/matchmake/joinOrCreate/game", url), {
+      method: "POST",
+      headers: { "content-type": "application/json" },
+      body: "{}",
+    });
+    expect(await seat.json()).toHaveProperty("sessionId");
+  },
+);
+
 test.for([
   { line: "0.18", flags: [], sdk: "@colyseus/sdk", name: "My Game (é)" },
   { line: "0.16", flags: ["--colyseus", "0.16"], sdk: "colyseus.js", name: "game" },
 ])(
   "a new project on $line installs, passes its checks, starts, and is played",
   async ({ line, flags, sdk, name }, { onTestFinished }) => {
-    await run(bare, "npx", "--no", "colyseus-netcode", "init", name, ...flags);
+    await run(bare, "npx", "--no", "colyseus-netcode", "init", name, "--template", "examples", ...flags);
     // Away from the package that wrote it, as on a teammate's machine.
     const folder = join(scratch, name);
     renameSync(join(bare, name), folder);
