@@ -26,11 +26,12 @@ const datagrams = host
 
 // The rooms record only here, so tests leave no files.
 const replays = resolve(process.env.REPLAYS || "replays");
+const record = { directory: replays, maxBytes: 500e6 };
 class RecordedArenaRoom extends DemoArenaRoom {
-  static netcodeOptions = { record: { directory: replays }, datagrams };
+  static netcodeOptions = { record, datagrams };
 }
 class RecordedDuelRoom extends DuelRoom {
-  static netcodeOptions = { record: { directory: replays }, datagrams };
+  static netcodeOptions = { record, datagrams };
 }
 
 const server = await serve({ port, host, replays, hasDatagrams: !!datagrams }, (colyseus) => {

@@ -49,6 +49,7 @@ export class ArenaRoom extends withNetcode(Room, game, { historyMs: KILL_CAM_MS 
     const player = new Player(name, freeHue(this.state.players.values()));
     this.spawn(player);
     this.state.players.set(id, player);
+    this.netcode.recording?.name(id, name);
   }
 
   spawn(player: Player) {

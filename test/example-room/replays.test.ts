@@ -11,7 +11,6 @@ import { DemoArenaRoom } from "../../example-room/arena/demo-room.js";
 import { Hurt } from "../../example-room/arena/events.js";
 import { ArenaRoom, RESPAWN_MS } from "../../example-room/arena/room.js";
 import { aim, eyeHeight } from "../../example-room/arena/weapons.js";
-import { showShots } from "../../example-room/arena/web/footage.js";
 import { duel } from "../../example-room/duel/game.js";
 import { DuelRoom } from "../../example-room/duel/room.js";
 import { offerRecordings } from "../../example-room/replay/recordings.js";
@@ -100,13 +99,12 @@ test("an arena's replay marks each kill, and gives the tracers and blasts that t
     events.hurt.filter(({ killed }) => killed).map(untimed),
   );
   const shown = { fired: [], blast: [] };
-  showShots(player, { fired: (fired) => shown.fired.push(fired), blast: (blast) => shown.blast.push(blast) });
+  player.on("event", (name, data) => shown[name]?.push(data));
   player.play();
   for (let nowMs = 0; player.playing; nowMs += 100) player.update(nowMs);
-  const ends = (fired) => fired.flatMap(({ by, ends }) => ends.map(({ on }) => `${by} ${on}`));
-  expect(ends(shown.fired)).toEqual(ends(events.fired));
+  expect(shown.fired).toEqual(events.fired);
   expect(events.blast.length).toBeGreaterThan(0);
-  expect(shown.blast.length).toBe(events.blast.length);
+  expect(shown.blast).toEqual(events.blast);
 });
 
 test("a duel's replay has a marker at each goal", async () => {

@@ -6,7 +6,6 @@ import { forecastShots } from "../forecast.js";
 import { game } from "../game.js";
 import type { Arena } from "../state.js";
 import { Controls } from "./controls.js";
-import { showShots } from "./footage.js";
 import { Hud } from "./hud.js";
 import { connectPanel } from "./panel.js";
 import { View } from "./view.js";
@@ -33,20 +32,18 @@ const killCam = connectKillCam(net);
 killCam.on("start", (clip) => {
   const hurt = clip.data as Hurt;
   hud.captionKillCam(hurt);
-  showShots(clip, view);
-  clip.on("end", () => view.hurt(hurt));
+  clip.on("event", (...event) => view.event(...event));
 });
 
 net.on("status", showSilence);
 net.on("tier", (tier) => hud.warn(tier));
-net.on("event", (name, data) => {
+net.on("event", (...event) => {
+  const [name, data] = event;
   if (name === "hurt") hud.hurt(data);
   // The scores and the feed stay live during a kill cam, but the scene is the clip's.
   if (killCam.current) return;
-  // One's own were drawn from the forecast.
-  if (name === "fired" && data.by !== ownId) view.fired(data);
-  if (name === "blast" && data.by !== ownId) view.blast(data);
-  if (name === "hurt") view.hurt(data);
+  // One's own shots were drawn from the forecast.
+  if (name === "hurt" || data.by !== ownId) view.event(...event);
 });
 net.on("enter", (type, id, { x, z }) => {
   // A new life starts facing the centre.

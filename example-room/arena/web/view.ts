@@ -1,4 +1,5 @@
-import type { Entities } from "colyseus-netcode";
+import type { Entities, Vec3 } from "colyseus-netcode";
+import type { NetEvents } from "colyseus-netcode/client";
 import { hitboxLines } from "colyseus-netcode/debug";
 import * as three from "three";
 import type { Blast, Fired, Hurt } from "../events.js";
@@ -28,6 +29,8 @@ export class View {
     new three.BufferGeometry(),
     new three.LineBasicMaterial({ color: "#fff200", depthTest: false, fog: false, transparent: true }),
   );
+  /** While this is set, the camera is nobody's. */
+  camera: { from: Vec3; to: Vec3 } | undefined;
   private readonly renderer: three.WebGLRenderer;
   private readonly effects = new Effects();
   private readonly figures = new Map<string, Figure>();
@@ -74,14 +77,25 @@ export class View {
     for (const [id, figure] of this.figures) {
       figure.castShadow(entities.lifts.values());
       figure.root.visible = id !== viewerId;
-      figure.sizeName(viewerId === "" ? 5 : 1);
+      figure.sizeName(viewerId === "" && !this.camera ? 5 : 1);
     }
-    this.backdrop.visible = viewerId === "";
+    this.backdrop.visible = viewerId === "" && !this.camera;
     this.firstPerson.draw(entities.players.get(viewerId), look, dt);
     if (viewerId === "") this.firstPerson.survey();
+    if (this.camera) {
+      this.firstPerson.camera.position.set(...this.camera.from);
+      this.firstPerson.camera.lookAt(...this.camera.to);
+    }
     if (this.wires.visible) this.drawHitboxes(entities);
     this.effects.draw(dt);
     this.renderer.render(this.scene, this.firstPerson.camera);
+  }
+
+  /** One of the room's events: live, in a kill cam or in a replay. */
+  event(...[name, data]: NetEvents<Game>["event"]): void {
+    if (name === "fired") this.fired(data);
+    if (name === "blast") this.blast(data);
+    if (name === "hurt") this.hurt(data);
   }
 
   fired({ by, ends }: Fired): void {

@@ -1,24 +1,32 @@
-import { openReplay, type Replay } from "colyseus-netcode/replay";
+import { openReplay, type Replay, type ReplayMarker } from "colyseus-netcode/replay";
 import { Hurt } from "../../arena/events.js";
 import { game } from "../../arena/game.js";
-import { showShots } from "../../arena/web/footage.js";
 import { View } from "../../arena/web/view.js";
-import { byId, part } from "../../web/dom.js";
+import { byId, part, setText } from "../../web/dom.js";
 import { addSwitch } from "../../web/switch.js";
+import { describeVerdict, Evidence } from "./evidence.js";
 import type { Screening } from "./screening.js";
 
 const view = new View(byId("arena", HTMLCanvasElement), { cheap: new URLSearchParams(location.search).has("cheap") });
+const evidence = new Evidence();
+view.scene.add(evidence.root);
 const watch = byId("watch", HTMLSelectElement);
 addSwitch("hitboxes", "KeyH", (isOn) => (view.wires.visible = isOn));
 
 /** Draws an arena's replay with the game's own `View`. */
 export function screen(replay: Replay): Screening {
   const player = openReplay(replay, game);
-  showShots(player, view);
-  player.on("marker", ({ data }) => {
+  player.on("event", (...event) => view.event(...event));
+
+  /** The shot that is on show, until the time or the watched player changes. */
+  let inspected: { timeMs: number; watching: string; text: string } | undefined;
+  /** A rocket that kills by its blast has a verdict too: on the wall, or on another player. */
+  function fatalShot({ timeMs, data }: ReplayMarker) {
     const kill = Hurt.safeParse(data).data;
-    if (kill) view.hurt(kill);
-  });
+    const near = [...player.shots(timeMs - player.tickMs, timeMs)].filter(({ shooter }) => shooter === kill?.by.id);
+    const shot = near.findLast(({ hit, id }) => hit && id === kill?.victim.id) ?? near.at(-1);
+    return kill && shot && { kill, shot };
+  }
 
   const offered = new Set<string>();
   function offer(id: string, name: string) {
@@ -27,6 +35,7 @@ export function screen(replay: Replay): Screening {
   }
   watch.replaceChildren();
   offer("", "Overview");
+  for (const [id, name] of replay.names) offer(id, name);
   for (const { data } of player.markers) {
     const kill = Hurt.safeParse(data).data;
     for (const { id, name } of kill ? [kill.by, kill.victim] : []) offer(id, name);
@@ -38,14 +47,37 @@ export function screen(replay: Replay): Screening {
       player.watch(watch.value || undefined);
       // Names are tracked fields, so a player who was in no kill is known once they are drawn.
       for (const [id, { name }] of player.entities.players) offer(id, name);
-      view.draw(nowMs, player.entities, watch.value);
-      part("crosshair").hidden = !player.entities.players.has(watch.value);
+      if (player.timeMs !== inspected?.timeMs || watch.value !== inspected.watching) {
+        inspected = undefined;
+        evidence.show();
+      }
+      const isAbsent = watch.value !== "" && !player.entities.players.has(watch.value);
+      view.camera = evidence.camera;
+      const viewer = isAbsent || evidence.camera ? "" : watch.value;
+      view.draw(nowMs, player.entities, viewer);
+      part("crosshair").hidden = viewer === "";
+      const absence = `${watch.selectedOptions[0]?.text} is dead or not in the match now, so this is the overview.`;
+      setText("verdict", inspected?.text ?? (isAbsent ? absence : ""));
     },
-    describe({ data }) {
-      const kill = Hurt.safeParse(data).data;
+    inspect(marker) {
+      const { kill, shot } = fatalShot(marker) ?? {};
+      if (kill && shot) {
+        player.inspect(shot);
+        watch.value = kill.by.id;
+      } else player.seek(marker.timeMs);
+      evidence.show(shot, kill?.point);
+      const text =
+        kill && shot
+          ? describeVerdict(shot, kill.victim.id, !replay.info.players.includes(kill.by.id))
+          : "The file has no verdict for this kill.";
+      inspected = { timeMs: player.timeMs, watching: watch.value, text };
+    },
+    describe(marker) {
+      const kill = Hurt.safeParse(marker.data).data;
       if (!kill) return undefined;
       const { by, victim, weapon } = kill;
-      return { text: `${by.name} eliminates ${victim.name} · ${weapon}`, color: `hsl(${by.hue} 95% 70%)` };
+      const flag = fatalShot(marker)?.shot.adjusted ? " · not exact" : "";
+      return { text: `${by.name} eliminates ${victim.name} · ${weapon}${flag}`, color: `hsl(${by.hue} 95% 70%)` };
     },
   };
 }

@@ -13,21 +13,29 @@ const dateOf = (iso: string) => new Date(iso).toLocaleString([], { dateStyle: "m
 let current: Screening | undefined;
 let opens = 0;
 
-function show(screening?: Screening, info?: Replay["info"]) {
+/** A cause that is fit to show as it is. */
+class Failure extends Error {}
+
+function show(screening?: Screening, info?: Replay["info"], isDamaged = false) {
   current = screening;
   transport.show(screening);
   part("invitation").hidden = !!screening;
   part("arena").hidden = part("arena-options").hidden = info?.kind !== "state";
   part("duel").hidden = info?.kind !== "rollback";
   part("crosshair").hidden = part("notice").hidden = true;
-  const caveat = info?.complete ? "" : "\nIt was cut short, or is still being recorded.";
+  setText("verdict", "");
+  const cause = isDamaged
+    ? "It is damaged, and plays up to the damage."
+    : "It was cut short, or is still being recorded.";
+  const caveat = info?.complete ? "" : `\n${cause}`;
   setText("about", info ? `${info.roomName}\n${dateOf(info.recordedAt)}${caveat}` : "");
 }
 
 function fail(error: unknown) {
   show();
-  if (!(error instanceof ReplayError)) console.warn(error);
-  showNotice(error instanceof ReplayError ? error.message : "That file cannot be read as a replay of either game.");
+  const isKnown = error instanceof ReplayError || error instanceof Failure;
+  if (!isKnown) console.warn(error);
+  showNotice(isKnown ? error.message : "That file cannot be read as a replay of either game.");
 }
 
 function attempt(run: () => void) {
@@ -38,16 +46,46 @@ function attempt(run: () => void) {
   }
 }
 
+function serverIsDown(): never {
+  throw new Failure("The server is not answering. Start it again, and reload this page.");
+}
+
+async function download(name: string): Promise<Blob> {
+  const response = await fetch(`./recordings/${encodeURIComponent(name)}`).catch(serverIsDown);
+  if (response.status === 404) throw new Failure("That recording has been deleted since it was listed.");
+  if (!response.ok) throw new Failure(`The server refused that recording, with status ${response.status}.`);
+  return response.blob().catch(serverIsDown);
+}
+
+/** Of a damaged file, the part before the damage. */
+function readWhatIsWhole(bytes: ArrayBuffer): { replay: Replay; isDamaged: boolean } {
+  try {
+    return { replay: readReplay(bytes), isDamaged: false };
+  } catch (error) {
+    const length = error instanceof ReplayError && error.readableBytes;
+    const replay = length && readReplay(new Uint8Array(bytes, 0, length));
+    if (!replay || replay.info.durationMs === 0) throw error;
+    return { replay, isDamaged: true };
+  }
+}
+
+function loadGame({ kind }: Replay["info"]) {
+  if (kind === "state" && !document.createElement("canvas").getContext("webgl2")) {
+    throw new Failure("The arena is drawn with WebGL 2, which this browser lacks or has turned off.");
+  }
+  return (kind === "state" ? import("./arena.js") : import("./duel.js")).catch(serverIsDown);
+}
+
 async function open(source: Blob | Promise<Blob>) {
   // Of two files that are opened in quick succession, the later one wins.
   const turn = ++opens;
   try {
     const file = await source;
     if (file.size > MAX_BYTES) throw new ReplayError("too-large", "This page opens replays of up to 1 GiB.");
-    const replay = readReplay(await file.arrayBuffer());
-    const { screen } = await (replay.info.kind === "state" ? import("./arena.js") : import("./duel.js"));
+    const { replay, isDamaged } = readWhatIsWhole(await file.arrayBuffer());
+    const { screen } = await loadGame(replay.info);
     if (turn !== opens) return;
-    show(screen(replay), replay.info);
+    show(screen(replay), replay.info, isDamaged);
     current?.player.play();
   } catch (error) {
     if (turn === opens) fail(error);
@@ -63,7 +101,7 @@ async function listRecordings() {
   for (const { name, game, recordedAt, bytes } of recordings) {
     const details = [`${Math.ceil(bytes / 1000)} KB`, dateOf(recordedAt)].map((text) => element("span", "dim", text));
     const button = element("button", "", game, ...details);
-    button.onclick = () => open(fetch(`./recordings/${encodeURIComponent(name)}`).then((response) => response.blob()));
+    button.onclick = () => open(download(name));
     part("recordings").append(button);
   }
 }

@@ -6,4 +6,6 @@ export interface Screening {
   draw(nowMs: number): void;
   /** Undefined for a marker that this game does not make. */
   describe(marker: ReplayMarker): { text: string; color: string } | undefined;
+  /** Stops on the moment itself. By default the page seeks to it. */
+  inspect?(marker: ReplayMarker): void;
 }

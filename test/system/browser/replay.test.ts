@@ -93,7 +93,7 @@ test("a duel's file opens from a drop, seeks either way, and plays to its end at
 test("a wrong or damaged file shows its one sentence, and a listed recording opens after it", async () => {
   const page = await browser.open("/replay.html?cheap", SIZE);
   const damaged = readFileSync(paths.duel);
-  damaged[damaged.length >> 1] ^= 1;
+  damaged[60] ^= 1;
   const foreign = withJson(fixture("state-1.cnreplay"), "H", ({ types }) => types.map((type) => (type.name += "2")));
   for (const [bytes, sentence] of [
     [Buffer.from("<h1>Not a replay at all</h1>"), /^[^.]*not a[^.]*replay[^.]*\.$/i],
@@ -108,4 +108,66 @@ test("a wrong or damaged file shows its one sentence, and a listed recording ope
   await page.locator("#recordings button").first().click();
   await page.getByLabel("Timeline").waitFor();
   expect([await page.locator("#recordings button").count(), await page.isVisible("#notice")]).toEqual([2, false]);
+});
+
+test("each kill is listed and pinned, and a click on the list stops on its shot with the verdict", async () => {
+  const expected = openReplay(readFileSync(paths.arena));
+  const page = await browser.open("/replay.html?cheap", { width: 1280, height: 720 });
+  await choose(page, readFileSync(paths.arena));
+  await pauseAt(page, 0);
+  const { markers } = expected;
+  expect([await page.locator("#moments button").count(), markers.length > 2]).toEqual([markers.length, true]);
+  for (const [i, { data }] of markers.entries()) {
+    await page.locator("#markers button").nth(i).dispatchEvent("click");
+    const caption = `${data.by.name} eliminates ${data.victim.name} · ${data.weapon}`;
+    await expect.poll(() => page.textContent("#moment")).toContain(caption);
+  }
+
+  const index = markers.findIndex(({ data }) => data.weapon !== "rocket");
+  const { timeMs, data } = markers[index];
+  const shot = [...expected.shots(timeMs, timeMs)].findLast(({ hit, id }) => hit && id === data.victim.id);
+  // By the keyboard alone.
+  await page.locator("#moments button").nth(index).press("Space");
+  await expect.poll(() => page.textContent("#verdict")).toContain(`A hit on the ${shot.hitbox}. `);
+  expected.inspect(shot);
+  expect(await page.evaluate((id) => [player.playing, player.entities.players.get(id)], shot.id)).toEqual([
+    false,
+    expected.entities.players.get(shot.id),
+  ]);
+  for (const [width, height] of [
+    [1280, 720],
+    [640, 720],
+    [375, 700],
+  ]) {
+    await page.setViewportSize({ width, height });
+    const boxes = await Promise.all(["main", "#panel", "#transport"].map((part) => page.locator(part).boundingBox()));
+    const overlap = (a, b) =>
+      a.x + 1 < b.x + b.width && b.x + 1 < a.x + a.width && a.y + 1 < b.y + b.height && b.y + 1 < a.y + a.height;
+    expect(boxes.filter((a) => boxes.some((b) => a !== b && overlap(a, b)))).toEqual([]);
+    if (process.env.SCREENSHOTS) await page.screenshot({ path: `${process.env.SCREENSHOTS}/replay-${width}.png` });
+  }
+
+  await page.getByLabel("Watch as").selectOption(data.victim.id);
+  await page.getByLabel("Timeline").fill(String(Math.round(timeMs + 1000)));
+  await expect.poll(() => page.textContent("#verdict")).toContain(`${data.victim.name} is dead`);
+});
+
+test("a damaged file plays up to the damage, and a failure names its true cause", async () => {
+  const page = await browser.open("/replay.html?cheap", SIZE);
+  const damaged = readFileSync(paths.duel);
+  damaged[damaged.length >> 1] ^= 1;
+  await choose(page, damaged);
+  await expect.poll(() => page.textContent("#about")).toContain("plays up to the damage");
+  await expect.poll(() => timeOf(page)).toBeGreaterThan(0);
+
+  const alert = () => page.getByRole("alert").textContent();
+  await page.evaluate(() => (window.fetch = async () => new Response("", { status: 404 })));
+  await page.locator("#recordings button").first().click();
+  await expect.poll(alert).toContain("has been deleted");
+  await page.evaluate(() => (window.fetch = () => Promise.reject(new TypeError("Failed to fetch"))));
+  await page.locator("#recordings button").first().click();
+  await expect.poll(alert).toContain("The server is not answering");
+  await page.evaluate(() => (HTMLCanvasElement.prototype.getContext = () => null));
+  await choose(page, readFileSync(paths.arena));
+  await expect.poll(alert).toContain("WebGL");
 });
