@@ -156,7 +156,8 @@ describe("with no budget given", () => {
   test.each([32, 64])("a line of %i kbit/s that cannot carry the stream stays responsive", async (rateKbit) => {
     const link = { up: { delayMs: 30 }, down: { delayMs: 30, rateKbit } };
     const { sim, room, player, stats, rateOver } = await crowd({ count: 700, link });
-    sim.advance(20_000);
+    // Joining leaves a queue, which the narrower line needs 20 s to clear.
+    sim.advance(25_000);
     grazeEach(player, 20);
     const pings = [];
     const stop = sim.everyFrame(() => pings.push(stats().pingMs));
