@@ -1,10 +1,11 @@
 import type { Emitter } from "../../src/base/emitter.js";
 import { INTERNALS } from "../../src/base/internals.js";
 import type { Drawing } from "../../src/history/drawing.js";
-import type { Frame, Life } from "../../src/history/history.js";
+import type { Frame } from "../../src/history/history.js";
 import type { Picture } from "../../src/history/picture.js";
 import type { Stamp } from "../../src/wire/stamp.js";
 import type { SentAction } from "./outbox.js";
+import type { Predictor } from "./predictor.js";
 
 export interface AddOnEvents {
   /** A frame has come. */
@@ -25,7 +26,8 @@ export interface AddOnHost {
   readonly stream:
     | {
         readonly presentMs: number;
-        readonly predictor: { readonly entities: readonly { readonly isOther: boolean; readonly life?: Life }[] };
+        readonly predictor: Pick<Predictor, "entities" | "sent" | "roomTicks" | "newestRoomTick">;
+        readonly screen: { readonly moment: number } | undefined;
         readonly playout: { readonly timeMs: number; readonly starved: boolean };
         readonly channel: { send(bytes: Uint8Array): void };
       }

@@ -45,7 +45,14 @@ export class NetClient implements AddOnHost {
   private readonly channel: Channel;
   private readonly outbox: Outbox;
   private readonly sampler: InputSampler<unknown, Screen> | undefined;
-  private readonly counts = { pingMs: 0, tier: "full" as Tier, renderFrames: 0, starvedFrames: 0, corrections: 0 };
+  private readonly counts = {
+    pingMs: 0,
+    tier: "full" as Tier,
+    renderFrames: 0,
+    starvedFrames: 0,
+    corrections: 0,
+    sharedCorrections: 0,
+  };
   private readonly dueEvents: [frame: number, name: string, data: unknown][] = [];
   private readonly renderClock = new RenderClock();
   private clockMs = 0;
@@ -88,7 +95,7 @@ export class NetClient implements AddOnHost {
         this.errors.has("error")
           ? this.report(error as Error)
           : console.warn("colyseus-netcode: a selector threw.", error),
-      corrected: (correction, isGuess) => this.corrected(correction, isGuess),
+      corrected: (correction, isOwn, isGuess) => this.corrected(correction, isOwn, isGuess),
       released: ({ body }) => this.guard(() => (body as { dispose?(): void }).dispose?.()),
     };
     this.channel = new Channel(room, {
@@ -131,13 +138,14 @@ export class NetClient implements AddOnHost {
 
   get stats(): NetStats {
     const { stream, channel } = this;
-    const { pingMs, tier, renderFrames, starvedFrames, corrections } = this.counts;
+    const { pingMs, tier, renderFrames, starvedFrames, corrections, sharedCorrections } = this.counts;
     return {
       pingMs: this.status === "silent" ? channel.unheardMs : pingMs,
       tier,
       renderFrames,
       starvedFrames,
       corrections,
+      sharedCorrections,
       jitterMs: stream?.playout.jitterMs ?? 0,
       delayMs: stream?.playout.delayMs ?? 0,
       inputs: stream?.predictor.sent ?? 0,
@@ -289,14 +297,14 @@ export class NetClient implements AddOnHost {
     for (const [, name, data] of this.dueEvents.splice(0, due)) this.events.emit("event", name, data ?? undefined);
   }
 
-  private corrected(correction: Correction, isGuess: boolean): void {
+  private corrected(correction: Correction, isOwn: boolean, isGuess: boolean): void {
     const { diverging, clockMs } = this;
-    this.counts.corrections++;
+    this.counts[isOwn ? "corrections" : "sharedCorrections"]++;
     // A hidden tab predicts nothing while the room steps on, which is no fault of `step`.
     const isPlaying = clockMs > diverging.lastMs;
     if (clockMs - diverging.lastMs > DIVERGING_GAP_MS && diverging.corrections < DIVERGING_CORRECTIONS)
       diverging.corrections = 0;
-    diverging.lastMs = clockMs;
+    if (!isGuess) diverging.lastMs = clockMs;
     if (isPlaying && !isGuess && ++diverging.corrections === DIVERGING_CORRECTIONS) {
       const { type, field, predicted, actual } = correction;
       console.warn(
@@ -304,6 +312,6 @@ export class NetClient implements AddOnHost {
           "List every field that step changes in predict.fields, change them nowhere else, and read only those and the schema's.",
       );
     }
-    this.events.emit("correction", correction);
+    this.events.emit(isOwn ? "correction" : "sharedCorrection", correction);
   }
 }

@@ -44,7 +44,10 @@ export interface NetStats extends LaneStats {
   /** Render frames, and those that found no next frame to blend towards. */
   renderFrames: number;
   starvedFrames: number;
+  /** Of this client's own entities. */
   corrections: number;
+  /** Of the shared ones that are others' or nobody's. Each change of another player's input may cause some. */
+  sharedCorrections: number;
   /** Inputs given, and those not yet acknowledged. */
   inputs: number;
   pendingInputs: number;
@@ -80,7 +83,9 @@ export interface NetEvents<Game extends NetcodeDefinition = NetcodeDefinition>
   /** `net.status` has changed. It fires in `update`. */
   status: [status: NetStatus, previous: NetStatus];
   connection: [status: NetStatus, previous: NetStatus];
+  /** Of one of this client's own entities, and of any other that it predicts. */
   correction: [correction: Correction];
+  sharedCorrection: [correction: Correction];
   /** The server would not run an action. Its `status` says why. */
   refused: [action: SentAction];
   /** A `ConnectError`, or what a `step` or listener threw. With no listener for this, the next `update` throws. */

@@ -18,6 +18,8 @@ export interface SentAction {
 export interface StepEffect extends Effect, SentAction {
   /** False for one of a shared entity that is another's or nobody's, or of the shared world. */
   readonly own: boolean;
+  /** For another player's, how far their screen was behind the tick before the effect's. */
+  readonly behindTicks?: number;
 }
 
 type Mutable<T> = { -readonly [Key in keyof T]: T[Key] };
@@ -37,8 +39,8 @@ export class Outbox {
   /** By name: how many seeds the server has used, and how many it will have if each pending action uses one. */
   private used = new Map<string, number>();
   private expected = new Map<string, number>();
-  /** The player's own, until they are confirmed or cancelled. */
-  private readonly effects = new Set<Effect>();
+  /** Until they are confirmed or cancelled. */
+  private readonly effects = new Set<Effect & { own?: boolean }>();
 
   constructor(private readonly seed: number) {}
 
@@ -102,8 +104,8 @@ export class Outbox {
     const like = [...this.effects].filter((other) => other.name === name);
     const earlier = like.filter((other) => other.tick === effect.tick && other.source === source).length;
     const key = effectSeeds(name);
-    const seed = actionSeed(this.seed, key, (this.used.get(key) ?? 0) + like.length);
-    if (own) this.effects.add(effect);
+    const seed = actionSeed(this.seed, key, (this.used.get(key) ?? 0) + like.filter((other) => other.own).length);
+    this.effects.add(effect);
     // A correction may move it to another tick.
     Object.defineProperty(effect, "number", { get: () => effectNumber(effect.tick, source, name, earlier) });
     return Object.assign(effect as StepEffect, { seed, own, status: "pending" });

@@ -2,7 +2,7 @@ import type { Fields } from "../../src/definition/access.js";
 import type { Frame, History } from "../../src/history/history.js";
 import { limitsOf, type MotionLimits } from "../../src/history/motion.js";
 import type { Picture } from "../../src/history/picture.js";
-import { trailTicks } from "../../src/prediction/pose.js";
+import { keptTicks } from "../../src/prediction/pose.js";
 import { type PredictedAction, sourceOf } from "../../src/prediction/step.js";
 import type { InputWords } from "../../src/wire/input-codec.js";
 import type { FieldEncoding, Stamp, StampExtras } from "../../src/wire/stamp.js";
@@ -27,8 +27,11 @@ export interface PredictorSetting extends SteppingSetting {
   notice(error: unknown): void;
   released(entity: PredictedEntity): void;
   /** `isGuess` if other players may have moved the entity, which explains any number of corrections. */
-  corrected(correction: Correction, isGuess: boolean): void;
+  corrected(correction: Correction, isOwn: boolean, isGuess: boolean): void;
 }
+
+/** Another player's change of input explains corrections for this long. */
+const GUESSED_MS = 500;
 
 const differs = (actual: unknown, predicted: unknown, tolerance: number) =>
   actual !== predicted && !(typeof actual === "number" && Math.abs(actual - (predicted as number)) <= tolerance);
@@ -50,6 +53,8 @@ export class Predictor {
   /** The last input that was acknowledged, and the room's tick in the newest frame. */
   private settled: Pending | undefined;
   private roomTick: number;
+  /** The time of the last frame with news of another player's input. */
+  private steeredMs = -Infinity;
 
   /** `acknowledged` is the number of the last input that the server has dealt with. */
   constructor(
@@ -70,6 +75,16 @@ export class Predictor {
   /** The number of the last input. */
   get sent(): number {
     return this.acknowledged + this.pending.length;
+  }
+
+  /** The room's count of ticks, less that of this client's inputs. */
+  get roomTicks(): number {
+    return this.stepper.roomTicks;
+  }
+
+  /** The room's tick of the shared entities' newest states. */
+  get newestRoomTick(): number {
+    return Math.max(this.roomTick, this.stepper.tick + this.roomTicks);
   }
 
   /** Has the next step begin with an action, if the definition predicts it. It gets the payload as the server will. */
@@ -103,6 +118,7 @@ export class Predictor {
     this.acknowledged += acknowledged.length;
     this.settled = acknowledged.at(-1) ?? this.settled;
     this.learn(extras);
+    if (extras.held) this.steeredMs = frame.timeMs;
 
     const [roomTick, ahead, roomBaseMs] = extras.shared ?? [this.acknowledged, 0];
     const worldTick = this.acknowledged + Math.max(0, ahead);
@@ -125,7 +141,7 @@ export class Predictor {
       const isNewLife = life !== entity.life;
       const actual = entity.observe(life, frame, this.ownerOnly.get(sourceOf(layout.name, id)));
       const passed = states.splice(0, Math.min(last - first + 1, states.length - 1));
-      entity.earlier = isNewLife ? [] : [...entity.earlier, ...passed].slice(-trailTicks(game.tickMs));
+      entity.earlier = isNewLife ? [] : [...entity.earlier, ...passed].slice(-keptTicks(layout, game.tickMs));
       // A client that has fallen behind the room has no prediction for this frame.
       const predicted = passed.length > last - first ? states[0] : undefined;
       const field = actual.findIndex((value, k) => differs(value, predicted?.[k], layout.tolerances[k]));
@@ -138,8 +154,10 @@ export class Predictor {
     stepper.setEntities(checks.map(({ entity }) => entity));
 
     effects.redo(0, mustReplay ? Infinity : frameTick, () => {
-      for (const [number, source, name, data] of extras.effects ?? [])
-        effects.raise(Math.min(number, frameTick), name, data ?? undefined, source);
+      for (const [number, source, name, data, behindTicks] of extras.effects ?? []) {
+        const effect = effects.raise(Math.min(number, frameTick), name, data ?? undefined, source);
+        if (behindTicks) Object.assign(effect, { behindTicks });
+      }
       if (!mustReplay) return;
       // Entities may touch, so all go back together.
       const drawn = checks.map(({ entity, snaps }) => (snaps ? undefined : entity.pose(progress)));
@@ -162,11 +180,16 @@ export class Predictor {
     this.setting.effects.redo(0, Infinity, () => {});
   }
 
-  private correct({ layout, id }: PredictedEntity, field: number, predicted: unknown, actual: unknown): void {
+  private correct(entity: PredictedEntity, field: number, predicted: unknown, actual: unknown): void {
+    const { layout, id, isOther, observedMs } = entity;
     const { game, corrected } = this.setting;
     const hasUnseenPlayers = !!game.step && game.layouts.some(({ spec, isShared }) => spec.predict && !isShared);
-    const isGuess = (layout.isShared && hasUnseenPlayers) || this.owned.some((other) => other?.words);
-    corrected({ type: layout.name, id, field: layout.predicted[field].join("."), predicted, actual }, isGuess);
+    // A client is told neither of others' actions nor of their `once` buttons.
+    const mayBeSteered =
+      observedMs - this.steeredMs < GUESSED_MS || game.predictedActions.size > 0 || !!game.codec?.once.some(Boolean);
+    const isSteered = mayBeSteered && (isOther || !!game.step) && this.owned.some((other) => other?.words);
+    const correction = { type: layout.name, id, field: layout.predicted[field].join("."), predicted, actual };
+    corrected(correction, !isOther, (layout.isShared && hasUnseenPlayers) || isSteered);
   }
 
   /** Takes in what a stamp says beyond the state. */

@@ -14,6 +14,7 @@ import { checkSpread, type SpreadOptions, spreadAbout } from "../../src/hits/spr
 import type { Aim, HitType, QueryOptions, Walls } from "../../src/hits/types.js";
 import { type AddOnHost, addOnHost } from "./add-on-host.js";
 import type { Net } from "./net-types.js";
+import type { StepEffect } from "./outbox.js";
 import { type DrawnProjectile, launchDrawn } from "./projectiles.js";
 
 /** The server's queries, on what a client is drawing. A hit's `entity` is the decoded schema object. */
@@ -57,16 +58,34 @@ export class DrawnQueries<Game extends NetcodeDefinition = NetcodeDefinition> ex
     return line ? spreadAbout(line.direction, action.seed, options, flat) : [];
   }
 
-  /** Flies the player's own projectile as `seen.launch` will. Call it with `net.send`, and give it the same options. */
+  /**
+   * Flies a projectile as `seen.launch` will. Call it with `net.send` or in the `effect` listener, and give it the same
+   * options. Given the `effect`, it also flies the shot of another player who is shared.
+   */
   launch<Type extends HitType<Game> = HitType<Game>>(
     shot: Aim,
     options: QueryOptions<Game, Type> & Flight,
+    effect?: StepEffect,
   ): DrawnProjectile<Game, Type> {
-    return launchDrawn(this.host, this[INTERNALS], this.net.game.tickMs, shot, options) as never;
+    if (effect !== undefined && typeof effect?.own !== "boolean") {
+      throw badOption("launch's third argument", effect, 'what the "effect" listener is given');
+    }
+    const heard = effect?.own ? undefined : effect;
+    return launchDrawn(this.host, this.viewOf(this.past), this.net.game, shot, options, heard) as never;
   }
 
   protected get [INTERNALS](): Viewpoint {
-    const { net, source } = this;
+    const { past } = this;
+    return this.viewOf(this.net.game.shares && past.from ? new SharedPicture(past, this.sharedRows) : past);
+  }
+
+  private viewOf(picture: Picture): Viewpoint {
+    return { source: this.source, picture, shooter: this.net.room.sessionId };
+  }
+
+  /** The picture of all that is not predicted. */
+  private get past(): Picture {
+    const { source } = this;
     const picture = this.host.picture ?? this.empty;
     if (picture.history !== this.history) {
       this.history = picture.history;
@@ -74,11 +93,10 @@ export class DrawnQueries<Game extends NetcodeDefinition = NetcodeDefinition> ex
     }
     // A hidden tab goes on receiving frames without drawing them, until history lets go of the drawn one.
     const isStale = picture.history.frame(picture.view.frame - (picture.view.overMs > 0 ? 1 : 0)) === undefined;
-    const drawn = net.game.shares ? new SharedPicture(picture, this.sharedRows) : picture;
-    return { source, picture: isStale ? this.empty : drawn, shooter: net.room.sessionId };
+    return isStale ? this.empty : picture;
   }
 
-  /** Others' shared entities are drawn in the present, whichever picture of the rest a projectile has reached. */
+  /** Others' shared entities are drawn in the present. */
   private readonly sharedRows = (): Rows => {
     const rows = new Map<Life, Float64Array>();
     for (const { isOther, life } of this.host.stream?.predictor.entities ?? []) {

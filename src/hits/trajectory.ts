@@ -26,10 +26,19 @@ export interface Ending {
   readonly wall?: WallHit;
 }
 
+/** The ticks of the shared entities that a projectile flies among. */
+export interface SharedTimeline {
+  /** The moment of the launch. */
+  readonly startTick: number;
+  /** How much of the flight the ticks so far cover. */
+  readonly knownMs: number;
+}
+
 /** The stretch of history that a projectile flies through. */
 export interface Timeline {
   readonly startMs: number;
   readonly tickMs: number;
+  readonly shared?: SharedTimeline;
   /** Its picture is moved on with each step. */
   readonly view: Omit<Viewpoint, "picture"> & { picture: Picture };
   pictureAt(timeMs: number): Picture;
@@ -83,20 +92,23 @@ export class Trajectory {
     return this.selection.penetration && { power: this.power, pierced: this.pierced };
   }
 
-  /** Past the newest frame it `waits` to be tested, flying on as far as walls allow. Or else all there is at rest. */
+  /** Past the newest frame or tick it `waits` to be tested, flying on as far as walls allow. Or else all there is at rest. */
   flyTo(flightMs: number, waits: boolean): void {
     if (this.ending) return;
-    const { startMs, tickMs, view } = this.timeline;
+    const { startMs, tickMs, view, shared } = this.timeline;
+    const phaseMs = ((shared?.startTick ?? 0) % 1) * tickMs;
     const { history } = view.picture;
     const { lifetimeMs } = this.flight;
     const dueMs = Math.max(this.flightMs, Math.min(flightMs, lifetimeMs));
     while (!this.found && this.testedMs < dueMs - INSTANT_MS) {
       const fromMs = this.testedMs + INSTANT_MS;
-      // Entities move in straight lines only between two frames, so no step crosses one.
+      // Entities move in straight lines only between two frames, and shared ones between two ticks. No step crosses either.
       const next = history.frame((history.frameAt(startMs + fromMs)?.number ?? -1) + 1);
       if (!next && waits) break;
       const limitMs = next ? Math.max(next.timeMs - startMs, fromMs) : dueMs;
-      this.takeStep(Math.min(lifetimeMs, (Math.floor(fromMs / tickMs) + 1) * tickMs, limitMs));
+      const toMs = Math.min(lifetimeMs, (Math.floor((fromMs + phaseMs) / tickMs) + 1) * tickMs - phaseMs, limitMs);
+      if (waits && shared && toMs > shared.knownMs + INSTANT_MS) break;
+      this.takeStep(toMs);
     }
     if (this.found && this.found.flightMs <= dueMs + INSTANT_MS) {
       this.ending = this.found;

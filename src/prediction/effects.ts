@@ -24,10 +24,11 @@ export class EffectLog {
 
   constructor(private readonly emit: (event: keyof EffectEvents, effect: Effect) => void) {}
 
-  raise(tick: number, name: string, data: unknown, source = ""): void {
+  raise(tick: number, name: string, data: unknown, source = ""): Effect {
     const effect = { name, data, source, tick };
     (this.redone ?? this.unconfirmed).push(effect);
     if (!this.redone) this.emit("effect", effect);
+    return effect;
   }
 
   /** Runs `simulate`, whose effects replace those of ticks `first` to `last`. */

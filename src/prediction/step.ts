@@ -6,7 +6,7 @@ import type { TrackedType } from "../definition/tracked-type.js";
 import { type Picture, ridingOf } from "../history/picture.js";
 import { orZero, type Rounder, rounderFor } from "../wire/precision.js";
 import type { FieldEncoding } from "../wire/stamp.js";
-import { poseBehind, type Steppable, type Values } from "./pose.js";
+import { poseBehind, type Steppable, trailTicks, type Values } from "./pose.js";
 
 export type { Steppable };
 
@@ -141,7 +141,8 @@ function stepContext(setting: StepSetting, entity: Steppable): StepContext {
     drawnPosition: () => {
       const base = layout.numbers.map((keys, k) => (getField(body, keys) as number) * layout.scales[k]);
       const screen = layout.riding && (setting.screen ?? setting.picture)();
-      const [x, y, z] = poseBehind(entity, setting.trailOf(entity), setting.behindTicks, base, screen);
+      const behindTicks = Math.min(setting.behindTicks, trailTicks(setting.dt * 1000));
+      const [x, y, z] = poseBehind(entity, setting.trailOf(entity), behindTicks, base, screen);
       return [x, y, layout.dimensions > 2 ? z : 0];
     },
     random: () => (random ??= seededRandom(hashText(sourceOf(type, id), setting.seed)))(),

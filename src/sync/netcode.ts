@@ -306,9 +306,10 @@ export class Netcode<Game extends NetcodeDefinition = NetcodeDefinition, Client 
   /** Says that the action behind `seen` made this entity, so that the client's predicted one hands over to it. */
   spawned(seen: Seen<Game>, entity: object): void {
     const { shooter, action } = rewindOf(seen);
-    const { sessions, publisher } = this[INTERNALS].parts.host;
+    const { sessions, publisher, shared } = this[INTERNALS].parts.host;
     const session = sessions.get(shooter ?? "");
     if (session && action) publisher.linkSpawn(session, action.number, entity);
+    if (action) shared?.effects.spawned(shooter, action.number, entity);
   }
 
   /** Sends the victim the last seconds as the killer saw them. False if the victim is not a connected client. */

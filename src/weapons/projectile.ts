@@ -5,6 +5,7 @@ import { type NearMiss, nearestMiss } from "../hits/near-miss.js";
 import type { Contact } from "../hits/search.js";
 import { checkFlight, Trajectory } from "../hits/trajectory.js";
 import type { Line } from "../hits/types.js";
+import type { Rewind } from "./rewind.js";
 import type { ShotJudge } from "./shot-judge.js";
 import type { Flight, MissVerdict, Verdict } from "./verdict.js";
 
@@ -24,7 +25,7 @@ export class FlyingProjectile<World = unknown> {
   private readonly leadMs: number;
   /** Whether somebody's screen will show the frames to come, so that it must be tested against those. */
   private readonly waits: boolean;
-  private readonly withShared: ((past: Picture) => Picture) | undefined;
+  private readonly shared: Rewind["shared"];
   private readonly trajectory: Trajectory;
 
   constructor(
@@ -43,9 +44,10 @@ export class FlyingProjectile<World = unknown> {
     this.startMs = isVictims ? source.nowMs : picture.timeMs;
     this.leadMs = isVictims ? 0 : picture.leadMs;
     this.waits = isVictims || (rewind.action !== undefined && (judge.adjusted ?? "shared") === "shared");
-    this.withShared = isVictims || judge.picture !== rewind.picture ? undefined : rewind.withShared;
+    this.shared = isVictims || judge.picture !== rewind.picture ? undefined : rewind.shared;
+    const { startMs, shared } = this;
     this.trajectory = new Trajectory(
-      { startMs: this.startMs, tickMs: source.game.tickMs, view: judge, pictureAt: (ms) => this.pictureAt(ms) },
+      { startMs, shared, tickMs: source.game.tickMs, view: judge, pictureAt: (ms) => this.pictureAt(ms) },
       "hit" in line ? lineBetween([0, 0, 0], [0, 0, 0]) : line,
       flight,
       weapon,
@@ -126,7 +128,7 @@ export class FlyingProjectile<World = unknown> {
   private pictureAt(timeMs: number): Picture {
     const { source, shooter } = this.judge;
     const past = source.pictureAt(timeMs, shooter).ahead(this.leadMs);
-    return this.withShared?.(past) ?? past;
+    return this.shared?.over(past) ?? past;
   }
 
   /** How near the unobstructed path came to an entity, over as much of it as history still holds. */

@@ -2,6 +2,7 @@ import type { NetcodeDefinition } from "../definition/definition.js";
 import type { History, Life } from "../history/history.js";
 import type { Picture } from "../history/picture.js";
 import type { FormerOwners, Scene } from "../hits/scene.js";
+import type { SharedTimeline } from "../hits/trajectory.js";
 import type { Adjustment } from "../wire/shot-report.js";
 import type { Verdict } from "./verdict.js";
 
@@ -50,8 +51,11 @@ export interface Rewind {
   readonly adjusted: Adjustment | undefined;
   /** The time of the newest frame that the shooter is known to have had. Absent if they act in the present. */
   readonly firedMs?: number;
-  /** Puts the shared entities that the shooter predicts into a later picture of theirs. Absent if there are none. */
-  readonly withShared?: (past: Picture) => Picture;
+  /** The shared entities that the shooter predicts. Absent if there are none. */
+  readonly shared?: SharedTimeline & {
+    /** Puts them into a later picture of the shooter's. */
+    over(past: Picture): Picture;
+  };
   /** For a spread. `net.send` gives the client the same one. The first call uses it up. */
   seed(): number;
   /** Absent for `seenAt`. `number` counts the client's actions from 1. */

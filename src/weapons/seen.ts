@@ -53,9 +53,9 @@ export class Seen<Game extends NetcodeDefinition = NetcodeDefinition> extends Qu
   /** The same player's world `ms` later, as far as it has been recorded. */
   after(ms: number): Seen<Game> {
     if (!Number.isFinite(ms)) throw badOption("the time in after()", ms, "a finite number of milliseconds");
-    const { source, picture, shooter, withShared } = this[INTERNALS];
+    const { source, picture, shooter, shared } = this[INTERNALS];
     const past = source.pictureAt(picture.timeMs + ms, shooter).ahead(picture.leadMs);
-    return new Seen({ ...this[INTERNALS], picture: withShared?.(past) ?? past });
+    return new Seen({ ...this[INTERNALS], picture: shared?.over(past) ?? past });
   }
 
   /** Judges an instant shot. If it has a `target` id, it hits that entity or nothing. */

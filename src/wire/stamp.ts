@@ -54,7 +54,7 @@ export interface StampExtras {
   ownerOnly?: [...EntityKey, field?: number, value?: unknown][];
   /** The time that `step` is told for input 0, whenever that changes. Each input adds a tick. */
   stepTimeMs?: number;
-  effects?: [input: number, source: string, name: string, data: unknown][];
+  effects?: [input: number, source: string, name: string, data: unknown, behindTicks?: number][];
   /** If any `eventData` has come since the last events, that is the data of the first. */
   events?: [name: string, data: unknown][];
   /** The next piece of a large event's data, as JSON. */

@@ -139,6 +139,16 @@ export default async function run() {
       }),
     );
   }
+  for (const [name, link] of [
+    ["100 ms", ping(100)],
+    ["mobile", "mobile"],
+  ]) {
+    const { log } = await playBullets(colyseus, { link, shots: SHOTS, shared: true });
+    const ours = log.filter(({ verdict, projectile }) => verdict.hit !== !!projectile.hit).length;
+    rows.push(
+      row(`Verdicts that disagree with the drawn bullet if the target is shared, ${name}`, `of ${SHOTS}`, { ours }),
+    );
+  }
   report("Bullets", rows, [
     `Bullets at ${BULLET.speed} m/s, and a target 10 m away that dodges at ${RUN} m/s. Both screens are judged by the positions that they drew.`,
     `A pass within ${100 * GRAZE} cm of touching counts either way, and ${100 * VICTIMS_GRAZE} cm for the victim.`,

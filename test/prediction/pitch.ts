@@ -132,3 +132,6 @@ export function chase(car, ball) {
 
 /** By more than a tenth of the ball's radius. */
 export const isInside = (car, ball) => Math.hypot(ball.x - car.x, ball.y - car.y) < CAR + 0.9 * BALL;
+
+/** Of all that a client predicts. */
+export const correctionsOf = ({ stats }) => stats.corrections + stats.sharedCorrections;

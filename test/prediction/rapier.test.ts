@@ -2,6 +2,7 @@ import { axis, defineNetcode, track, typed } from "colyseus-netcode";
 import { expect, test } from "vitest";
 import { ping, simulate } from "../support/range.js";
 import { version, versions } from "../support/versions.js";
+import { correctionsOf } from "./pitch.js";
 import { addRigid, defineRapierPitch, makeLevel, Physics, rapierRoom } from "./rapier-pitch.js";
 
 test.each(versions)(
@@ -12,7 +13,7 @@ test.each(versions)(
     const balls = [0, 1, 2, 3, 4].map((i) => room.add("balls", `${i}`, { x: 10 + 1.1 * i, z: 0.2 * (i % 3) }));
     const enter = (link, joinOptions) => join({ link, joinOptions, options: { context: new Physics() } });
     const players = [await enter(ping(100), { x: 0 }), await enter("mobile", { x: 4, z: 0.3 })];
-    const corrections = () => players.map(({ net }) => net.stats.corrections);
+    const corrections = () => players.map(({ net }) => correctionsOf(net));
     sim.advance(1500);
     players[0].input = { driveX: 1 };
     sim.advance(500);
@@ -72,7 +73,7 @@ test("bodies that live in the engine are shared too, and leave a client's world 
   while (player.net.entities.balls.get("ball").x < 5.1) sim.advance(5);
   expect(ball.x).toBeCloseTo(5, 3);
   sim.advance(300);
-  expect([ball.x > 6, player.net.stats.corrections, client.bodies.len()]).toEqual([true, 0, 2]);
+  expect([ball.x > 6, correctionsOf(player.net), client.bodies.len()]).toEqual([true, 0, 2]);
   room.state.balls.delete("ball");
   sim.advance(300);
   expect(client.bodies.len()).toBe(1);

@@ -5,7 +5,18 @@ import { describe, expect, test } from "vitest";
 import { forge } from "../support/forge.js";
 import { LINKS, ping, silenceWarnings, simulate } from "../support/range.js";
 import { version, versions } from "../support/versions.js";
-import { BALL, CAR, chase, definePitch, drive, FIELDS, isInside, pitchRoom, rammedAlone } from "./pitch.js";
+import {
+  BALL,
+  CAR,
+  chase,
+  correctionsOf,
+  definePitch,
+  drive,
+  FIELDS,
+  isInside,
+  pitchRoom,
+  rammedAlone,
+} from "./pitch.js";
 
 async function pitch({ v = version("0.16"), game = definePitch(), ...roomOptions } = {}) {
   const { sim, room, join } = await simulate(v, pitchRoom(v, game, roomOptions), game);
@@ -33,7 +44,7 @@ describe("a shared ball", () => {
     expect(frames.findIndex(([, x]) => x > 5)).toBe(touched);
     expect(net.predicted("balls", "ball").x).toBeGreaterThan(ball.x);
     expect(net.predicted("cars", id)).toBeDefined();
-    expect(net.stats.corrections).toBe(0);
+    expect(correctionsOf(net)).toBe(0);
   });
 
   test.each([...LINKS, "wifi"])("is seldom drawn inside one's own car while two chase it, on %s", async (link) => {
@@ -102,7 +113,7 @@ describe("a shared ball", () => {
     expect(player.net.entities.balls.get("7").x).toBeGreaterThan(balls.get(7).x);
     expect(balls.get(7).x).toBeGreaterThan(8);
     expect(player.net.predicted("post", "post").x).toBe(2);
-    expect(player.net.stats.corrections).toBe(0);
+    expect(correctionsOf(player.net)).toBe(0);
   });
 });
 
@@ -142,9 +153,9 @@ describe("pushing", () => {
       players[0].input = { driveX: 1 };
       players[1].input = { driveX: -0.7 };
       sim.advance(1500);
-      const before = players.map(({ net }) => net.stats.corrections);
+      const before = players.map(({ net }) => correctionsOf(net));
       sim.advance(8000);
-      expect(players.map(({ net }) => net.stats.corrections)).toEqual(before);
+      expect(players.map(({ net }) => correctionsOf(net))).toEqual(before);
       expect(room.state.cars.get("bot").y).toBeLessThan(0);
     },
   );
@@ -168,7 +179,7 @@ describe("pushing", () => {
       turns.push([Math.cos(yaw), Math.sin(yaw)]);
     };
     sim.advance(4000);
-    expect(watcher.net.stats.corrections).toBeGreaterThan(5);
+    expect(correctionsOf(watcher.net)).toBeGreaterThan(5);
     // Unfaded, each turn would be a jump of about 1.8 in both.
     expect(largestStep(xs)).toBeLessThan(0.5);
     for (const k of [0, 1]) expect(largestStep(turns.map((turn) => turn[k]))).toBeLessThan(0.5);
@@ -182,10 +193,10 @@ describe("pushing", () => {
     sim.advance(1000);
     ball.vx += 0.001;
     sim.advance(1000);
-    expect([net.stats.corrections, net.predicted("balls", "ball").x]).toEqual([0, 5]);
+    expect([correctionsOf(net), net.predicted("balls", "ball").x]).toEqual([0, 5]);
     ball.y += 0.001;
     sim.advance(1000);
-    expect(net.stats.corrections).toBe(1);
+    expect(correctionsOf(net)).toBe(1);
   });
 });
 
@@ -216,7 +227,7 @@ describe("a ball that players who are not shared push", () => {
     while (pusher.net.entities.balls.get("ball").x === 3) sim.advance(5);
     expect(ball.x).toBe(3);
     sim.advance(6000);
-    expect([pusher.net.stats.corrections, other.net.stats.corrections > 0, warnings]).toEqual([0, true, []]);
+    expect([correctionsOf(pusher.net), correctionsOf(other.net) > 0, warnings]).toEqual([0, true, []]);
     expect(other.net.predicted("cars", pusher.id)).toBeUndefined();
   });
 
@@ -230,7 +241,7 @@ describe("a ball that players who are not shared push", () => {
       room.netcode.onEffect("shot", (_, shot, seen) => adjusted.push(seen.confirmHitscan(shot).adjusted));
       sim.advance(3000);
       room.netcode.onTick(() => (ball.vx = 5));
-      player.net.on("correction", ({ type }) => corrected.push(type));
+      for (const name of ["correction", "sharedCorrection"]) player.net.on(name, ({ type }) => corrected.push(type));
       player.onFrame = (nowMs) => {
         player.input = { driveX: Math.sin(nowMs / 300), fire: true };
         xs.push(player.net.entities.balls.get("ball").x);
@@ -262,12 +273,12 @@ describe("a room that runs otherwise", () => {
     sim.advance(3000);
     player.input = { driveX: 0.5 };
     sim.advance(700);
-    const { corrections } = player.net.stats;
+    const corrections = correctionsOf(player.net);
     sim.advance(3000);
-    expect(player.net.stats.corrections).toBe(corrections);
+    expect(correctionsOf(player.net)).toBe(corrections);
     player.onFrame = (nowMs) => (player.input = { driveY: nowMs % 400 < 200 ? 1 : -1 });
     sim.advance(10_000);
-    expect(player.net.stats.corrections - corrections).toBeLessThan(15);
+    expect(correctionsOf(player.net) - corrections).toBeLessThan(15);
   });
 });
 
@@ -334,10 +345,10 @@ describe("one input for each player and tick", () => {
     const { sim, player } = await counting();
     await upset(player, sim);
     sim.advance(4000);
-    const { corrections } = player.net.stats;
+    const corrections = correctionsOf(player.net);
     player.onFrame = (nowMs) => (player.input = { driveX: nowMs % 400 < 200 ? 1 : -1 });
     sim.advance(3000);
-    expect(player.net.stats.corrections).toBe(corrections);
+    expect(correctionsOf(player.net)).toBe(corrections);
     expect(player.net.stats.queueMs).toBeLessThan(70);
   });
 
@@ -380,7 +391,7 @@ describe("only what is near is predicted", () => {
     sim.advance(4000);
     expect(states).toEqual([false, true, false]);
     expect(largestStep(xs)).toBeLessThan(0.5);
-    expect(player.net.stats.corrections).toBe(0);
+    expect(correctionsOf(player.net)).toBe(0);
   });
 
   test("a client is told nothing of one that is outside its area of interest", async () => {

@@ -42,7 +42,7 @@ export function dodger(seed) {
  * One player shoots slow bullets at another, who dodges 10 m away in front of a wall. For each shot it gives the
  * verdict, and what each screen showed. `v` is a version of Colyseus.
  */
-export async function playBullets(v, { link, flight = {}, shots = 40, seed = 1, fps = 60 }) {
+export async function playBullets(v, { link, flight = {}, shots = 40, seed = 1, fps = 60, shared = false }) {
   const options = { ...BULLET, ...flight };
   const game = defineNetcode({
     input: { move: axis() },
@@ -50,7 +50,7 @@ export async function playBullets(v, { link, flight = {}, shots = 40, seed = 1, 
       players: track((state) => state.players, {
         position: ["x", "y"],
         hitboxes: { body: sphere({ radius: BODY_RADIUS }) },
-        predict: { fields: ["x"], step: (player, { move }, { dt }) => void (player.x += move * RUN * dt) },
+        predict: { fields: ["x"], shared, step: (player, { move }, { dt }) => void (player.x += move * RUN * dt) },
       }),
       bullets: track((state) => state.bullets, {
         position: ["x", "y"],

@@ -3,7 +3,7 @@ import type { NetcodeDefinition } from "../../definition/definition.js";
 import { ownerOf } from "../../definition/owner.js";
 import type { TrackedType } from "../../definition/tracked-type.js";
 import { forEachEntity, type Life } from "../../history/history.js";
-import { placeOwn, readValues, type Steppable, trailTicks, type Values } from "../../prediction/pose.js";
+import { keptTicks, placeOwn, readValues, type Steppable, type Values } from "../../prediction/pose.js";
 import { type StepSetting, stepBody } from "../../prediction/step.js";
 import type { LiveState } from "../../rewind/recorder.js";
 import type { InputWords } from "../../wire/input-codec.js";
@@ -33,7 +33,7 @@ const SENDABLE = new Set(["number", "string", "boolean"]);
 export class EntityStepper {
   private readonly layouts: TrackedType[];
   private readonly hasParents: boolean;
-  /** Counted until the room's first step that has an entity to work on. */
+  /** Counted until some player is found to have an entity, even one that is dead or taken over. */
   private idleSteps = 0;
   private readonly bodies = new Map<TrackedType, { source: BodySource; deliveries: FieldEncoding[] }>();
   /** For types with an `owner`: one scan serves every player until `forgetOwners`. */
@@ -42,7 +42,7 @@ export class EntityStepper {
   private readonly takenOver = new WeakMap<object, number>();
   /** Each entity's states before its last few steps, oldest first. */
   private readonly trails = new WeakMap<object, Values[]>();
-  private readonly trailTicks: number;
+  private readonly tickMs: number;
 
   constructor(
     { layouts, tickMs }: NetcodeDefinition,
@@ -51,7 +51,7 @@ export class EntityStepper {
   ) {
     this.layouts = layouts.filter((layout) => layout.spec.predict);
     this.hasParents = this.layouts.some(({ isParent }) => isParent);
-    this.trailTicks = trailTicks(tickMs);
+    this.tickMs = tickMs;
   }
 
   /** Nobody steps or predicts the entity until the function that this returns is called. */
@@ -85,6 +85,7 @@ export class EntityStepper {
     for (const layout of this.layouts) {
       this.guard(() => {
         for (const [entity, id] of this.entitiesOf(layout, owner)) {
+          this.idleSteps = Number.NEGATIVE_INFINITY;
           const stepped = this.prepare(layout, entity, id);
           if (stepped) owned.push(stepped);
         }
@@ -118,8 +119,7 @@ export class EntityStepper {
       };
       this.guard(this.bodies.has(owned.layout) ? run : () => asDecoded([owned], run));
     }
-    if (all.length > 0) this.idleSteps = Number.NEGATIVE_INFINITY;
-    else if (++this.idleSteps === IDLE_STEPS) this.warnOfKeys();
+    if (++this.idleSteps === IDLE_STEPS) this.warnOfKeys();
   }
 
   readonly trailOf = (stepped: Steppable): readonly Values[] =>
@@ -147,10 +147,7 @@ export class EntityStepper {
   /** Undefined for one that is dead, taken over or without a body. */
   private prepare(layout: TrackedType, entity: object, id: string): Stepped | undefined {
     if (layout.life >= 0 && isDead(layout, getField(entity, layout.held[layout.life]))) return undefined;
-    if (this.takenOver.get(entity)) {
-      this.idleSteps = Number.NEGATIVE_INFINITY;
-      return undefined;
-    }
+    if (this.takenOver.get(entity)) return undefined;
     const external = this.bodies.get(layout);
     const body = external ? external.source(entity, id) : entity;
     if (!body) return undefined;
@@ -169,7 +166,7 @@ export class EntityStepper {
   remember(stepped: Stepped): void {
     let trail = this.trails.get(stepped.entity);
     if (!trail) this.trails.set(stepped.entity, (trail = []));
-    if (trail.push(readValues(stepped)) > this.trailTicks + 1) trail.shift();
+    if (trail.push(readValues(stepped)) > keptTicks(stepped.layout, this.tickMs) + 1) trail.shift();
   }
 
   private warnOfKeys(): void {

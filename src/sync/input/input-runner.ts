@@ -37,11 +37,24 @@ export interface Turn extends Pick<StepSetting, "seed" | "timeMs" | "actions" | 
   tell?(source: string, name: string, data: unknown): void;
 }
 
+/** The player whose `step` raised an effect. */
+export interface Raiser {
+  readonly owner: string;
+  /** Whether their own client is told of it. */
+  readonly isTold: boolean;
+  /** The effect's number, and how many of its source and name came before it in the tick. */
+  readonly number: number;
+  readonly earlier: number;
+  readonly behindTicks: number;
+}
+
 /** The tick of a room where inputs move shared entities. All its steps have one seed and one time, so any client can foresee them. */
 export interface SharedTick extends Pick<StepSetting, "seed" | "timeMs"> {
   stepped(owner: string, words: InputWords): void;
+  /** How many ticks after its own the input that a client is being stepped with acts. */
+  lateTicks(owner: string): number;
   /** Passes an effect on to the others who predict its entity. */
-  raise(owner: string | undefined, source: string, name: string, data: unknown): void;
+  raise(effect: [source: string, name: string, data: unknown], by: Raiser): void;
 }
 
 /** What running inputs needs from the room. */
@@ -75,23 +88,32 @@ export class InputRunner {
     const shared = game.steersShared ? this.room.shared : undefined;
     const input = turn.values ?? game.codec?.decode(turn.words);
     let picture: ReturnType<Turn["picture"]> | undefined;
-    let raised: ServerEffect[] | undefined;
-    shared?.stepped(client.sessionId, turn.words);
-    stepper.step(client.sessionId, input, {
+    let raised: [effect: ServerEffect, number: number][] | undefined;
+    let counts: Map<string, number> | undefined;
+    const owner = client.sessionId;
+    const behindTicks = turn.behindTicks + (shared && turn.screen ? shared.lateTicks(owner) : 0);
+    shared?.stepped(owner, turn.words);
+    stepper.step(owner, input, {
       dt: game.tickMs / 1000,
       seed: (shared ?? turn).seed,
       timeMs: (shared ?? turn).timeMs,
       context: this.checkedContext(),
       actions: turn.actions,
-      behindTicks: turn.behindTicks,
+      behindTicks,
       picture: () => (picture ??= turn.picture()),
       screen: turn.screen,
       trailOf: stepper.trailOf,
       effect: (type, id, name, data) => {
         const copy = snapshotJson(data);
-        turn.tell?.(sourceOf(type, id), name, copy);
-        shared?.raise(turn.tell && client.sessionId, sourceOf(type, id), name, copy);
-        if (this.handlers.has(name)) (raised ??= []).push({ type, id, name, data: snapshotJson(copy) ?? undefined });
+        const source = sourceOf(type, id);
+        const earlier = (counts ??= new Map()).get(`${source} ${name}`) ?? 0;
+        counts.set(`${source} ${name}`, earlier + 1);
+        const number = effectNumber(turn.number, source, name, earlier);
+        turn.tell?.(source, name, copy);
+        shared?.raise([source, name, copy], { owner, isTold: !!turn.tell, number, earlier, behindTicks });
+        if (this.handlers.has(name)) {
+          (raised ??= []).push([{ type, id, name, data: snapshotJson(copy) ?? undefined }, number]);
+        }
         events.emit("effect", { type, id, name, data });
       },
     });
@@ -150,14 +172,9 @@ export class InputRunner {
   }
 
   /** After the steps, so that a handler finds the entities as they are, and may change them. */
-  private handle(client: ClientLike, raised: readonly ServerEffect[], turn: Turn): void {
-    const counts = new Map<string, number>();
-    for (const effect of raised) {
-      const { name, type, id, data } = effect;
-      const source = sourceOf(type, id);
-      const earlier = counts.get(`${source} ${name}`) ?? 0;
-      counts.set(`${source} ${name}`, earlier + 1);
-      const number = effectNumber(turn.number, source, name, earlier);
+  private handle(client: ClientLike, raised: readonly [ServerEffect, number][], turn: Turn): void {
+    for (const [effect, number] of raised) {
+      const { name, data } = effect;
       const run = () => this.handlers.get(name)?.(client, effect, turn.rewind(name, number));
       // Only a real client can be named to Colyseus as the sender of a message.
       this.room.guard(run, turn.tell && { client, type: name, payload: data });

@@ -2,22 +2,23 @@ import { hashText, mix } from "../../base/hash.js";
 import { snapshotJson } from "../../base/snapshot-json.js";
 import type { Life } from "../../history/history.js";
 import type { Picture } from "../../history/picture.js";
-import { type Rows, SharedPicture } from "../../history/shared-picture.js";
-import { poseBehind, readValues } from "../../prediction/pose.js";
+import { SharedPicture } from "../../history/shared-picture.js";
+import { readValues, trailTicks } from "../../prediction/pose.js";
+import { rowsBehind, type Trail } from "../../prediction/shared-rows.js";
 import { sourceOf, stepWorld, type World, worldOf } from "../../prediction/step.js";
+import { MAX_LATE_MS } from "../../prediction/timed-inputs.js";
 import type { Rewind } from "../../weapons/rewind.js";
 import type { InputWords } from "../../wire/input-codec.js";
 import { asDecoded } from "../state/as-decoded.js";
 import type { Predicted, Stepped } from "./entity-stepper.js";
-import type { InputRunner, RunnerRoom } from "./input-runner.js";
+import type { InputRunner, Raiser, RunnerRoom } from "./input-runner.js";
 import { type Candidate, chooseNearest, type NearbyOptions } from "./nearby.js";
+import { type Hearer, SharedEffects } from "./shared-effects.js";
 import { StepClock } from "./step-clock.js";
 
 /** What the shared world needs of each client. */
-export interface Sharer {
-  readonly id: string;
-  readonly queue: { readonly slot: number; runActions(): void };
-  readonly stamper: { add(key: "effects", item: [number, string, string, unknown]): void } | undefined;
+export interface Sharer extends Hearer {
+  readonly queue: { readonly slot: number; readonly dealtWith: number; runActions(): void };
 }
 
 export interface SharedRoom extends RunnerRoom {
@@ -32,16 +33,6 @@ interface Shared extends Candidate {
   readonly owner: string | undefined;
 }
 
-/** An effect for those who predict its entity, or with no entity for all who predict anything. */
-interface Raised {
-  readonly effect: [source: string, name: string, data: unknown];
-  /** Has been told already. */
-  readonly owner: string | undefined;
-}
-
-/** Projectiles meet shared entities at this many moments in a tick, so that many can use the same rows. */
-const FLIGHT_STEPS = 8;
-
 /** The entities with `predict.shared`: their step as one world, and which of them each client predicts. */
 export class SharedWorld {
   /** Those of the tick that is running. Every client can work them out. */
@@ -49,14 +40,14 @@ export class SharedWorld {
   timeMs = 0;
   tick = 0;
   readonly clock: StepClock;
+  readonly effects: SharedEffects;
   private entities: Stepped[] = [];
   private world: World | undefined;
   private isStepping = false;
   /** By owner: the last tick's input, as it would be repeated. */
   private readonly held = new Map<string, InputWords>();
-  private readonly raised: Raised[] = [];
-  /** The rows that projectiles have asked for since the entities last moved. */
-  private readonly flown = new Map<string, Rows>();
+  /** The trails that each client's shots have asked for since the entities last moved. */
+  private readonly flown = new Map<Sharer, Trail[]>();
   private framed: { number: number; entities: Shared[] } | undefined;
   /** What each client was last told to predict, by `sourceOf`. */
   private readonly predicted = new WeakMap<Sharer, Map<string, Predicted>>();
@@ -67,6 +58,7 @@ export class SharedWorld {
     private readonly options: NearbyOptions,
   ) {
     this.clock = new StepClock(room.past.game.tickMs);
+    this.effects = new SharedEffects(room.past.history);
   }
 
   /** Call before the tick's inputs. */
@@ -76,6 +68,7 @@ export class SharedWorld {
     this.seed = mix(hashText(this.roomId()), tick);
     this.timeMs = this.clock.timeOf(tick, past.nowMs);
     this.held.clear();
+    this.effects.forgetOld();
     this.isStepping = true;
     this.flown.clear();
     for (const stepped of stepper.all(true)) this.room.guard(() => stepper.remember(stepped));
@@ -85,8 +78,14 @@ export class SharedWorld {
     this.held.set(owner, this.room.past.game.codec?.repeat(words) ?? words);
   }
 
-  raise(owner: string | undefined, source: string, name: string, data: unknown): void {
-    this.raised.push({ owner, effect: [source, name, data] });
+  lateTicks(owner: string): number {
+    const queue = this.room.sessions.get(owner)?.queue;
+    const lateTicks = queue ? queue.slot - queue.dealtWith : 0;
+    return Math.max(0, Math.min(lateTicks, Math.ceil(MAX_LATE_MS / this.room.past.game.tickMs)));
+  }
+
+  raise(effect: [source: string, name: string, data: unknown], by: Raiser): void {
+    this.effects.raise(effect, by);
   }
 
   /** Call after the tick's inputs. */
@@ -101,7 +100,7 @@ export class SharedWorld {
     this.entities = entities;
     const world = (this.world ??= worldOf(game, entities));
     const effect = (type: string, id: string, name: string, data: unknown) => {
-      this.raise(undefined, sourceOf(type, id), name, snapshotJson(data));
+      this.effects.raise([sourceOf(type, id), name, snapshotJson(data)]);
       events.emit("effect", { type, id, name, data });
     };
     const setting = { dt: game.tickMs / 1000, seed: this.seed, timeMs: this.timeMs, context: inputs.context, effect };
@@ -110,13 +109,10 @@ export class SharedWorld {
     this.isStepping = false;
     this.flown.clear();
 
-    for (const { owner, effect: told } of this.raised.splice(0)) {
-      for (const session of sessions.values()) {
-        const predicted = this.predicted.get(session);
-        const hears = told[0] === sourceOf("", "") ? predicted?.size : predicted?.has(told[0]);
-        if (hears && session.id !== owner) session.stamper?.add("effects", [session.queue.slot, ...told]);
-      }
-    }
+    this.effects.tell(sessions, (session, source) => {
+      const predicted = this.predicted.get(session);
+      return source === sourceOf("", "") ? predicted?.size : predicted?.has(source);
+    });
     for (const { queue } of sessions.values()) queue.runActions();
   }
 
@@ -125,6 +121,7 @@ export class SharedWorld {
     const { past } = this.room;
     const newest = past.pictureAt(Infinity);
     this.flown.clear();
+    this.effects.link(session, sees);
     const before = this.predicted.get(session);
     const centres = own.map(({ layout, id }) => {
       return positionIn(newest, past.history.tables[layout.index].lifeAt(id, frame) as Life);
@@ -141,21 +138,28 @@ export class SharedWorld {
 
   /** A player's view, with what they predict of others where the server had it at the moment that they drew. */
   inPresent(session: Sharer, rewind: Rewind, behindTicks: number): Rewind {
-    const rows = this.rowsOf(session, behindTicks);
-    if (rows.size === 0) return rewind;
+    if (this.trailsOf(session).length === 0) return rewind;
     const { tickMs } = this.room.past.game;
-    const { timeMs } = rewind.picture;
-    const drawnTick = this.stateTick - behindTicks;
-    const rowsFor = (past: Picture) => {
-      if (past.timeMs === timeMs) return rows;
-      const behind = Math.max(0, this.stateTick - drawnTick - (past.timeMs - timeMs) / tickMs);
-      const rounded = Math.round(behind * FLIGHT_STEPS) / FLIGHT_STEPS;
-      const key = `${session.id} ${rounded}`;
-      return this.flown.get(key) ?? (this.flown.set(key, this.rowsOf(session, rounded)).get(key) as Rows);
+    const { picture: seen, action, adjusted, grantedMs } = rewind;
+    // What comes late was aimed that much earlier. An action in mid-tick belongs to the input before the tick's.
+    const lateTicks = this.lateTicks(session.id) - (this.isStepping && action && action.number > 0 ? 1 : 0);
+    const isAimed = action && adjusted !== "unpredicted";
+    const startTick =
+      this.stateTick -
+      Math.min(behindTicks, trailTicks(tickMs)) -
+      (isAimed ? Math.max(0, Math.min(lateTicks, Math.floor(grantedMs / tickMs))) : 0);
+    const knownTicks = () => this.stateTick - startTick;
+    const rowsFor = (past: Picture) =>
+      rowsBehind(this.trailsOf(session), knownTicks() - (past.timeMs - seen.timeMs) / tickMs, past);
+    const shared = {
+      startTick,
+      get knownMs() {
+        return knownTicks() * tickMs;
+      },
+      over: (past: Picture) => new SharedPicture(past, rowsFor),
     };
-    const withShared = (past: Picture) => new SharedPicture(past, rowsFor);
-    const picture = withShared(rewind.picture);
-    return { ...rewind, picture, withShared, adjusted: rewind.adjusted ?? (picture.canBeHit ? "shared" : undefined) };
+    const picture = shared.over(seen);
+    return { ...rewind, picture, shared, adjusted: adjusted ?? (picture.canBeHit ? "shared" : undefined) };
   }
 
   /** The last tick that every entity has taken. */
@@ -163,19 +167,25 @@ export class SharedWorld {
     return this.isStepping ? this.tick - 1 : this.tick;
   }
 
-  private rowsOf(session: Sharer, behindTicks: number): Rows {
+  /** Of what a client predicts of others, up to `stateTick`. */
+  private trailsOf(session: Sharer): Trail[] {
     const { past, stepper } = this.room;
-    const newest = past.pictureAt(Infinity);
-    const rows = new Map<Life, Float64Array>();
+    const { history, game } = past;
+    let trails = this.flown.get(session);
+    if (trails) return trails;
+    this.flown.set(session, (trails = []));
     for (const entity of this.predicted.get(session)?.values() ?? []) {
-      const life = entity.isOther && past.history.tables[entity.layout.index].lifeAt(entity.id, newest.view.frame);
+      const life =
+        entity.isOther && history.tables[entity.layout.index].lifeAt(entity.id, history.newest?.number ?? -1);
       // One that has gone may have no body left to read.
       if (!life || past.fate(life) === "gone") continue;
       const trail = stepper.trailOf(entity);
       const states = this.isStepping ? trail : [...trail, readValues(entity)];
-      rows.set(life, poseBehind(entity, states, behindTicks, rowIn(newest, life)));
+      // Nothing is swept across a cut.
+      const livedTicks = (past.nowMs - (history.frame(life.born)?.timeMs ?? -Infinity)) / game.tickMs;
+      trails.push({ entity, life, states: states.slice(-Math.max(1, Math.floor(livedTicks))) });
     }
-    return rows;
+    return trails;
   }
 
   private sharedIn(newest: Picture): Shared[] {
