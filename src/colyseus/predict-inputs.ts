@@ -28,9 +28,6 @@ export function takeInputs(
   if (!room.defineInput) {
     throw new Error("withNetcode: otherClients.input needs Colyseus 0.18. Leave it out, and use setInput.");
   }
-  if (definesInput(room)) {
-    throw new Error("withNetcode: otherClients.input takes the place of defineInput. Remove the room's own call.");
-  }
   room.defineInput(Input);
   needMembers("Room", room, ["_inputController.allocate", "_inputController.options", "_timelineMode"]);
   const { _inputController: controller, _timelineMode } = room;

@@ -31,7 +31,7 @@ describe.each(versions)("on $name", (v) => {
     const server = await serve(v, { arena: mixedRoom(v, game, { options: { otherClients: true } }) });
     const old = plainClient(await server.join("arena"));
     const [room] = server.rooms;
-    const oldBuilds = () => Object.values(room.netcode.stats().clients).filter(({ kind }) => kind === "plain").length;
+    const oldBuilds = () => Object.values(room.netcode.stats().clients).filter(({ kind }) => kind !== "netcode").length;
     old.room.send("move", { move: 1 });
     await expectToMove(room, old.room);
 

@@ -10,6 +10,7 @@ import type { InputCodec, InputWords } from "../../wire/input-codec.js";
 import { HeldInput } from "./held-input.js";
 import { readInput } from "./input-schema.js";
 import { momentOf, Progress } from "./render-times.js";
+import { SocketWatch } from "./socket-watch.js";
 
 /**
  * - `netcode`: it has connected with this package.
@@ -56,9 +57,10 @@ const NOTHING = () => {};
 
 /** Does for a client without the package what the package's own client would: it gives inputs, and says what it drew. */
 export class ForeignPlayer {
+  isSilent = false;
   private usesPredict = false;
   /** Undefined while the client is away, and until it is first pinged. */
-  private pinged: ClientLike | undefined;
+  private watch: SocketWatch | undefined;
   private held: HeldInput<Claim> | undefined;
   private reported: { claim: Claim; atMs: number } | undefined;
 
@@ -66,6 +68,7 @@ export class ForeignPlayer {
     private readonly session: ForeignSession,
     private readonly room: ForeignRoom,
     private readonly delayMs: number,
+    private readonly holdMs: number,
   ) {}
 
   /** It only ever moves up the list, so no client can take turns at two ways of moving. */
@@ -73,39 +76,44 @@ export class ForeignPlayer {
     return this.session.hasSaidHello ? "netcode" : this.usesPredict ? "predict" : "plain";
   }
 
-  /** Call after each patch that this connection was sent. */
-  ping(client: ClientLike, line: PingLine, frame: Frame): void {
-    const { session } = this;
-    if (this.pinged !== client) {
-      this.pinged = session.client = client;
-      session.views.connect({
-        hasNoPage: true,
-        newNonce: line.newNonce,
-        get socket() {
-          return line.socket;
-        },
-      });
+  /** Whether its connection is open. False for a client that has said hello. */
+  get isPresent(): boolean {
+    return this.watch !== undefined && !this.session.hasSaidHello;
+  }
+
+  /** Call after each patch that this connection was sent. Returns whether it has gone silent or come back. */
+  ping(client: ClientLike, line: PingLine, frame: Frame): boolean {
+    const { session, isSilent } = this;
+    const clockMs = this.room.clockMs();
+    if (!this.watch || session.client !== client) {
+      session.client = client;
+      session.views.connect((this.watch = new SocketWatch(line)));
     }
-    session.views.stamp(frame, this.room.clockMs(), NOTHING);
+    this.watch.check(clockMs);
+    session.views.stamp(frame, clockMs, NOTHING);
+    this.isSilent = this.watch.isSilent;
+    return this.isSilent !== isSilent;
   }
 
   /** The connection has ended, so nobody is at the controls. */
   disconnect(): void {
-    this.pinged = this.held = this.reported = undefined;
+    this.watch = this.held = this.reported = undefined;
+    this.isSilent = false;
   }
 
   setInput(codec: InputCodec<unknown>, values: unknown): void {
     if (this.kind !== "plain") return;
-    const refuse = () => this.room.past.refuse(this.session.id, "invalid-input");
-    this.held ??= new HeldInput(codec, this.room.past.game.tickMs, codec.neutral(this.session.lastWords));
+    const { past } = this.room;
+    const refuse = () => past.refuse(this.session.id, "invalid-input");
+    this.held ??= new HeldInput(codec, past.game.tickMs, this.holdMs, codec.neutral(this.session.lastWords));
     if (typeof values === "object" && values) this.held.set(values, this.estimate(this.delayMs), refuse);
     else refuse();
   }
 
-  /** Call before the queue's tick. */
+  /** Call before the queue's tick. A silent client gives nothing, so its steps are neutral until it is back. */
   feed(clockMs: number): void {
     const { queue } = this.session;
-    if (!this.held || queue.length > 0 || this.kind !== "plain") return;
+    if (!this.held || this.isSilent || queue.length > 0 || this.kind !== "plain") return;
     const { words, note } = this.held.take();
     queue.pushInput({ words, claim: note ?? this.estimate(this.delayMs) }, clockMs);
   }
@@ -135,6 +143,7 @@ export class ForeignPlayer {
       const input = readInput(codec, sent, previous, () => room.past.refuse(session.id, "invalid-input"));
       previous = input.words;
       this.usesPredict = true;
+      this.watch?.heard();
       this.reported = renderTime > 0 ? { claim, atMs: clockMs } : undefined;
       acknowledged();
       waiting.push([queue.dealtWith + queue.length + 1, number]);

@@ -25,13 +25,19 @@ interface Change<Note> {
 export class HeldInput<Note> {
   private readonly waiting: Change<Note>[] = [];
   private readonly maxWaiting: number;
+  private readonly holdTicks: number;
+  private ticks = 0;
+  /** By field, the last tick of what was set. Empty where controls are held until they change. */
+  private readonly lastTicks = new Map<string, number>();
 
   constructor(
     private readonly codec: InputCodec<unknown>,
     tickMs: number,
+    holdMs: number,
     private held: InputWords,
   ) {
     this.maxWaiting = Math.max(2, Math.round(MAX_LATE_MS / tickMs));
+    this.holdTicks = Math.ceil(holdMs / tickMs);
   }
 
   /** A field that is left out or invalid stays as it was. `note` comes back with the input that this makes. */
@@ -40,11 +46,17 @@ export class HeldInput<Note> {
     const last = waiting.at(-1);
     const before = last ? codec.repeat(last.words) : this.held;
     const merged = codec.decode(before) as Record<string, unknown>;
+    const names = Object.keys(values);
+    if (names.length > 0 && !names.some((name) => Object.hasOwn(merged, name))) onInvalid();
     for (const { name, field } of codec.places) {
       const value = (values as Record<string, unknown>)[name];
       if (value === undefined) continue;
-      if (fits(field, value)) merged[name] = value;
-      else onInvalid();
+      if (!fits(field, value)) {
+        onInvalid();
+        continue;
+      }
+      merged[name] = value;
+      if (!field.holds && this.holdTicks < Infinity) this.lastTicks.set(name, this.ticks + this.holdTicks);
     }
     const words = codec.quantise(merged, before);
     // Only the newest of a run of sticks and aims counts, so a flood of them cannot push a press out.
@@ -54,10 +66,22 @@ export class HeldInput<Note> {
 
   /** The note is absent if nothing has changed since the last tick. */
   take(): { words: InputWords; note?: Note } {
+    this.ticks++;
+    if (this.waiting.length === 0) this.expire();
     const { codec, waiting, held } = this;
     const change = waiting.splice(0, countDue(waiting, 0, held, codec.buttons)).at(-1);
     if (change) this.held = codec.repeat(change.words);
     return change ?? { words: held };
+  }
+
+  private expire(): void {
+    const { codec, lastTicks } = this;
+    for (const [name, lastTick] of lastTicks) {
+      if (lastTick >= this.ticks) continue;
+      lastTicks.delete(name);
+      // A field that is left out is neutral.
+      this.held = codec.quantise({ ...(codec.decode(this.held) as object), [name]: undefined }, this.held);
+    }
   }
 
   private isPress(index: number): boolean {

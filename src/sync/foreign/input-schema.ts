@@ -1,6 +1,6 @@
 import type { InputClass } from "../../colyseus/predict-inputs.js";
 import { describeField } from "../../colyseus/schema.js";
-import type { NetcodeDefinition } from "../../definition/definition.js";
+import type { GameInput, NetcodeDefinition } from "../../definition/definition.js";
 import type { InputCodec, InputWords } from "../../wire/input-codec.js";
 import type { InputField } from "../../wire/input-field.js";
 
@@ -19,6 +19,9 @@ function wireType(field: InputField): WireType {
   return field.description.startsWith("integer ") && fits(0) && fits(field.maxCode) ? "int32" : "float64";
 }
 
+/** A choice is sent as its index. */
+type SentInput<Input> = { -readonly [Name in keyof Input]: Input[Name] extends boolean ? boolean : number };
+
 /** The two exports of `@colyseus/schema` 5 that declare a class. */
 interface SchemaModule {
   schema(fields: never, name: string): unknown;
@@ -26,7 +29,10 @@ interface SchemaModule {
 }
 
 /** The definition's input as a Schema class, for clients of 0.18's own netcode. */
-export function inputSchema(game: NetcodeDefinition, module: SchemaModule): InputClass {
+export function inputSchema<Game extends NetcodeDefinition>(
+  game: Game,
+  module: SchemaModule,
+): new () => SentInput<GameInput<Game>> {
   if (!game?.codec) throw new Error("inputSchema: the first argument must be a definition that has an input.");
   if (!module?.schema || !module.t) {
     throw new Error("inputSchema: the second argument must be { schema, t }, from @colyseus/schema 5 or later.");
@@ -35,15 +41,25 @@ export function inputSchema(game: NetcodeDefinition, module: SchemaModule): Inpu
     const initial = isChoice(field) ? field.initial : field.decode(field.initial);
     return [name, module.t[wireType(field)]().default(initial as never)];
   });
-  return module.schema(Object.fromEntries(fields) as never, "Input") as InputClass;
+  return module.schema(Object.fromEntries(fields) as never, "Input") as never;
 }
+
+const warnedOf = new WeakSet<InputClass>();
 
 /** A class of the game's own may lack fields, which then stay neutral. One that shares none is a mistake. */
 export function checkInputClass({ codec }: NetcodeDefinition, Input: InputClass): void {
   const names = codec?.places.map(({ name }) => name) ?? [];
-  if (names.some((name) => describeField(Input, [name]))) return;
-  throw new Error(
-    `withNetcode: otherClients.input has none of the definition's input fields (${names.join(", ") || "it has none"}).`,
+  const lacking = names.filter((name) => !describeField(Input, [name]));
+  if (lacking.length === names.length) {
+    throw new Error(
+      `withNetcode: otherClients.input has none of the definition's input fields (${names.join(", ") || "it has none"}).`,
+    );
+  }
+  if (lacking.length === 0 || warnedOf.has(Input)) return;
+  warnedOf.add(Input);
+  console.warn(
+    `colyseus-netcode: otherClients.input lacks ${lacking.join(", ")}, which will stay neutral for 0.18's clients. ` +
+      "Fields are matched by name, so give the definition's input the names that the class has.",
   );
 }
 

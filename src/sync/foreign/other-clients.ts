@@ -2,6 +2,7 @@ import { definesInput, takeInputs } from "../../colyseus/predict-inputs.js";
 import { type ClientLike, isJoined, type RoomLike } from "../../colyseus/room.js";
 import type { Frame } from "../../history/history.js";
 import type { PingLine } from "../../server/ping-line.js";
+import type { LinkStatus } from "../../wire/handshake.js";
 import { ForeignPlayer, type ForeignRoom, type ForeignSession } from "./foreign-player.js";
 import { warnOfUnreceived } from "./notice.js";
 import { DEFAULT_DELAY_MS, type OtherClientsOptions } from "./options.js";
@@ -9,6 +10,7 @@ import { DEFAULT_DELAY_MS, type OtherClientsOptions } from "./options.js";
 export interface MixedRoom extends ForeignRoom {
   readonly port: { readonly room: RoomLike; lineOf(client: ClientLike): PingLine | undefined };
   readonly sessions: ReadonlyMap<string, ForeignSession>;
+  readonly events: { emit(name: "status", client: ClientLike, status: LinkStatus): void };
 }
 
 /** A room's clients that do not run the package. */
@@ -30,6 +32,12 @@ export class OtherClients {
     const { port, past } = this.room;
     const { game } = past;
     const { codec } = game;
+    if (this.options && definesInput(port.room)) {
+      throw new Error(
+        "withNetcode: with otherClients, the mixin steps every client, so defineInput would move some twice. " +
+          "Remove the room's own call, and give its class as otherClients: { input }.",
+      );
+    }
     if (this.options || definesInput(port.room)) warnOfUnreceived(game);
     if (!this.options?.input || !codec) return;
     takeInputs(port.room, this.options.input, game.tickRate, (client) => {
@@ -48,7 +56,8 @@ export class OtherClients {
   of(session: ForeignSession): ForeignPlayer {
     let player = this.players.get(session);
     if (!player) {
-      player = new ForeignPlayer(session, this.room, this.options?.delayMs ?? DEFAULT_DELAY_MS);
+      const { delayMs = DEFAULT_DELAY_MS, holdMs = Infinity } = this.options ?? {};
+      player = new ForeignPlayer(session, this.room, delayMs, holdMs);
       this.players.set(session, player);
     }
     return player;
@@ -62,13 +71,21 @@ export class OtherClients {
     if (session) this.of(session).setInput(codec, values);
   }
 
+  /** Only a room that expects such clients counts them as connected. */
+  linkOf(session: ForeignSession): { connected: boolean; silent: boolean } {
+    const { isPresent, isSilent } = this.of(session);
+    return { connected: isPresent && this.areStepped, silent: isPresent && isSilent };
+  }
+
   /** Call after each patch. */
   ping(frame: Frame): void {
-    const { port, sessions } = this.room;
+    const { port, sessions, events } = this.room;
     for (const client of port.room.clients) {
       const session = sessions.get(client.sessionId);
       const line = session && !session.hasSaidHello && isJoined(client) && port.lineOf(client);
-      if (line) this.of(session).ping(client, line, frame);
+      if (!line) continue;
+      const player = this.of(session);
+      if (player.ping(client, line, frame)) events.emit("status", client, player.isSilent ? "silent" : "connected");
     }
   }
 }

@@ -56,6 +56,39 @@ test("a ping that is never answered does not end the measuring", async () => {
   expect(room.netcode.clientStats(player.id).pingMs).toBeCloseTo(140, -1);
 });
 
+test("a plain client whose link goes silent stands still until it is back, and a stalled server blames nobody", async () => {
+  const { sim, room, joinPlain, bodyOf } = await simulateMixed();
+  const player = await joinPlain({ link: ping(60) });
+  const statuses = [];
+  room.netcode.on("status", (_, status) => statuses.push(status));
+  player.room.send("move", { move: 1 });
+  sim.advance(4000);
+  sim.stallServer(4000);
+  sim.advance(5000);
+  expect(statuses).toEqual([]);
+  player.connection.stall(8000, "up");
+  sim.advance(3500);
+  const { x } = bodyOf(player);
+  sim.advance(4000);
+  expect([bodyOf(player).x, statuses]).toEqual([x, ["silent"]]);
+  sim.advance(2500);
+  expect(statuses).toEqual(["silent", "connected"]);
+  expect(bodyOf(player).x).toBeGreaterThan(x + SPEED);
+});
+
+test("with holdMs, a control that is no longer sent is let go, while others go on", async () => {
+  const { sim, room, joinPlain, bodyOf } = await simulateMixed({ options: { otherClients: { holdMs: 100 } } });
+  const player = await joinPlain();
+  sim.everyFrame(() => player.room.send("move", { jump: true }));
+  const stop = sim.everyFrame(() => player.room.send("move", { move: 1 }), { fps: 20 });
+  sim.advance(1000);
+  stop();
+  sim.advance(2000);
+  expect(bodyOf(player).x).toBeGreaterThan(0.95 * SPEED);
+  expect(bodyOf(player).x).toBeLessThan(1.15 * SPEED);
+  expect(room.applied.at(-1)).toMatchObject({ move: 0, jump: true });
+});
+
 test("a flood of messages gains no speed, and a value past its limit is held to it", async () => {
   const { sim, joinPlain, bodyOf } = await simulateMixed();
   const player = await joinPlain();
@@ -83,7 +116,7 @@ test("nonsense in a message is counted and changes nothing", async () => {
   const { sim, room, joinPlain } = await simulateMixed();
   const player = await joinPlain();
   sim.advance(100);
-  const nonsense = [null, 7, { move: "left" }, { move: Infinity }, { move: { valueOf: 1, toString: 1 } }];
+  const nonsense = [null, 7, { moev: 0 }, { move: "left" }, { move: Infinity }, { move: { valueOf: 1, toString: 1 } }];
   for (const message of [{ move: 1 }, ...nonsense]) player.room.send("move", message);
   sim.advance(200);
   expect(room.applied.at(-1).move).toBe(1);

@@ -205,6 +205,7 @@ test("each kind of field arrives as it was set, within the definition's limits",
 });
 
 test("a game's own input class works, and what it lacks is neutral", async () => {
+  const warnings = silenceWarnings();
   const Input = v.defineSchema({ move: "int8", emote: "string" });
   const { sim, room, joinPlain } = await simulateMixed({ options: { otherClients: { input: Input } } });
   const input = (await joinPlain()).room.input({ type: Input });
@@ -212,6 +213,7 @@ test("a game's own input class works, and what it lacks is neutral", async () =>
   sim.everyFrame(() => input.send());
   sim.advance(500);
   expect(room.applied.at(-1)).toEqual({ by: expect.any(String), move: -1, jump: false, fire: false });
+  expect(warnings).toEqual([expect.stringContaining("lacks jump, fire")]);
 });
 
 test("mistakes are named", async () => {
@@ -222,6 +224,8 @@ test("mistakes are named", async () => {
   expect(() => mixedRoom(v, game, withInput(v.defineSchema({ dx: "int8" })))).toThrow("(move, jump, fire)");
   const setup = (room) => room.defineInput(inputSchema(game, v.schema));
   await expect(simulateMixed({ setup })).rejects.toThrow("Remove the room's own call");
+  await expect(simulateMixed({ setup, options: { otherClients: true } })).rejects.toThrow("otherClients: { input }");
+  silenceWarnings();
   const old = version("0.17");
   await expect(simulateMixed({ v: old, ...withInput(old.defineSchema({ move: "int8" })) })).rejects.toThrow(
     "needs Colyseus 0.18",
