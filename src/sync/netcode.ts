@@ -326,17 +326,17 @@ export class Netcode<Game extends NetcodeDefinition = NetcodeDefinition, Client 
 
   /** Undefined for a client that is not in the room. */
   clientStats(client: Viewer): ClientStats | undefined {
-    const session = this[INTERNALS].parts.host.sessions.get(idOf(client));
+    const { sessions, others } = this[INTERNALS].parts.host;
+    const session = sessions.get(idOf(client));
     if (!session) return undefined;
     const { stamper, latency, views, queue, actions, refusals } = session;
     const { pingMs, jitterMs } = latency;
     const budget = stamper?.stream?.bytesPerSecond ?? Infinity;
-    const silent = stamper?.peer.line.status === "silent";
+    const link = stamper ? { connected: true, silent: stamper.peer.line.status === "silent" } : others.linkOf(session);
     const counts = { queuedInputs: queue.length, inputs: queue.dealtWith, actions, refusals: { ...refusals } };
     return {
       kind: this.kindOf(client) as ClientKind,
-      connected: !!stamper,
-      silent,
+      ...link,
       pingMs,
       jitterMs,
       tier: views.tier,

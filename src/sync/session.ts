@@ -87,6 +87,8 @@ export class Session implements QueueSink<Input, Action> {
   readonly streamed: StreamedSight | undefined;
   /** One that never has does not run the package. */
   hasSaidHello = false;
+  /** Whether it has sent inputs through 0.18's own netcode. */
+  usesPredict = false;
   /** Actions run or refused. */
   actions = 0;
   /** Steps taken since the last frame. */

@@ -16,7 +16,7 @@ export class Counters {
 
 export interface ClientStats extends LaneStats {
   kind: ClientKind;
-  /** False for a client without the package, and while a client is away. */
+  /** False while a client is away, and for one without the package unless the room has `otherClients`. */
   connected: boolean;
   /** True while its connection is open, and has brought nothing for a few seconds. */
   silent: boolean;

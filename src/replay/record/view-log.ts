@@ -13,6 +13,8 @@ import { type Emitted, EventLog } from "./event-log.js";
 export interface LoggedClient {
   readonly id: string;
   readonly isConnected: boolean;
+  /** Such a client draws its own entities in the present too. */
+  readonly usesPredict: boolean;
   readonly latency: { readonly pingMs: number };
   /** Undefined if nothing is hidden from it. */
   readonly sight: { at(frame: number): Visible; has(life: Life, frame: number): boolean } | undefined;
@@ -185,7 +187,7 @@ export class ViewLog {
     for (const client of room.clients.values()) {
       const { id, sight } = client;
       const visible = sight?.at(frame.number);
-      const own = client.isConnected ? this.livesOf(id, frame.number) : [];
+      const own = client.isConnected || client.usesPredict ? this.livesOf(id, frame.number) : [];
       const seen = sight ? own.filter((life) => sight.has(life, frame.number)) : own;
       clientViews.push({ id, view: this.viewOf(client, frame), own: seen, visible });
     }

@@ -24,6 +24,7 @@ export interface ForeignSession {
   readonly id: string;
   client: ClientLike;
   readonly hasSaidHello: boolean;
+  usesPredict: boolean;
   readonly latency: Latency;
   readonly lastWords: InputWords;
   readonly stepping: Claim | undefined;
@@ -58,7 +59,6 @@ const NOTHING = () => {};
 /** Does for a client without the package what the package's own client would: it gives inputs, and says what it drew. */
 export class ForeignPlayer {
   isSilent = false;
-  private usesPredict = false;
   /** Undefined while the client is away, and until it is first pinged. */
   private watch: SocketWatch | undefined;
   private held: HeldInput<Claim> | undefined;
@@ -73,7 +73,7 @@ export class ForeignPlayer {
 
   /** It only ever moves up the list, so no client can take turns at two ways of moving. */
   get kind(): ClientKind {
-    return this.session.hasSaidHello ? "netcode" : this.usesPredict ? "predict" : "plain";
+    return this.session.hasSaidHello ? "netcode" : this.session.usesPredict ? "predict" : "plain";
   }
 
   /** Whether its connection is open. False for a client that has said hello. */
@@ -142,7 +142,7 @@ export class ForeignPlayer {
       const claim = renderTime > 0 ? this.report(renderTime, reachedMs) : this.estimate(this.delayMs);
       const input = readInput(codec, sent, previous, () => room.past.refuse(session.id, "invalid-input"));
       previous = input.words;
-      this.usesPredict = true;
+      session.usesPredict = true;
       this.watch?.heard();
       this.reported = renderTime > 0 ? { claim, atMs: clockMs } : undefined;
       acknowledged();

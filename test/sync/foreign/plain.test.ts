@@ -31,7 +31,8 @@ describe.each(versions)("on $name", (v) => {
     const stats = room.netcode.stats();
     expect(stats.rewindMs.count).toBe(room.shots.length);
     expect(stats.verdicts.hit).toBeGreaterThan(50);
-    expect(stats.clients[player.id]).toMatchObject({ kind: "plain", connected: false, refusals: {} });
+    expect(stats.clients[player.id]).toMatchObject({ kind: "plain", connected: true, refusals: {} });
+    expect(stats.tiers.full + stats.tiers.reduced).toBe(1);
   });
 });
 
@@ -71,6 +72,7 @@ test("a plain client whose link goes silent stands still until it is back, and a
   const { x } = bodyOf(player);
   sim.advance(4000);
   expect([bodyOf(player).x, statuses]).toEqual([x, ["silent"]]);
+  expect(room.netcode.clientStats(player.id).silent).toBe(true);
   sim.advance(2500);
   expect(statuses).toEqual(["silent", "connected"]);
   expect(bodyOf(player).x).toBeGreaterThan(x + SPEED);
@@ -167,6 +169,7 @@ test("a plain client that drops lets go of its controls, and plays on when it is
   sim.advance(1000);
   player.connection.drop();
   await sim.advanceAsync(500);
+  expect(room.netcode.clientStats(player.id).connected).toBe(false);
   const { x } = bodyOf(player);
   player.connection.setLink(ping(160));
   await player.connection.reconnect();

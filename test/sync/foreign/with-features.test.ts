@@ -35,6 +35,23 @@ test("a replay holds the shots of both kinds, with the pictures that they were t
   }
 });
 
+test("a watched Predict client has its own player on time", async () => {
+  const game = defineMixed();
+  const { sim, room, joinPredict } = await simulateMixed({
+    game,
+    options: { record: { directory: scratchDirectory() } },
+  });
+  const player = await joinPredict({ link: "mobile" });
+  player.controls.move = 1;
+  sim.advance(2000);
+  const timeMs = room.netcode.nowMs - 500;
+  const { x } = room.netcode.seenAt(timeMs).entities.players.get(player.id);
+  const replay = openReplay(await finish(room), game);
+  replay.watch(player.id);
+  replay.seek(timeMs);
+  expect(replay.entities.players.get(player.id).x).toBeCloseTo(x, 1);
+});
+
 test("the victim of a plain client gets a kill cam with its shot", async () => {
   const game = defineMixed();
   const { sim, room, join, joinPlain } = await simulateMixed({ game });
