@@ -218,7 +218,7 @@ export class NetClient implements AddOnHost {
     for (let i = 0; sampler && i < due; i++) stream.giveInput(sampler.take(), sampler.shown, this.showAgain);
     if (this.stream !== stream) return;
     stream.flushInputs();
-    stream.drawn();
+    stream.drawn(switches.prediction);
     for (const drawing of this.drawings) drawing.draw(picture);
     this.ownDrawing.draw(picture, predictor.entities, switches.prediction, pacer.progress, elapsedMs);
     this.hooks.emit("drawn", elapsedMs);

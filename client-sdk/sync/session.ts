@@ -3,7 +3,7 @@ import { shortSum } from "../../src/history/digest.js";
 import type { Frame } from "../../src/history/history.js";
 import { Picture } from "../../src/history/picture.js";
 import { poseLength } from "../../src/history/place.js";
-import { trailTicks } from "../../src/prediction/pose.js";
+import { IN_PICTURE, trailTicks } from "../../src/prediction/pose.js";
 import { ByteWriter } from "../../src/wire/bytes.js";
 import type { InputWords } from "../../src/wire/input-codec.js";
 import { type Aim, type DrawnParent, FRACTIONS, MAX_LEAD_MS, PacketWriter } from "../../src/wire/packet.js";
@@ -36,8 +36,8 @@ const REPORT_EVERY_MS = 15;
 /** What one render frame showed. */
 export interface Screen {
   readonly picture: Picture;
-  /** The moment at which predicted entities were drawn, in inputs. */
-  readonly moment: number;
+  /** The moment at which predicted entities were drawn, in inputs. Undefined while prediction is off. */
+  readonly moment: number | undefined;
 }
 
 /** Everything that lasts for one connection: its frames, clocks and inputs. A reconnection starts a new one. */
@@ -166,12 +166,12 @@ export class SyncSession {
   }
 
   /** Call once `picture` is drawn. */
-  drawn(): void {
+  drawn(isPredicted: boolean): void {
     const { predictor, pacer } = this;
     const progress = predictor.entities.some(({ newestJumps, isOther }) => newestJumps && !isOther)
       ? 1
       : pacer.progress;
-    this.screen = { picture: this.picture as Picture, moment: predictor.sent - 1 + progress };
+    this.screen = { picture: this.picture as Picture, moment: isPredicted ? predictor.sent - 1 + progress : undefined };
   }
 
   flushInputs(): void {
@@ -202,6 +202,7 @@ export class SyncSession {
   }
 
   private behindTicks({ moment }: Screen): number {
+    if (moment === undefined) return IN_PICTURE;
     const ticks = Math.min(trailTicks(this.game.tickMs), Math.max(0, this.predictor.sent - moment));
     return Math.round(ticks * FRACTIONS) / FRACTIONS;
   }

@@ -6,7 +6,7 @@ import type { TrackedType } from "../definition/tracked-type.js";
 import { type Picture, ridingOf } from "../history/picture.js";
 import { orZero, type Rounder, rounderFor } from "../wire/precision.js";
 import type { FieldEncoding } from "../wire/stamp.js";
-import { poseBehind, type Steppable, trailTicks, type Values } from "./pose.js";
+import { IN_PICTURE, poseBehind, type Steppable, trailTicks, type Values } from "./pose.js";
 
 export type { Steppable };
 
@@ -142,7 +142,11 @@ function stepContext(setting: StepSetting, entity: Steppable): StepContext {
       const base = layout.numbers.map((keys, k) => (getField(body, keys) as number) * layout.scales[k]);
       const screen = layout.riding && (setting.screen ?? setting.picture)();
       const behindTicks = Math.min(setting.behindTicks, trailTicks(setting.dt * 1000));
-      const [x, y, z] = poseBehind(entity, setting.trailOf(entity), behindTicks, base, screen);
+      const pose = poseBehind(entity, setting.trailOf(entity), behindTicks, base, screen);
+      const drawn = setting.behindTicks >= IN_PICTURE ? setting.screen?.() : undefined;
+      const life = drawn?.history.tables[layout.index].lifeAt(id, drawn.view.frame);
+      if (life && drawn?.has(life)) drawn.sample(life, pose);
+      const [x, y, z] = pose;
       return [x, y, layout.dimensions > 2 ? z : 0];
     },
     random: () => (random ??= seededRandom(hashText(sourceOf(type, id), setting.seed)))(),

@@ -20,7 +20,7 @@ test("net, this.netcode and seen have no named member beyond the manual's", asyn
   );
   expect(membersOf(room.netcode)).toEqual(
     names(`configure nowMs hits recording interest onTick onInput onAction onEffect on tick cut ride inWorld seenAt seenAtRenderTime
-      setStreamBudget applyInput takeOver setContext setBodies emit spawned killCam clientStats stats`),
+      kindOf setInput seenBy setStreamBudget applyInput takeOver setContext setBodies emit spawned killCam clientStats stats`),
   );
   expect(membersOf(room.netcode.hits)).toEqual(names("setWalls animate onVerdict"));
   expect(membersOf(room.netcode.seenAt(0))).toEqual(

@@ -3,6 +3,7 @@ import { hashText, mix } from "../../base/hash.js";
 import { snapshotJson } from "../../base/snapshot-json.js";
 import type { ActionMessage } from "../../colyseus/exceptions.js";
 import type { ClientLike } from "../../colyseus/room.js";
+import { trailTicks } from "../../prediction/pose.js";
 import { effectNumber, type StepSetting, sourceOf } from "../../prediction/step.js";
 import type { Rewind, RewindSource } from "../../weapons/rewind.js";
 import type { InputWords } from "../../wire/input-codec.js";
@@ -110,7 +111,13 @@ export class InputRunner {
         counts.set(`${source} ${name}`, earlier + 1);
         const number = effectNumber(turn.number, source, name, earlier);
         turn.tell?.(source, name, copy);
-        shared?.raise([source, name, copy], { owner, isTold: !!turn.tell, number, earlier, behindTicks });
+        shared?.raise([source, name, copy], {
+          owner,
+          isTold: !!turn.tell,
+          number,
+          earlier,
+          behindTicks: Math.min(behindTicks, trailTicks(game.tickMs)),
+        });
         if (this.handlers.has(name)) {
           (raised ??= []).push([{ type, id, name, data: snapshotJson(copy) ?? undefined }, number]);
         }
