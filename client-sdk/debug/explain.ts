@@ -18,6 +18,21 @@ export interface Explanation {
   readonly details: readonly string[];
 }
 
+/** What to call an entity, such as a player's name. Undefined leaves its id. */
+export type NameOf = (type: string, id: string) => string | undefined;
+
+export const DIED: Explanation = {
+  outcome: "miss",
+  summary: "Too late: you were dead",
+  details: ["You had died on the server by the time that the shot arrived, so the room did not judge it."],
+};
+
+export const UNJUDGED: Explanation = {
+  outcome: "unreported",
+  summary: "No verdict has come",
+  details: ["The room ran the action, and its handler called no confirm method, or its projectile is still in flight."],
+};
+
 export const WAITING: Explanation = { outcome: "waiting", summary: "Waiting for the server", details: [] };
 
 export const UNREPORTED: Explanation = {
@@ -46,8 +61,21 @@ export function explainRefusal(reason: keyof typeof REFUSALS): Explanation {
 /** Three significant digits, in the game's own units. */
 export const formatDistance = (distance: number): string => `${Number(distance.toPrecision(3))}`;
 
-function describe({ outcome, id, hitbox, missedBy, wall }: ReportedVerdict, flown: boolean): string[] {
-  const target = id ?? "the target";
+type Called = (entity: { readonly type?: string; readonly id?: string }) => string;
+
+/** A projectile that hit nobody may yet have come close, or have hurt by its blast. */
+function describeFlight(verdict: ReportedVerdict, flown: boolean, called: Called): string[] {
+  const { outcome, passed, blast, wall } = verdict;
+  const caught = blast && `The blast reached ${blast.map(called).join(", ")}`;
+  const end = wall ? "a wall stopped it" : "it ran out of time";
+  const lines = passed
+    ? [`Missed ${called(passed)} by ${formatDistance(passed.by)}`, `Then ${end}.`]
+    : describe(verdict, flown, called(verdict));
+  if (!caught) return lines;
+  return outcome === "hit" ? [...lines, `${caught}.`] : [caught, `${lines[0]}.`, ...lines.slice(1)];
+}
+
+function describe({ outcome, id, hitbox, missedBy, wall }: ReportedVerdict, flown: boolean, target: string): string[] {
   switch (outcome) {
     case "hit":
       return [`Hit ${target} in the ${hitbox}`];
@@ -70,7 +98,10 @@ function describe({ outcome, id, hitbox, missedBy, wall }: ReportedVerdict, flow
         "It hit, but the target died or teleported before the shot arrived.",
       ];
     case "gone":
-      return [`Too late: ${target} was gone`, "It hit, but the target had left the game before the shot arrived."];
+      return [
+        `Too late: ${target} was dead or gone`,
+        "It hit, but the target had died or been removed before the shot arrived.",
+      ];
     case "absent":
       return ["The claimed target was not there", "It came later, is hidden from you, or never existed."];
     case "covered":
@@ -128,23 +159,24 @@ function shift(before: readonly PosedHitbox[], after: readonly PosedHitbox[]): n
 /** Reports are rounded, so a smaller shift is none. */
 const ROUNDING = 1e-5;
 
-export function explainReport(report: ShotReport, [first]: readonly ShotEntity[]): Explanation {
+export function explainReport(report: ShotReport, [first]: readonly ShotEntity[], nameOf?: NameOf): Explanation {
+  const called: Called = ({ type = "", id }) => (id === undefined ? "the target" : (nameOf?.(type, id) ?? id));
   const { verdicts, count, hits, flown } = report;
-  const [summary, ...details] = describe(verdicts[0], flown);
+  const [summary, ...details] = describeFlight(verdicts[0], flown, called);
   if (count > 1) details.push(`${hits} of ${count} pellets or victims counted as hits.`);
   const drawnOff = first ? shift(first.drawn, first.rewound) : 0;
   const picture = describePicture(report);
   if (drawnOff <= ROUNDING) details.push(picture);
   else if (report.adjusted)
-    details.push(picture, `So ${first.id} was tested ${formatDistance(drawnOff)} units from where you saw it.`);
+    details.push(picture, `So ${called(first)} was tested ${formatDistance(drawnOff)} units from where you saw it.`);
   else {
     details.push(
-      `Rewound ${Math.round(report.grantedMs)} ms in full, but ${first.id} was drawn ${formatDistance(drawnOff)} units from ` +
+      `Rewound ${Math.round(report.grantedMs)} ms in full, but ${called(first)} was drawn ${formatDistance(drawnOff)} units from ` +
         "where it was tested. The server animates it, or this client predicts it.",
     );
   }
   const moved = first ? shift(first.rewound, first.arrived) : 0;
   if (moved > ROUNDING)
     details.push(`On the server it had moved ${formatDistance(moved)} units further by the time the shot arrived.`);
-  return { outcome: hits > 0 ? "hit" : "miss", summary, details };
+  return { outcome: hits > 0 || verdicts[0].blast ? "hit" : "miss", summary, details };
 }

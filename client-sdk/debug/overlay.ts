@@ -1,6 +1,7 @@
 import type { NetcodeDefinition } from "../../src/definition/definition.js";
 import type { RollbackMatch } from "../rollback/api.js";
 import type { Net } from "../sync/net-types.js";
+import type { NameOf } from "./explain.js";
 import { type Dashboard, matchDashboard, netDashboard } from "./gauges.js";
 import { Graphs, SAMPLE_MS } from "./graphs.js";
 import { ShotPanel } from "./shot-panel.js";
@@ -13,6 +14,8 @@ const CORNERS = ["top-left", "top-right", "bottom-left", "bottom-right"] as cons
 export interface OverlayOptions {
   /** `"top-right"` by default. */
   readonly corner?: (typeof CORNERS)[number];
+  /** What to call an entity in a verdict, in place of its id. */
+  readonly nameOf?: NameOf;
   /** False to start hidden. It records all the same. */
   readonly visible?: boolean;
   /** Values of `KeyboardEvent.code`, or null for no key. By default F2, PageDown and PageUp. */
@@ -36,7 +39,7 @@ const FIELDS = "textarea, select, input:not([type=checkbox]):not([type=radio]):n
 /** Shows live graphs over the page, and for `connectNetcode` the latest shots. It needs no call each frame. */
 export function showOverlay<Game extends NetcodeDefinition, World, Input>(
   connection: Net<Game> | RollbackMatch<World, Input>,
-  { corner = "top-right", visible = true, keys = {} }: OverlayOptions = {},
+  { corner = "top-right", visible = true, keys = {}, nameOf }: OverlayOptions = {},
 ): Overlay {
   if (!connection?.stats) throw new Error("showOverlay: pass what connectNetcode or connectRollback returns.");
   if (typeof document === "undefined") throw new Error("showOverlay needs a page. Elsewhere, use inspectShots(net).");
@@ -45,7 +48,7 @@ export function showOverlay<Game extends NetcodeDefinition, World, Input>(
   const net = "game" in connection ? (connection as unknown as Net) : undefined;
   const dashboard = (net ? netDashboard(net) : matchDashboard(connection as never)) as Dashboard<unknown>;
   const graphs = new Graphs(dashboard.gauges);
-  const log = net?.game.layouts.some((layout) => layout.hitboxes) ? inspectShots(net) : undefined;
+  const log = net?.game.layouts.some((layout) => layout.hitboxes) ? inspectShots(net, { nameOf }) : undefined;
   const shots = net && log && new ShotPanel(log, net.game, [newer, older].filter(Boolean).join(" / "));
 
   const badge = element("span", "badge");
@@ -57,6 +60,7 @@ export function showOverlay<Game extends NetcodeDefinition, World, Input>(
   const lanes = element("div", "lanes", reading("Second lane", lane), reading("Saved stalls", saved));
   const panel = element("aside", `panel ${corner}`, header, graphs.root, lanes, shots?.root ?? "");
   const host = mount(panel);
+  dragBy(header, panel);
 
   const draw = (force?: boolean) => {
     const [text, tone] = dashboard.badge();
@@ -112,6 +116,21 @@ export function showOverlay<Game extends NetcodeDefinition, World, Input>(
   graphs.sample(performance.now(), dashboard.stats());
   overlay.visible = visible;
   return overlay;
+}
+
+/** Lets the header move the panel. The header stays in the window, even when that shrinks. */
+function dragBy(header: HTMLElement, panel: HTMLElement): void {
+  Object.assign(header.style, { cursor: "move", touchAction: "none", userSelect: "none" });
+  header.onpointerdown = (down) => {
+    const { left, top, width } = panel.getBoundingClientRect();
+    header.setPointerCapture(down.pointerId);
+    header.onpointermove = ({ clientX, clientY }) => {
+      const x = `clamp(0px, ${left + clientX - down.clientX}px, 100vw - ${width}px)`;
+      const y = `clamp(0px, ${top + clientY - down.clientY}px, 100vh - 80px)`;
+      Object.assign(panel.style, { inset: `${y} auto auto ${x}`, margin: "0", maxHeight: `calc(100vh - ${y})` });
+    };
+  };
+  header.onlostpointercapture = () => (header.onpointermove = null);
 }
 
 /** Puts the panel in a shadow tree, whose styles need no inline style that a page's policy could forbid. */

@@ -5,7 +5,17 @@ import { addOnHost } from "../sync/add-on-host.js";
 import type { Net } from "../sync/net-types.js";
 import type { SentAction } from "../sync/outbox.js";
 import { type Drawn, DrawnHitboxes } from "./drawn-hitboxes.js";
-import { type Explanation, explainRefusal, explainReport, type ShotEntity, UNREPORTED, WAITING } from "./explain.js";
+import {
+  DIED,
+  type Explanation,
+  explainRefusal,
+  explainReport,
+  type NameOf,
+  type ShotEntity,
+  UNJUDGED,
+  UNREPORTED,
+  WAITING,
+} from "./explain.js";
 
 /** One shot, and what is known of it so far. */
 export interface InspectedShot extends Explanation {
@@ -33,6 +43,8 @@ interface Sent {
   readonly order: number;
   capture: DrawnHitboxes | undefined;
   stampsSinceDone: number;
+  /** Whether the player's own entity went while this awaited its verdict. */
+  hasDied?: boolean;
 }
 
 /** Only these are remembered while they wait. A projectile's report can come hundreds of actions later. */
@@ -42,12 +54,16 @@ const KEPT_ACTIONS = 1024;
  * Collects the latest shots with their verdicts, as data. A shot is an action that has an `origin` and a
  * `direction`, or that the room gave a verdict on. The room needs the `inspectShots` option.
  */
-export function inspectShots<Game extends NetcodeDefinition>(net: Net<Game>): ShotLog {
+export function inspectShots<Game extends NetcodeDefinition>(
+  net: Net<Game>,
+  { nameOf }: { readonly nameOf?: NameOf } = {},
+): ShotLog {
   const { hooks } = addOnHost(net, "inspectShots");
   const recent: Sent[] = [];
   let listed: { sent: Sent; shot: InspectedShot }[] = [];
   let shots: readonly InspectedShot[] = [];
   let sends = 0;
+  let hasHadReport = false;
 
   const list = (sent: Sent, explanation: Explanation, report?: ShotReport, entities: ShotEntity[] = []) => {
     const shot = { action: sent.action, ...explanation, report, entities };
@@ -67,20 +83,27 @@ export function inspectShots<Game extends NetcodeDefinition>(net: Net<Game>): Sh
   const stopStamps = hooks.on("stamp", ({ extras }) => {
     for (const report of extras?.shots ?? []) {
       const sent = recent.find(({ action }) => action.number === report.action);
+      hasHadReport = true;
       if (!sent) continue;
       const capture = report.flown ? undefined : sent.capture;
       const entities = report.entities.map((entity) => ({
         ...entity,
         drawn: capture?.of(entity.type, entity.id) ?? [],
       }));
-      list(sent, explainReport(report, entities), report, entities);
+      list(sent, explainReport(report, entities, nameOf), report, entities);
     }
     for (const { sent, shot } of listed) {
       const { status } = sent.action;
       if (shot.outcome !== "waiting" || status === "pending") continue;
-      if (status !== "done") list(sent, explainRefusal(status));
-      else if (++sent.stampsSinceDone > STAMPS_TO_WAIT) list(sent, UNREPORTED);
+      if (status !== "done") list(sent, status === "cancelled" && sent.hasDied ? DIED : explainRefusal(status));
+      else if (++sent.stampsSinceDone > STAMPS_TO_WAIT)
+        list(sent, sent.hasDied ? DIED : hasHadReport ? UNJUDGED : UNREPORTED);
     }
+  });
+
+  const stopLeaves = (net as unknown as Net).on("leave", (type, id) => {
+    if (id !== net.room.sessionId || !net.game.layouts.some(({ name, spec }) => name === type && spec.predict)) return;
+    for (const { sent, shot } of listed) if (shot.outcome === "waiting") sent.hasDied = true;
   });
 
   return {
@@ -90,6 +113,7 @@ export function inspectShots<Game extends NetcodeDefinition>(net: Net<Game>): Sh
     dispose() {
       stopSends();
       stopStamps();
+      stopLeaves();
       recent.length = 0;
     },
   };

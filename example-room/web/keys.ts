@@ -5,10 +5,17 @@ export function watchKeys() {
   const tapped = new Set<string>();
   addEventListener("keydown", (event) => {
     if (event.metaKey || event.ctrlKey) return;
+    // A control that the keyboard has reached keeps Space, and a text field keeps all keys.
+    const controls = event.code === "Space" ? "button, input" : "input:not([type=checkbox])";
+    if (!document.pointerLockElement && (event.target as Element).matches?.(controls)) return;
     if (event.code === "Space" || event.code.startsWith("Arrow")) event.preventDefault();
     down.add(event.code);
     tapped.add(event.code);
   });
+  // After a click with the mouse, Space is the game's again.
+  addEventListener("pointerup", () =>
+    setTimeout(() => document.querySelector<HTMLElement>(":is(button, [type=checkbox]):focus")?.blur()),
+  );
   addEventListener("keyup", (event) => down.delete(event.code));
   addEventListener("blur", () => down.clear());
 

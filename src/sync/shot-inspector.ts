@@ -7,6 +7,7 @@ import { Body } from "../hits/body.js";
 import { posedHitboxes } from "../hits/posed.js";
 import type { Line } from "../hits/types.js";
 import type { PlayEvents } from "../replay/record/view-log.js";
+import { flightNotes } from "../weapons/flight-notes.js";
 import type { Rewind, RewindSource } from "../weapons/rewind.js";
 import type { VerdictRecord } from "../weapons/verdict.js";
 import type { ReportedEntity, ReportedVerdict, ShotReport } from "../wire/shot-report.js";
@@ -110,8 +111,25 @@ export class ShotInspector {
       arrived: posedHitboxes(scene, arrival, life.table.lifeAt(life.id, arrival.view.frame)),
     }));
     const hits = records.filter(({ hit }) => hit).length;
-    const verdicts = kept.map(describe);
+    const verdicts = kept.map((record) => ({ ...describe(record), ...(isHeld && this.flightOf(record, picture)) }));
     return { action, askedMs, grantedMs, adjusted, flown, count: records.length, hits, verdicts, entities };
+  }
+
+  /** A projectile's near miss and its blast, less whoever the shooter cannot see. */
+  private flightOf({ ray, hit, id }: VerdictRecord, picture: Picture): Pick<ReportedVerdict, "passed" | "blast"> {
+    const notes = ray && flightNotes.get(ray);
+    if (!notes) return {};
+    const shows = ({ type, id }: { type: string; id: string }) => {
+      const life = picture.history.tables.find(({ layout }) => layout.name === type)?.lifeAt(id, picture.view.frame);
+      return !!life && picture.has(life) && !isBehindWalls(picture, life);
+    };
+    const near = hit || id !== undefined ? undefined : notes.nearest();
+    const passed = near && near.gap > 0 && { type: near.life.table.layout.name, id: near.life.id, by: near.gap };
+    const blast = notes.caught
+      .filter(shows)
+      .slice(0, MAX_VERDICTS)
+      .map(({ type, id }) => ({ type, id }));
+    return { passed: passed && shows(passed) ? passed : undefined, blast: blast.length > 0 ? blast : undefined };
   }
 
   /** The lives that the verdicts name, and then those nearest to the first ray. */

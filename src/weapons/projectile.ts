@@ -5,6 +5,7 @@ import { type NearMiss, nearestMiss } from "../hits/near-miss.js";
 import type { Contact } from "../hits/search.js";
 import { checkFlight, Trajectory } from "../hits/trajectory.js";
 import type { Line } from "../hits/types.js";
+import { type FlightNotes, flightNotes } from "./flight-notes.js";
 import type { Rewind } from "./rewind.js";
 import type { ShotJudge } from "./shot-judge.js";
 import type { Flight, MissVerdict, Verdict } from "./verdict.js";
@@ -13,7 +14,8 @@ import type { Flight, MissVerdict, Verdict } from "./verdict.js";
 const MAX_WAIT_MS = 250;
 
 /** What `seen.launch` gives. `World` is the kind of picture that its `seen` is. */
-export class FlyingProjectile<World = unknown> {
+export class FlyingProjectile<World = unknown> implements FlightNotes {
+  caught: FlightNotes["caught"] = [];
   done: boolean;
   readonly refused: MissVerdict | undefined;
   /** Its place among the launches of one action. */
@@ -80,6 +82,7 @@ export class FlyingProjectile<World = unknown> {
     if (this.done || !trajectory.ending) return undefined;
     this.done = true;
     const { line, contact, wall } = trajectory.ending;
+    flightNotes.set(line, this);
     return judge.announce(
       contact ? this.settle(contact, line) : judge.miss(wall ? "blocked" : "out-of-range", line, { wall }),
     );
@@ -120,6 +123,14 @@ export class FlyingProjectile<World = unknown> {
     return judge.miss(contact || wall ? "blocked" : "out-of-range", line, { life: near.life, wall });
   }
 
+  nearest(): NearMiss | undefined {
+    const { judge } = this;
+    const { picture } = judge;
+    const near = this.closestTo(undefined, this.flightMs - judge.source.game.tickMs);
+    judge.picture = picture;
+    return near;
+  }
+
   private settle(contact: Contact, line: Line): Verdict {
     this.judge.picture = this.pictureAt(this.startMs + this.flightMs);
     return this.judge.settle(contact, line, this.trajectory.cost);
@@ -132,7 +143,7 @@ export class FlyingProjectile<World = unknown> {
   }
 
   /** How near the unobstructed path came to an entity, over as much of it as history still holds. */
-  private closestTo(id: string, untilMs: number): NearMiss | undefined {
+  private closestTo(id: string | undefined, untilMs: number): NearMiss | undefined {
     const { judge } = this;
     const { history, game } = judge.source;
     let closest: NearMiss | undefined;

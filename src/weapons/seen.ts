@@ -97,7 +97,12 @@ export class Seen<Game extends NetcodeDefinition = NetcodeDefinition> extends Qu
   ): Projectile<Game, Type> {
     const rewind = this[INTERNALS];
     const judge = new ShotJudge(rewind, options.favour === "victim" ? { ...options, maxRewindMs: 0 } : options);
-    const projectile = new FlyingProjectile(judge, shot, options, (picture) => new Seen({ ...rewind, picture }));
+    const projectile: FlyingProjectile = new FlyingProjectile(
+      judge,
+      shot,
+      options,
+      (picture) => new FlightSeen({ ...rewind, picture }, projectile),
+    );
     inFlightOf(rewind.source).add(projectile);
     return projectile as never;
   }
@@ -111,6 +116,22 @@ export class Seen<Game extends NetcodeDefinition = NetcodeDefinition> extends Qu
     launchedBy: string,
   ): Verdict<Game, Type> {
     return inFlightOf(this[INTERNALS].source).confirm(new ShotJudge(this[INTERNALS], {}), claim, launchedBy) as never;
+  }
+}
+
+/** A projectile's `seen`. It notes whom the blast reached. */
+class FlightSeen extends Seen {
+  constructor(
+    rewind: Rewind,
+    private readonly projectile: FlyingProjectile,
+  ) {
+    super(rewind);
+  }
+
+  override overlapSphere(ball: Parameters<Seen["overlapSphere"]>[0], options?: object): never {
+    const hits = super.overlapSphere(ball, options);
+    if (this.projectile.done) this.projectile.caught = [...hits];
+    return hits as never;
   }
 }
 

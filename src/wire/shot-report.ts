@@ -36,6 +36,9 @@ export interface ReportedVerdict {
   readonly ray?: { readonly origin: Vec3; readonly direction: Vec3; readonly length?: number };
   /** Whether a wall ended the ray. */
   readonly wall?: boolean;
+  /** For a projectile: the entity that it came nearest to without hitting, and those within its blast. */
+  readonly passed?: { readonly type: string; readonly id: string; readonly by: number };
+  readonly blast?: readonly { readonly type: string; readonly id: string }[];
 }
 
 /** An entity near a shot. A list is empty if the shooter could not see the entity at that moment. */

@@ -1,5 +1,5 @@
 import { connectKillCam, connectNetcode } from "colyseus-netcode/client";
-import { byId, showSilence } from "../../web/dom.js";
+import { byId, part, showNotice, showSilence } from "../../web/dom.js";
 import { join } from "../../web/join.js";
 import type { Hurt } from "../events.js";
 import { forecastShots } from "../forecast.js";
@@ -12,10 +12,30 @@ import { View } from "./view.js";
 
 const query = new URLSearchParams(location.search);
 const canvas = byId("view", HTMLCanvasElement);
+if (!document.createElement("canvas").getContext("webgl2")) {
+  part("menu").hidden = true;
+  showNotice("The arena is drawn with WebGL 2, which this browser lacks or has turned off. The other games need none.");
+  await new Promise(() => {});
+}
 const view = new View(canvas, { cheap: query.has("cheap") });
 const controls = new Controls(canvas);
 
-const room = await join<Arena>("arena", { name: query.get("name") });
+// A visitor enters on Play, unless the address has named them. Until then the page shows the empty arena.
+const nameField = byId("name", HTMLInputElement);
+let isWaiting = !query.has("name");
+const nobody = Object.fromEntries(game.layouts.map(({ name }) => [name, new Map()])) as never;
+requestAnimationFrame(function wait(nowMs) {
+  if (!isWaiting) return;
+  requestAnimationFrame(wait);
+  view.draw(nowMs, nobody, "");
+});
+nameField.addEventListener("keydown", ({ key }) => key === "Enter" && part("play").click());
+if (isWaiting) await new Promise((enter) => [part("play"), canvas].map((it) => it.addEventListener("click", enter)));
+isWaiting = false;
+nameField.hidden = true;
+document.body.classList.add("entered");
+
+const room = await join<Arena>("arena", { name: query.get("name") ?? nameField.value });
 const net = connectNetcode(room, game);
 const ownId = room.sessionId;
 const hud = new Hud(ownId);

@@ -4,6 +4,7 @@ import { setText } from "../../web/dom.js";
 import { addLanePicker } from "../../web/lane-picker.js";
 import { addSwitch } from "../../web/switch.js";
 import type { Game } from "../game.js";
+import type { Arena } from "../state.js";
 import type { View } from "./view.js";
 
 /** Wires the panel's switches and its figures. */
@@ -14,7 +15,12 @@ export function connectPanel(net: Net<Game>, view: View): void {
   addSwitch("compensation", "KeyL", (isOn) => net.send("compensation", isOn));
 
   // It records while hidden, so a shot can be looked into after it has missed.
-  const overlay = showOverlay(net, { visible: false, keys: { toggle: null } });
+  const overlay = showOverlay(net, {
+    corner: "bottom-right",
+    visible: false,
+    keys: { toggle: null },
+    nameOf: (_type, id) => (net.room.state as Arena).players.get(id)?.name,
+  });
   addSwitch("overlay", "F2", (isOn) => (overlay.visible = isOn));
   addSwitch("hitboxes", "KeyH", (isOn) => (view.wires.visible = isOn));
 

@@ -190,3 +190,28 @@ test("a disposed log stops, and another goes on", async () => {
   expect(shoot("fire", level(0))).toBeUndefined();
   expect(other.shots[0].outcome).toBe("hit");
 });
+
+test("a rocket tells how near it passed and whom its blast reached, by the game's names", async () => {
+  const { sim, room, player } = await start();
+  const log = inspectShots(player.net, { nameOf: (type, id) => `${id} of the ${type}` });
+  room.netcode.onAction("rocket", (_client, shot, seen) => {
+    const rocket = seen.launch(shot, { speed: 30, lifetimeMs: 400 });
+    room.netcode.onTick(() => rocket.step() && rocket.seen.overlapSphere({ at: rocket.position, radius: shot.blast }));
+  });
+  const fire = (blast) => {
+    player.net.send("rocket", { ...level(0.25), blast });
+    sim.advance(1000);
+    return log.shots[0];
+  };
+  expect(fire(0.1)).toMatchObject({ outcome: "miss", summary: "Missed target of the targets by 0.1" });
+  expect(fire(3)).toMatchObject({ outcome: "hit", summary: "The blast reached target of the targets" });
+});
+
+test("a shot that the room does not judge blames death or the handler, and not a missing option", async () => {
+  const { room, player, shoot } = await start();
+  room.netcode.onAction("dud", () => {});
+  shoot("fire", level(0));
+  expect(shoot("dud", level(0)).details.join()).toContain("its handler called no confirm method");
+  room.state.players.delete(player.id);
+  expect(shoot("dud", level(0)).summary).toBe("Too late: you were dead");
+});

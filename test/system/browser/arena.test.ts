@@ -216,3 +216,24 @@ test("the panel's keys open the overlay, which lists a shot, and show the hitbox
   // The lifts' boxes, the other player's box and three rings, and nothing of one's own.
   await expect.poll(segments).toBe(3 * 12 + 3 * 24);
 });
+
+test("a visitor enters on Play with the name that they typed, by the keyboard alone", async () => {
+  const page = await browser.open("/?cheap", { width: 640, height: 720 });
+  await page.getByLabel("Your name").pressSequentially("Ada L");
+  expect(await page.evaluate(() => window.arena)).toBeUndefined();
+  const keep = (name) => process.env.SCREENSHOTS && page.screenshot({ path: `${process.env.SCREENSHOTS}/${name}.png` });
+  await keep("arena-menu");
+  await page.keyboard.press("Tab");
+  await page.keyboard.press("Space");
+  await page.waitForFunction(() => window.arena?.room.state.players?.get(arena.room.sessionId)?.name === "Ada L");
+  await page.setViewportSize({ width: 375, height: 700 });
+  await keep("arena-phone");
+  await page.evaluate(() => arena.room.leave());
+});
+
+test("without WebGL, the page says so", async () => {
+  const page = await browser.open("/?cheap");
+  await page.addInitScript(() => (HTMLCanvasElement.prototype.getContext = () => null));
+  await page.reload();
+  await expect.poll(() => page.getByRole("alert").textContent()).toContain("WebGL");
+});

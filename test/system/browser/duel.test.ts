@@ -123,7 +123,7 @@ test("each game links to the other, and to the replay page", async () => {
   const replays = page.getByRole("link", { name: /replay/ });
   expect(await replays.getAttribute("href")).toBe("./replay.html");
   await page.getByRole("link", { name: /arena/ }).click();
-  await page.waitForFunction(() => window.arena);
+  await page.getByLabel("Your name").waitFor();
   expect(await replays.getAttribute("href")).toBe("./replay.html");
   await page.getByRole("link", { name: /rollback/ }).click();
   await page.waitForFunction(() => window.duel?.match.status === "running");

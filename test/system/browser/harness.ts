@@ -57,7 +57,9 @@ export function setUpBrowser(roomClasses, options = {}) {
 
   /** Opens a page that puts its joined room in `window[global].room`, and gives the server's side of that room too. */
   async function join(path: string, global: string, viewport?: { width: number; height: number }) {
-    const page = await open(path, viewport);
+    // With a name, the arena does not wait for Play.
+    const needsName = global === "arena" && !path.includes("name=");
+    const page = await open(needsName ? `${path}${path.includes("?") ? "&" : "?"}name=` : path, viewport);
     await page.waitForFunction((name) => window[name]?.room, global);
     const [id, roomId] = await page.evaluate((name) => [window[name].room.sessionId, window[name].room.roomId], global);
     const room = rooms.get(roomId);

@@ -214,3 +214,16 @@ test("a rollback match shows its rollbacks and their depth", async () => {
   await keep("rollback");
   expect(await panel.locator(".shots").count()).toBe(0);
 });
+
+test("its header drags it, but not out of the window", async () => {
+  const { page, panel } = await open("range");
+  const { x, y } = await panel.boundingBox();
+  await page.mouse.move(x + 30, y + 20);
+  await page.mouse.down();
+  await page.mouse.move(x - 170, y + 70);
+  expect(await panel.boundingBox()).toMatchObject({ x: x - 200, y: y + 50 });
+  await page.mouse.move(0, 0);
+  await page.mouse.up();
+  await page.mouse.move(200, 20);
+  expect(await panel.boundingBox()).toMatchObject({ x: 0, y: 0 });
+});
