@@ -4,15 +4,15 @@ export type {
   GameInput,
   NetcodeDefinition,
   NetcodeSpec,
-  Track,
   UpAxis,
 } from "./definition/definition.js";
-export { defineNetcode, track } from "./definition/definition.js";
+export { defineNetcode } from "./definition/definition.js";
 export type { Hitbox } from "./definition/hitboxes.js";
 export { box, capsule, posed, sphere, stances } from "./definition/hitboxes.js";
 export type { InputOf } from "./definition/input.js";
 export { angle, axis, button, choice, integer, range } from "./definition/input.js";
 export { typed } from "./definition/messages.js";
+export { type Track, track } from "./definition/track.js";
 export type { FieldKind, PredictSpec, StepContext, TrackSpec, WorldContext } from "./definition/track-spec.js";
 export * from "./deterministic/index.js";
 export type { Shape } from "./geometry/shapes.js";

@@ -8,8 +8,7 @@ import type { Peer } from "../server/sync-host.js";
 import type { Rewind } from "../weapons/rewind.js";
 import type { ByteReader } from "../wire/bytes.js";
 import type { InputWords } from "../wire/input-codec.js";
-import { type DrawnParent, FUTURE, PacketReader } from "../wire/packet.js";
-import type { Adjustment } from "../wire/shot-report.js";
+import { FUTURE, PacketReader } from "../wire/packet.js";
 import type { ActionRefusal, Tier, Welcome } from "../wire/stamp.js";
 import { ActionGate, type ActionOptions, type ActionTime } from "./input/action-gate.js";
 import { ActionSeeds } from "./input/action-seeds.js";
@@ -20,8 +19,7 @@ import { OwnerFields } from "./input/owner-fields.js";
 import type { SharedWorld } from "./input/shared-world.js";
 import { StepClock } from "./input/step-clock.js";
 import { TickQueue } from "./input/tick-queue.js";
-import { moveParents } from "./proof/drawn-parents.js";
-import { Handovers } from "./proof/handovers.js";
+import { type Aim, PlayerRewinds } from "./player-rewinds.js";
 import { type CheckingRoom, PictureCheck } from "./proof/picture-check.js";
 import { type PublishedFrame, Stamper } from "./stamper.js";
 import type { Visibility } from "./state/visibility.js";
@@ -46,22 +44,14 @@ export interface SessionRoom extends JudgingRoom, CheckingRoom {
   tierChanged(session: Session, previous: Tier): void;
 }
 
-/** What was on a client's screen, with its hash of those frames. */
-interface Aimed {
-  claim: Claim;
-  digest: number;
-  behindTicks: number;
-  parents?: DrawnParent[];
-}
-
 interface Input {
   words: InputWords;
   values?: unknown;
   claim: Claim;
-  aim?: Aimed;
+  aim?: Aim & { claim: Claim };
 }
 
-interface Action extends Omit<Aimed, "claim"> {
+interface Action extends Aim {
   name: string;
   payload: unknown;
   time: ActionTime;
@@ -95,9 +85,9 @@ export class Session implements QueueSink<Input, Action> {
   steps = 0;
   private readonly firstClient: ClientLike;
   private readonly seeds: ActionSeeds;
-  private readonly handovers: Handovers;
+  private readonly rewinds: PlayerRewinds;
   private readonly gate = new ActionGate();
-  private check: PictureCheck;
+  check: PictureCheck;
   private packets: PacketReader;
   lastWords: InputWords;
   /** That of the input which is being stepped. */
@@ -118,7 +108,7 @@ export class Session implements QueueSink<Input, Action> {
     this.streamed = room.streams && new StreamedSight(room.past.history, () => this.visibility);
     this.views = new ViewJudge(room, this.latency, (previous) => room.tierChanged(this, previous));
     this.seeds = new ActionSeeds(seed, (name, count) => this.stamper?.add("seeds", [name, count]));
-    this.handovers = new Handovers(room.past, this.id);
+    this.rewinds = new PlayerRewinds(room, this, this.seeds);
     this.queue =
       game.steersShared && game.codec
         ? new TickQueue(game.codec, game.tickMs, this)
@@ -214,7 +204,7 @@ export class Session implements QueueSink<Input, Action> {
     const slackMs = queue.takeSlackMs();
     const { shared } = this.room;
     this.ownerFields?.tell((change) => this.stamper?.add("ownerOnly", change));
-    this.handovers.note(owned, news.frame);
+    this.rewinds.handovers.note(owned, news.frame);
     this.views.stamp(news.frame, news.clockMs, (link) =>
       this.stamper?.send(news, {
         inputs: queue.dealtWith,
@@ -238,13 +228,13 @@ export class Session implements QueueSink<Input, Action> {
 
   apply(input: Input, number: number): void {
     this.lastWords = input.words;
-    const look = this.lookWith(input.claim);
+    const look = () => this.rewinds.look(input.claim);
     this.room.gave(this, input.words, look);
     this.step(input, number, mix(this.seed, number), look, true);
   }
 
   repeat({ claim }: Input, words: InputWords, number: number): void {
-    this.step({ words, claim }, number, mix(this.seed, number), this.lookWith(claim), true);
+    this.step({ words, claim }, number, mix(this.seed, number), () => this.rewinds.look(claim), true);
   }
 
   applyNeutral(): void {
@@ -282,13 +272,13 @@ export class Session implements QueueSink<Input, Action> {
       const admitted = this.gate.admit(name, payload, time, handler ?? { schema: messages.actions?.[name] });
       if (typeof admitted === "string") return refuse(admitted);
       if (isPredicted) this.dueActions = [...this.dueActions, [name, admitted.payload]];
-      return handler?.run(this.client, admitted.payload, this.rewind(claim, aim, name, { name, number }));
+      return handler?.run(this.client, admitted.payload, this.rewinds.rewind(claim, aim, name, { name, number }));
     });
   }
 
   /** The world as the server works out that this player saw it. */
   estimate(claim: Claim): Rewind {
-    return this.rewind(claim, undefined, ESTIMATE_SEEDS, undefined);
+    return this.rewinds.rewind(claim, undefined, ESTIMATE_SEEDS, undefined);
   }
 
   private step(input: Input, number: number, seed: number, picture: Turn["picture"], tells: boolean) {
@@ -307,40 +297,11 @@ export class Session implements QueueSink<Input, Action> {
       actions,
       behindTicks: aim?.behindTicks ?? 0,
       picture,
-      screen: aim && (() => this.withParents(past.grant(aim.claim, this.id, true).picture, aim)),
-      rewind: (name, number) => this.rewind(aim?.claim ?? claim, aim, effectSeeds(name), { name, number }),
+      screen: aim && (() => this.rewinds.screen(aim.claim, aim)),
+      rewind: (name, number) => this.rewinds.rewind(aim?.claim ?? claim, aim, effectSeeds(name), { name, number }),
       tell: tells ? (...effect) => this.stamper?.add("effects", [number, ...effect]) : undefined,
     });
     this.stepping = undefined;
-  }
-
-  /** Even on the `off` tier, a step reads what its player saw. Otherwise every bump would be a correction. */
-  private lookWith(claim: Claim): () => Picture {
-    return () => this.room.past.grant(claim, this.id, true).picture;
-  }
-
-  /** The world as this player saw it. With no `aim`, the client did not know that its input would need one. */
-  private rewind(claim: Claim, aim: Omit<Aimed, "claim"> | undefined, seeds: string, action: Rewind["action"]): Rewind {
-    const granted = this.room.past.grant(claim, this.id, this.views.compensates(claim));
-    if (granted.adjusted === "latency") this.refuse("stale-view");
-    const { picture } = granted;
-    const doubt = moveParents(this.room.past, picture, this.id, aim?.parents) ? undefined : "handover";
-    const unaimed = action && this.hasSaidHello ? "unpredicted" : "estimated";
-    const adjusted = granted.adjusted ?? (aim ? (this.doubtOf(picture, aim.digest) ?? doubt) : unaimed);
-    const firedMs = (picture.to ?? picture.from)?.timeMs;
-    const rewind = Object.assign(granted, { adjusted, firedMs, seed: this.seeds.forAction(seeds), action });
-    return this.room.shared?.inPresent(this, rewind, aim?.behindTicks ?? 0) ?? rewind;
-  }
-
-  private withParents(picture: Picture, { parents }: Aimed): Picture {
-    moveParents(this.room.past, picture, this.id, parents);
-    return picture;
-  }
-
-  /** Why a granted picture may not be what was drawn. That changes only a verdict's label, so a lie gains nothing. */
-  private doubtOf(picture: Picture, digest: number): Adjustment | undefined {
-    if (!this.check.matches(picture.view, digest)) return "mismatch";
-    return this.handovers.affect(picture) ? "handover" : undefined;
   }
 
   private refuse(reason: string): void {
