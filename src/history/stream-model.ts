@@ -41,12 +41,14 @@ export class StreamModel {
   private readonly moving: number;
   /** For each number, the steps in a full turn or loop, or 0. */
   private readonly turns: Float64Array;
+  private readonly isStepwise: boolean;
   private records = new Float64Array(0);
 
   constructor(private readonly layout: TrackedType) {
     const { stride, dimensions, rotation, periods, stepsPerUnit, scales } = layout;
     this.odds = evenOdds(HELD + layout.held.length);
     this.missOdds = evenOdds(stride * (ARRIVING + 1) * NEIGHBOURS * ROW);
+    this.isStepwise = !!layout.spec.updateMs;
     this.moving = dimensions + (rotation === "quaternion" ? 4 : 0);
     this.turns = Float64Array.from(periods, (period, k) => (period * stepsPerUnit[k]) / Math.abs(scales[k]) || 0);
   }
@@ -90,16 +92,16 @@ export class StreamModel {
 
   /** Codes an entity's true steps, which an encoder has at its place in `steps`. One that `halts` does not run on. */
   update(coder: Coder, place: number, steps: Float64Array, halts: boolean): void {
-    const { records, missOdds, turns, layout } = this;
+    const { records, missOdds, turns, layout, expected: all } = this;
     const { stride } = layout;
     const sinceMs = this.sinceMs[place];
     const first = coder.choice(this.odds, HALTS, halts) ? layout.dimensions : 0;
-    const runsOn = sinceMs > 0 && !layout.spec.updateMs;
+    const runsOn = sinceMs > 0 && !this.isStepwise;
     this.sinceMs[place] = 0;
     for (let k = 0, at = place * stride, neighbour = 0; k < stride; k++, at++) {
       const i = at * PER_NUMBER;
       const before = records[i + STEP];
-      const expected = this.expected[at];
+      const expected = all[at];
       const last = records[i + LAST_MISS] | 0;
       const row = ((k * (ARRIVING + 1) + Math.abs(last)) * NEIGHBOURS + neighbour) * ROW;
       let step = expected;
@@ -120,7 +122,7 @@ export class StreamModel {
         if (runsOn && k >= first && (k < this.moving || turn > 0) && Math.abs(moved) < MAX_MISS)
           speed = moved / sinceMs;
       }
-      records[i + STEP] = this.expected[at] = step;
+      records[i + STEP] = all[at] = step;
       records[i + SPEED] = speed;
       records[i + LAST_MISS] = last === ARRIVING ? JUST_ARRIVED : Math.min(bits, MAX_LAST_BITS) * ((miss >> 31) | 1);
     }
