@@ -114,6 +114,10 @@ export class TrackedType implements Columns {
       this.check(rotation.quaternion?.length === 4, "rotation needs a yaw field or four quaternion fields");
       for (const field of rotation.quaternion) add(field, "linear");
     }
+    this.check(
+      typeof fields === "object" && !!fields && !(Symbol.iterator in fields),
+      'fields takes an object that says how each is drawn, such as { hp: "hold" }',
+    );
     for (const [field, kind] of Object.entries(fields)) add(field, kind);
     const parent = spec.parent?.field;
     for (const field of [life, parent]) if (field && !names.has(field)) add(field, "hold");

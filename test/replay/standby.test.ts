@@ -16,6 +16,8 @@ test("a recording that starts in mid-match has the last seconds, shot for shot, 
   const gone = await join();
   const ada = await join({ link: "mobile" });
   recording.name(ada.id, "Ada");
+  recording.name(gone.id, "Gone");
+  recording.name("target", "A bot");
   room.netcode.hits.onVerdict(() => room.netcode.emit("tracer"));
   sim.advance(2000);
   gone.stopLoop();
@@ -29,13 +31,15 @@ test("a recording that starts in mid-match has the last seconds, shot for shot, 
     const foulMs = room.netcode.nowMs;
     sim.advance(9000);
     const path = recording.path;
-    expect(recording.status).not.toBe("recording");
+    expect([recording.status, path === undefined]).toEqual(["waiting", readdirSync(directory).length === 0]);
+    const second = new Date(Date.now()).toISOString().slice(0, 19).replaceAll(":", "-");
     recording.start();
     recording.start();
     sim.advance(4000);
     const player = openReplay(await finish(room));
     const { info, names, markers } = player.replay;
-    expect(recording.path === path).toBe(readdirSync(directory).length === 1);
+    expect(recording.path).toContain(second);
+    expect([...names.keys()].sort()).toEqual([ada.id, "target"].sort());
     expect([info.complete, info.players, names.get(ada.id)]).toEqual([true, [ada.id], "Ada"]);
     expect(info.durationMs).toBeGreaterThanOrEqual(14_000);
     expect(info.durationMs).toBeLessThan(21_000);
@@ -58,7 +62,8 @@ test("a room on standby writes nothing, and one that starts in onCreate writes a
   const idle = await recordedRange({ options: { record } });
   idle.sim.advance(10_000);
   await idle.sim.dispose();
-  expect(readdirSync(record.directory)).toEqual([]);
+  const { path, status } = idle.room.netcode.recording;
+  expect([readdirSync(record.directory), path, status]).toEqual([[], undefined, "stopped"]);
   const setup = ({ netcode }) => [netcode.recording.mark("created"), netcode.recording.start()];
   const { sim, room } = await recordedRange({ options: { record }, setup });
   sim.advance(10_000);
@@ -76,6 +81,7 @@ test("a directory stays under its size: the oldest finished replays go, and noth
   for (const name of [old(10), old(11)]) write(name, finished.subarray(0, -50));
   const maxBytes = 5 * finished.length;
   const { sim, room } = await recordedRange({ options: { record: { directory, maxBytes } } });
+  for (const day of [12, 13, 14]) utimesSync(joinPath(directory, old(day)), 0, Date.now() / 1000 - 100 + day);
   // One was left by a crash long ago. Another process is writing the other.
   utimesSync(joinPath(directory, old(10)), 0, (Date.now() - 3_600_000) / 1000);
   utimesSync(joinPath(directory, old(11)), 0, Date.now() / 1000);
@@ -88,6 +94,25 @@ test("a directory stays under its size: the oldest finished replays go, and noth
   expect(names).toEqual(expect.arrayContaining([old(11), old(14), "kept.cnreplay", "notes.txt"]));
   expect(names.filter((name) => [old(10), old(12)].includes(name))).toEqual([]);
   expect(recorded.reduce((sum, name) => sum + statSync(joinPath(directory, name)).size, 0)).toBeLessThan(maxBytes);
+});
+
+test("the replay that was written longest ago goes first, whatever the names say", async () => {
+  const directory = scratchDirectory();
+  const { sim, room } = await recordedRange({ options: { record: { directory, maxBytes: 100_000, standbyMs: 0 } } });
+  for (const day of [10, 11, 12]) {
+    writeFileSync(joinPath(directory, old(day)), Buffer.alloc(40_000));
+    utimesSync(joinPath(directory, old(day)), 0, Date.now() / 1000 - 3600 * day);
+  }
+  room.netcode.recording.start();
+  sim.advance(500);
+  await finish(room);
+  expect(readdirSync(directory).sort().slice(0, -1)).toEqual([old(10), old(11)]);
+});
+
+test("a long name is cut between characters", async () => {
+  const { room } = await recordedRange();
+  room.netcode.recording.name("bot", `${"a".repeat(63)}😀`);
+  expect(readReplay(await finish(room)).names.get("bot")).toBe("a".repeat(63));
 });
 
 test("a match that alone would pass the size stops, says why, and still opens", async () => {

@@ -4,10 +4,14 @@ export type ReplayFault = "not-a-replay" | "newer-format" | "damaged" | "too-lar
 /** Control codes, and the marks that reorder or break a line. */
 export const UNPRINTABLE = /[\p{Cc}\p{Bidi_Control}\u2028\u2029]/gu;
 
+/** At most so many code units, and never half of a surrogate pair. */
+export const cutText = (text: string, maxLength: number): string =>
+  text.slice(0, maxLength).replace(/[\ud800-\udbff]$/, "");
+
 /** Text from a file, made safe for a terminal and cut to a length. */
 export function printable(text: unknown, maxLength = 60): string {
   const whole = String(text);
-  return (whole.length > maxLength ? `${whole.slice(0, maxLength - 1)}…` : whole).replace(UNPRINTABLE, "\ufffd");
+  return (whole.length > maxLength ? `${cutText(whole, maxLength - 1)}…` : whole).replace(UNPRINTABLE, "\ufffd");
 }
 
 /** All that a bad file can cause. The message is one sentence, and safe to print. */

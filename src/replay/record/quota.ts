@@ -40,13 +40,14 @@ class Quota {
   private async prune(maxBytes: number, wantedBytes: number): Promise<void> {
     const names = (await readdir(this.directory)).filter((name) => RECORDED.test(name));
     const found = await Promise.all(
-      names.sort().map(async (name) => {
+      names.map(async (name) => {
         const path = join(this.directory, name);
         const stats = await lstat(path).catch(() => undefined);
         return stats?.isFile() ? [{ path, size: stats.size, mtimeMs: stats.mtimeMs }] : [];
       }),
     );
-    const files = found.flat();
+    // A name has only the second in which a file began, and a long match ends after later ones.
+    const files = found.flat().sort((a, b) => a.mtimeMs - b.mtimeMs || (a.path < b.path ? -1 : 1));
     this.usedBytes = files.reduce((sum, { size }) => sum + size, 0);
     this.uncountedBytes = 0;
     for (const { path, size, mtimeMs } of files) {

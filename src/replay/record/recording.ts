@@ -6,6 +6,7 @@ import { Writable } from "node:stream";
 import { checker } from "../../base/check.js";
 import { Emitter } from "../../base/emitter.js";
 import { type ChunkKind, MAX_INDEX_BYTES } from "../format/container.js";
+import { cutText } from "../format/error.js";
 import { checkHeader, isWithin, type RollbackHeader, type StateHeader } from "../format/header.js";
 import type { ReplayLoss, Viewpoint } from "../format/moments.js";
 import { openWithin } from "./quota.js";
@@ -42,7 +43,7 @@ export interface RecordingProblem extends Error {
 
 /** `this.netcode.recording`, in a room with the `record` option. */
 export interface Recording {
-  /** The file's absolute path, known from `onCreate` on. Undefined for a stream. */
+  /** The file's absolute path, known from `onCreate` on, or on standby from `start`. Undefined if there is no file. */
   readonly path: string | undefined;
   readonly status: "waiting" | "recording" | "stopped" | "failed";
   /** Bytes that the sink has taken, and bytes that wait for it. */
@@ -101,8 +102,15 @@ export function markWith(
 }
 
 export function checkedName(id: string, name: string): string {
-  if (typeof id === "string" && typeof name === "string") return name.slice(0, MAX_NAME_LENGTH);
+  if (typeof id === "string" && typeof name === "string") return cutText(name, MAX_NAME_LENGTH);
   throw new Error('recording.name: give an id and a text, as in name(client.sessionId, "Ada").');
+}
+
+/** Nothing that a player or a game chose is in the name. */
+function newPath(options: RecordOptions): string | undefined {
+  const { directory } = options as { directory?: string };
+  const date = new Date(Date.now()).toISOString().slice(0, 19).replaceAll(":", "-");
+  return directory && resolve(directory, `${date}Z-${randomBytes(6).toString("hex")}.cnreplay`);
 }
 
 let streamsInUse: WeakSet<object> | undefined;
@@ -118,7 +126,7 @@ export interface RecordingHost {
 
 /** What both kinds of recording share: the file, its lists and its timer. */
 export class FileRecording implements Recording {
-  readonly path: string | undefined;
+  path: string | undefined;
   private readonly events: Emitter<{ problem: [RecordingProblem] }>;
   private readonly lists = new Map<ListKind, { entries: string[]; length: number; from: number; to: number }>();
   private readonly players = new Set<string>();
@@ -140,10 +148,7 @@ export class FileRecording implements Recording {
     private readonly flushBody: (isLast: boolean) => void,
   ) {
     this.events = new Emitter((run) => port.guard(run));
-    const { directory } = options as { directory?: string };
-    // Nothing that a player or a game chose is in the name.
-    const date = new Date(Date.now()).toISOString().slice(0, 19).replaceAll(":", "-");
-    this.path = directory && resolve(directory, `${date}Z-${randomBytes(6).toString("hex")}.cnreplay`);
+    if (options.standbyMs === undefined) this.path = newPath(options);
   }
 
   get status(): Recording["status"] {
@@ -174,6 +179,7 @@ export class FileRecording implements Recording {
 
   stop(): Promise<void> {
     if (this.stopping) return this.stopping;
+    if (!this.sink) this.path = undefined;
     clearInterval(this.timer);
     this.port.guard(() => this.flush(true));
     this.add("Z", 0, 0, 0, new Uint8Array(0));
@@ -192,6 +198,7 @@ export class FileRecording implements Recording {
       this.report("failed", `The match is not recorded, because no player could open it. ${limits}`);
       return;
     }
+    this.path ??= newPath(this.options);
     this.sink = new Sink(
       () => this.openStream(room),
       () => this.port.nowMs(),

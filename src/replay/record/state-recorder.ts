@@ -45,7 +45,7 @@ export class StateRecorder implements StateRecording {
   private readonly backlog: Backlog | undefined;
   private readonly frames: FrameWriter;
   private readonly inputs = new InputWriter();
-  private readonly names = new Map<string, string>();
+  private readonly names = new Map<string, { name: string; isClient: boolean }>();
   /** Losses and refusals since the last flush. */
   private readonly tallies = new Map<string, { kind: ListKind; entry: Entry & { count: number } }>();
   private readonly problems: Emitter<{ problem: [RecordingProblem] }>;
@@ -76,7 +76,9 @@ export class StateRecorder implements StateRecording {
   }
 
   get status(): Recording["status"] {
-    return this.file.status;
+    const { status } = this.file;
+    if (!this.backlog || status === "recording" || status === "failed") return status;
+    return this.hasEnded ? "stopped" : "waiting";
   }
 
   get stats(): Recording["stats"] {
@@ -97,8 +99,9 @@ export class StateRecorder implements StateRecording {
     const name = checkedName(id, given);
     if (!backlog || file.isOpen) file.name(id, name);
     if (!backlog) return;
+    const isClient = names.get(id)?.isClient || this.viewLog.room.clients.has(id);
     names.delete(id);
-    names.set(id, name);
+    names.set(id, { name, isClient });
     if (names.size > MAX_NAMES) names.delete(names.keys().next().value as string);
   }
 
@@ -113,7 +116,7 @@ export class StateRecorder implements StateRecording {
     this.isWanted = true;
     if (!this.hasBegun || this.hasEnded || this.status === "recording") return;
     this.flush();
-    if (this.status !== "waiting") {
+    if (this.file.status !== "waiting") {
       this.closing = this.stop();
       this.file = this.nextFile();
     }
@@ -127,17 +130,18 @@ export class StateRecorder implements StateRecording {
     const types = layouts.map(describeType);
     const input = codec && describeInput(codec);
     file.start({ kind: "state", tickRate, up, maxRewindMs, types, input, startMs: this.origin.fromMs });
-    for (const [id, name] of this.names) file.name(id, name);
+    // A client is named once it is in the file, so that one who left before it begins is not.
+    for (const [id, { name, isClient }] of this.names) if (!isClient) file.name(id, name);
     for (const { runs, entries, players } of stretches) {
-      for (const id of players) file.notePlayer(id);
+      for (const id of players) this.notePlayer(id);
       for (const run of runs) this.writeRun(run);
       for (const [kind, text] of entries) this.writeEntry(kind, JSON.parse(text));
     }
   }
 
   async stop(): Promise<void> {
-    // On standby there is no file to end, and `path` still names the one to come.
-    if (this.backlog && this.status === "waiting") this.isWanted = false;
+    // On standby there is no file to end.
+    if (this.backlog && this.file.status === "waiting") this.isWanted = false;
     else await Promise.all([this.closing, this.file.stop()]);
   }
 
@@ -171,7 +175,7 @@ export class StateRecorder implements StateRecording {
     }
     for (const { id } of clientViews) {
       backlog?.addPlayer(id);
-      if (file.isOpen) file.notePlayer(id);
+      this.notePlayer(id);
     }
     frames.write(
       frame,
@@ -204,6 +208,14 @@ export class StateRecorder implements StateRecording {
 
   countRefusal(player: string, reason: string): void {
     this.tally("R", `${reason} ${player}`, { player, reason });
+  }
+
+  private notePlayer(id: string): void {
+    const named = this.names.get(id);
+    if (named) named.isClient = true;
+    if (!this.file.isOpen) return;
+    this.file.notePlayer(id);
+    if (named) this.file.name(id, named.name);
   }
 
   /** The next frame, and a time no later than its own. */
