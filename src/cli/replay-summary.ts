@@ -2,7 +2,16 @@
 
 import { printable } from "../replay/format/error.js";
 import type { Replay, ReplayShot } from "../replay/index.js";
-import { clock, cutShort, table } from "./replay-text.js";
+import {
+  adjustedHit,
+  BLAST_NOTE,
+  explainRefusals,
+  GRANTED_NOTE,
+  NO_PROOF_NOTE,
+  REWIND_NOTE,
+  refusalMeaning,
+} from "./replay-legend.js";
+import { called, clock, cutShort, describeMatch, everyoneIn, list, table, visibleName } from "./replay-text.js";
 
 interface Spread {
   median: number;
@@ -41,15 +50,10 @@ type Shot = Flag & { hit: boolean; isHead: boolean; askedMs: number; grantedMs: 
 const MAX_FLAGS = 20;
 /** A hit whose view lay this much further back than the player's usual one may come of holding back packets. */
 const UNUSUAL_REWIND_MS = 150;
-const REFUSED: Record<string, string> = {
-  "bad-origin": "fired from where the shooter was not",
-  "bad-shot": "had no usable ray",
-  "bad-claim": "claimed a projectile that was not in flight",
-};
 
 function doubtOf({ hit, reason = "missed", exact, adjusted, action }: ReplayShot): string {
-  if (!hit) return Object.hasOwn(REFUSED, reason) ? REFUSED[reason] : "";
-  return exact || !action || !adjusted ? "" : `hit on a picture that the shooter did not draw (${adjusted})`;
+  if (!hit) return refusalMeaning(reason) ?? "";
+  return exact || !action || !adjusted ? "" : adjustedHit(adjusted);
 }
 
 function spreadOf(values: number[]): Spread | null {
@@ -76,8 +80,20 @@ function shotsOf(replay: Replay, isHead: (hitbox: string) => boolean): Map<strin
   return byShooter;
 }
 
+function checkHitbox(replay: Replay, wanted: string): void {
+  const known = new Set<string>();
+  for (const shot of replay.shots()) {
+    if (shot.hit) known.add(shot.hitbox);
+    for (const { name } of shot.hitboxes ?? []) known.add(name);
+    if (known.has(wanted)) return;
+  }
+  if (known.size === 0) return;
+  throw new Error(`No verdict here has a hitbox "${wanted}"; for --head, the file has ${list([...known])}.`);
+}
+
 /** `head` names the hitbox of a head shot. By default it is any with "head" in its name. */
 export function summarise(replay: Replay, head?: string): PlayerSummary[] {
+  if (head !== undefined) checkHitbox(replay, head);
   const byShooter = shotsOf(replay, (hitbox) => (head === undefined ? /head/i.test(hitbox) : hitbox === head));
   const refusals = new Map<string, Map<string, number>>();
   for (const { player, reason, count } of replay.refusals()) {
@@ -88,7 +104,7 @@ export function summarise(replay: Replay, head?: string): PlayerSummary[] {
   for (const { what, shooter, count = 0 } of replay.losses()) {
     if (what === "actions" || what === "shots") lost.set(shooter, (lost.get(shooter) ?? 0) + count);
   }
-  return [...new Set([...replay.info.players, ...byShooter.keys(), ...refusals.keys()])].map((id) => {
+  return everyoneIn(replay).map((id) => {
     const shots = [...(byShooter.get(id)?.values() ?? [])];
     const hits = shots.filter(({ hit }) => hit).length;
     const headShots = shots.filter(({ isHead }) => isHead).length;
@@ -120,10 +136,15 @@ const COLUMNS = ["Player", "Name", "Shots", "Hits", "Head shots", "Asked", "Gran
 const share = (count: number, rate: number | null) => (rate === null ? "-" : `${count} (${Math.round(100 * rate)}%)`);
 const times = (spread: Spread | null) => (spread ? `${Math.round(spread.median)}/${Math.round(spread.max)} ms` : "-");
 
-export function* describeSummary({ info, names }: Replay, players: PlayerSummary[]): Generator<string> {
+const isGrantedMore = ({ askedMs, grantedMs }: PlayerSummary) =>
+  !!askedMs &&
+  !!grantedMs &&
+  (["median", "max"] as const).some((key) => Math.round(grantedMs[key]) > Math.round(askedMs[key]));
+
+export function* describeSummary(replay: Replay, players: PlayerSummary[]): Generator<string> {
   const cellsOf = (player: PlayerSummary) => [
     printable(player.id, 40),
-    printable(player.name ?? "-", 24),
+    visibleName(replay, player.id) ?? "-",
     `${player.shots}`,
     share(player.hits, player.hitRate),
     share(player.headShots, player.headShotRate),
@@ -136,17 +157,22 @@ export function* describeSummary({ info, names }: Replay, players: PlayerSummary
       200,
     ),
   ];
+  yield* describeMatch(replay);
+  yield "";
   yield* table(COLUMNS, () => players.map(cellsOf));
-  yield "Asked and Granted are the rewind: the median and the most.";
-  const called = (id: string) => printable(names.get(id) ?? id, 40);
+  yield REWIND_NOTE;
+  if (players.some(isGrantedMore)) yield GRANTED_NOTE;
+  yield BLAST_NOTE;
+  yield* explainRefusals(new Set(players.flatMap(({ refusals }) => Object.keys(refusals))));
+  if (players.some(({ flagged }) => flagged > 0)) yield `\nSome shots are worth a look. ${NO_PROOF_NOTE}`;
   for (const { id, flagged, worthALook, unrecorded } of players) {
-    if (flagged + unrecorded > 0) yield `\nWorth a look, for ${called(id)} (${printable(id, 40)}):`;
+    if (flagged + unrecorded > 0) yield `\nWorth a look, for ${called(replay, id)}:`;
     for (const { timeMs, why, target } of worthALook) {
-      yield `  ${clock(timeMs)}  ${printable(why, 100)}${target === undefined ? "" : `, on ${called(target)}`}`;
+      yield `  ${clock(timeMs)}  ${printable(why, 140)}${target === undefined ? "" : `, on ${called(replay, target)}`}`;
     }
     if (flagged > worthALook.length) yield `  and ${flagged - worthALook.length} more`;
     if (unrecorded > 0)
       yield `  ${unrecorded} actions and verdicts were over the recording's budget, and are not counted`;
   }
-  yield* cutShort(info);
+  yield* cutShort(replay.info);
 }

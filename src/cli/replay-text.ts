@@ -2,6 +2,7 @@
 
 import { printable, UNPRINTABLE } from "../replay/format/error.js";
 import type { Replay, ReplayInfo, ReplayShot, Verification } from "../replay/index.js";
+import { BLAST_NOTE } from "./replay-legend.js";
 
 /** JSON leaves some control codes as they are. */
 export const toJson = (value: unknown, indent?: number): string =>
@@ -16,7 +17,7 @@ export function clock(timeMs: number): string {
 
 const MAX_LISTED = 12;
 
-function list(names: readonly string[]): string {
+export function list(names: readonly string[]): string {
   const rest = names.length > MAX_LISTED ? [`and ${names.length - MAX_LISTED} more`] : [];
   return [...names.slice(0, MAX_LISTED).map((name) => printable(name)), ...rest].join(", ") || "none";
 }
@@ -24,17 +25,84 @@ function list(names: readonly string[]): string {
 export const cutShort = ({ complete, durationMs }: ReplayInfo) =>
   complete ? [] : [`The file was cut short, or is still being written. It plays up to ${clock(durationMs)}.`];
 
-export function describeInfo({ info, markers, names }: Replay): string[] {
-  const { frames, ticks, actions, shots, events, inputs } = info.counts;
+/** Undefined for a name that would show as nothing. */
+export function visibleName({ names }: Replay, id: string): string | undefined {
+  const name = names.get(id) ?? "";
+  return /[^\s\p{Default_Ignorable_Code_Point}\u2800]/u.test(name) ? printable(name, 24) : undefined;
+}
+
+/** Always with the id, since two players may have one name. */
+export function called(replay: Replay, id: string, shownId = id): string {
+  const name = visibleName(replay, id);
+  return name ? `${name} (${printable(shownId, 40)})` : printable(shownId, 40);
+}
+
+/** The clients, and then whoever else shot or was refused, such as bots. */
+export function everyoneIn(replay: Replay): string[] {
+  const ids = new Set(replay.info.players);
+  for (const { shooter } of replay.shots()) if (shooter !== undefined) ids.add(shooter);
+  for (const { player } of replay.refusals()) ids.add(player);
+  return [...ids];
+}
+
+const LABEL_WIDTH = 10;
+
+/** A list has a line for each item. */
+const labelled = (rows: Record<string, unknown>): string[] =>
+  Object.entries(rows).flatMap(([label, value]) =>
+    [value].flat().map((line, i) => `${(i === 0 ? label : "").padEnd(LABEL_WIDTH)}${line}`),
+  );
+
+/** Of each name, so that many kills do not hide one report. */
+const MAX_MARKERS = 20;
+const MAX_MARKER_LINES = 1000;
+
+function markerLines(replay: Replay): string[] {
+  const { markers } = replay;
   const tally = new Map<string, number>();
-  for (const { name } of markers) tally.set(name, (tally.get(name) ?? 0) + 1);
-  const rows = {
-    Kind: `${info.kind === "state" ? "state-sync" : "rollback"}, format ${info.format}`,
+  const withName = (_: string, value: unknown) =>
+    typeof value === "string" && visibleName(replay, value) ? called(replay, value) : value;
+  const dataOf = (data: unknown) => {
+    try {
+      return printable(JSON.stringify(data, withName) ?? "", 200);
+    } catch {
+      return "(data nested too deep to show)";
+    }
+  };
+  const lines: string[] = [];
+  for (const { timeMs, name, data } of markers) {
+    const count = (tally.get(name) ?? 0) + 1;
+    tally.set(name, count);
+    if (count > MAX_MARKERS || lines.length >= MAX_MARKER_LINES) continue;
+    lines.push(`${clock(timeMs)}  ${printable(name, 40)}  ${dataOf(data)}`.trimEnd());
+  }
+  if (lines.length < markers.length) lines.push(`and ${markers.length - lines.length} more; info --json has all`);
+  return [list([...tally].map(([name, count]) => `${printable(name, 40)} (${count})`)), ...lines];
+}
+
+function whereAndWhen({ info }: Replay): Record<string, string> {
+  const startMs = (info.kind === "state" && info.startMs) || 0;
+  return {
     Room: `${printable(info.roomName)} ${printable(info.roomId)}`.trim(),
     Recorded: printable(info.recordedAt),
+    ...(startMs > 0 && { Begins: `in mid-match, at ${clock(startMs)} of the room's time. Times here count from then` }),
     Length: `${clock(info.durationMs)} at ${info.tickRate} ticks a second`,
+  };
+}
+
+/** What tells a moderator which match this is, and where to look. */
+export const describeMatch = (replay: Replay): string[] =>
+  labelled({ ...whereAndWhen(replay), Markers: markerLines(replay) });
+
+export function describeInfo(replay: Replay): string[] {
+  const { info } = replay;
+  const players = everyoneIn(replay).map((id) => called(replay, id));
+  const { frames, ticks, actions, shots, events, inputs } = info.counts;
+  const rows = {
+    Kind: `${info.kind === "state" ? "state-sync" : "rollback"}, format ${info.format}`,
+    ...whereAndWhen(replay),
     Size: `${(info.bytes / 1000).toFixed(1)} KB`,
-    Players: list(info.players.map((id) => (names.has(id) ? `${printable(names.get(id), 24)} (${id})` : id))),
+    Players: players.length > 0 ? players : "none",
     ...(info.kind === "state"
       ? {
           Types: list(info.types.map(({ name }) => name)),
@@ -46,27 +114,27 @@ export function describeInfo({ info, markers, names }: Replay): string[] {
         }
       : { Version: printable(info.version), Seed: info.seed, Ticks: ticks }),
     ...(info.counts.losses > 0 && { Losses: `${info.counts.losses}; see replay.losses()` }),
-    Markers: list([...tally].map(([name, count]) => `${printable(name, 40)} (${count})`)),
+    Markers: markerLines(replay),
   };
-  return [...Object.entries(rows).map(([label, value]) => `${label.padEnd(10)}${value}`), ...cutShort(info)];
+  return [...labelled(rows), ...cutShort(info)];
 }
 
 const COLUMNS = ["Time", "Shooter", "Action", "Verdict", "Target", "Hitbox", "Distance", "Asked", "Granted", "View"];
 
-function cellsOf(shot: ReplayShot): string[] {
+function cellsOf(replay: Replay, shot: ReplayShot): string[] {
   const gap = shot.hit ? shot.distance.toFixed(2) : shot.missedBy && `${shot.missedBy.toFixed(2)} off`;
   return [
     clock(shot.timeMs),
-    shot.shooter,
+    shot.shooter === undefined ? undefined : called(replay, shot.shooter),
     shot.action?.name,
     shot.hit ? "hit" : shot.reason,
-    shot.id === undefined ? undefined : `${shot.type}/${shot.id}`,
+    shot.id === undefined ? undefined : called(replay, shot.id, `${shot.type}/${shot.id}`),
     shot.hit ? shot.hitbox : undefined,
     gap,
     `${Math.round(shot.askedMs)} ms`,
     `${Math.round(shot.grantedMs)} ms`,
     shot.adjusted ?? "exact",
-  ].map((cell) => printable(cell ?? "-", 40));
+  ].map((cell) => printable(cell ?? "-", 70));
 }
 
 /** It asks for the rows twice, so that a long match is never all in memory. With no rows, it gives nothing. */
@@ -88,15 +156,18 @@ export function* table(columns: string[], rows: () => Iterable<string[]>): Gener
 
 export function* describeShots(replay: Replay): Generator<string> {
   let hits = 0;
+  let anyBlocked = false;
   yield* table(COLUMNS, function* () {
     hits = 0;
     for (const shot of replay.shots()) {
       if (shot.hit) hits++;
-      yield cellsOf(shot);
+      anyBlocked ||= shot.reason === "blocked";
+      yield cellsOf(replay, shot);
     }
   });
   const { shots } = replay.info.counts;
   yield `Shots: ${shots}. Hits: ${hits}.`;
+  if (anyBlocked) yield BLAST_NOTE;
   yield* cutShort(replay.info);
 }
 

@@ -4,7 +4,7 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { buildSync } from "esbuild";
 import { afterAll, expect, test } from "vitest";
-import { fixture, fixturePath, withJson } from "../replay/support.js";
+import { fixture, fixturePath, repack, unpack, withJson } from "../replay/support.js";
 
 const directory = mkdtempSync(join(tmpdir(), "replay-cli-"));
 afterAll(() => rmSync(directory, { recursive: true }));
@@ -47,7 +47,6 @@ test("shots lists the verdicts", () => {
 });
 
 test("summary gives each player's rates, rewind, refusals and doubtful shots, with names as text", () => {
-  const { shooter } = JSON.parse(fixture("evidence-2.json").toString());
   const named = withJson(fixture("evidence-2.cnreplay"), "N", (names) => (names[0].name = "\x1b[2JAda\n\u202e"));
   const path = file("evidence", named);
   expect(JSON.parse(run("summary", path, "--json").stdout)).toMatchObject([
@@ -78,9 +77,60 @@ test("summary flags a hit that was adjusted, and one from unusually far back", (
   const doubtful = withJson(fixture("state-1.cnreplay"), "S", ([first]) => {
     Object.assign(first, { exact: false, adjusted: "latency" });
   });
-  expect(run("summary", file("adjusted", doubtful)).stdout).toContain("did not draw (latency), on dummy");
+  expect(run("summary", file("adjusted", doubtful)).stdout).toMatch(
+    /None of these is proof[\s\S]*older than the ping explains \(latency\), on dummy/,
+  );
   const late = withJson(fixture("state-1.cnreplay"), "S", ([first]) => (first.askedMs += 300));
   expect(run("summary", file("late", late)).stdout).toMatch(/hit with \d+ ms more rewind than usual/);
+});
+
+const evidence = fixture("evidence-2.cnreplay");
+const { shooter } = JSON.parse(fixture("evidence-2.json").toString());
+
+test.each(["info", "summary"])(
+  "%s shows the date, a start in mid-match, bots, and a report among many kills",
+  (action) => {
+    let bytes = withJson(fixture("state-1.cnreplay"), "H", (header) => (header.startMs = 95_000));
+    bytes = withJson(bytes, "S", ([first]) => (first.shooter = "bot-7"));
+    const markers = [
+      ...Array(30).fill({ timeMs: 0, name: "kill" }),
+      { timeMs: 1500, name: "report", data: { why: "aim" } },
+    ];
+    const chunks = unpack(bytes).filter(({ kind }) => kind !== "M");
+    chunks.splice(1, 0, { kind: "M", count: 31, from: 0, to: 1500, raw: Buffer.from(JSON.stringify(markers)) });
+    const { stdout } = run(action, file("report", repack(chunks)));
+    expect(stdout).toMatch(/Recorded +\d{4}-.*\nBegins +in mid-match, at 1:35.000/);
+    expect(stdout).toMatch(/0:01.500 {2}report {2}\{"why":"aim"\}\n +and 10 more/);
+    expect(stdout).toContain("bot-7");
+  },
+);
+
+test("a name comes with its id, and one that shows as nothing is left out", () => {
+  const named = (name) => {
+    const bytes = withJson(evidence, "N", ([first]) => Object.assign(first, { id: shooter, name }));
+    const doubt = { id: shooter, exact: false, adjusted: "cap" };
+    return file(
+      "named",
+      withJson(bytes, "S", (shots) =>
+        Object.assign(
+          shots.find(({ hit }) => hit),
+          doubt,
+        ),
+      ),
+    );
+  };
+  expect(run("shots", named("Ada")).stdout).toContain(`Ada (${shooter})`);
+  expect(run("summary", named("Ada")).stdout).toContain(`(cap), on Ada (${shooter})`);
+  for (const name of ["", "\u200b\u3164"]) expect(run("summary", named(name)).stdout).toContain(`for ${shooter}:`);
+});
+
+test("summary explains the refusals that it shows, a blast, and more granted than asked", () => {
+  const bytes = withJson(evidence, "S", ([first]) => (first.grantedMs = 900));
+  const { stdout } = run("summary", file("legend", bytes));
+  expect(stdout).toMatch(
+    /Granted is over Asked[\s\S]*blast[\s\S]*rarely:\n +bad-origin +fired[\s\S]*unknown-action +an/,
+  );
+  expect(stdout).not.toContain("skipped-input");
 });
 
 test("verify gives 0 for the same game, and 1 with the tick for a changed one", () => {
@@ -109,6 +159,7 @@ test.each([
   [["info", file("newer", fixture("state-1.cnreplay").fill(9, 8, 9))], "update colyseus-netcode"],
   [["info", file("damaged", fixture("state-1.cnreplay").fill(9, 900, 904))], "is damaged"],
   [["info", state, "--jsno"], "Unknown option"],
+  [["summary", state, "--head", "haed"], 'hitbox "haed"; for --head, the file has body'],
   [["play", state], "info, summary, shots, verify"],
   [["shots", rollback], "only a state-sync one"],
   [["verify", state], "no simulation"],
