@@ -1,4 +1,4 @@
-import { openReplay, type Replay, type ReplayMarker } from "colyseus-netcode/replay";
+import { openReplay, type Replay, ReplayError, type ReplayMarker } from "colyseus-netcode/replay";
 import { Hurt } from "../../arena/events.js";
 import { game } from "../../arena/game.js";
 import { View } from "../../arena/web/view.js";
@@ -16,6 +16,13 @@ addSwitch("hitboxes", "KeyH", (isOn) => (view.wires.visible = isOn));
 /** Draws an arena's replay with the game's own `View`. */
 export function screen(replay: Replay): Screening {
   const player = openReplay(replay, game);
+  // A file from before a type or a field was added still plays. One that lacks most types, or a place to draw at, is not ours.
+  const { missing } = player;
+  const lacksMost = missing.filter((name) => !name.includes(".")).length > game.layouts.length / 2;
+  if (lacksMost || missing.some((name) => /^players(\.[xyz])?$/.test(name))) {
+    const lacks = missing.slice(0, 4).join(", ");
+    throw new ReplayError("other-game", `The replay is of another game, not the arena: it lacks ${lacks}.`);
+  }
   player.on("event", (...event) => view.event(...event));
 
   /** The shot that is on show, until the time or the watched player changes. */
@@ -49,7 +56,7 @@ export function screen(replay: Replay): Screening {
       for (const [id, { name }] of player.entities.players) offer(id, name);
       if (player.timeMs !== inspected?.timeMs || watch.value !== inspected.watching) {
         inspected = undefined;
-        evidence.show();
+        evidence.clear();
       }
       const isAbsent = watch.value !== "" && !player.entities.players.has(watch.value);
       view.camera = evidence.camera;
@@ -61,11 +68,12 @@ export function screen(replay: Replay): Screening {
     },
     inspect(marker) {
       const { kill, shot } = fatalShot(marker) ?? {};
+      evidence.clear();
       if (kill && shot) {
         player.inspect(shot);
         watch.value = kill.by.id;
+        evidence.show(shot, kill, player.entities);
       } else player.seek(marker.timeMs);
-      evidence.show(shot, kill?.point);
       const text =
         kill && shot
           ? describeVerdict(shot, kill.victim.id, !replay.info.players.includes(kill.by.id))

@@ -1,11 +1,14 @@
-import type { Vec3 } from "colyseus-netcode";
-import { shapeLines } from "colyseus-netcode/debug";
+import type { Entities, Vec3 } from "colyseus-netcode";
+import { hitboxLines, shapeLines } from "colyseus-netcode/debug";
 import type { ReplayShot } from "colyseus-netcode/replay";
 import * as three from "three";
-import { along } from "../../arena/weapons.js";
+import type { Hurt } from "../../arena/events.js";
+import { type Game, game } from "../../arena/game.js";
+import { blocks, liftBlock } from "../../arena/map.js";
+import { along, weapons } from "../../arena/weapons.js";
 
-/** The camera stands this far back along the ray from where it ended, and a little to one side. */
-const BACK = 3.2;
+/** Where the camera may stand, best first: radians round the victim from where the shot came. */
+const TURNS = [0.6, -0.6, 1.1, -1.1, 1.6, -1.6, 0.2, -0.2, 2.3, -2.3];
 const PIECES = 128;
 
 function lines(numbers: ArrayLike<number>, color: string): three.LineSegments {
@@ -15,25 +18,49 @@ function lines(numbers: ArrayLike<number>, color: string): three.LineSegments {
   return new three.LineSegments(geometry, material);
 }
 
-/** One shot as it was judged: its ray, and the hitboxes from the file, with the one that it hit in red. */
+/** A place at this distance from `to` with no block in between: beside the ray if there is one, or else above. */
+function vantage(to: three.Vector3, [x, , z]: Vec3, distance: number, { lifts }: Entities<Game>): Vec3 {
+  const boxes = [...blocks, ...[...lifts.values()].map(liftBlock)].map(({ at, size }) =>
+    new three.Box3().setFromCenterAndSize(new three.Vector3(...at), new three.Vector3(...size)).expandByScalar(0.15),
+  );
+  const rays = [1.25, 0.8, 0.1].flatMap((tilt) =>
+    TURNS.map(
+      (turn) => new three.Ray(to, new three.Vector3().setFromSphericalCoords(1, tilt, Math.atan2(-x, -z) + turn)),
+    ),
+  );
+  const point = new three.Vector3();
+  const isClear = (ray: three.Ray) =>
+    !boxes.some((box) => ray.intersectBox(box, point) && point.distanceTo(to) < distance);
+  return (rays.find(isClear) ?? rays[0]).at(distance, point).toArray();
+}
+
+/** One kill as it was judged: the ray, the victim's hitboxes with the one that it hit in red, and a rocket's blast. */
 export class Evidence {
   readonly root = new three.Group();
   /** Where to stand and look to see it. */
   camera: { from: Vec3; to: Vec3 } | undefined;
 
-  /** With no shot, it shows nothing. `at` is where the damage was done. */
-  show(shot?: ReplayShot, at?: Vec3): void {
+  clear(): void {
     for (const part of this.root.children as three.LineSegments<three.BufferGeometry, three.Material>[]) {
       part.geometry.dispose();
       part.material.dispose();
     }
     this.root.clear();
     this.camera = undefined;
-    if (!shot?.ray || !at) return;
+  }
+
+  /** `entities` is the picture that the shot was judged on. */
+  show(shot: ReplayShot, kill: Hurt, entities: Entities<Game>): void {
     const { ray, hitboxes = [] } = shot;
-    const end = shot.hit ? shot.point : (shot.wall?.point ?? along(ray, ray.range));
+    if (!ray) return;
+    const isRocket = kill.weapon === "rocket";
+    const impact = shot.hit ? shot : shot.wall;
+    const end = impact?.point ?? along(ray, ray.range);
+    // A rocket's ray is only its last step. It flew straight, and `distance` is the whole way.
+    const flown = impact?.distance ?? (weapons.rocket.speed * weapons.rocket.lifetimeMs) / 1000;
+    const start = isRocket ? along({ ...ray, origin: end }, -flown) : ray.origin;
     // In pieces, because some renderers drop a line that passes behind the camera.
-    const pointAt = (k: number) => ray.origin.map((from, axis) => from + ((end[axis] - from) * k) / PIECES);
+    const pointAt = (k: number) => start.map((from, axis) => from + ((end[axis] - from) * k) / PIECES);
     const pieces = Array.from({ length: PIECES }, (_, k) => [...pointAt(k), ...pointAt(k + 1)]).flat();
     const isHit = ({ name }: { name: string }) => shot.hit && name === shot.hitbox;
     this.root.add(
@@ -41,8 +68,15 @@ export class Evidence {
       lines(shapeLines(hitboxes.filter(isHit)), "#ff2040"),
       lines([...pieces, ...shapeLines([{ kind: "sphere", at: end, radius: 0.03 }])], "#00ff66"),
     );
-    const [x, y, z] = ray.direction;
-    this.camera = { from: [end[0] - BACK * x - z, end[1] - BACK * y + 0.7, end[2] - BACK * z + x], to: at };
+    if (isRocket) {
+      this.root.add(lines(shapeLines([{ kind: "sphere", at: end, radius: weapons.rocket.blastRadius }]), "#ff9020"));
+    }
+    // The file has only the hitboxes of whoever the verdict names, and a blast reaches others too.
+    const victimLines = hitboxLines({ game, entities }, { filter: (_type, id) => id === kill.victim.id });
+    if (!(shot.hit && shot.id === kill.victim.id)) this.root.add(lines(victimLines, "#fff200"));
+    const body = new three.Box3().setFromArray(victimLines.length > 0 ? victimLines : kill.point);
+    const to = body.getCenter(new three.Vector3());
+    this.camera = { from: vantage(to, ray.direction, isRocket ? 6 : 3.5, entities), to: to.toArray() };
   }
 }
 

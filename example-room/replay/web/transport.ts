@@ -62,6 +62,10 @@ export class Transport {
 
     const choose = (moment: Moment, go: () => void) => () => {
       this.chosen = moment;
+      for (const [k, row] of [...part("moments").children].entries()) {
+        row.setAttribute("aria-current", String(this.moments[k] === moment));
+        if (this.moments[k] === moment) row.scrollIntoView({ block: "nearest" });
+      }
       this.attempt(go);
     };
     part("moments").replaceChildren(

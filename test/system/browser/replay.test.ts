@@ -98,6 +98,8 @@ test("a wrong or damaged file shows its one sentence, and a listed recording ope
   for (const [bytes, sentence] of [
     [Buffer.from("<h1>Not a replay at all</h1>"), /^[^.]*not a[^.]*replay[^.]*\.$/i],
     [damaged, /^The replay is damaged[^.]*\.$/],
+    // This game too has a type called "players".
+    [fixture("state-1.cnreplay"), /^The replay is of another game, not the arena: it lacks /],
     [foreign, /^The replay is of another game[^.]*\.$/],
   ]) {
     await choose(page, bytes);
@@ -129,6 +131,9 @@ test("each kill is listed and pinned, and a click on the list stops on its shot 
   // By the keyboard alone.
   await page.locator("#moments button").nth(index).press("Space");
   await expect.poll(() => page.textContent("#verdict")).toContain(`A hit on the ${shot.hitbox}. `);
+  expect(await page.locator("#moments [aria-current=true]").allTextContents()).toEqual([
+    await page.locator("#moments button").nth(index).textContent(),
+  ]);
   expected.inspect(shot);
   expect(await page.evaluate((id) => [player.playing, player.entities.players.get(id)], shot.id)).toEqual([
     false,
