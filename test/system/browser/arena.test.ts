@@ -226,7 +226,19 @@ test("a visitor enters on Play with the name that they typed, by the keyboard al
   await page.keyboard.press("Tab");
   await page.keyboard.press("Space");
   await page.waitForFunction(() => window.arena?.room.state.players?.get(arena.room.sessionId)?.name === "Ada L");
-  await page.setViewportSize({ width: 375, height: 700 });
+  for (const width of [820, 640, 375]) {
+    await page.setViewportSize({ width, height: 700 });
+    const overlaps = await page.evaluate(() => {
+      // Esc brings the menu back.
+      document.getElementById("menu").hidden = false;
+      const parts = [...document.querySelectorAll("#panel, #menu, #standings, #crosshair, #weapons, #health")];
+      const meet = (a, b) => a.left < b.right && b.left < a.right && a.top < b.bottom && b.top < a.bottom;
+      return parts
+        .filter((a) => parts.some((b) => a !== b && meet(a.getBoundingClientRect(), b.getBoundingClientRect())))
+        .map(({ id }) => id);
+    });
+    expect(overlaps, `at ${width} px`).toEqual([]);
+  }
   await keep("arena-phone");
   await page.evaluate(() => arena.room.leave());
 });
