@@ -46,6 +46,7 @@ const SCHEMA_ONLY = [
   "marked by a life field",
   "a number that is -?Infinity",
   "no stamp is over",
+  "with interpolation off",
   "more secret than the position",
   "with no view tag is refused",
   "0.15 is refused, with or without",
