@@ -18,10 +18,13 @@ export class StreamReader {
   private readonly blank = blanks();
   private readonly write: RowWriter;
   private readonly row: Float64Array;
+  /** The first key of each tracked field. Schema's copy of one is ignored. */
+  private readonly streamedKeys: Set<string>;
 
   constructor(private readonly layout: TrackedType) {
     this.model = new StreamModel(layout);
     this.row = new Float64Array(layout.stride);
+    this.streamedKeys = new Set([...layout.numbers, ...layout.held].map(([first]) => first));
     // Loops are left as the server has them, and wrapped when they are drawn.
     this.write = rowWriter({ ...layout, loops: [] });
   }
@@ -45,11 +48,10 @@ export class StreamReader {
 
   /** Gives each entity to `put`, with whatever fields Schema has brought for its id. */
   fill(put: (entity: object, id: string) => void, decoded: ReadonlyMap<string, { toJSON?(): object }>): void {
-    const { numbers, held } = this.layout;
     for (const { id, fields } of this.entities) {
       const schema = decoded.size > 0 ? decoded.get(id) : undefined;
       for (const key in schema?.toJSON?.()) {
-        if (![...numbers, ...held].some(([first]) => first === key)) fields[key] = (schema as Fields)[key];
+        if (!this.streamedKeys.has(key)) fields[key] = (schema as Fields)[key];
       }
       put(fields, id);
     }

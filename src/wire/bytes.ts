@@ -1,3 +1,5 @@
+import { atLeast } from "../base/columns.js";
+
 /** Appends to a buffer that grows as needed. Reuse one with `reset`. */
 export class ByteWriter {
   length = 0;
@@ -47,10 +49,7 @@ export class ByteWriter {
   }
 
   private reserve(count: number): void {
-    if (this.length + count <= this.buffer.length) return;
-    const larger = new Uint8Array(2 * (this.length + count));
-    larger.set(this.buffer);
-    this.buffer = larger;
+    if (this.length + count > this.buffer.length) this.buffer = atLeast(this.buffer, this.length + count);
   }
 }
 

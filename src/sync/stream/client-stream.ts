@@ -13,7 +13,7 @@ const ARRIVAL_BYTES_PER_MS = 100;
 const FIRST_BYTES = 512;
 /** While updates wait too, arrivals get this share of a budget. */
 const ARRIVAL_SHARE = 0.5;
-/** A budget that is not spent is kept for this long. Overspending is made up for as long. */
+/** How long a budget that is not spent is kept, and how long overspending is made up for. */
 const SAVE_MS = 250;
 const OWE_MS = 2000;
 /** What a stamp spends on carrying a stream at all. */
