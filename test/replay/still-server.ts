@@ -1,4 +1,4 @@
-// A real server whose one room records while nothing moves. It prints the file's path and the room's time.
+// A real server with a lobby, and a room that records while nothing moves. It prints the file's path and the room's time.
 import { matchMaker, Room, Server } from "@colyseus/core";
 import * as schema from "@colyseus/schema";
 import { WebSocketTransport } from "@colyseus/ws-transport";
@@ -24,4 +24,12 @@ const server = new Server({ transport: new WebSocketTransport(), greet: false })
 server.define("still", StillRoom);
 await server.listen(0, "127.0.0.1");
 await matchMaker.createRoom("still", {});
+// It is disposed of first, and Colyseus then waits for no other room.
+server.define(
+  "lobby",
+  class extends Room {
+    autoDispose = false;
+  },
+);
+await matchMaker.createRoom("lobby", {});
 setTimeout(() => process.exit(3), 60_000);

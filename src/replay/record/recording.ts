@@ -9,6 +9,7 @@ import { type ChunkKind, MAX_INDEX_BYTES } from "../format/container.js";
 import { cutText } from "../format/error.js";
 import { checkHeader, isWithin, type RollbackHeader, type StateHeader } from "../format/header.js";
 import type { ReplayLoss, Viewpoint } from "../format/moments.js";
+import { atExit } from "./at-exit.js";
 import { openWithin } from "./quota.js";
 import { type RecordingFault, Sink } from "./sink.js";
 
@@ -136,6 +137,7 @@ export class FileRecording implements Recording {
   private sink: Sink | undefined;
   private timer: ReturnType<typeof setInterval> | undefined;
   private stopping: Promise<void> | undefined;
+  private cancelAtExit: (() => void) | undefined;
   private hasFailed = false;
   private indexBytes = 0;
   private playerBytes = 0;
@@ -183,7 +185,7 @@ export class FileRecording implements Recording {
     clearInterval(this.timer);
     this.port.guard(() => this.flush(true));
     this.add("Z", 0, 0, 0, new Uint8Array(0));
-    return (this.stopping ??= this.sink?.close() ?? Promise.resolve());
+    return (this.stopping ??= this.sink?.close().then(this.cancelAtExit) ?? Promise.resolve());
   }
 
   start(own: OwnHeader<StateHeader> | OwnHeader<RollbackHeader>): void {
@@ -204,6 +206,7 @@ export class FileRecording implements Recording {
       () => this.port.nowMs(),
       (fault, message, cause) => this.report(fault, message, cause),
     );
+    this.cancelAtExit = atExit(() => this.port.guard(() => this.finishNow()));
     this.add("H", 1, 0, 0, Buffer.from(JSON.stringify(header)));
     this.timer = setInterval(() => {
       this.port.guard(() => this.flush(false));
@@ -219,6 +222,11 @@ export class FileRecording implements Recording {
 
   notePlayer(id: string): void {
     if (!this.players.has(id) && this.list("P", { id })) this.players.add(id);
+  }
+
+  private finishNow(): void {
+    this.stop();
+    if (this.path) this.sink?.writeRestTo(this.path);
   }
 
   /** Adds to the players or their names, while those have room. */

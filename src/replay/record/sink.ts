@@ -1,8 +1,10 @@
+import { constants, mkdirSync, openSync, writeSync } from "node:fs";
+import { dirname } from "node:path";
 import type { Writable } from "node:stream";
 import { finished } from "node:stream/promises";
 import { clearTimeout as clearRealTimeout, setTimeout as setRealTimeout } from "node:timers";
 import { promisify } from "node:util";
-import { deflateRaw } from "node:zlib";
+import { deflateRaw, deflateRawSync } from "node:zlib";
 import { type ChunkLabel, maxChunkBytes, packChunk, preamble } from "../format/container.js";
 
 /**
@@ -22,6 +24,14 @@ const GRACE_MS = 250;
 /** A stuck sink must not keep a room from closing, or a server from shutting down. */
 const CLOSE_PATIENCE_MS = 10_000;
 
+const levelFor = (raw: Uint8Array) => ({ level: raw.length > 65_536 ? 1 : 6 });
+
+/** Raw while it has a label, and after that as the file holds it. */
+interface Chunk {
+  label: ChunkLabel | undefined;
+  bytes: Uint8Array;
+}
+
 /** Compresses chunks on Node's thread pool, and writes them to a stream in order. */
 export class Sink {
   /** Bytes that the stream has taken, and bytes on their way to it. */
@@ -30,6 +40,8 @@ export class Sink {
   /** False once it takes no more chunks. */
   isOpen = true;
   private stream: Writable | undefined;
+  /** What follows `writtenBytes`, in order. */
+  private readonly unwritten = new Set<Chunk>();
   private packing: Promise<unknown> = Promise.resolve();
   private writing: Promise<unknown>;
   /** When the stream was given what it has not yet finished. */
@@ -43,9 +55,11 @@ export class Sink {
     private readonly nowMs: () => number,
     private readonly report: (fault: RecordingFault, message: string, cause?: unknown) => void,
   ) {
+    const first = { label: undefined, bytes: preamble() };
+    this.unwritten.add(first);
     this.writing = this.attempt(async () => {
       this.stream = (await open()).on("error", (error) => this.fail(error));
-      await this.write(preamble());
+      await this.write(first);
     });
   }
 
@@ -59,14 +73,15 @@ export class Sink {
       this.report("overflow", `The recording has stopped, because ${cause}.`);
       return;
     }
-    const rawBytes = raw.length;
-    this.waitingBytes += rawBytes;
-    const packed = this.pack(label, raw);
+    const chunk: Chunk = { label, bytes: raw };
+    this.unwritten.add(chunk);
+    this.waitingBytes += raw.length;
+    const packed = this.packing.then(() => this.pack(chunk, label)).catch((error) => this.fail(error));
+    this.packing = packed;
     this.writing = this.writing.then(async () => {
-      const bytes = await packed;
-      if (!bytes) return;
-      await this.attempt(() => this.write(bytes));
-      this.waitingBytes -= bytes.length;
+      await packed;
+      await this.attempt(() => this.write(chunk));
+      this.waitingBytes -= chunk.bytes.length;
     });
   }
 
@@ -98,26 +113,32 @@ export class Sink {
     clearRealTimeout(watchdog);
   }
 
-  private pack(label: ChunkLabel, raw: Uint8Array): Promise<Uint8Array | undefined> {
-    const packed = this.packing.then(async () => {
-      const bytes = packChunk(
-        label,
-        raw.length,
-        await promisify(deflateRaw)(raw, { level: raw.length > 65_536 ? 1 : 6 }),
-      );
-      this.waitingBytes += bytes.length - raw.length;
-      return bytes;
-    });
-    const settled = packed.catch((error) => void this.fail(error));
-    this.packing = settled;
-    return settled;
+  /** For a process that is exiting. A write that is under way puts the same bytes in the same place. */
+  writeRestTo(path: string): void {
+    if (this.unwritten.size === 0) return;
+    const rest = Buffer.concat(
+      Array.from(this.unwritten, ({ label, bytes }) =>
+        label ? packChunk(label, bytes.length, deflateRawSync(bytes, levelFor(bytes))) : bytes,
+      ),
+    );
+    mkdirSync(dirname(path), { recursive: true });
+    writeSync(openSync(path, constants.O_WRONLY | constants.O_CREAT), rest, 0, rest.length, this.writtenBytes);
   }
 
-  private async write(bytes: Uint8Array): Promise<void> {
+  private async pack(chunk: Chunk, label: ChunkLabel): Promise<void> {
+    const raw = chunk.bytes;
+    chunk.bytes = packChunk(label, raw.length, await promisify(deflateRaw)(raw, levelFor(raw)));
+    chunk.label = undefined;
+    this.waitingBytes += chunk.bytes.length - raw.length;
+  }
+
+  private async write(chunk: Chunk): Promise<void> {
+    const { bytes } = chunk;
     await new Promise<void>((resolve, reject) => {
       this.stream?.write(bytes, (error) => (error ? reject(error) : resolve()));
     });
     this.writtenBytes += bytes.length;
+    this.unwritten.delete(chunk);
     if (this.waitingBytes <= bytes.length) this.isSlow = false;
   }
 
@@ -136,6 +157,7 @@ export class Sink {
     if (this.hasFailed) return;
     this.hasFailed = true;
     this.isOpen = false;
+    this.unwritten.clear();
     this.abandon();
     this.stream?.destroy();
     const cause = String((error as Error)?.message ?? error).replace(/\.$/, "");

@@ -160,8 +160,9 @@ console.log(`${rounds} rounds in ${Math.round((performance.now() - startMs) / 10
 checkMemory("the clients", clientSamples);
 for (const site of sites) {
   const { v, server, samples } = site;
-  await server.ask("finish");
+  await until("every player has left", async () => (await server.ask("rooms")).length === 0);
   const counts = await server.ask("counts");
+  await server.finish();
   console.log(`Colyseus ${v.name}: ${JSON.stringify(counts)}`);
   for (const [name, count] of Object.entries(counts)) if (count === 0) fail(`on ${v.name}, there were no ${name}`);
   checkMemory(`the ${v.name} server`, samples);

@@ -31,6 +31,13 @@ export async function startServer(options, fault) {
     return exited;
   }
 
+  /** As a deployment does it: Colyseus disposes of the rooms, and ends the process. */
+  function finish() {
+    isKilled = true;
+    child.send({ order: "finish" });
+    return exited;
+  }
+
   await answerTo(0);
-  return { port: await ask("port"), ask, kill };
+  return { port: await ask("port"), ask, kill, finish };
 }

@@ -89,7 +89,7 @@ const orders = {
   stall: (ms) => Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, ms),
   forces: ({ roomId, sessionId }) => roomOf(roomId).forcesOn(sessionId),
   rematch: (roomId) => roomOf(roomId).rematch(),
-  finish: () => server.gracefullyShutdown(false),
+  finish: () => server.gracefullyShutdown(),
 };
 process.on("message", async ({ id, order, value }) => process.send({ id, answer: await orders[order](value) }));
 process.send({ id: 0 });
