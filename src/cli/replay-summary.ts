@@ -7,11 +7,12 @@ import {
   BLAST_NOTE,
   explainRefusals,
   GRANTED_NOTE,
+  NO_BLASTS_NOTE,
   NO_PROOF_NOTE,
   REWIND_NOTE,
   refusalMeaning,
 } from "./replay-legend.js";
-import { called, clock, cutShort, describeMatch, everyoneIn, list, table, visibleName } from "./replay-text.js";
+import { called, clock, cutShort, describeMatch, list, table, visibleName } from "./replay-text.js";
 
 interface Spread {
   median: number;
@@ -28,9 +29,11 @@ interface Flag {
 export interface PlayerSummary {
   id: string;
   name?: string;
-  /** The verdicts of one action, such as a shotgun's pellets, are one shot. */
+  /** The verdicts of one action, such as a shotgun's pellets or a rocket and its blast, are one shot. */
   shots: number;
   hits: number;
+  /** Those of the hits that only an overlap made. */
+  blasts: number;
   headShots: number;
   /** Of shots, and of hits. Null if there were none. */
   hitRate: number | null;
@@ -45,7 +48,7 @@ export interface PlayerSummary {
   worthALook: Flag[];
 }
 
-type Shot = Flag & { hit: boolean; isHead: boolean; askedMs: number; grantedMs: number };
+type Shot = Flag & { hit: boolean; isDirect: boolean; isHead: boolean; askedMs: number; grantedMs: number };
 
 const MAX_FLAGS = 20;
 /** A hit whose view lay this much further back than the player's usual one may come of holding back packets. */
@@ -62,39 +65,39 @@ function spreadOf(values: number[]): Spread | null {
 }
 
 /** By shooter. A bot's verdicts have no action, and are one shot if they share a time. */
-function shotsOf(replay: Replay, isHead: (hitbox: string) => boolean): Map<string, Map<string, Shot>> {
+function shotsOf(replay: Replay, head: string | undefined): Map<string, Map<string, Shot>> {
   const byShooter = new Map<string, Map<string, Shot>>();
+  const hitboxes = new Set<string>();
+  let last: { verdict: ReplayShot; key: string } | undefined;
   for (const verdict of replay.shots()) {
-    const { shooter, action, timeMs, askedMs, grantedMs } = verdict;
+    const { shooter, action, timeMs, askedMs, grantedMs, query } = verdict;
+    if (verdict.hit) hitboxes.add(verdict.hitbox);
+    if (head !== undefined && !hitboxes.has(head)) for (const { name } of verdict.hitboxes ?? []) hitboxes.add(name);
     if (shooter === undefined) continue;
+    const isOverlap = !!query?.startsWith("overlap");
+    let key = action ? `${action.name} ${action.number}` : `${timeMs}`;
+    // The blast of a claimed projectile may be asked for by the claim, and its verdict is the launch's.
+    if (isOverlap && last?.verdict.shooter === shooter && last.verdict.timeMs === timeMs) key = last.key;
+    if (!query) last = { verdict, key };
     const shots = byShooter.get(shooter) ?? new Map<string, Shot>();
-    const key = action ? `${action.name} ${action.number}` : `${timeMs}`;
-    const shot = shots.get(key) ?? { timeMs, askedMs, grantedMs, why: "", hit: false, isHead: false };
+    const shot = shots.get(key) ?? { timeMs, askedMs, grantedMs, why: "", hit: false, isDirect: false, isHead: false };
     byShooter.set(shooter, shots.set(key, shot));
+    // To be caught in one's own blast is not to hit.
+    if (query && verdict.id === shooter) continue;
     shot.why ||= doubtOf(verdict);
     if (!verdict.hit) continue;
     shot.hit = true;
-    shot.isHead ||= isHead(verdict.hitbox);
+    shot.isDirect ||= !isOverlap;
+    shot.isHead ||= !isOverlap && (head === undefined ? /head/i.test(verdict.hitbox) : verdict.hitbox === head);
     shot.target ??= verdict.id;
   }
-  return byShooter;
-}
-
-function checkHitbox(replay: Replay, wanted: string): void {
-  const known = new Set<string>();
-  for (const shot of replay.shots()) {
-    if (shot.hit) known.add(shot.hitbox);
-    for (const { name } of shot.hitboxes ?? []) known.add(name);
-    if (known.has(wanted)) return;
-  }
-  if (known.size === 0) return;
-  throw new Error(`No verdict here has a hitbox "${wanted}"; for --head, the file has ${list([...known])}.`);
+  if (head === undefined || hitboxes.size === 0 || hitboxes.has(head)) return byShooter;
+  throw new Error(`No verdict here has a hitbox "${head}"; for --head, the file has ${list([...hitboxes])}.`);
 }
 
 /** `head` names the hitbox of a head shot. By default it is any with "head" in its name. */
 export function summarise(replay: Replay, head?: string): PlayerSummary[] {
-  if (head !== undefined) checkHitbox(replay, head);
-  const byShooter = shotsOf(replay, (hitbox) => (head === undefined ? /head/i.test(hitbox) : hitbox === head));
+  const byShooter = shotsOf(replay, head);
   const refusals = new Map<string, Map<string, number>>();
   for (const { player, reason, count } of replay.refusals()) {
     const counts = refusals.get(player) ?? new Map<string, number>();
@@ -104,7 +107,7 @@ export function summarise(replay: Replay, head?: string): PlayerSummary[] {
   for (const { what, shooter, count = 0 } of replay.losses()) {
     if (what === "actions" || what === "shots") lost.set(shooter, (lost.get(shooter) ?? 0) + count);
   }
-  return everyoneIn(replay).map((id) => {
+  return [...new Set([...replay.info.players, ...byShooter.keys(), ...refusals.keys()])].map((id) => {
     const shots = [...(byShooter.get(id)?.values() ?? [])];
     const hits = shots.filter(({ hit }) => hit).length;
     const headShots = shots.filter(({ isHead }) => isHead).length;
@@ -119,6 +122,7 @@ export function summarise(replay: Replay, head?: string): PlayerSummary[] {
       name: replay.names.get(id),
       shots: shots.length,
       hits,
+      blasts: hits - shots.filter(({ isDirect }) => isDirect).length,
       headShots,
       hitRate: shots.length > 0 ? hits / shots.length : null,
       headShotRate: hits > 0 ? headShots / hits : null,
@@ -132,7 +136,7 @@ export function summarise(replay: Replay, head?: string): PlayerSummary[] {
   });
 }
 
-const COLUMNS = ["Player", "Name", "Shots", "Hits", "Head shots", "Asked", "Granted", "Refusals"];
+const COLUMNS = ["Player", "Shots", "Hits", "Blasts", "Head shots", "Asked", "Granted", "Refusals", "Name"];
 const share = (count: number, rate: number | null) => (rate === null ? "-" : `${count} (${Math.round(100 * rate)}%)`);
 const times = (spread: Spread | null) => (spread ? `${Math.round(spread.median)}/${Math.round(spread.max)} ms` : "-");
 
@@ -144,9 +148,9 @@ const isGrantedMore = ({ askedMs, grantedMs }: PlayerSummary) =>
 export function* describeSummary(replay: Replay, players: PlayerSummary[]): Generator<string> {
   const cellsOf = (player: PlayerSummary) => [
     printable(player.id, 40),
-    visibleName(replay, player.id) ?? "-",
     `${player.shots}`,
     share(player.hits, player.hitRate),
+    `${player.blasts}`,
     share(player.headShots, player.headShotRate),
     times(player.askedMs),
     times(player.grantedMs),
@@ -156,13 +160,14 @@ export function* describeSummary(replay: Replay, players: PlayerSummary[]): Gene
         .join(", ") || "-",
       200,
     ),
+    visibleName(replay, player.id) ?? "-",
   ];
   yield* describeMatch(replay);
   yield "";
   yield* table(COLUMNS, () => players.map(cellsOf));
   yield REWIND_NOTE;
   if (players.some(isGrantedMore)) yield GRANTED_NOTE;
-  yield BLAST_NOTE;
+  yield replay.info.format === 1 ? NO_BLASTS_NOTE : BLAST_NOTE;
   yield* explainRefusals(new Set(players.flatMap(({ refusals }) => Object.keys(refusals))));
   if (players.some(({ flagged }) => flagged > 0)) yield `\nSome shots are worth a look. ${NO_PROOF_NOTE}`;
   for (const { id, flagged, worthALook, unrecorded } of players) {

@@ -2,7 +2,7 @@
 
 import { printable, UNPRINTABLE } from "../replay/format/error.js";
 import type { Replay, ReplayInfo, ReplayShot, Verification } from "../replay/index.js";
-import { BLAST_NOTE } from "./replay-legend.js";
+import { NO_BLASTS_NOTE } from "./replay-legend.js";
 
 /** JSON leaves some control codes as they are. */
 export const toJson = (value: unknown, indent?: number): string =>
@@ -37,11 +37,10 @@ export function called(replay: Replay, id: string, shownId = id): string {
   return name ? `${name} (${printable(shownId, 40)})` : printable(shownId, 40);
 }
 
-/** The clients, and then whoever else shot or was refused, such as bots. */
-export function everyoneIn(replay: Replay): string[] {
-  const ids = new Set(replay.info.players);
-  for (const { shooter } of replay.shots()) if (shooter !== undefined) ids.add(shooter);
-  for (const { player } of replay.refusals()) ids.add(player);
+/** The clients, and then the bots. Only in format 1 must every shot be read to find those. */
+function everyoneIn({ info, shots }: Replay): string[] {
+  const ids = new Set([...info.players, ...info.bots]);
+  if (info.format === 1) for (const { shooter } of shots()) if (shooter !== undefined) ids.add(shooter);
   return [...ids];
 }
 
@@ -119,25 +118,29 @@ export function describeInfo(replay: Replay): string[] {
   return [...labelled(rows), ...cutShort(info)];
 }
 
-const COLUMNS = ["Time", "Shooter", "Action", "Verdict", "Target", "Hitbox", "Distance", "Asked", "Granted", "View"];
+const COLUMNS = ["Time", "Action", "Verdict", "Hitbox", "Distance", "Asked", "Granted", "View", "Shooter > Target"];
 
 function cellsOf(replay: Replay, shot: ReplayShot): string[] {
   const gap = shot.hit ? shot.distance.toFixed(2) : shot.missedBy && `${shot.missedBy.toFixed(2)} off`;
+  const shooter = shot.shooter === undefined ? "-" : called(replay, shot.shooter);
   return [
     clock(shot.timeMs),
-    shot.shooter === undefined ? undefined : called(replay, shot.shooter),
     shot.action?.name,
-    shot.hit ? "hit" : shot.reason,
-    shot.id === undefined ? undefined : called(replay, shot.id, `${shot.type}/${shot.id}`),
+    `${shot.hit ? "hit" : shot.reason}${shot.query ? ` (${shot.query})` : ""}`,
     shot.hit ? shot.hitbox : undefined,
     gap,
     `${Math.round(shot.askedMs)} ms`,
     `${Math.round(shot.grantedMs)} ms`,
     shot.adjusted ?? "exact",
-  ].map((cell) => printable(cell ?? "-", 70));
+  ]
+    .map((cell) => printable(cell ?? "-", 70))
+    .concat(shot.id === undefined ? shooter : `${shooter} > ${called(replay, shot.id, `${shot.type}/${shot.id}`)}`);
 }
 
-/** It asks for the rows twice, so that a long match is never all in memory. With no rows, it gives nothing. */
+/**
+ * It asks for the rows twice, so that a long match is never all in memory. With no rows, it gives nothing.
+ * Names go in the last column, which needs no width: terminals disagree on that of CJK, emoji and combining marks.
+ */
 export function* table(columns: string[], rows: () => Iterable<string[]>): Generator<string> {
   const widths = columns.map(({ length }) => length);
   let isEmpty = true;
@@ -165,9 +168,9 @@ export function* describeShots(replay: Replay): Generator<string> {
       yield cellsOf(replay, shot);
     }
   });
-  const { shots } = replay.info.counts;
-  yield `Shots: ${shots}. Hits: ${hits}.`;
-  if (anyBlocked) yield BLAST_NOTE;
+  const { counts, format } = replay.info;
+  yield `Shots: ${counts.shots}. Hits: ${hits}.`;
+  if (anyBlocked && format === 1) yield NO_BLASTS_NOTE;
   yield* cutShort(replay.info);
 }
 

@@ -94,8 +94,8 @@ async function execute(args: string[]): Promise<number> {
       await print(values.json ? jsonList(players) : describeSummary(replay, players));
       return 0;
     }
-    // Read once through, so that a bad chunk gives its sentence and not half a table.
-    for (const _ of replay.shots());
+    // Read once through, so that a bad chunk gives its sentence and not half a list. A table does that to measure itself.
+    if (values.json) for (const _ of replay.shots());
     await print(values.json ? jsonList(replay.shots()) : describeShots(replay));
     return 0;
   }

@@ -5,7 +5,7 @@ import { type LoggedRoom, ViewLog } from "../replay/record/view-log.js";
 import type { RoomAdapter } from "../server/room-adapter.js";
 import type { Session } from "./session.js";
 import type { Settings } from "./settings.js";
-import { ShotInspector } from "./shot-inspector.js";
+import { type InspectedRoom, ShotInspector } from "./shot-inspector.js";
 
 /** What watches a room's play, and changes none of it. Each part is made only in a room that uses it. */
 export class AddOns {
@@ -15,7 +15,9 @@ export class AddOns {
   private cams: KillCams | undefined;
 
   constructor(
-    private readonly room: Omit<LoggedRoom, "clients"> & { readonly clients: ReadonlyMap<string, Session> },
+    private readonly room: Omit<LoggedRoom & InspectedRoom, "clients"> & {
+      readonly clients: ReadonlyMap<string, Session>;
+    },
     private readonly port: RoomAdapter,
     private readonly settings: Settings,
   ) {

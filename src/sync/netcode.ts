@@ -20,7 +20,7 @@ import type { RoomSetup } from "../server/room-options.js";
 import type { Viewer } from "../server/viewer.js";
 import type { Hits } from "../weapons/hits.js";
 import type { Rewind } from "../weapons/rewind.js";
-import { rewindOf, Seen } from "../weapons/seen.js";
+import { rewindOf, Seen, ShooterSeen } from "../weapons/seen.js";
 import { laneStats } from "../wire/lane-control.js";
 import { TIERS } from "../wire/stamp.js";
 import type { ClientKind } from "./foreign/foreign-player.js";
@@ -369,7 +369,7 @@ function act<Game extends NetcodeDefinition, Result = unknown>(
   if (rewind.fromClient) host.counters.rewindMs.add(rewind.grantedMs);
   host.events.emit("acted", rewind, payload);
   try {
-    return handle(new Seen(rewind));
+    return handle(new ShooterSeen(rewind));
   } finally {
     host.events.emit("handled");
   }

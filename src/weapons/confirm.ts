@@ -29,6 +29,7 @@ export function confirmPiercing(
 
 export function confirmMelee(judge: ShotJudge, shot: unknown, { range, halfAngle }: ConeOptions): GroupVerdict {
   checkCone(range, halfAngle);
+  judge.test = { halfAngle };
   const line = judge.admit(shot, range);
   if ("hit" in line) return group(judge, [line], line.ray);
   const cone = { kind: "cone", halfAngle, ...line } as const;

@@ -1,12 +1,13 @@
 import { Emitter } from "../base/emitter.js";
 import type { GameTracks, NetcodeDefinition } from "../definition/definition.js";
 import type { Frame } from "../history/history.js";
+import type { Picture } from "../history/picture.js";
 import { Scene } from "../hits/scene.js";
 import type { HitType, Walls } from "../hits/types.js";
 import { Animation, type PlaceHitbox } from "./animation.js";
 import { OwnerLog } from "./owners.js";
-import type { Rewind, RewindSource, WeaponContext } from "./rewind.js";
-import type { Verdict, VerdictRecord } from "./verdict.js";
+import type { EvidenceListener, Rewind, RewindSource, WeaponContext } from "./rewind.js";
+import type { Tested, Verdict, VerdictRecord } from "./verdict.js";
 
 /** `this.netcode.hits`: what all of a room's queries and verdicts share. */
 export interface Hits<Game extends NetcodeDefinition = NetcodeDefinition> {
@@ -43,8 +44,9 @@ export interface HitsRoom {
 export class RoomHits implements Hits, WeaponContext {
   readonly scene: Scene;
   readonly owners = new OwnerLog();
+  wantsQueries = false;
   private readonly animations = new Map<string, Animation>();
-  private readonly events: Emitter<{ verdict: [VerdictRecord]; frame: [] }>;
+  private readonly events: Emitter<Record<"verdict" | "query", Parameters<EvidenceListener>> & { frame: [] }>;
   /** The clients that have owned an entity. With none now, they are dead rather than spectators. */
   private readonly embodied = new Set<string>();
   private anyEmbodied = false;
@@ -74,7 +76,12 @@ export class RoomHits implements Hits, WeaponContext {
   }
 
   onVerdict(listener: (record: VerdictRecord) => void): () => void {
-    return this.events.on("verdict", listener);
+    return this.events.on("verdict", (record) => listener(record));
+  }
+
+  onEvidence(kind: "verdict" | "query", listener: EvidenceListener): void {
+    this.events.on(kind, listener);
+    this.wantsQueries = this.events.has("query");
   }
 
   /** The room calls this after each frame is recorded and its cuts are made. */
@@ -122,14 +129,15 @@ export class RoomHits implements Hits, WeaponContext {
     return this.anyEmbodied;
   }
 
-  announce(verdict: Verdict, { shooter, action }: Rewind, timeMs: number): void {
+  announce(verdict: Verdict, { shooter, action }: Rewind, picture: Picture, test?: Tested): void {
     const { verdicts } = this.room;
     const outcome = verdict.hit ? "hit" : verdict.reason;
-    verdicts[outcome] = (verdicts[outcome] ?? 0) + 1;
-    if (!this.events.has("verdict")) return;
+    const kind = test?.query ? "query" : "verdict";
+    if (kind === "verdict") verdicts[outcome] = (verdicts[outcome] ?? 0) + 1;
+    if (!this.events.has(kind)) return;
     // Copied by hand, because a spread that leaves a field out takes several times as long.
-    const record: Record<string, unknown> = { shooter, action, timeMs };
+    const record: Record<string, unknown> = { shooter, action, timeMs: picture.timeMs };
     for (const key in verdict) if (key !== "entity") record[key] = verdict[key as keyof Verdict];
-    this.events.emit("verdict", record as unknown as VerdictRecord);
+    this.events.emit(kind, record as unknown as VerdictRecord, picture, test);
   }
 }

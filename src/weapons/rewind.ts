@@ -4,10 +4,13 @@ import type { Picture } from "../history/picture.js";
 import type { FormerOwners, Scene } from "../hits/scene.js";
 import type { SharedTimeline } from "../hits/trajectory.js";
 import type { Adjustment } from "../wire/shot-report.js";
-import type { Verdict } from "./verdict.js";
+import type { Tested, Verdict, VerdictRecord } from "./verdict.js";
 
 /** What has become of a life by now, including what happened since the last frame. */
 export type Fate = "current" | "cut" | "gone";
+
+/** Hears of a verdict, with the very picture that it was judged on. */
+export type EvidenceListener = (record: VerdictRecord, picture: Picture, test: Tested | undefined) => void;
 
 /** What all of a room's weapons share. */
 export interface WeaponContext {
@@ -16,7 +19,10 @@ export interface WeaponContext {
   isClient(shooter: string): boolean;
   hasHadBody(shooter: string): boolean;
   givesBodies(): boolean;
-  announce(verdict: Verdict, rewind: Rewind, timeMs: number): void;
+  announce(verdict: Verdict, rewind: Rewind, picture: Picture, test?: Tested): void;
+  /** A query's answer is no verdict to the game, so only those who listen for "query" hear of it. */
+  onEvidence(kind: "verdict" | "query", listener: EvidenceListener): void;
+  readonly wantsQueries: boolean;
   afterEachFrame(listener: () => void): void;
 }
 

@@ -4,10 +4,11 @@ import type { Vec3 } from "../geometry/vector.js";
 import { badOption } from "../hits/bad-option.js";
 import { Queries } from "../hits/queries.js";
 import type { SpreadOptions } from "../hits/spread.js";
-import type { ConeOptions, HitType } from "../hits/types.js";
+import type { Aim, ConeOptions, Hit, HitType } from "../hits/types.js";
 import { confirmHitscan, confirmMelee, confirmPiercing, confirmShotgun } from "./confirm.js";
 import { inFlightOf } from "./in-flight.js";
 import { FlyingProjectile } from "./projectile.js";
+import { noteQuery, type Question } from "./query-verdicts.js";
 import type { Rewind } from "./rewind.js";
 import { ShotJudge } from "./shot-judge.js";
 import type { Beam, Flight, GroupVerdict, MissVerdict, ShotgunVerdict, Verdict, WeaponOptions } from "./verdict.js";
@@ -55,7 +56,8 @@ export class Seen<Game extends NetcodeDefinition = NetcodeDefinition> extends Qu
     if (!Number.isFinite(ms)) throw badOption("the time in after()", ms, "a finite number of milliseconds");
     const { source, picture, shooter, shared } = this[INTERNALS];
     const past = source.pictureAt(picture.timeMs + ms, shooter).ahead(picture.leadMs);
-    return new Seen({ ...this[INTERNALS], picture: shared?.over(past) ?? past });
+    const Kind = this.constructor as typeof Seen<Game>;
+    return new Kind({ ...this[INTERNALS], picture: shared?.over(past) ?? past });
   }
 
   /** Judges an instant shot. If it has a `target` id, it hits that entity or nothing. */
@@ -101,7 +103,7 @@ export class Seen<Game extends NetcodeDefinition = NetcodeDefinition> extends Qu
       judge,
       shot,
       options,
-      (picture) => new FlightSeen({ ...rewind, picture }, projectile),
+      (picture) => new ShooterSeen({ ...rewind, picture }, projectile),
     );
     inFlightOf(rewind.source).add(projectile);
     return projectile as never;
@@ -119,19 +121,52 @@ export class Seen<Game extends NetcodeDefinition = NetcodeDefinition> extends Qu
   }
 }
 
-/** A projectile's `seen`. It notes whom the blast reached. */
-class FlightSeen extends Seen {
+/**
+ * The `seen` of a handler or of a projectile. A game may deal damage by any query on it, so a recording is told of each.
+ * It is not told of those on `seenAt`, with which bots look around at every tick.
+ */
+export class ShooterSeen<Game extends NetcodeDefinition = NetcodeDefinition> extends Seen<Game> {
   constructor(
     rewind: Rewind,
-    private readonly projectile: FlyingProjectile,
+    private readonly projectile?: FlyingProjectile,
   ) {
     super(rewind);
   }
 
-  override overlapSphere(ball: Parameters<Seen["overlapSphere"]>[0], options?: object): never {
-    const hits = super.overlapSphere(ball, options);
-    if (this.projectile.done) this.projectile.caught = [...hits];
-    return hits as never;
+  override raycast(ray: Aim, options?: Beam): never {
+    return this.noted(super.raycast(ray, options), { query: "raycast", ray, range: options?.range });
+  }
+
+  override raycastAll(ray: Aim, options?: Beam): never {
+    return this.noted(super.raycastAll(ray, options), { query: "raycastAll", ray, range: options?.range });
+  }
+
+  override sweepSphere(ray: Aim, options: Beam & { radius: number }): never {
+    const { range, radius } = options;
+    return this.noted(super.sweepSphere(ray, options), { query: "sweepSphere", ray, range, radius });
+  }
+
+  override overlapSphere(region: Parameters<Seen["overlapSphere"]>[0], options?: object): never {
+    const hits = super.overlapSphere(region, options);
+    if (this.projectile?.done) this.projectile.caught = [...hits];
+    return this.noted(hits, { query: "overlapSphere", region });
+  }
+
+  override overlapBox(region: Parameters<Seen["overlapBox"]>[0], options?: object): never {
+    return this.noted(super.overlapBox(region, options), { query: "overlapBox", region });
+  }
+
+  override overlapCone(ray: Aim, options: ConeOptions): never {
+    const { range, halfAngle } = options;
+    return this.noted(super.overlapCone(ray, options), { query: "overlapCone", ray, range, halfAngle });
+  }
+
+  private noted(found: unknown, question: Question): never {
+    const rewind = this[INTERNALS];
+    if (rewind.source.hits.wantsQueries) {
+      noteQuery(rewind, this.projectile?.judge ?? rewind, question, [found ?? []].flat() as Hit[]);
+    }
+    return found as never;
   }
 }
 

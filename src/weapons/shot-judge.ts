@@ -11,7 +11,7 @@ import type { Line, WallCost, WallHit } from "../hits/types.js";
 import { isCovered } from "./cover.js";
 import { checkMuzzle } from "./muzzle.js";
 import type { Rewind, RewindSource } from "./rewind.js";
-import type { HitVerdict, Judged, MissReason, MissVerdict, Rules, Verdict } from "./verdict.js";
+import type { HitVerdict, Judged, MissReason, MissVerdict, Rules, Tested, Verdict } from "./verdict.js";
 
 /** A weapon's options with the game's types forgotten. */
 export type Weapon = Selection & Rules;
@@ -33,6 +33,8 @@ export class ShotJudge {
   picture: Picture;
   /** Set by a projectile, whose pictures all lie between two frames. */
   paths: PathIndex | undefined;
+  /** Set by a swing. */
+  test: Tested | undefined;
   readonly firedMs: number | undefined;
   readonly grantedMs: number;
   readonly adjusted: Judged["adjusted"];
@@ -129,7 +131,7 @@ export class ShotJudge {
 
   /** Tells the room's listeners, and hands the verdict back. */
   announce<Given extends Verdict>(verdict: Given): Given {
-    this.source.hits.announce(verdict, this.rewind, this.picture.timeMs);
+    this.source.hits.announce(verdict, this.rewind, this.picture, this.test);
     return verdict;
   }
 }

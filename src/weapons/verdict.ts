@@ -1,4 +1,5 @@
 import type { GameTracks, NetcodeDefinition } from "../definition/definition.js";
+import type { Shape } from "../geometry/shapes.js";
 import type { Flight } from "../hits/ballistics.js";
 import type { HitType, Impact, Line, Penetrating, QueryOptions, Target, WallCost, WallHit } from "../hits/types.js";
 import type { Adjustment } from "../wire/shot-report.js";
@@ -111,6 +112,16 @@ export type VerdictRecord = (Omit<HitVerdict, "entity"> | MissVerdict) & {
   /** The time of the tested picture, as `seenAt` takes it. */
   readonly timeMs: number;
 };
+
+/** What was tested, where a verdict's ray does not say it all. */
+export interface Tested {
+  /** The query that gave this answer. Absent for a `confirm` method's verdict or a projectile's. */
+  readonly query?: "raycast" | "raycastAll" | "sweepSphere" | "overlapSphere" | "overlapBox" | "overlapCone";
+  /** The ball or the box of an overlap, such as a blast. */
+  readonly region?: Shape;
+  /** For a swing or a cone, which lies round `ray`. */
+  readonly halfAngle?: number;
+}
 
 /** The rules of a weapon that do not depend on the game's types. */
 export interface Rules {

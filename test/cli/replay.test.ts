@@ -42,7 +42,7 @@ test("info describes a file, and succeeds on one that was cut short", () => {
 
 test("shots lists the verdicts", () => {
   const { status, stdout } = run("shots", state);
-  expect([status, stdout.match(/hit +players\/dummy +body +7\.5/g).length]).toEqual([0, 3]);
+  expect([status, stdout.match(/hit +body +7\.5.* > players\/dummy/g).length]).toEqual([0, 3]);
   expect(JSON.parse(run("shots", "--json", state).stdout).map(({ hit }) => hit)).toEqual([true, false, true, true]);
 });
 
@@ -64,7 +64,7 @@ test("summary gives each player's rates, rewind, refusals and doubtful shots, wi
   const { status, stdout } = run("summary", path);
   expect([status, stdout]).toEqual([
     0,
-    expect.stringMatching(/Ada.* 5 +3 \(60%\) +2 \(67%\) .* unknown-action 2, bad-origin 1\n/),
+    expect.stringMatching(/ 5 +3 \(60%\) +0 +2 \(67%\) .* unknown-action 2, bad-origin 1 .*Ada/),
   ]);
   for (const args of [["summary"], ["summary", "--json"], ["info"], ["info", "--json"]]) {
     expect(run(...args, path).stdout.replaceAll("\n", "")).not.toMatch(/[\p{Cc}\p{Bidi_Control}]/u);
@@ -98,7 +98,7 @@ test.each(["info", "summary"])(
     ];
     const chunks = unpack(bytes).filter(({ kind }) => kind !== "M");
     chunks.splice(1, 0, { kind: "M", count: 31, from: 0, to: 1500, raw: Buffer.from(JSON.stringify(markers)) });
-    const { stdout } = run(action, file("report", repack(chunks)));
+    const { stdout } = run(action, file("report", repack(chunks).fill(1, 8, 9)));
     expect(stdout).toMatch(/Recorded +\d{4}-.*\nBegins +in mid-match, at 1:35.000/);
     expect(stdout).toMatch(/0:01.500 {2}report {2}\{"why":"aim"\}\n +and 10 more/);
     expect(stdout).toContain("bot-7");
@@ -123,6 +123,19 @@ test("a name comes with its id, and one that shows as nothing is left out", () =
   expect(run("summary", named("Ada")).stdout).toContain(`(cap), on Ada (${shooter})`);
   for (const name of ["", "\u200b\u3164"]) expect(run("summary", named(name)).stdout).toContain(`for ${shooter}:`);
 });
+
+test.each(["summary", "shots"])(
+  "in %s, no column comes after a name, whose width only the terminal knows",
+  (action) => {
+    const name = "山田e\u0301";
+    const bytes = withJson(evidence, "N", ([first]) => Object.assign(first, { id: shooter, name }));
+    const lines = run(action, file("wide", bytes)).stdout.split("\n");
+    const start = lines.find((line) => line.includes("Granted")).search(/Name|Shooter/);
+    const rows = lines.filter((line) => / ms .*山/.test(line));
+    expect(new Set(rows.map((row) => row.indexOf(name)))).toEqual(new Set([start]));
+    for (const row of rows) expect(row.slice(start)).not.toContain("  ");
+  },
+);
 
 test("summary explains the refusals that it shows, a blast, and more granted than asked", () => {
   const bytes = withJson(evidence, "S", ([first]) => (first.grantedMs = 900));

@@ -6,6 +6,7 @@ import { Sparks } from "./sparks.js";
 
 const { halfWidth, halfHeight, halfGoal } = RINK;
 const TRAIL_MS = 220;
+const MIN_TEXT_PX = 12;
 const BURSTS: Record<string, [count: number, speed: number]> = {
   bounce: [8, 4],
   dash: [12, 4],
@@ -76,7 +77,7 @@ export class DuelView {
 
     const winner = strikers.find(({ score }) => score >= WINNING_SCORE);
     if (winner) this.text(`${labelOf(winner, viewerId)} WON`, 0, -2.4, 1.2, colorOf(winner.side));
-    this.text(`FIRST TO ${WINNING_SCORE}`, 0, -halfHeight - 0.8, 0.22, "#b4b9d6");
+    this.text(`FIRST TO ${WINNING_SCORE}`, 0, halfHeight + 1, 0.36, "#b4b9d6");
   }
 
   private drawRink(): void {
@@ -132,7 +133,8 @@ export class DuelView {
     const { pen } = this;
     // Browsers lay out a font of less than a pixel badly, so it is set large and scaled down.
     pen.save();
-    pen.transform(size / 100, 0, 0, size / 100, x, y);
+    const scale = Math.max(size, (MIN_TEXT_PX * devicePixelRatio) / pen.getTransform().a) / 100;
+    pen.transform(scale, 0, 0, scale, x, y);
     Object.assign(pen, { font: "800 100px system-ui, sans-serif", textAlign: "center", fillStyle: color });
     pen.fillText(text, 0, 0);
     pen.restore();

@@ -27,12 +27,17 @@ export function screen(replay: Replay): Screening {
 
   /** The shot that is on show, until the time or the watched player changes. */
   let inspected: { timeMs: number; watching: string; text: string } | undefined;
-  /** A rocket that kills by its blast has a verdict too: on the wall, or on another player. */
+  /** The verdict that killed, and all of that moment and action. A file of format 1 has a rocket's, but not its blast's. */
   function fatalShot({ timeMs, data }: ReplayMarker) {
     const kill = Hurt.safeParse(data).data;
     const near = [...player.shots(timeMs - player.tickMs, timeMs)].filter(({ shooter }) => shooter === kill?.by.id);
-    const shot = near.findLast(({ hit, id }) => hit && id === kill?.victim.id) ?? near.at(-1);
-    return kill && shot && { kill, shot };
+    const onVictim = near.filter(({ hit, id }) => hit && id === kill?.victim.id);
+    const shot =
+      onVictim.findLast((it) => it.hit && `${it.point}` === `${kill?.point}`) ?? onVictim.at(-1) ?? near.at(-1);
+    const volley = near.filter(
+      ({ timeMs, action }) => timeMs === shot?.timeMs && action?.number === shot.action?.number,
+    );
+    return kill && shot && { kill, shot, volley };
   }
 
   const offered = new Set<string>();
@@ -67,12 +72,12 @@ export function screen(replay: Replay): Screening {
       setText("verdict", inspected?.text ?? (isAbsent ? absence : ""));
     },
     inspect(marker) {
-      const { kill, shot } = fatalShot(marker) ?? {};
+      const { kill, shot, volley = [] } = fatalShot(marker) ?? {};
       evidence.clear();
       if (kill && shot) {
         player.inspect(shot);
         watch.value = kill.by.id;
-        evidence.show(shot, kill, player.entities);
+        evidence.show(shot, volley, kill, player.entities);
       } else player.seek(marker.timeMs);
       const text =
         kill && shot

@@ -1,11 +1,11 @@
 import type { Entities, Vec3 } from "colyseus-netcode";
-import { hitboxLines, shapeLines } from "colyseus-netcode/debug";
+import { shapeLines } from "colyseus-netcode/debug";
 import type { ReplayShot } from "colyseus-netcode/replay";
 import * as three from "three";
 import type { Hurt } from "../../arena/events.js";
-import { type Game, game } from "../../arena/game.js";
+import type { Game } from "../../arena/game.js";
 import { blocks, liftBlock } from "../../arena/map.js";
-import { along, weapons } from "../../arena/weapons.js";
+import { along } from "../../arena/weapons.js";
 
 /** Where the camera may stand, best first: radians round the victim from where the shot came. */
 const TURNS = [0.6, -0.6, 1.1, -1.1, 1.6, -1.6, 0.2, -0.2, 2.3, -2.3];
@@ -34,7 +34,39 @@ function vantage(to: three.Vector3, [x, , z]: Vec3, distance: number, { lifts }:
   return (rays.find(isClear) ?? rays[0]).at(distance, point).toArray();
 }
 
-/** One kill as it was judged: the ray, the victim's hitboxes with the one that it hit in red, and a rocket's blast. */
+/** A ray up to where it ended. In pieces, because some renderers drop a line that passes behind the camera. */
+function path(start: Vec3, end: Vec3, radius: number): number[] {
+  const pointAt = (k: number) => start.map((from, axis) => from + ((end[axis] - from) * k) / PIECES);
+  const pieces = Array.from({ length: PIECES }, (_, k) => [...pointAt(k), ...pointAt(k + 1)]).flat();
+  return [...pieces, ...shapeLines([{ kind: "sphere", at: end, radius: Math.max(radius, 0.03) }])];
+}
+
+/** The sides and the rim of a swing. */
+function cone({ origin, direction, range }: NonNullable<ReplayShot["ray"]>, halfAngle: number): number[] {
+  const turn = new three.Quaternion().setFromUnitVectors(new three.Vector3(0, 1, 0), new three.Vector3(...direction));
+  const rim = (k: number) =>
+    new three.Vector3()
+      .setFromSphericalCoords(range, halfAngle, (k * Math.PI) / 8)
+      .applyQuaternion(turn)
+      .add(new three.Vector3(...origin));
+  return Array.from({ length: 16 }, (_, k) => [...origin, ...rim(k), ...rim(k), ...rim(k + 1)]).flat();
+}
+
+/** What one verdict tested: a ray, a sweep or a flight in green, and a blast or a swing in orange. */
+function tested(shot: ReplayShot): three.LineSegments {
+  const { ray, region, halfAngle } = shot;
+  if (region || !ray) return lines(shapeLines(region ? [region] : []), "#ff9020");
+  if (halfAngle !== undefined) return lines(cone(ray, halfAngle), "#ff9020");
+  const impact = shot.hit ? shot : shot.wall;
+  const end = impact?.point ?? along(ray, ray.range ?? 1000);
+  // A rocket's ray is only its last step. It flew straight, and `distance` is the whole way.
+  return lines(
+    path(impact ? along({ ...ray, origin: end }, -impact.distance) : ray.origin, end, ray.radius),
+    "#00ff66",
+  );
+}
+
+/** One kill as it was judged, all from the file: what was tested, and the victim's hitboxes with the one hit in red. */
 export class Evidence {
   readonly root = new three.Group();
   /** Where to stand and look to see it. */
@@ -49,40 +81,32 @@ export class Evidence {
     this.camera = undefined;
   }
 
-  /** `entities` is the picture that the shot was judged on. */
-  show(shot: ReplayShot, kill: Hurt, entities: Entities<Game>): void {
-    const { ray, hitboxes = [] } = shot;
-    if (!ray) return;
-    const isRocket = kill.weapon === "rocket";
-    const impact = shot.hit ? shot : shot.wall;
-    const end = impact?.point ?? along(ray, ray.range);
-    // A rocket's ray is only its last step. It flew straight, and `distance` is the whole way.
-    const flown = impact?.distance ?? (weapons.rocket.speed * weapons.rocket.lifetimeMs) / 1000;
-    const start = isRocket ? along({ ...ray, origin: end }, -flown) : ray.origin;
-    // In pieces, because some renderers drop a line that passes behind the camera.
-    const pointAt = (k: number) => start.map((from, axis) => from + ((end[axis] - from) * k) / PIECES);
-    const pieces = Array.from({ length: PIECES }, (_, k) => [...pointAt(k), ...pointAt(k + 1)]).flat();
+  /** `volley` is the fatal `shot` with its fellow pellets, or its rocket. `entities` is the picture that judged it. */
+  show(shot: ReplayShot, volley: ReplayShot[], kill: Hurt, entities: Entities<Game>): void {
+    const { hitboxes = [] } = shot;
     const isHit = ({ name }: { name: string }) => shot.hit && name === shot.hitbox;
     this.root.add(
       lines(shapeLines(hitboxes.filter((hitbox) => !isHit(hitbox))), "#fff200"),
       lines(shapeLines(hitboxes.filter(isHit)), "#ff2040"),
-      lines([...pieces, ...shapeLines([{ kind: "sphere", at: end, radius: 0.03 }])], "#00ff66"),
+      ...volley.map(tested),
     );
-    if (isRocket) {
-      this.root.add(lines(shapeLines([{ kind: "sphere", at: end, radius: weapons.rocket.blastRadius }]), "#ff9020"));
-    }
-    // The file has only the hitboxes of whoever the verdict names, and a blast reaches others too.
-    const victimLines = hitboxLines({ game, entities }, { filter: (_type, id) => id === kill.victim.id });
-    if (!(shot.hit && shot.id === kill.victim.id)) this.root.add(lines(victimLines, "#fff200"));
-    const body = new three.Box3().setFromArray(victimLines.length > 0 ? victimLines : kill.point);
+    const body = new three.Box3().setFromArray(hitboxes.length > 0 ? shapeLines(hitboxes) : kill.point);
     const to = body.getCenter(new three.Vector3());
-    this.camera = { from: vantage(to, ray.direction, isRocket ? 6 : 3.5, entities), to: to.toArray() };
+    const direction = volley.find(({ ray }) => ray)?.ray?.direction ?? [0, 0, 1];
+    const distance = volley.some(({ region }) => region) ? 6 : 3.5;
+    this.camera = { from: vantage(to, direction, distance, entities), to: to.toArray() };
   }
+}
+
+function outcomeOf(shot: ReplayShot, victim: string): string {
+  if (!shot.hit || shot.id !== victim) return "Killed by a blast that the file does not hold.";
+  if (shot.region) return `A blast reached the ${shot.hitbox}, ${shot.distance.toFixed(2)} m from its centre.`;
+  return `A hit on the ${shot.hitbox}.${shot.hitboxes ? "" : " The file does not hold the hitboxes."}`;
 }
 
 /** The verdict in words. `victim` is the id of the one who died of it. */
 export function describeVerdict(shot: ReplayShot, victim: string, isBot: boolean): string {
-  const outcome = shot.hit && shot.id === victim ? `A hit on the ${shot.hitbox}.` : "Killed by the blast.";
+  const outcome = outcomeOf(shot, victim);
   if (isBot) return `${outcome} A bot's shot, judged on the server's own picture.`;
   const rewind = `Rewound ${Math.round(shot.grantedMs)} ms of the ${Math.round(shot.askedMs)} ms asked.`;
   const picture = shot.adjusted

@@ -1,5 +1,5 @@
 import type { Shape } from "../../geometry/shapes.js";
-import type { VerdictRecord } from "../../weapons/verdict.js";
+import type { Tested, VerdictRecord } from "../../weapons/verdict.js";
 import type { View } from "../../wire/view.js";
 
 /** Something that the game marked, such as a kill. */
@@ -75,8 +75,12 @@ type Untimed<Record> = Record extends unknown ? Omit<Record, "timeMs" | "shooter
 
 export type JudgedHitbox = Shape & { readonly name: string; readonly material?: string };
 
-/** A verdict, with the view that it was judged on. As in JSON, an unlimited `ray.range` is null. */
+/**
+ * A verdict, with the view that it was judged on. A file also has one for each entity that a shooter's `query` found,
+ * such as a blast's victims. As in JSON, an unlimited `ray.range` is null.
+ */
 export type ReplayShot = Untimed<VerdictRecord> &
+  Tested &
   Viewpoint & {
     /** Those of the entity that the verdict names, in world space, as they were tested. Only a file has them. */
     readonly hitboxes?: readonly JudgedHitbox[];

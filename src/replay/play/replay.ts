@@ -1,3 +1,4 @@
+import type { Shape } from "../../geometry/shapes.js";
 import { type ChunkKind, MAX_INDEX_BYTES, type StoredChunk, scanChunks } from "../format/container.js";
 import { damaged, decoding, expect, ReplayError } from "../format/error.js";
 import { checkHeader, isText, isWithin, type ReplayHeader } from "../format/header.js";
@@ -7,7 +8,6 @@ import {
   type Between,
   between,
   firstWhere,
-  type JudgedHitbox,
   type ReplayAction,
   type ReplayEvent,
   type ReplayInput,
@@ -32,12 +32,15 @@ export type ReplayInfo = ReplayHeader & {
   readonly bytes: number;
   /** Everyone who took part, in order of arrival. */
   readonly players: readonly string[];
+  /** Whoever else has a shot in the file. Format 1 does not list them. */
+  readonly bots: readonly string[];
   readonly counts: Readonly<
     Record<"frames" | "ticks" | "markers" | "actions" | "shots" | "events" | "inputs" | "losses", number>
   >;
 };
 
 type Timed = { readonly timeMs: number };
+type Listed = Timed & { readonly id: string; readonly isShooter?: boolean };
 type Named = Timed & { readonly id: string; readonly name: string };
 
 /** Ten years, well within what a float counts exactly. */
@@ -84,7 +87,8 @@ export class Replay {
         `The replay has more than ${MAX_INDEX_BYTES >> 20} MiB of markers and players.`,
       );
     }
-    const players = this.chunks("P").flatMap((chunk) => readList<{ timeMs: number; id: string }>(chunk, isPlayer));
+    const players = this.chunks("P").flatMap((chunk) => readList<Listed>(chunk, isPlayer));
+    const clients = new Set(players.flatMap(({ id, isShooter }) => (isShooter ? [] : id)));
     this.markers = this.chunks("M").flatMap((chunk) => readList<ReplayMarker>(chunk, ({ name }) => isText(name)));
     const names = this.chunks("N").flatMap((chunk) =>
       readList<Named>(chunk, ({ id, name }) => isText(id) && isText(name)),
@@ -114,7 +118,8 @@ export class Replay {
           ? ticks * (1000 / header.tickRate)
           : Math.max(lastMs("F"), lastMs("M"), lastMs("A"), lastMs("S")),
       bytes: file.length,
-      players: [...new Set(players.map(({ id }) => id))],
+      players: [...clients],
+      bots: [...new Set(players.map(({ id }) => id))].filter((id) => !clients.has(id)),
       counts: {
         frames: count("F"),
         ticks,
@@ -189,15 +194,11 @@ const isEvent = ({ name, by, heardBy = [] }: ReplayEvent) => isText(name) && isT
 
 const PARTS = { sphere: ["at"], capsule: ["from", "to"], box: ["at", "size", "rotation"] };
 
-function isHitbox(hitbox: JudgedHitbox): boolean {
-  const parts = hitbox as unknown as Record<string, number[]>;
+function isShape(shape: Shape): boolean {
+  const parts = shape as unknown as Record<string, number[]>;
   const isWhole = (key: string) =>
     parts[key].length === (key === "rotation" ? 4 : 3) && parts[key].every(Number.isFinite);
-  return (
-    isText(hitbox.name) &&
-    PARTS[hitbox.kind].every(isWhole) &&
-    (hitbox.kind === "box" || Number.isFinite(hitbox.radius))
-  );
+  return PARTS[shape.kind].every(isWhole) && (shape.kind === "box" || Number.isFinite(shape.radius));
 }
 
 function isViewpoint({ shooter, view: { frame, fraction, overMs, aheadMs }, own }: Viewpoint): boolean {
@@ -214,14 +215,15 @@ const isAction = (action: ReplayAction) =>
   isViewpoint(action) && isText(action.shooter) && isText(action.name) && Number.isFinite(action.number);
 
 function isShot(shot: ReplayShot): boolean {
-  const { askedMs, grantedMs, exact, adjusted, type, id, action } = shot;
+  const { askedMs, grantedMs, exact, adjusted, type, id, action, query, region, halfAngle = 0 } = shot;
   const gap = shot.hit ? shot.distance : shot.missedBy;
   return (
     isViewpoint(shot) &&
-    (shot.hitboxes ?? []).every(isHitbox) &&
+    (shot.hitboxes ?? []).every((hitbox) => isText(hitbox.name) && isShape(hitbox)) &&
+    (region === undefined || isShape(region)) &&
     [shot.hit, exact].every((flag) => typeof flag === "boolean") &&
-    [askedMs, grantedMs, gap ?? 0].every(Number.isFinite) &&
-    [adjusted, type, id, action?.name].every(isTextIfGiven) &&
+    [askedMs, grantedMs, gap ?? 0, halfAngle].every(Number.isFinite) &&
+    [adjusted, type, id, action?.name, query].every(isTextIfGiven) &&
     isText(shot.hit ? shot.hitbox : shot.reason)
   );
 }

@@ -43,16 +43,23 @@ export function recordState(options: RecordOptions, port: RecordingHost, viewLog
       "Some of its actions and verdicts are left out. Send fewer or smaller actions, or set minIntervalMs.";
     recorder.file.report("budget", `Client ${client.id} has gone over its share of the recording. ${advice}`);
   };
-  // Apart, so that what is there to be drawn never costs a verdict its place.
-  const [evidence, scenery] = [new RecordingBudget(exceeded), new RecordingBudget(exceeded)];
+  // Apart, so that what is there to be drawn never costs a verdict its place, and nor does a blast in a crowd.
+  const budgets = Array.from({ length: 3 }, () => new RecordingBudget(exceeded));
+  const [evidence, scenery, queries] = budgets;
   /** Bots and the room itself have no budget. */
   const spend = (budget: typeof evidence, shooter: string | undefined, isHit: boolean, measure: () => number) => {
     const session = shooter === undefined ? undefined : clients.get(shooter);
     return !session || budget.spend(session, viewLog.nowMs, isHit, measure);
   };
-  const admit = (what: ReplayLoss["what"], shooter: string | undefined, isHit: boolean, measure: () => number) => {
+  const admit = (
+    what: ReplayLoss["what"],
+    shooter: string | undefined,
+    isHit: boolean,
+    measure: () => number,
+    budget = evidence,
+  ) => {
     if (!recorder.isOpen) return false;
-    if (spend(what === "events" ? scenery : evidence, shooter, isHit, measure)) return true;
+    if (spend(budget, shooter, isHit, measure)) return true;
     recorder.countLoss(what, shooter);
     return false;
   };
@@ -60,10 +67,7 @@ export function recordState(options: RecordOptions, port: RecordingHost, viewLog
   viewLog.events.on("frame", (frame, clientViews) => {
     if (!recorder.isOpen) return;
     if (!isPlayable(tables)) return recorder.overflow("the room has more entities than a replay can play");
-    for (const session of clients.values()) {
-      evidence.open(session, frame.timeMs);
-      scenery.open(session, frame.timeMs);
-    }
+    for (const session of clients.values()) for (const budget of budgets) budget.open(session, frame.timeMs);
     recorder.addFrame(frame, clientViews);
   });
   viewLog.events.on("action", (action) => {
@@ -75,10 +79,9 @@ export function recordState(options: RecordOptions, port: RecordingHost, viewLog
 
   // The pellets of one shot name the same few entities in one picture.
   const posed = new WeakMap<Picture, Map<Life, object[]>>();
-  const hitboxesOf = ({ type, id = "", shooter, hit }: ReplayShot, look: () => Picture | undefined) => {
+  const hitboxesOf = ({ type, id = "", shooter, hit, query }: ReplayShot, picture: Picture | undefined) => {
     const table = tables.find(({ layout }) => layout.name === type);
-    const picture = table && look();
-    const life = picture && table.lifeAt(id, picture.view.frame);
+    const life = picture && table?.lifeAt(id, picture.view.frame);
     if (!life) return undefined;
     const known = posed.get(picture) ?? new Map<Life, object[]>();
     posed.set(picture, known);
@@ -87,18 +90,19 @@ export function recordState(options: RecordOptions, port: RecordingHost, viewLog
       known.set(life, hitboxes);
       return HITBOX_BYTES * hitboxes.length;
     };
-    if (!known.has(life) && spend(scenery, shooter, hit, pose) && !known.has(life)) pose();
+    if (!known.has(life) && spend(query ? queries : scenery, shooter, hit, pose) && !known.has(life)) pose();
     return known.get(life);
   };
-  viewLog.events.on("shot", (shot, look) => {
-    if (!admit("shots", shot.shooter, shot.hit, () => ENTRY_BYTES)) return;
+  viewLog.logQueries();
+  viewLog.events.on("shot", (shot, picture) => {
+    if (!admit("shots", shot.shooter, shot.hit, () => ENTRY_BYTES, shot.query ? queries : evidence)) return;
     let hitboxes: object[] | undefined;
-    port.guard(() => (hitboxes = hitboxesOf(shot, look)));
+    port.guard(() => (hitboxes = hitboxesOf(shot, picture)));
     if (!recorder.note("S", { ...shot, hitboxes }) && !recorder.note("S", shot))
       recorder.note("S", { ...shot, own: [] });
   });
   viewLog.events.on("event", (event) => {
-    if (!admit("events", event.by, false, () => ENTRY_BYTES + (jsonBytes(event.data) ?? 0))) return;
+    if (!admit("events", event.by, false, () => ENTRY_BYTES + (jsonBytes(event.data) ?? 0), scenery)) return;
     if (!recorder.note("E", event)) recorder.countLoss("events", event.by);
   });
   events.on("stepped", ({ id }, _, words) => recorder.isOpen && recorder.addInput(id, words));

@@ -131,6 +131,7 @@ export class FileRecording implements Recording {
   private readonly events: Emitter<{ problem: [RecordingProblem] }>;
   private readonly lists = new Map<ListKind, { entries: string[]; length: number; from: number; to: number }>();
   private readonly players = new Set<string>();
+  private readonly shooters = new Set<string>();
   private readonly names = new Map<string, string>();
   /** The time of each list's last entry. */
   private readonly lastMs = new Map<ListKind, number>();
@@ -229,8 +230,14 @@ export class FileRecording implements Recording {
     if (this.path) this.sink?.writeRestTo(this.path);
   }
 
+  /** Lists one who is not known as a player, so that a reader finds the bots without reading every shot. */
+  noteShooter(id: string): void {
+    const { players, shooters } = this;
+    if (!players.has(id) && !shooters.has(id) && this.list("P", { id, isShooter: true })) shooters.add(id);
+  }
+
   /** Adds to the players or their names, while those have room. */
-  private list(kind: "P" | "N", entry: { id: string; name?: string }): boolean {
+  private list(kind: "P" | "N", entry: { id: string; name?: string; isShooter?: true }): boolean {
     const before = this.indexBytes;
     if (this.playerBytes > MAX_PLAYER_BYTES || before > MAX_INDEX_BYTES) return false;
     this.note(kind, entry);

@@ -254,6 +254,7 @@ export class StateRecorder implements StateRecording {
 
   private writeEntry(kind: ListKind, entry: Entry): boolean {
     const { frame, fromMs } = this.origin;
+    if (kind === "S" && entry.shooter !== undefined) this.file.noteShooter(entry.shooter);
     if (frame === 0 && fromMs === 0) return this.file.note(kind, entry);
     const view = entry.view && { ...entry.view, frame: entry.view.frame - frame };
     const timeMs = entry.timeMs - fromMs;

@@ -2,7 +2,7 @@ import { Emitter, type Subscribable } from "../../base/emitter.js";
 import type { Frame, Life, Table } from "../../history/history.js";
 import { type Picture, type Visible, viewAt } from "../../history/picture.js";
 import type { Rewind, RewindSource } from "../../weapons/rewind.js";
-import type { VerdictRecord } from "../../weapons/verdict.js";
+import type { Tested, VerdictRecord } from "../../weapons/verdict.js";
 import type { InputWords } from "../../wire/input-codec.js";
 import { quantiseTime } from "../../wire/stamp.js";
 import type { View } from "../../wire/view.js";
@@ -44,7 +44,6 @@ export interface LoggedRoom {
   frameGapMs(): number;
   /** The type's index and the id of each entity that an owner predicts. */
   ownedBy(owner: string): readonly { layout: { index: number }; id: string }[];
-  onVerdict(listener: (record: VerdictRecord) => void): void;
   onRefusal(listener: (id: string, reason: string) => void): void;
   guard(run: () => void): void;
 }
@@ -71,8 +70,8 @@ interface LastLook {
 interface ViewLogEvents {
   frame: [frame: Frame, clientViews: readonly ClientView[]];
   action: [action: ReplayAction];
-  /** `look` gives the picture that it was judged on, if history has that. */
-  shot: [shot: ReplayShot, look: () => Picture | undefined];
+  /** With the picture that it was judged on, if history still has that. */
+  shot: [shot: ReplayShot, picture: Picture | undefined];
   event: [event: ReplayEvent];
 }
 
@@ -118,7 +117,15 @@ export class ViewLog {
       this.emitted.emitted(event, nowMs, cause?.timeMs === nowMs ? cause.by : undefined, addressed);
     });
     room.events.on("heard", (event, id) => this.emitted.heard(event, id));
-    room.onVerdict((record) => this.judged(record));
+    room.rewinder.hits.onEvidence("verdict", (record, picture, test) => this.judged(record, picture, test));
+  }
+
+  /** From now on, "shot" also gives what shooters' queries find. Kill cams do without. */
+  logQueries(): void {
+    this.room.rewinder.hits.onEvidence("query", (record, picture, test) => {
+      // A projectile or a pool of fire may ask at every tick, so finding nobody is news only in a handler.
+      if (record.id !== undefined || this.cause?.isHandler) this.judged(record, picture, test);
+    });
   }
 
   get nowMs(): number {
@@ -160,25 +167,22 @@ export class ViewLog {
     });
   }
 
-  private judged(record: VerdictRecord): void {
+  private judged(record: VerdictRecord, picture: Picture, test: Tested | undefined): void {
     const { shots, acting } = this;
     const { shooter, action } = record;
     const isActing = acting && acting.rewind.action === action && acting.rewind.picture.timeMs === record.timeMs;
-    const view = isActing ? acting.rewind.picture.view : viewAt(this.room.rewinder.history, record.timeMs);
+    const { view } = picture;
     const timeMs = (this.lastShotMs = Math.max(isActing ? acting.timeMs : this.nowMs, this.lastShotMs));
     const shot = { record, shooter, timeMs, view, own: shooter === undefined ? [] : this.poses(shooter) };
-    if (shooter !== undefined) {
+    if (shooter !== undefined && !test?.query) {
       const own = shots.get(shooter);
       if (!own) shots.set(shooter, [shot]);
       else if (own.push(shot) > MAX_SHOTS) own.splice(0, MAX_SHOTS / 4);
     }
     if (!this.cause?.isHandler) this.cause = { by: shooter, timeMs: this.nowMs, isHandler: false };
     if (!this.events.has("shot")) return;
-    const { rewinder } = this.room;
-    this.events.emit("shot", toShot(shot), () => {
-      if (!rewinder.history.frame(view.frame - (view.overMs > 0 ? 1 : 0))) return undefined;
-      return isActing ? acting.rewind.picture : rewinder.pictureAt(record.timeMs, shooter);
-    });
+    const isHeld = this.room.rewinder.history.frame(view.frame - (view.overMs > 0 ? 1 : 0)) !== undefined;
+    this.events.emit("shot", Object.assign(toShot(shot), test), isHeld ? picture : undefined);
   }
 
   private framed(frame: Frame): void {
