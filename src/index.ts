@@ -1,3 +1,4 @@
+export { defineNetcode, track } from "./definition/checked.js";
 export type {
   Entities,
   EventData,
@@ -6,13 +7,12 @@ export type {
   NetcodeSpec,
   UpAxis,
 } from "./definition/definition.js";
-export { defineNetcode } from "./definition/definition.js";
 export type { Hitbox } from "./definition/hitboxes.js";
 export { box, capsule, posed, sphere, stances } from "./definition/hitboxes.js";
 export type { InputOf } from "./definition/input.js";
 export { angle, axis, button, choice, integer, range } from "./definition/input.js";
 export { typed } from "./definition/messages.js";
-export { type Track, track } from "./definition/track.js";
+export type { Track } from "./definition/track.js";
 export type { FieldKind, PredictSpec, StepContext, TrackSpec, WorldContext } from "./definition/track-spec.js";
 export * from "./deterministic/index.js";
 export type { Shape } from "./geometry/shapes.js";

@@ -1,20 +1,10 @@
-import { checker, checkNames } from "../base/check.js";
 import { hashText } from "../base/hash.js";
 import type { Fingerprint } from "../wire/handshake.js";
 import { InputCodec } from "../wire/input-codec.js";
 import type { InputSpec } from "../wire/input-field.js";
 import { describeHitboxes } from "./hitboxes.js";
 import type { InputOf } from "./input.js";
-import {
-  type ContextOf,
-  type Heard,
-  isSchema,
-  type MessageName,
-  type MessageSchemas,
-  type Messages,
-  type Schema,
-  schemaOf,
-} from "./messages.js";
+import type { ContextOf, Heard, MessageName, MessageSchemas, Messages, Schema } from "./messages.js";
 import type { Track, TrackTypes } from "./track.js";
 import type { WorldContext } from "./track-spec.js";
 import { linkParents, MAX_EXTRAPOLATE_MS, type TrackedType } from "./tracked-type.js";
@@ -165,45 +155,12 @@ export function defineNetcode<
   { actions: Actions; events: Events; effects: Effects; context: Context }
 > {
   const { version, tickRate = 60, up = "y", interpolationDelayMs, input, actions, events, effects } = spec;
-  const check = checker("defineNetcode");
-  checkNames("defineNetcode", spec, {
-    version: 0,
-    tickRate: 0,
-    up: 0,
-    interpolationDelayMs: 0,
-    input: 0,
-    actions: 0,
-    events: 0,
-    effects: 0,
-    context: 0,
-    entities: 0,
-    step: 0,
-  });
-  check(
-    version === undefined || (typeof version === "string" && version !== ""),
-    'version must be a string, such as "1"',
-  );
-  check(tickRate >= 1 && tickRate <= 240, "tickRate must be from 1 to 240");
-  check(["x", "y", "z"].includes(up), 'up must be "x", "y" or "z"');
-  check(
-    (interpolationDelayMs ?? 0) >= 0 && (interpolationDelayMs ?? 0) <= 1000,
-    "interpolationDelayMs must be from 0 to 1000",
-  );
-
   const messages: Messages = { actions, events, effects };
-  for (const [kind, schemas] of Object.entries(messages)) {
-    for (const name in schemas) check(isSchema(schemas[name]), `${kind}.${name} must be a Standard Schema or typed()`);
-  }
-
-  const layouts = Object.entries((spec.entities ?? {}) as Record<string, Track>).map(([name, makeLayout], index) => {
-    check(typeof makeLayout === "function", `entities.${name} must be made by track()`);
-    return makeLayout(name, index, undefined as never);
-  });
+  const layouts = Object.entries((spec.entities ?? {}) as Record<string, Track>).map(([name, makeLayout], index) =>
+    makeLayout(name, index, undefined as never),
+  );
   linkParents(layouts, up);
   const predictedActions = new Set(layouts.flatMap(({ spec }) => Object.keys(spec.predict?.actions ?? {})));
-  for (const name of predictedActions) schemaOf(messages, "actions", name);
-  const shares = layouts.some(({ isShared }) => isShared);
-  check(!spec.step || (shares && typeof spec.step === "function"), "step is a function, for types with predict.shared");
   // Ticks are counted in inputs, so a game that is steered by actions alone sends empty ones.
   const codec = input || predictedActions.size > 0 ? new InputCodec<unknown>(input ?? {}) : undefined;
   const fingerprint: Fingerprint = {
@@ -216,14 +173,12 @@ export function defineNetcode<
   if (version) fingerprint.version = version;
   for (const layout of layouts) {
     const { numbers, held, periods, scales, rotation, life, predicted, hitboxes } = layout;
-    const { extrapolateMs, simulate, predict, updateMs } = layout.spec;
-    layout.check(!predict || !!codec, "predict needs an input in defineNetcode");
+    const { extrapolateMs, simulate, updateMs, ownerOnly } = layout.spec;
     const fields: unknown[] = [numbers, held, periods, scales, rotation, life, predicted, extrapolateMs, !simulate];
     if (updateMs) fields.push(updateMs);
     if (layout.riding) fields.push(layout.spec.parent);
     if (layout.stream) fields.push(layout.stepsPerUnit);
     if (layout.lifeIsNegated || layout.loops.some(Boolean)) fields.push(layout.lifeIsNegated, layout.loops);
-    const { ownerOnly } = layout.spec;
     if (layout.isShared) fields.push("shared");
     if (ownerOnly) fields.push({ ownerOnly });
     fingerprint[`entities.${layout.name}`] = hashText(JSON.stringify([fields, hitboxes && describeHitboxes(hitboxes)]));
@@ -242,7 +197,7 @@ export function defineNetcode<
     messages,
     predictedActions,
     needsContext: !!spec.context,
-    shares,
+    shares: layouts.some(({ isShared }) => isShared),
     steersShared: layouts.some(({ isShared, spec }) => isShared && (spec.predict?.step ?? spec.predict?.actions)),
     step: spec.step as NetcodeDefinition["step"],
     fingerprint,

@@ -4,7 +4,7 @@ import type { InputOf } from "../definition/input.js";
 import { isSchema, type MessageSchemas } from "../definition/messages.js";
 import type { RandomStream } from "../deterministic/random.js";
 import type { Fingerprint } from "../wire/handshake.js";
-import { InputCodec } from "../wire/input-codec.js";
+import { checkInput, InputCodec } from "../wire/input-codec.js";
 import type { InputSpec } from "../wire/input-field.js";
 import type { Command } from "./commands.js";
 
@@ -143,6 +143,7 @@ export function defineSimulation<
   check(!spec.hash || typeof spec.hash === "function", "hash must be a function of the world");
   const names = Object.keys(commands).sort();
   for (const name of names) check(isSchema(commands[name]), `commands.${name} must be a Standard Schema or typed()`);
+  checkInput(input);
   const codec = new InputCodec<InputOf<Inputs>>(input);
   const fingerprint = { version, tickRate, input: hashText(codec.description), commands: hashText(names.join()) };
   const rules = spec as unknown as SimulationRules<World, InputOf<Inputs>, Settings>;

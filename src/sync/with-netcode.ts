@@ -1,7 +1,6 @@
 import { checkView } from "../colyseus/members.js";
 import type { RoomClass } from "../colyseus/room.js";
 import type { NetcodeDefinition } from "../definition/definition.js";
-import { checkTrackNames } from "../definition/track-names.js";
 import { mixIn } from "../server/room-adapter.js";
 import { RoomSetup, type TakesOptions } from "../server/room-options.js";
 import { checkInputClass } from "./foreign/input-schema.js";
@@ -24,7 +23,6 @@ export function withNetcode<Base extends RoomClass, Game extends NetcodeDefiniti
   options: NoInfer<NetcodeOptions<Game, ClientOf<Base>>> = {},
 ): Base & RoomClass<NetcodeRoom<Game, Base>> & TakesOptions<NetcodeOptions<Game, ClientOf<Base>>> {
   if (!game?.layouts) throw new Error("withNetcode: the second argument must come from defineNetcode.");
-  for (const layout of game.layouts) checkTrackNames(layout);
   const settle = (chosen: NetcodeOptions) => {
     const settings = resolveSettings(chosen);
     if (settings.interest) managedTypes(game, settings.interest);

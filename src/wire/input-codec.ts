@@ -15,6 +15,21 @@ interface Place {
   mask: number;
 }
 
+const maskOf = ({ button }: InputField): number => (button ? 1 : 65535);
+
+/** Throws unless an `InputCodec` can carry these fields. */
+export function checkInput(spec: InputSpec): void {
+  for (const [name, field] of Object.entries(spec)) {
+    if (!field?.encode)
+      throw new Error(`input "${name}": use axis(), angle(), range(), integer(), button() or choice().`);
+    const limit = maskOf(field);
+    if (field.maxCode !== (field.maxCode & limit) || !(field.initial >= 0 && field.initial <= field.maxCode))
+      throw new Error(`input "${name}": maxCode must be a whole number up to ${limit}, and initial no more.`);
+  }
+  if (new InputCodec(spec).initial.length > MAX_WORDS)
+    throw new Error(`input: the limit is ${MAX_WORDS} fields; 8 buttons count as one.`);
+}
+
 /** Quantises inputs, and writes each as its difference from the one before. */
 export class InputCodec<Input = Record<string, unknown>> {
   /** The input before any has come. */
@@ -32,15 +47,10 @@ export class InputCodec<Input = Record<string, unknown>> {
     const initial: number[] = [];
     let lastButton: Place | undefined;
     for (const [name, field] of Object.entries(spec)) {
-      if (!field?.encode)
-        throw new Error(`input "${name}": use axis(), angle(), range(), integer(), button() or choice().`);
-      const limit = field.button ? 1 : 65535;
-      if (field.maxCode !== (field.maxCode & limit) || !(field.initial >= 0 && field.initial <= field.maxCode))
-        throw new Error(`input "${name}": maxCode must be a whole number up to ${limit}, and initial no more.`);
       const beside = field.button && lastButton && lastButton.shift < 7 ? lastButton : undefined;
       const word = beside?.word ?? initial.length;
       const shift = beside ? beside.shift + 1 : 0;
-      const place = { name, field, word, shift, mask: limit };
+      const place = { name, field, word, shift, mask: maskOf(field) };
       if (field.button) lastButton = place;
       this.places.push(place);
       initial[word] = field.initial;
@@ -49,7 +59,6 @@ export class InputCodec<Input = Record<string, unknown>> {
       this.buttons[word] |= field.button ? 1 << shift : 0;
       this.once[word] |= field.button === "once" ? 1 << shift : 0;
     }
-    if (initial.length > MAX_WORDS) throw new Error(`input: the limit is ${MAX_WORDS} fields; 8 buttons count as one.`);
     this.initial = initial;
     this.description = this.places.map(({ name, field }) => `${name}: ${field.description}`).join(", ");
   }

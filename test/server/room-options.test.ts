@@ -68,8 +68,8 @@ test.each([
   [{ teleportDistanse: 5 }, 'track("players"): there is no option "teleportDistanse"'],
   [{ rotation: { yaw: "yaw", degree: true } }, 'rotation: there is no option "degree"'],
   [{ predict: { fields: ["x"], step() {}, smooth: true } }, 'predict: there is no option "smooth"'],
-])("the unknown name in a track's %j is refused as the server starts", (players, text) => {
-  expect(() => rangeRoom(version("0.16"), defineRange({ players }))).toThrow(text);
+])("the unknown name in a track's %j is refused", (players, text) => {
+  expect(() => defineRange({ players })).toThrow(text);
 });
 
 test("unknown options of a definition and of a client are refused", async () => {
