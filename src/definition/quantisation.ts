@@ -7,7 +7,7 @@ export interface StreamSpec<Field extends string = string> {
   /** How far off an entity may be drawn, for each unit of its distance. Far ones are then sent less often. 0 by default. */
   tolerance?: number;
   /** What other numbers are rounded to. By default a turn or loop has 4,096 steps, and a unit of anything else 1,024. */
-  fields?: { [Name in Field]?: number };
+  fields?: [Field] extends [never] ? Record<string, never> : { [Name in Field]?: number };
 }
 
 export const STEPS_PER_TURN = 4096;

@@ -163,7 +163,7 @@ export interface TrackSpec<
   parent?: NoInfer<ParentSpec<FieldName<Entity, string>>>;
   hitboxes?: Hitboxes<NoInfer<Drawn>, Hitbox>;
   /** Has the package carry the tracked fields, in far fewer bytes than Schema. The source may then be plain objects. */
-  stream?: StreamSpec<NoInfer<Rotation | Field>>;
+  stream?: NoInfer<StreamSpec<Rotation | Field>>;
   /** How often these entities move, if that is less often than patches. They are then drawn evenly, a little later. */
   updateMs?: number;
   /** When frames are late, carry on along the last motion for up to this long. */

@@ -94,6 +94,12 @@ same<EventData<typeof game, "won">, string>(true);
 
 // @ts-expect-error: a typo.
 track((state: World) => state.players, { position: ["x", "y"], life: { not: "daed" } });
+const players = (state: World) => state.players;
+track(players, { position: ["x", "y"], fields: { hp: "linear" }, stream: { resolution: 1, fields: { hp: 1 } } });
+// @ts-expect-error: a typo.
+track(players, { position: ["x", "y"], fields: { hp: "linear" }, stream: { resolution: 1, fields: { hp: 1, ph: 1 } } });
+// @ts-expect-error: not tracked.
+track(players, { position: ["x", "y"], stream: { resolution: 1, fields: { hp: 1 } } });
 // @ts-expect-error: neither a schema nor typed().
 defineNetcode({ actions: { equip: { slot: 1 } }, entities: {} });
 
@@ -104,6 +110,9 @@ withNetcode(Room, game, { interest: { StateView, radius: 5, filter: (_client, en
 withNetcode(Room, game, {
   interest: { StateView, radius: { players: 5 }, filter: (_: Client, { hp }: Player) => hp > 0 },
 });
+withNetcode(Room, game, { interest: { lineOfSight: { speed: 5, types: ["players"] } } });
+// @ts-expect-error: a typo.
+withNetcode(Room, game, { interest: { lineOfSight: { speed: 5, types: ["palyers"] } } });
 // @ts-expect-error: a crate has no hp.
 withNetcode(Room, game, { interest: { StateView, radius: 5, filter: (_client, entity) => entity.hp > 0 } });
 

@@ -2,6 +2,11 @@ import type { Callback } from "../../../base/callback.js";
 import { checker, checkNames } from "../../../base/check.js";
 import type { TrackedType } from "../../../definition/tracked-type.js";
 
+/** Marks a name from options that are typed for no game. Those fit every game, and a mistyped literal fits none. */
+interface Unchecked {
+  readonly unchecked?: never;
+}
+
 /** The `lineOfSight` option of `interest`. */
 export interface LineOfSightOptions<Type extends string = string, Values extends unknown[] = [never, never, never]> {
   /** The fastest that a player or target can set off, in world units a second. Faster movement is noticed. */
@@ -11,7 +16,7 @@ export interface LineOfSightOptions<Type extends string = string, Values extends
   /** How far the camera may be from its player's body, as in a third-person game. 0 by default. */
   camera?: number;
   /** The types that walls hide. By default, all that `interest` manages and that are not walls. */
-  types?: readonly (Type | (string & {}))[];
+  types?: readonly (string extends Type ? string & Unchecked : Type | Unchecked)[];
   /** The materials of walls that hide nothing, such as glass. */
   seeThrough?: readonly string[];
   /** Return true to send an entity to a client whatever walls there are, as for a team mate or a spectator. */
