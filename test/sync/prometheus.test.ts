@@ -13,7 +13,10 @@ import { version } from "../support/versions.js";
 /** Runs the manual's own code, afresh. */
 function loadRecipe() {
   const page = readFileSync(new URL("../../docs/monitoring.md", import.meta.url), "utf8");
-  const { code } = transformSync(/^```ts\n(.*?)^```/ms.exec(page)[1], { loader: "ts", format: "cjs" });
+  const { code } = transformSync(/^## Prometheus$.*?^```ts\n(.*?)^```/ms.exec(page)[1], {
+    loader: "ts",
+    format: "cjs",
+  });
   const module = { exports: {} };
   new Function("module", "require", code)(module, createRequire(import.meta.url));
   const { registry, ...watchers } = module.exports;
