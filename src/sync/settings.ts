@@ -1,7 +1,7 @@
 import { checker, checkNames } from "../base/check.js";
 import type { ClientLike } from "../colyseus/room.js";
 import type { NetcodeDefinition } from "../definition/definition.js";
-import { checkRecordOptions, type RecordOptions } from "../replay/record/recording.js";
+import { checkRecordOptions, type RecordOptions } from "../replay/record/options.js";
 import { resolveTiers, type TierThresholds } from "../rewind/tiers.js";
 import { checkLaneOptions, type LaneOptions } from "../server/lane-options.js";
 import { type OtherClientsOptions, resolveOtherClients } from "./foreign/options.js";

@@ -1,3 +1,4 @@
+import { atLeast } from "../../base/columns.js";
 import { stepOf, valueAt } from "../../definition/quantisation.js";
 import type { TrackedType } from "../../definition/tracked-type.js";
 import type { Frame, Life } from "../../history/history.js";
@@ -128,15 +129,10 @@ class TypeWriter {
     this.isPresent.push(false);
     this.places.push(0);
     for (let k = 0; k < held.length; k++) this.held.push(undefined);
-    if (this.listed.length * stride <= this.last.length) return;
-    const grow = <Column extends Float64Array | Int32Array>(larger: Column, old: Column) => {
-      larger.set(old);
-      return larger;
-    };
-    const length = 2 * this.listed.length * stride;
-    this.last = grow(new Float64Array(length), this.last);
-    this.bits = grow(new Int32Array(length), this.bits);
-    this.steps = grow(new Int32Array(length), this.steps);
+    const length = this.listed.length * stride;
+    this.last = atLeast(this.last, length);
+    this.bits = atLeast(this.bits, length);
+    this.steps = atLeast(this.steps, length);
   }
 
   private begin(life: Life): void {

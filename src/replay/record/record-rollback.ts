@@ -3,7 +3,8 @@ import type { SimulationDefinition } from "../../rollback/simulation.js";
 import type { TickInputs } from "../../rollback/tick.js";
 import type { MatchSetup } from "../../rollback/world-stepper.js";
 import { MAX_TICKS_PER_CHUNK, TickWriter } from "../format/ticks.js";
-import { FileRecording, type RecordingHost, type RecordingProblem, type RecordOptions } from "./recording.js";
+import type { RecordOptions } from "./options.js";
+import { FileRecording, type RecordingHost, type RecordingProblem } from "./recording.js";
 
 /** A seek simulates at most this much again. */
 const KEYFRAME_SECONDS = 10;

@@ -4,7 +4,8 @@ import { judgedHitboxes } from "../../weapons/judged-hitboxes.js";
 import { MAX_ENTITIES, MAX_VALUES } from "../format/frame-reader.js";
 import type { ReplayLoss, ReplayShot } from "../format/moments.js";
 import { ENTRY_BYTES, RecordingBudget } from "./budget.js";
-import type { RecordingHost, RecordOptions } from "./recording.js";
+import type { RecordOptions } from "./options.js";
+import type { RecordingHost } from "./recording.js";
 import { StateRecorder } from "./state-recorder.js";
 import type { LoggedClient, ViewLog } from "./view-log.js";
 

@@ -1,41 +1,11 @@
-import { randomBytes } from "node:crypto";
-import { createWriteStream } from "node:fs";
-import { mkdir } from "node:fs/promises";
-import { dirname, resolve } from "node:path";
-import { Writable } from "node:stream";
-import { checker } from "../../base/check.js";
 import { Emitter } from "../../base/emitter.js";
 import { type ChunkKind, MAX_INDEX_BYTES } from "../format/container.js";
 import { cutText } from "../format/error.js";
-import { checkHeader, isWithin, type RollbackHeader, type StateHeader } from "../format/header.js";
+import { checkHeader, type RollbackHeader, type StateHeader } from "../format/header.js";
 import type { ReplayLoss, Viewpoint } from "../format/moments.js";
 import { atExit } from "./at-exit.js";
-import { openWithin } from "./quota.js";
+import { newPath, openStream, type RecordOptions } from "./options.js";
 import { type RecordingFault, Sink } from "./sink.js";
-
-/** A Node stream or a web stream. The recording ends it. */
-export type ReplayStream = NodeJS.WritableStream | WritableStream<Uint8Array>;
-
-/** What a stream is wanted for. */
-interface RecordedRoom {
-  readonly roomId: string;
-  readonly roomName: string;
-  /** In a rollback room, which may play several. */
-  readonly matchNumber?: number;
-}
-
-/** The `record` option of both mixins: a directory for one file a match, or a stream for each. */
-export type RecordOptions = (
-  | {
-      readonly directory: string;
-      /** The oldest finished replays there are deleted to stay under this size. */
-      readonly maxBytes?: number;
-    }
-  | { readonly stream: ReplayStream | ((room: RecordedRoom) => ReplayStream | Promise<ReplayStream>) }
-) & {
-  /** In a state-sync room: writes nothing until `recording.start()`, and keeps this much of the past for it. */
-  readonly standbyMs?: number;
-};
 
 /** What a recording reports. Its `cause` is the sink's own error, if there was one. */
 export interface RecordingProblem extends Error {
@@ -64,7 +34,6 @@ export const FLUSH_EVERY_MS = 3000;
 const MAX_LIST_LENGTH = 256 * 1024;
 export const MAX_ENTRY_LENGTH = 64 * 1024;
 const MAX_NAME_LENGTH = 64;
-const MAX_STANDBY_MS = 600_000;
 /** Of the room that players share with markers, so that joining again and again cannot take it all. */
 const MAX_PLAYER_BYTES = 4 * 1024 * 1024;
 /** The commands, like `readFile`, open up to 2 GiB. The rest is for what is on its way when this is reached. */
@@ -72,24 +41,6 @@ const MAX_FILE_BYTES = 1920 * 1024 * 1024;
 
 export type ListKind = "P" | "M" | "N" | "A" | "S" | "E" | "R" | "L";
 type OwnHeader<Header> = Omit<Header, "roomId" | "roomName" | "recordedAt">;
-
-export function checkRecordOptions(mixin: string, record: RecordOptions | undefined): void {
-  if (!record) return;
-  const { directory, stream, maxBytes, standbyMs } = record as Record<string, unknown>;
-  const check = checker(mixin);
-  const isStream = typeof stream === "function" || "write" in Object(stream) || "getWriter" in Object(stream);
-  check(
-    stream === undefined ? typeof directory === "string" && directory !== "" : isStream && !directory,
-    'record must be { directory: "replays" } or { stream: (room) => aWritableStream }',
-  );
-  check(
-    maxBytes === undefined || (!!directory && isWithin(maxBytes, 1024, Infinity)),
-    "record.maxBytes is the size of a directory, in bytes from 1024 up",
-  );
-  if (standbyMs === undefined) return;
-  check(mixin === "withNetcode", "record.standbyMs is for state-sync rooms, since a rollback replay needs every tick");
-  check(isWithin(standbyMs, 0, MAX_STANDBY_MS), `record.standbyMs must be from 0 to ${MAX_STANDBY_MS}`);
-}
 
 /** `note` says whether the marker was small enough. */
 export function markWith(
@@ -106,15 +57,6 @@ export function checkedName(id: string, name: string): string {
   if (typeof id === "string" && typeof name === "string") return cutText(name, MAX_NAME_LENGTH);
   throw new Error('recording.name: give an id and a text, as in name(client.sessionId, "Ada").');
 }
-
-/** Nothing that a player or a game chose is in the name. */
-function newPath(options: RecordOptions): string | undefined {
-  const { directory } = options as { directory?: string };
-  const date = new Date(Date.now()).toISOString().slice(0, 19).replaceAll(":", "-");
-  return directory && resolve(directory, `${date}Z-${randomBytes(6).toString("hex")}.cnreplay`);
-}
-
-let streamsInUse: WeakSet<object> | undefined;
 
 /** What a recording needs of its room. */
 export interface RecordingHost {
@@ -203,7 +145,7 @@ export class FileRecording implements Recording {
     }
     this.path ??= newPath(this.options);
     this.sink = new Sink(
-      () => this.openStream(room),
+      () => openStream(this.options, this.path, room),
       () => this.port.nowMs(),
       (fault, message, cause) => this.report(fault, message, cause),
     );
@@ -309,22 +251,6 @@ export class FileRecording implements Recording {
       this.add(kind, entries.length, from, to, Buffer.from(`[${entries.join()}]`));
     }
     this.lists.clear();
-  }
-
-  private async openStream(room: { roomId: string; roomName: string }): Promise<Writable> {
-    if (this.path) {
-      await mkdir(dirname(this.path), { recursive: true });
-      const { maxBytes } = this.options as { maxBytes?: number };
-      return maxBytes ? openWithin(this.path, maxBytes) : createWriteStream(this.path, { flags: "wx", flush: true });
-    }
-    const { stream: given } = this.options as Extract<RecordOptions, { stream: unknown }>;
-    const stream = typeof given === "function" ? await given(room) : given;
-    if (typeof stream !== "object" || !stream) throw new Error("record.stream returned no stream");
-    streamsInUse ??= new WeakSet();
-    if (streamsInUse.has(stream))
-      throw new Error("another room or match has that stream; give a function that makes one for each");
-    streamsInUse.add(stream);
-    return "getWriter" in stream ? Writable.fromWeb(stream) : (stream as Writable);
   }
 
   report(fault: RecordingFault, message: string, cause?: unknown): void {

@@ -7,6 +7,7 @@ import type { ReplayLoss, Viewpoint } from "../format/moments.js";
 import { MAX_FRAMES_PER_CHUNK } from "../format/values.js";
 import { Backlog, type Run } from "./backlog.js";
 import { FrameWriter } from "./frame-writer.js";
+import type { RecordOptions } from "./options.js";
 import {
   checkedName,
   FileRecording,
@@ -17,7 +18,6 @@ import {
   type Recording,
   type RecordingHost,
   type RecordingProblem,
-  type RecordOptions,
 } from "./recording.js";
 import type { ClientView, ViewLog } from "./view-log.js";
 
