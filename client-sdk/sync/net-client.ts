@@ -2,7 +2,7 @@ import { Emitter } from "../../src/base/emitter.js";
 import type { NetcodeDefinition } from "../../src/definition/definition.js";
 import { schemaOf } from "../../src/definition/messages.js";
 import { Drawing } from "../../src/history/drawing.js";
-import type { Picture } from "../../src/history/picture.js";
+import { type Picture, ridingOf } from "../../src/history/picture.js";
 import { EffectLog } from "../../src/prediction/effects.js";
 import { sessionSeed, sourceOf } from "../../src/prediction/step.js";
 import type { ByteReader } from "../../src/wire/bytes.js";
@@ -13,15 +13,12 @@ import type { ClientRoom } from "../connection/colyseus.js";
 import { InputSampler } from "../connection/input-sampler.js";
 import { RenderClock } from "../connection/render-clock.js";
 import type { AddOnEvents, AddOnHost } from "./add-on-host.js";
+import { divergenceWatch } from "./divergence.js";
 import type { Net, NetEvents, NetOptions, NetStats, NetStatus } from "./net-types.js";
 import { Outbox, type Outgoing, type SentAction } from "./outbox.js";
 import { OwnDrawing } from "./own-drawing.js";
-import type { Correction, PredictorSetting } from "./predictor.js";
+import type { PredictorSetting } from "./predictor.js";
 import { type Screen, SyncSession } from "./session.js";
-
-/** Corrections are called constant when this many come, each within half a second of the last. */
-const DIVERGING_CORRECTIONS = 20;
-const DIVERGING_GAP_MS = 500;
 
 type Switches = Pick<Net, "prediction" | "interpolation">;
 
@@ -56,7 +53,6 @@ export class NetClient implements AddOnHost {
   private readonly dueEvents: [frame: number, name: string, data: unknown][] = [];
   private readonly renderClock = new RenderClock();
   private clockMs = 0;
-  private diverging = { corrections: 0, lastMs: 0 };
   private error: Error | undefined;
   private disposed = false;
   private toldStatus: NetStatus = "connecting";
@@ -73,12 +69,13 @@ export class NetClient implements AddOnHost {
     }
     const seed = sessionSeed(room?.roomId, room?.sessionId);
     this.drawings = game.layouts.map((layout) => new Drawing(layout, (error) => this.report(error as Error)));
-    this.ownDrawing = new OwnDrawing(this.drawings);
+    this.ownDrawing = new OwnDrawing(this.drawings, ridingOf(game));
     const maps = game.layouts.map(({ name, index }) => [name, this.drawings[index].entities]);
     this.entities = Object.fromEntries(maps);
     this.outbox = new Outbox(seed);
     this.sampler = game.codec && new InputSampler(game.codec);
 
+    const watchDivergence = divergenceWatch();
     const setting: PredictorSetting = {
       game,
       seed,
@@ -95,7 +92,11 @@ export class NetClient implements AddOnHost {
         this.errors.has("error")
           ? this.report(error as Error)
           : console.warn("colyseus-netcode: a selector threw.", error),
-      corrected: (correction, isOwn, isGuess) => this.corrected(correction, isOwn, isGuess),
+      corrected: (correction, isOwn, isGuess) => {
+        this.counts[isOwn ? "corrections" : "sharedCorrections"]++;
+        if (!isGuess) watchDivergence(correction, this.clockMs);
+        this.events.emit(isOwn ? "correction" : "sharedCorrection", correction);
+      },
       released: ({ body }) => this.guard(() => (body as { dispose?(): void }).dispose?.()),
     };
     this.channel = new Channel(room, {
@@ -295,23 +296,5 @@ export class NetClient implements AddOnHost {
     let due = 0;
     while (this.dueEvents[due]?.[0] <= frame) due++;
     for (const [, name, data] of this.dueEvents.splice(0, due)) this.events.emit("event", name, data ?? undefined);
-  }
-
-  private corrected(correction: Correction, isOwn: boolean, isGuess: boolean): void {
-    const { diverging, clockMs } = this;
-    this.counts[isOwn ? "corrections" : "sharedCorrections"]++;
-    // A hidden tab predicts nothing while the room steps on, which is no fault of `step`.
-    const isPlaying = clockMs > diverging.lastMs;
-    if (clockMs - diverging.lastMs > DIVERGING_GAP_MS && diverging.corrections < DIVERGING_CORRECTIONS)
-      diverging.corrections = 0;
-    if (!isGuess) diverging.lastMs = clockMs;
-    if (isPlaying && !isGuess && ++diverging.corrections === DIVERGING_CORRECTIONS) {
-      const { type, field, predicted, actual } = correction;
-      console.warn(
-        `colyseus-netcode: ${type}.${field} keeps diverging (predicted ${predicted}, the server has ${actual}). ` +
-          "List every field that step changes in predict.fields, change them nowhere else, and read only those and the schema's.",
-      );
-    }
-    this.events.emit(isOwn ? "correction" : "sharedCorrection", correction);
   }
 }

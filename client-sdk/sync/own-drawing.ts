@@ -1,6 +1,6 @@
 import type { Drawing } from "../../src/history/drawing.js";
 import type { Frame, Life } from "../../src/history/history.js";
-import { type Picture, parentsFirst, ridingOf } from "../../src/history/picture.js";
+import { type Picture, type Riding, ridingOf } from "../../src/history/picture.js";
 import { ErrorFade } from "../../src/prediction/error-fade.js";
 import { HANDED_BACK_MS, HANDOVER_MS } from "../../src/prediction/handover.js";
 import { parentIn } from "../../src/prediction/pose.js";
@@ -54,14 +54,17 @@ export class OwnDrawing {
   /** The picture of the render frame before. */
   private last: Picture | undefined;
 
-  constructor(private readonly drawings: readonly Drawing[]) {
+  constructor(
+    private readonly drawings: readonly Drawing[],
+    private readonly riding: Riding | undefined,
+  ) {
     this.shown = drawings.map(() => new Map());
   }
 
   /** Call after the picture has been drawn. Unless `predicts`, the entities are left to it. */
   draw(picture: Picture, entities: PredictedEntity[], predicts: boolean, progress: number, elapsedMs: number): void {
     const parentOf = (entity: PredictedEntity) => parentIn(entity, entity.states[entity.states.length - 1]);
-    const placed = parentsFirst(entities, parentOf).filter(
+    const placed = (this.riding?.parentsFirst(entities, parentOf) ?? entities).filter(
       (entity) =>
         ridingOf(entity.layout)?.put(picture, parentOf(entity), new Float64Array(entity.layout.stride)) ?? true,
     );

@@ -38,6 +38,8 @@ export interface NetcodeDefinition<
   readonly simulates: boolean;
   /** How far past its frame every type is extrapolated. */
   readonly leastExtrapolateMs: number;
+  /** What places the riders of some type, if any rides. */
+  readonly riding: object | undefined;
   readonly messages: Messages;
   /** The actions that some type has in `predict.actions`. */
   readonly predictedActions: ReadonlySet<string>;
@@ -194,6 +196,7 @@ export function defineNetcode<
     extrapolates: layouts.some((layout) => layout.spec.extrapolateMs),
     simulates: layouts.some((layout) => layout.spec.simulate),
     leastExtrapolateMs: Math.min(MAX_EXTRAPOLATE_MS, ...layouts.map(({ spec }) => spec.extrapolateMs ?? 0)),
+    riding: layouts.find(({ riding }) => riding)?.riding,
     messages,
     predictedActions,
     needsContext: !!spec.context,

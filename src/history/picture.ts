@@ -20,30 +20,25 @@ export interface Riding {
   put(picture: Picture, id: unknown, row: Float64Array): boolean;
   /** A hash of where those are who are getting on or off, which depends on frames before the view's. */
   digest(picture: Picture): number;
+  /** `Picture.draw` for a rider. */
+  draw(picture: Picture, life: Life, target: Fields, scratch: Float64Array): Fields;
+  /** Sorts entities of any types so that each comes after any that it rides on. */
+  parentsFirst<Entity extends Named>(entities: readonly Entity[], parentOf: (entity: Entity) => unknown): Entity[];
   /** Runs a step with the body in the world. */
   step(body: object, isScaled: boolean, look: () => Picture, run: () => void): void;
 }
 
-export const ridingOf = (layout: TrackedType) => layout.riding as Riding | undefined;
+/** Of a type that rides, or of a definition that has any. */
+export const ridingOf = ({ riding }: Pick<TrackedType, "riding">) => riding as Riding | undefined;
 
-/** Sorts entities so that each comes after any that it rides on, and can be placed once those have been moved. */
-export function parentsFirst<Entity extends { layout: TrackedType; id: string }>(
-  entities: readonly Entity[],
-  parentOf: (entity: Entity) => unknown,
-): Entity[] {
-  const depthOf = (entity: Entity, limit = entities.length): number => {
-    const id = parentOf(entity);
-    if (!id || limit === 0) return 0;
-    const parent = entities.find((other) => other.id === id && other.layout.isParent && other !== entity);
-    return 1 + (parent ? depthOf(parent, limit - 1) : entity.layout.isParent ? 0 : entities.length);
-  };
-  return entities.some(parentOf) ? [...entities].sort((a, b) => depthOf(a) - depthOf(b)) : [...entities];
+/** An entity, by its type and id. */
+export interface Named {
+  readonly layout: TrackedType;
+  readonly id: string;
 }
 
 /** An entity that a viewer predicts, and so draws elsewhere than the picture has it. */
-export interface Moved {
-  readonly layout: TrackedType;
-  readonly id: string;
+export interface Moved extends Named {
   readonly row: Float64Array;
   /** Set once a rider has been placed on it. */
   isRidden?: boolean;
@@ -174,15 +169,8 @@ export class Picture {
 
   /** Writes all tracked fields of a present life to a plain object. `scratch` has room for a row. */
   draw(life: Life, target: Fields, scratch: Float64Array): Fields {
-    const { layout } = life.table;
-    if (layout.riding === undefined) return this.drawLocal(life, target, scratch);
-    const at = life.slot * layout.held.length;
-    const held = (this.from as Frame).held[layout.index].slice(at, at + layout.held.length);
-    if (layout.spec.simulate) layout.readDrawn(this.drawLocal(life, target, scratch), scratch, 0, held, 0);
-    else this.blend(life, scratch);
-    (layout.riding as Riding).carry(this, life, scratch);
-    layout.write(target, scratch, 0, held, 0);
-    return target;
+    const riding = ridingOf(life.table.layout);
+    return riding === undefined ? this.drawLocal(life, target, scratch) : riding.draw(this, life, target, scratch);
   }
 
   /** For each type, plain objects by id. A type's map is made when it is first read. */
@@ -208,7 +196,8 @@ export class Picture {
     return new Map(present.map((life) => [life.id, this.draw(life, {}, scratch)]));
   }
 
-  private drawLocal(life: Life, target: Fields, scratch: Float64Array): Fields {
+  /** As `draw`, with a rider relative to its parent. */
+  drawLocal(life: Life, target: Fields, scratch: Float64Array): Fields {
     const { layout } = life.table;
     this.blend(life, scratch);
     layout.write(target, scratch, 0, (this.from as Frame).held[layout.index], life.slot * layout.held.length);

@@ -1,9 +1,9 @@
 import { mix } from "../base/hash.js";
-import { getField, setField } from "../definition/access.js";
+import { type Fields, getField, setField } from "../definition/access.js";
 import type { ParentSpec } from "../definition/parent.js";
 import type { TrackedType } from "../definition/tracked-type.js";
 import type { Frame, Life } from "./history.js";
-import { type Picture, type Riding, viewAt } from "./picture.js";
+import { type Named, type Picture, type Riding, viewAt } from "./picture.js";
 import { type Place, placeIn, poseLength, toLocal, toWorld, WORLD } from "./place.js";
 import { difference, differenceOfRows, normaliseQuaternion } from "./sampling.js";
 
@@ -36,10 +36,25 @@ export function parentIn({ table: { layout }, slot }: Life, frame: Frame): strin
   return `${(layout.parent >= 0 && frame.held[layout.index][slot * layout.held.length + layout.parent]) || ""}`;
 }
 
+/** Sorts entities so that each comes after any that it rides on, and can be placed once those have been moved. */
+export function parentsFirst<Entity extends Named>(
+  entities: readonly Entity[],
+  parentOf: (entity: Entity) => unknown,
+): Entity[] {
+  const depthOf = (entity: Entity, limit = entities.length): number => {
+    const id = parentOf(entity);
+    if (!id || limit === 0) return 0;
+    const parent = entities.find((other) => other.id === id && other.layout.isParent && other !== entity);
+    return 1 + (parent ? depthOf(parent, limit - 1) : entity.layout.isParent ? 0 : entities.length);
+  };
+  return entities.some(parentOf) ? [...entities].sort((a, b) => depthOf(a) - depthOf(b)) : [...entities];
+}
+
 /** Places the entities of one type that has a `parent`. */
 export class RidingType implements Riding {
   readonly parents: TrackedType[];
   readonly up: number;
+  readonly parentsFirst = parentsFirst;
   /** The numbers that are relative to the parent. */
   private readonly length: number;
 
@@ -123,6 +138,17 @@ export class RidingType implements Riding {
     }
     if (isBoarding && layout.rotation === "quaternion") normaliseQuaternion(row, layout.dimensions);
     return isBoarding;
+  }
+
+  draw(picture: Picture, life: Life, target: Fields, scratch: Float64Array): Fields {
+    const { layout } = this;
+    const at = life.slot * layout.held.length;
+    const held = (picture.from as Frame).held[layout.index].slice(at, at + layout.held.length);
+    if (layout.spec.simulate) layout.readDrawn(picture.drawLocal(life, target, scratch), scratch, 0, held, 0);
+    else picture.sampleLocal(life, scratch);
+    this.carry(picture, life, scratch);
+    layout.write(target, scratch, 0, held, 0);
+    return target;
   }
 
   digest(picture: Picture): number {

@@ -3,6 +3,7 @@ import type { NetcodeDefinition } from "../../definition/definition.js";
 import { ownerOf } from "../../definition/owner.js";
 import type { TrackedType } from "../../definition/tracked-type.js";
 import { forEachEntity, type Life } from "../../history/history.js";
+import { type Riding, ridingOf } from "../../history/picture.js";
 import { keptTicks, placeOwn, readValues, type Steppable, type Values } from "../../prediction/pose.js";
 import { type StepSetting, stepBody } from "../../prediction/step.js";
 import type { LiveState } from "../../rewind/recorder.js";
@@ -32,7 +33,8 @@ const SENDABLE = new Set(["number", "string", "boolean"]);
 /** Finds who owns each predicted entity, and runs `step` on it. */
 export class EntityStepper {
   private readonly layouts: TrackedType[];
-  private readonly hasParents: boolean;
+  /** Undefined unless a predicted type is ridden. */
+  private readonly riding: Riding | undefined;
   /** Counted until some player is found to have an entity, even one that is dead or taken over. */
   private idleSteps = 0;
   private readonly bodies = new Map<TrackedType, { source: BodySource; deliveries: FieldEncoding[] }>();
@@ -45,13 +47,13 @@ export class EntityStepper {
   private readonly tickMs: number;
 
   constructor(
-    { layouts, tickMs }: NetcodeDefinition,
+    game: NetcodeDefinition,
     private readonly live: LiveState,
     private readonly guard: (run: () => void) => void,
   ) {
-    this.layouts = layouts.filter((layout) => layout.spec.predict);
-    this.hasParents = this.layouts.some(({ isParent }) => isParent);
-    this.tickMs = tickMs;
+    this.layouts = game.layouts.filter((layout) => layout.spec.predict);
+    this.riding = this.layouts.some(({ isParent }) => isParent) ? ridingOf(game) : undefined;
+    this.tickMs = game.tickMs;
   }
 
   /** Nobody steps or predicts the entity until the function that this returns is called. */
@@ -111,7 +113,8 @@ export class EntityStepper {
 
   step(owner: string, input: unknown, setting: StepSetting): void {
     const all = this.ownedBy(owner);
-    if (this.hasParents) this.guard(() => placeOwn(all, setting.picture));
+    const { riding } = this;
+    if (riding) this.guard(() => placeOwn(riding, all, setting.picture));
     for (const owned of all) {
       const run = () => {
         if (!owned.layout.isShared) this.remember(owned);
