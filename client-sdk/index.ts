@@ -1,5 +1,5 @@
 export { ConnectError, type ConnectErrorCode } from "../src/wire/connect-error.js";
-export type { Lane, LaneStats, SecondLane } from "../src/wire/lane-control.js";
+export type { Lane, SecondLane } from "../src/wire/lane-control.js";
 export type { ClientRoom } from "./connection/colyseus.js";
 export * from "./rollback/index.js";
 export { connectNetcode } from "./sync/connect.js";

@@ -20,7 +20,23 @@ export type { Quaternion, Vec3, Vector } from "./geometry/vector.js";
 export { ridesOn } from "./history/riding.js";
 export { type Ballistics, projectileAt } from "./hits/ballistics.js";
 export type { SpreadOptions } from "./hits/spread.js";
-export type * from "./hits/types.js";
+export type {
+  Aim,
+  ConeOptions,
+  Hit,
+  HitType,
+  Impact,
+  Line,
+  Penetration,
+  Pierced,
+  PosedHitbox,
+  QueryOptions,
+  RayOptions,
+  Target,
+  WallHit,
+  WallShape,
+  Walls,
+} from "./hits/types.js";
 export type { Effect } from "./prediction/effects.js";
 export * from "./rollback/index.js";
 export type { InputField } from "./wire/input-field.js";

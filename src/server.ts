@@ -1,15 +1,12 @@
 export type * from "./replay/record/index.js";
 export type { TierThresholds } from "./rewind/tiers.js";
 export * from "./rollback/server/with-rollback.js";
-export type { LaneOptions } from "./server/lane-options.js";
 export type { Viewer } from "./server/viewer.js";
 export type { ClientKind } from "./sync/foreign/foreign-player.js";
 export { inputSchema } from "./sync/foreign/input-schema.js";
-export type { OtherClientsOptions } from "./sync/foreign/options.js";
 export type { RoomEvents, TickContext } from "./sync/host.js";
 export type { ActionOptions } from "./sync/input/action-gate.js";
 export type { ServerEffect } from "./sync/input/input-runner.js";
-export type { NearbyOptions } from "./sync/input/nearby.js";
 export type { Interest } from "./sync/interest/interest.js";
 export type { InterestOptions } from "./sync/interest/interest-options.js";
 export type { EventOptions, Netcode } from "./sync/netcode.js";
@@ -20,7 +17,21 @@ export { type NetcodeRoom, withNetcode } from "./sync/with-netcode.js";
 export type { PlaceHitbox } from "./weapons/animation.js";
 export type { Hits } from "./weapons/hits.js";
 export type { Projectile, Seen } from "./weapons/seen.js";
-export type * from "./weapons/verdict.js";
+export type {
+  Beam,
+  Flight,
+  GroupVerdict,
+  HitVerdict,
+  Judged,
+  MissReason,
+  MissVerdict,
+  PelletTotal,
+  Rules,
+  ShotgunVerdict,
+  Verdict,
+  VerdictRecord,
+  WeaponOptions,
+} from "./weapons/verdict.js";
 export type { ConnectError, ConnectErrorCode } from "./wire/connect-error.js";
-export type { Lane, LaneStats, SecondLane } from "./wire/lane-control.js";
+export type { Lane, SecondLane } from "./wire/lane-control.js";
 export type { Adjustment } from "./wire/shot-report.js";

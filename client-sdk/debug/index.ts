@@ -1,6 +1,6 @@
 export type { ReportedVerdict, ShotReport } from "../../src/wire/shot-report.js";
 export type { Drawn } from "./drawn-hitboxes.js";
-export type { NameOf, ShotEntity } from "./explain.js";
+export type { ShotEntity } from "./explain.js";
 export { type HitboxLineOptions, hitboxLines, shapeLines } from "./lines.js";
 export { type Overlay, type OverlayOptions, showOverlay } from "./overlay.js";
 export { type PageLink, simulateLink } from "./page-link.js";

@@ -1,5 +1,5 @@
 export type { EntityCollection, SmoothFields, SmoothOptions } from "../../src/rollback/smoother.js";
-export { type KeepSeatOptions, keepSeat } from "../connection/keep-seat.js";
+export { keepSeat } from "../connection/keep-seat.js";
 export type {
   LostPress,
   MatchEvents,

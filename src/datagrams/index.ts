@@ -6,7 +6,7 @@ import { PeerSocket } from "./peer-socket.js";
 import { holdPort } from "./port.js";
 import { cleanOffer, publicAnswer } from "./sdp.js";
 
-export type { DatagramServer, IceServer } from "../wire/lane-socket.js";
+export type { DatagramServer } from "../wire/lane-socket.js";
 export type { DatagramOptions } from "./options.js";
 
 /** Bounds memory, and the work for each packet, which grows with the number of sockets on the port. */

@@ -1,7 +1,7 @@
 import { type Box, type Capsule, type Shape, type Sphere, shapeReach } from "../geometry/shapes.js";
 import { type Quaternion, toQuat, toVec3, type Vector } from "../geometry/vector.js";
 
-interface Traits {
+export interface Traits {
   /** Among one entity's hitboxes that a query meets, the highest wins, wherever it lies. Default 0. */
   readonly priority?: number;
   /** What a wall is made of, for shots with `penetration`. */

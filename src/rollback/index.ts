@@ -1,5 +1,5 @@
-export type { Command, CommandRefusal } from "./commands.js";
-export { type RapierModule, rapierPhysics } from "./rapier.js";
+export type { Command } from "./commands.js";
+export { rapierPhysics } from "./rapier.js";
 export type { InitContext, Physics, SimulationContext, SimulationDefinition, SimulationSpec } from "./simulation.js";
 export { defineSimulation } from "./simulation.js";
 export type { TickInputs } from "./tick.js";

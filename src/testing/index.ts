@@ -1,6 +1,5 @@
 export type { SdkModule } from "./colyseus-client.js";
 export type { ServerModule } from "./colyseus-server.js";
-export type { LaneKind } from "./lanes.js";
 export { type Direction, type FullLink, type Link, type LinkName, links } from "./link.js";
 export type { LinkFigures } from "./link-figures.js";
 export type { JoinOptions, SimulatedPlayer } from "./player.js";

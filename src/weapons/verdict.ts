@@ -45,7 +45,7 @@ export interface Judged {
 }
 
 /** What only a miss has is declared here too, because without `strictNullChecks` an `else` does not rule a hit out. */
-interface Landed extends Judged {
+export interface Landed extends Judged {
   readonly hit: true;
   readonly reason?: undefined;
   readonly missedBy?: undefined;
