@@ -2,6 +2,7 @@
 import { execFileSync } from "node:child_process";
 import { chmodSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { createRequire } from "node:module";
+import { inlineConstants } from "./inline-constants.js";
 import { shortenFields } from "./shorten-fields.js";
 
 const tsc = createRequire(import.meta.url).resolve("typescript/bin/tsc");
@@ -14,7 +15,7 @@ compile();
 chmodSync("dist/esm/src/cli/index.js", 0o755);
 for (const path of readdirSync("dist/esm", { recursive: true }).filter((name) => name.endsWith(".js"))) {
   const source = readFileSync(path.replace(/js$/, "ts"), "utf8");
-  writeFileSync(`dist/esm/${path}`, shortenFields(source, readFileSync(`dist/esm/${path}`, "utf8")));
+  writeFileSync(`dist/esm/${path}`, inlineConstants(shortenFields(source, readFileSync(`dist/esm/${path}`, "utf8"))));
 }
 
 compile("--module", "commonjs", "--moduleResolution", "node10", "--outDir", "dist/cjs");

@@ -1,5 +1,6 @@
 import { readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
+import { build } from "esbuild";
 import { expect, inject, test } from "vitest";
 import { attempt, root, run } from "./shell.js";
 
@@ -34,6 +35,16 @@ test("the maps for older tools lead where exports does", () => {
   // Parcel does not read exports unless it is told to.
   const inBrowsers = ["./client", "./replay", "./debug", "./react"];
   expect(manifest.browser).toEqual(Object.fromEntries(inBrowsers.map((entry) => [entry, exports[entry].import])));
+});
+
+test.each([
+  [{ platform: "browser" }, false],
+  [{ platform: "browser", conditions: ["development"] }, true],
+  [{ platform: "node" }, true],
+])("a definition's checks are left out of a browser's production bundle alone: %j", async (options, hasChecks) => {
+  const stdin = { contents: 'export { defineNetcode, track } from "colyseus-netcode";', resolveDir: bare };
+  const { outputFiles } = await build({ stdin, bundle: true, format: "esm", write: false, ...options });
+  expect(/must be from/.test(outputFiles[0].text)).toBe(hasChecks);
 });
 
 test("the tarball holds the build, the manual and the template, and nothing else", async () => {
