@@ -52,6 +52,17 @@ test("a file of format 2 that started in mid-match has its names, inputs, events
   expect(shot.hitboxes[0].at[0]).toBeCloseTo(drawn.targets.target.x, 5);
 });
 
+test("a file of format 2 has a bot's blast, with its ball and its victim's hitboxes", () => {
+  const { info, shots } = readReplay(fixture("blast-2.cnreplay"));
+  expect([info.format, info.players, info.bots]).toEqual([2, [], ["bot"]]);
+  const head = { name: "head", kind: "sphere", at: [1, 1.65, -10], radius: 0.15 };
+  const region = { kind: "sphere", at: [0, 1, expect.closeTo(-9)], radius: 4 };
+  expect([...shots()]).toMatchObject([
+    { shooter: "bot", reason: "out-of-range" },
+    { shooter: "bot", hit: true, id: "target", query: "overlapSphere", region, hitboxes: [head, { name: "body" }] },
+  ]);
+});
+
 test("a rollback file of format 1 plays and verifies", () => {
   const { ticks, players } = JSON.parse(fixture("rollback-1.json").toString());
   const replay = readReplay(fixture("rollback-1.cnreplay"));

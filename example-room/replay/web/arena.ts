@@ -1,10 +1,10 @@
-import { openReplay, type Replay, ReplayError, type ReplayMarker } from "colyseus-netcode/replay";
+import { openReplay, type Replay, ReplayError } from "colyseus-netcode/replay";
 import { Hurt } from "../../arena/events.js";
 import { game } from "../../arena/game.js";
 import { View } from "../../arena/web/view.js";
 import { byId, part, setText } from "../../web/dom.js";
 import { addSwitch } from "../../web/switch.js";
-import { describeVerdict, Evidence } from "./evidence.js";
+import { describeVerdict, Evidence, findKill } from "./evidence.js";
 import type { Screening } from "./screening.js";
 
 const view = new View(byId("arena", HTMLCanvasElement), { cheap: new URLSearchParams(location.search).has("cheap") });
@@ -27,19 +27,6 @@ export function screen(replay: Replay): Screening {
 
   /** The shot that is on show, until the time or the watched player changes. */
   let inspected: { timeMs: number; watching: string; text: string } | undefined;
-  /** The verdict that killed, and all of that moment and action. A file of format 1 has a rocket's, but not its blast's. */
-  function fatalShot({ timeMs, data }: ReplayMarker) {
-    const kill = Hurt.safeParse(data).data;
-    const near = [...player.shots(timeMs - player.tickMs, timeMs)].filter(({ shooter }) => shooter === kill?.by.id);
-    const onVictim = near.filter(({ hit, id }) => hit && id === kill?.victim.id);
-    const shot =
-      onVictim.findLast((it) => it.hit && `${it.point}` === `${kill?.point}`) ?? onVictim.at(-1) ?? near.at(-1);
-    const volley = near.filter(
-      ({ timeMs, action }) => timeMs === shot?.timeMs && action?.number === shot.action?.number,
-    );
-    return kill && shot && { kill, shot, volley };
-  }
-
   const offered = new Set<string>();
   function offer(id: string, name: string) {
     if (!offered.has(id)) watch.add(new Option(name, id));
@@ -72,24 +59,23 @@ export function screen(replay: Replay): Screening {
       setText("verdict", inspected?.text ?? (isAbsent ? absence : ""));
     },
     inspect(marker) {
-      const { kill, shot, volley = [] } = fatalShot(marker) ?? {};
+      const judged = findKill(player, marker);
       evidence.clear();
-      if (kill && shot) {
-        player.inspect(shot);
-        watch.value = kill.by.id;
-        evidence.show(shot, volley, kill, player.entities);
+      if (judged) {
+        player.inspect(judged.shot);
+        watch.value = judged.kill.by.id;
+        evidence.show(judged, player.entities);
       } else player.seek(marker.timeMs);
-      const text =
-        kill && shot
-          ? describeVerdict(shot, kill.victim.id, !replay.info.players.includes(kill.by.id))
-          : "The file has no verdict for this kill.";
+      const text = judged
+        ? describeVerdict(judged, !replay.info.players.includes(judged.kill.by.id))
+        : "The file has no verdict for this kill.";
       inspected = { timeMs: player.timeMs, watching: watch.value, text };
     },
     describe(marker) {
       const kill = Hurt.safeParse(marker.data).data;
       if (!kill) return undefined;
       const { by, victim, weapon } = kill;
-      const flag = fatalShot(marker)?.shot.adjusted ? " · not exact" : "";
+      const flag = findKill(player, marker)?.shot.adjusted ? " · not exact" : "";
       return { text: `${by.name} eliminates ${victim.name} · ${weapon}${flag}`, color: `hsl(${by.hue} 95% 70%)` };
     },
   };

@@ -1,8 +1,8 @@
 import type { Entities, Vec3 } from "colyseus-netcode";
 import { shapeLines } from "colyseus-netcode/debug";
-import type { ReplayShot } from "colyseus-netcode/replay";
+import type { ReplayMarker, ReplayShot, StatePlayer } from "colyseus-netcode/replay";
 import * as three from "three";
-import type { Hurt } from "../../arena/events.js";
+import { Hurt } from "../../arena/events.js";
 import type { Game } from "../../arena/game.js";
 import { blocks, liftBlock } from "../../arena/map.js";
 import { along } from "../../arena/weapons.js";
@@ -10,6 +10,23 @@ import { along } from "../../arena/weapons.js";
 /** Where the camera may stand, best first: radians round the victim from where the shot came. */
 const TURNS = [0.6, -0.6, 1.1, -1.1, 1.6, -1.6, 0.2, -0.2, 2.3, -2.3];
 const PIECES = 128;
+
+/** A kill, the verdict that made it, and all the verdicts of that action and moment: its pellets, or its rocket and blast. */
+interface JudgedKill {
+  kill: Hurt;
+  shot: ReplayShot;
+  volley: ReplayShot[];
+}
+
+/** A file of format 1 has a rocket's verdict, and none for its blast. */
+export function findKill(player: StatePlayer<Game>, { timeMs, data }: ReplayMarker): JudgedKill | undefined {
+  const kill = Hurt.safeParse(data).data;
+  const near = [...player.shots(timeMs - player.tickMs, timeMs)].filter(({ shooter }) => shooter === kill?.by.id);
+  const shot =
+    near.findLast((it) => it.hit && it.id === kill?.victim.id && `${it.point}` === `${kill.point}`) ?? near.at(-1);
+  const volley = near.filter(({ timeMs, action }) => timeMs === shot?.timeMs && action?.number === shot.action?.number);
+  return kill && shot && { kill, shot, volley };
+}
 
 function lines(numbers: ArrayLike<number>, color: string): three.LineSegments {
   const geometry = new three.BufferGeometry();
@@ -81,9 +98,9 @@ export class Evidence {
     this.camera = undefined;
   }
 
-  /** `volley` is the fatal `shot` with its fellow pellets, or its rocket. `entities` is the picture that judged it. */
-  show(shot: ReplayShot, volley: ReplayShot[], kill: Hurt, entities: Entities<Game>): void {
-    const { hitboxes = [] } = shot;
+  /** `entities` is the picture that it was judged on. */
+  show({ kill, shot, volley }: JudgedKill, entities: Entities<Game>): void {
+    const hitboxes = (shot.id === kill.victim.id && shot.hitboxes) || [];
     const isHit = ({ name }: { name: string }) => shot.hit && name === shot.hitbox;
     this.root.add(
       lines(shapeLines(hitboxes.filter((hitbox) => !isHit(hitbox))), "#fff200"),
@@ -98,15 +115,20 @@ export class Evidence {
   }
 }
 
-function outcomeOf(shot: ReplayShot, victim: string): string {
+function outcomeOf({ kill, shot, volley }: JudgedKill): string {
+  const victim = kill.victim.id;
   if (!shot.hit || shot.id !== victim) return "Killed by a blast that the file does not hold.";
   if (shot.region) return `A blast reached the ${shot.hitbox}, ${shot.distance.toFixed(2)} m from its centre.`;
-  return `A hit on the ${shot.hitbox}.${shot.hitboxes ? "" : " The file does not hold the hitboxes."}`;
+  const rays = volley.filter(({ region }) => !region);
+  const landed = rays.filter(({ hit, id }) => hit && id === victim).length;
+  const pellets = rays.length > 1 ? ` ${landed} of ${rays.length} pellets hit.` : "";
+  return `A hit on the ${shot.hitbox}.${pellets}${shot.hitboxes ? "" : " The file does not hold the hitboxes."}`;
 }
 
-/** The verdict in words. `victim` is the id of the one who died of it. */
-export function describeVerdict(shot: ReplayShot, victim: string, isBot: boolean): string {
-  const outcome = outcomeOf(shot, victim);
+/** The verdict in words. */
+export function describeVerdict(judged: JudgedKill, isBot: boolean): string {
+  const { shot } = judged;
+  const outcome = outcomeOf(judged);
   if (isBot) return `${outcome} A bot's shot, judged on the server's own picture.`;
   const rewind = `Rewound ${Math.round(shot.grantedMs)} ms of the ${Math.round(shot.askedMs)} ms asked.`;
   const picture = shot.adjusted

@@ -24,6 +24,9 @@ const timeOf = (page) => page.evaluate(() => player.timeMs);
 const choose = (page, buffer) =>
   page.setInputFiles("#file", { name: "a.cnreplay", mimeType: "application/octet-stream", buffer });
 
+const fatalShot = (player, { timeMs, data }) =>
+  [...player.shots(timeMs, timeMs)].findLast(({ point }) => `${point}` === `${data.point}`);
+
 /** A step pauses, whether or not a slow machine has let the replay reach its end. */
 async function pauseAt(page, timeMs) {
   await page.getByRole("button", { name: "Step back" }).click();
@@ -127,7 +130,7 @@ test("each kill is listed and pinned, and a click on the list stops on its shot 
 
   const index = markers.findIndex(({ data }) => data.weapon !== "rocket");
   const { timeMs, data } = markers[index];
-  const shot = [...expected.shots(timeMs, timeMs)].findLast(({ hit, id }) => hit && id === data.victim.id);
+  const shot = fatalShot(expected, markers[index]);
   // By the keyboard alone.
   await page.locator("#moments button").nth(index).press("Space");
   await expect.poll(() => page.textContent("#verdict")).toContain(`A hit on the ${shot.hitbox}. `);
@@ -155,6 +158,18 @@ test("each kill is listed and pinned, and a click on the list stops on its shot 
   await page.getByLabel("Watch as").selectOption(data.victim.id);
   await page.getByLabel("Timeline").fill(String(Math.round(timeMs + 1000)));
   await expect.poll(() => page.textContent("#verdict")).toContain(`${data.victim.name} is dead`);
+});
+
+test("a kill by a blast stops on the blast, and says what it reached", async () => {
+  const expected = openReplay(readFileSync(paths.arena));
+  const index = expected.markers.findIndex(({ data }) => data.weapon === "rocket");
+  const { hitbox, distance } = fatalShot(expected, expected.markers[index]);
+  const page = await browser.open("/replay.html?cheap", SIZE);
+  await choose(page, readFileSync(paths.arena));
+  await pauseAt(page, 0);
+  await page.locator("#moments button").nth(index).click();
+  const verdict = `A blast reached the ${hitbox}, ${distance.toFixed(2)} m from its centre.`;
+  await expect.poll(() => page.textContent("#verdict")).toContain(verdict);
 });
 
 test("a damaged file plays up to the damage, and a failure names its true cause", async () => {
