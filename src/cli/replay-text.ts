@@ -59,11 +59,14 @@ const MAX_MARKER_LINES = 1000;
 function markerLines(replay: Replay): string[] {
   const { markers } = replay;
   const tally = new Map<string, number>();
-  const withName = (_: string, value: unknown) =>
-    typeof value === "string" && visibleName(replay, value) ? called(replay, value) : value;
+  // Long fractions would push the names off the line.
+  const readable = (_: string, value: unknown) => {
+    if (typeof value === "number") return Math.abs(value) < 1 ? Number(value.toPrecision(2)) : Number(value.toFixed(2));
+    return typeof value === "string" && visibleName(replay, value) ? called(replay, value) : value;
+  };
   const dataOf = (data: unknown) => {
     try {
-      return printable(JSON.stringify(data, withName) ?? "", 200);
+      return printable(JSON.stringify(data, readable) ?? "", 200);
     } catch {
       return "(data nested too deep to show)";
     }

@@ -94,13 +94,13 @@ test.each(["info", "summary"])(
     bytes = withJson(bytes, "S", ([first]) => (first.shooter = "bot-7"));
     const markers = [
       ...Array(30).fill({ timeMs: 0, name: "kill" }),
-      { timeMs: 1500, name: "report", data: { why: "aim" } },
+      { timeMs: 1500, name: "report", data: { why: "aim", at: [17.496168, 0.00412345] } },
     ];
     const chunks = unpack(bytes).filter(({ kind }) => kind !== "M");
     chunks.splice(1, 0, { kind: "M", count: 31, from: 0, to: 1500, raw: Buffer.from(JSON.stringify(markers)) });
     const { stdout } = run(action, file("report", repack(chunks).fill(1, 8, 9)));
     expect(stdout).toMatch(/Recorded +\d{4}-.*\nBegins +in mid-match, at 1:35.000/);
-    expect(stdout).toMatch(/0:01.500 {2}report {2}\{"why":"aim"\}\n +and 10 more/);
+    expect(stdout).toMatch(/0:01.500 {2}report {2}\{"why":"aim","at":\[17.5,0.0041\]\}\n +and 10 more/);
     expect(stdout).toContain("bot-7");
   },
 );
