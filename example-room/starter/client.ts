@@ -8,10 +8,10 @@ addEventListener("error", ({ message }) => say(message));
 const room = await new Client(`${location.origin}/colyseus`).joinOrCreate("game");
 room.onLeave(() => say("The connection is closed. Reload to join again."));
 const net = connectNetcode(room, game);
-showOverlay(net);
+showOverlay(net, { corner: "bottom-right" });
 
 const canvas = Object.assign(document.querySelector("canvas") as HTMLCanvasElement, { width: WIDTH, height: HEIGHT });
-const pen = Object.assign(canvas.getContext("2d") as CanvasRenderingContext2D, { font: "16px sans-serif" });
+const pen = Object.assign(canvas.getContext("2d") as CanvasRenderingContext2D, { font: "26px sans-serif" });
 const keys: Record<string, number> = { KeyW: 0, KeyA: 0, KeyS: 0, KeyD: 0 };
 window.onkeydown = window.onkeyup = ({ code, type }) => void (keys[code] = Number(type === "keydown"));
 let tracer = { path: new Path2D(), untilMs: 0 };

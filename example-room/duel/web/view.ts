@@ -77,7 +77,7 @@ export class DuelView {
 
     const winner = strikers.find(({ score }) => score >= WINNING_SCORE);
     if (winner) this.text(`${labelOf(winner, viewerId)} WON`, 0, -2.4, 1.2, colorOf(winner.side));
-    this.text(`FIRST TO ${WINNING_SCORE}`, 0, halfHeight + 1, 0.36, "#b4b9d6");
+    this.text(`FIRST TO ${WINNING_SCORE}`, 0, -halfHeight - 1.8, 0.3, "#b4b9d6");
   }
 
   private drawRink(): void {

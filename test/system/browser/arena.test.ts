@@ -220,6 +220,11 @@ test("the panel's keys open the overlay, which lists a shot, and show the hitbox
 test("a visitor enters on Play with the name that they typed, by the keyboard alone", async () => {
   const page = await browser.open("/?cheap", { width: 640, height: 720 });
   await page.getByLabel("Your name").pressSequentially("Ada L");
+  for (const width of [1280, 375, 640]) {
+    await page.setViewportSize({ width, height: 720 });
+    // This waits until the field is in the window, with nothing over it.
+    await page.getByLabel("Your name").click({ trial: true });
+  }
   expect(await page.evaluate(() => window.arena)).toBeUndefined();
   const keep = (name) => process.env.SCREENSHOTS && page.screenshot({ path: `${process.env.SCREENSHOTS}/${name}.png` });
   await keep("arena-menu");

@@ -25,3 +25,13 @@ test("in the starter, a key moves the player and a click on the bot scores", asy
   await page.locator("canvas").first().click({ position: { x, y } });
   await expect.poll(() => me.score).toBe(1);
 });
+
+test.each([1280, 640, 375])("at %d px, the overlay covers neither the starter's game nor its words", async (width) => {
+  const page = await browser.open("/starter/index.html", { width, height: 800 });
+  await page.getByText("Ping").waitFor();
+  const overlay = await page.locator("aside").boundingBox();
+  for (const part of ["body > p", "body > canvas"]) {
+    const { x, y, width, height } = await page.locator(part).boundingBox();
+    expect(x + width <= overlay.x || y + height <= overlay.y, part).toBe(true);
+  }
+});
