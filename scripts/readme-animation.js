@@ -138,6 +138,7 @@ function panel(left, title, { frames, shots }) {
 const legend =
   "150 ms ping. Blue: you. Red: the target on your screen, where every shot is aimed. Dashed: the target on the server.";
 console.log(`<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 830 268" width="830" font-family="sans-serif" font-size="13" text-anchor="middle" fill="#1f2328">
+<title>One game under lag, without netcode and with it</title>
 <rect width="830" height="268" rx="8" fill="#fff"/>
 <g transform="translate(10 10)">
 ${panel(0, "Without netcode", await record(PlainRoom, plainClient))}
