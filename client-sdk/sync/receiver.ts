@@ -4,7 +4,7 @@ import type { TrackedType } from "../../src/definition/tracked-type.js";
 import { Digests } from "../../src/history/digest.js";
 import { type Frame, forEachEntity, History, type Life, Table } from "../../src/history/history.js";
 import { bufferOf } from "../../src/history/update-buffer.js";
-import { RangeDecoder } from "../../src/wire/range-coder.js";
+import { BitDecoder } from "../../src/wire/bit-coder.js";
 import type { EntityKey, Stamp, StampExtras } from "../../src/wire/stamp.js";
 import { type ClientRoom, referenceId } from "../connection/colyseus.js";
 import { StreamReader } from "./stream-reader.js";
@@ -66,7 +66,7 @@ export class Receiver {
       overrides[type].repairs.set(id, values);
       for (let i = 0; i < fields.length; i += 2) values[fields[i] as number] = fields[i + 1];
     }
-    const decoder = extras.stream && new RangeDecoder(extras.stream);
+    const decoder = extras.stream && new BitDecoder(extras.stream);
     for (const stream of this.streams) stream?.read(decoder, elapsedMs);
     const frame = history.record((history.newest?.timeMs ?? 0) + elapsedMs, (table) => this.fill(table, extras));
     if (repairsEnd) for (const type of overrides) type.repairs.clear();

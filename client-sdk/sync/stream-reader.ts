@@ -1,7 +1,8 @@
+import { atLeast } from "../../src/base/columns.js";
 import { blanks, type Fields, type RowWriter, rowWriter } from "../../src/definition/access.js";
 import type { TrackedType } from "../../src/definition/tracked-type.js";
-import { ARRIVES, LEAVES, SENT_AFTER_PAUSE, SENT_AGAIN, StreamModel } from "../../src/history/stream-model.js";
-import type { RangeDecoder } from "../../src/wire/range-coder.js";
+import { StreamModel } from "../../src/history/stream-model.js";
+import type { BitDecoder } from "../../src/wire/bit-coder.js";
 
 /** A new object is a new life. */
 interface StreamedEntity {
@@ -10,6 +11,10 @@ interface StreamedEntity {
   readonly fields: Fields;
   readonly held: unknown[];
 }
+
+/** The places that are sent, and other lists. They are shared, since one type is read at a time. */
+let sent = /* @__PURE__ */ new Int32Array(0);
+let listed = sent;
 
 /** Decodes one streamed type, for one connection. */
 export class StreamReader {
@@ -30,41 +35,43 @@ export class StreamReader {
   }
 
   /** With no decoder, the stamp had nothing for any streamed type, and every entity runs on. */
-  read(decoder: RangeDecoder | undefined, elapsedMs: number): void {
-    const { entities, model } = this;
-    model.advance(entities.length, elapsedMs);
-    for (let place = entities.length - 1; place >= 0; place--) {
-      const isSent = decoder?.choice(model.odds, model.sinceMs[place] > elapsedMs ? SENT_AFTER_PAUSE : SENT_AGAIN);
-      if (isSent && decoder?.choice(model.odds, LEAVES)) {
-        entities[place] = entities[entities.length - 1];
-        model.move(--entities.length, place);
-      } else this.take(isSent ? decoder : undefined, place);
+  read(decoder: BitDecoder | undefined, elapsedMs: number): void {
+    const { entities, model, layout } = this;
+    model.advance(elapsedMs);
+    if (!decoder) return;
+    sent = atLeast(sent, model.count);
+    listed = atLeast(listed, model.count);
+    for (let i = decoder.list(model.count, listed); i-- > 0; ) {
+      model.remove(listed[i]);
+      entities[listed[i]] = entities[model.count];
+      entities.pop();
     }
-    while (decoder?.choice(model.odds, ARRIVES)) {
-      model.add(entities.length);
-      this.take(decoder, entities.push({ id: decoder.value(), fields: this.blank(), held: [] }) - 1);
+    const count = decoder.list(model.count, sent);
+    if (count > 0) {
+      for (const k of layout.held.keys()) {
+        for (const i of listed.subarray(0, decoder.list(count, listed))) entities[sent[i]].held[k] = decoder.value();
+      }
+      model.update(decoder, sent, count);
+      for (let i = decoder.list(count, listed); i-- > 0; ) model.halt(sent[listed[i]]);
+    }
+    for (let left = decoder.whole(0); left > 0; left--) {
+      entities.push({ id: decoder.value(), fields: this.blank(), held: layout.held.map(() => decoder.value()) });
+      model.add(decoder);
     }
   }
 
   /** Gives each entity to `put`, with whatever fields Schema has brought for its id. */
   fill(put: (entity: object, id: string) => void, decoded: ReadonlyMap<string, { toJSON?(): object }>): void {
-    for (const { id, fields } of this.entities) {
-      const schema = decoded.size > 0 ? decoded.get(id) : undefined;
-      for (const key in schema?.toJSON?.()) {
-        if (!this.streamedKeys.has(key)) fields[key] = (schema as Fields)[key];
+    const { entities, model, row, write } = this;
+    for (let place = 0; place < entities.length; place++) {
+      const { id, fields, held } = entities[place];
+      model.readRow(place, row);
+      write(fields, row, 0, held, 0);
+      const schema = decoded.size > 0 && decoded.get(id);
+      if (schema) {
+        for (const key in schema.toJSON?.()) if (!this.streamedKeys.has(key)) fields[key] = (schema as Fields)[key];
       }
       put(fields, id);
     }
-  }
-
-  private take(decoder: RangeDecoder | undefined, place: number): void {
-    const { model, layout, row } = this;
-    const { fields, held } = this.entities[place];
-    if (decoder) {
-      for (let k = 0; k < layout.held.length; k++) if (model.changes(decoder, k, false)) held[k] = decoder.value();
-      model.update(decoder, place, model.expected, false);
-    }
-    for (let k = 0; k < row.length; k++) row[k] = model.expected[place * row.length + k] / layout.stepsPerUnit[k];
-    this.write(fields, row, 0, held, 0);
   }
 }

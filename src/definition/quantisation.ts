@@ -13,12 +13,12 @@ export interface StreamSpec<Field extends string = string> {
 export const STEPS_PER_TURN = 4096;
 export const STEPS_PER_UNIT = 1024;
 
-/** Past this many steps, scaling a value and back would no longer give the same step. */
-const MAX_WHOLE_STEPS = 2 ** 48;
-
-/** NaN and -0 give 0. A huge value keeps seven digits, and Infinity stays. */
+/**
+ * NaN and -0 give 0, and Infinity stays. Past 2^48 steps, scaling a value and back would no longer give the same step,
+ * so it keeps seven digits.
+ */
 export const toSteps = (steps: number): number =>
-  Math.abs(steps) < MAX_WHOLE_STEPS ? Math.floor(steps + 0.5) : Math.fround(steps) || 0;
+  Math.abs(steps) < 2 ** 48 ? Math.floor(steps + 0.5) : Math.fround(steps) || 0;
 
 /** The columns of a streamed type, as far as quantising needs them. */
 export interface Quantised {

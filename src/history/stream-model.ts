@@ -1,147 +1,226 @@
 // What both ends of a stream know of one type. docs/wire-streams.md has the format, and every operation here is part of it.
 
 import { atLeast } from "../base/columns.js";
+import { toSteps } from "../definition/quantisation.js";
 import type { TrackedType } from "../definition/tracked-type.js";
-import { type Coder, evenOdds } from "../wire/range-coder.js";
+import { bitLength, type Coder } from "../wire/bit-coder.js";
 
-/** The choices that are not about a number. Each held field has one more, from `HELD` on. */
-export const SENT_AGAIN = 0;
-export const SENT_AFTER_PAUSE = 1;
-export const LEAVES = 2;
-export const ARRIVES = 3;
-const HALTS = 4;
-const HELD = 5;
+// biome-ignore-start lint/suspicious/noConstEnum: V8 looks a module's constants up at each use, and these are in the hottest loops.
+/** Each number has a record: its step and speed at the last update, and by how much that update missed. */
+const enum Part {
+  Speed = 1,
+  LastMiss = 2,
+  Count = 3,
+}
 
-/** Each number has a record: its step and speed at the last update, and the bits and sign of that miss. */
-const STEP = 0;
-const SPEED = 1;
-const LAST_MISS = 2;
-const PER_NUMBER = 3;
+const enum Miss {
+  /** One of this size or more is coded as this, and followed by the step itself. */
+  Max = 1 << 28,
+  /** One under this is taken for a curve or a fall, and most of it is expected again. */
+  MaxCurve = 64,
+  /** Its code depends on the bits of that number's last one, of which there are this many classes. */
+  Classes = 16,
+}
+// biome-ignore-end lint/suspicious/noConstEnum: as above.
 
-/** A miss of more bits than this is replaced by the step itself, in full. */
-const MAX_BITS = 30;
-const MAX_MISS = 1 << MAX_BITS;
-/** The odds of a miss depend on the bits of that number's last one, up to this many, and of the number before it. */
-const MAX_LAST_BITS = 7;
-const JUST_ARRIVED = MAX_LAST_BITS + 1;
-const ARRIVING = MAX_LAST_BITS + 2;
-const NEIGHBOURS = 4;
-/** A row of odds has one for each count of bits, and then two for the sign. */
-const SIGN = 22;
-const ROW = SIGN + 2;
+/** The step that a client holds for a record, `ms` after its update. */
+function expectedOf(records: Float64Array, at: number, ms: number): number {
+  return Math.floor(records[at] + records[(at + Part.Speed) | 0] * ms + 0.5);
+}
+
+/** 0, -1, 1, -2 and so on are 0, 1, 2, 3. */
+function toWhole(signed: number): number {
+  return (signed << 1) ^ (signed >> 31);
+}
+
+function toSigned(whole: number): number {
+  return (whole >> 1) ^ -(whole & 1);
+}
+
+/** What only an encoder knows. */
+export interface Truth {
+  /** A frame's rows, by place the slot in them, and for each number the steps in a unit of them. */
+  readonly rows: Float64Array;
+  readonly slots: Int32Array;
+  readonly factors: Float64Array;
+  /** For each number, the most that tolerance may let it be off. */
+  readonly leeways: Int32Array;
+  /** A row for each place: the true steps less the expected ones. */
+  readonly misses: Int32Array;
+  /** By place: the sum of the misses' sizes, and the greatest, which is vast if any is past its leeway. */
+  readonly sums: Float64Array;
+  readonly worsts: Int32Array;
+}
+
+function trueStep({ rows, slots, factors }: Truth, place: number, k: number): number {
+  return toSteps(rows[slots[place] * factors.length + k] * factors[k]);
+}
+
+/** Fills in how far a model is from the truth. */
+export function findMisses({ records, sinceMs, count }: StreamModel, truth: Truth): void {
+  const { rows, slots, factors, leeways, misses, sums, worsts } = truth;
+  const stride = factors.length | 0;
+  const stepOf = toSteps;
+  for (let place = 0, at = 0; place < count; place++) {
+    const ms = sinceMs[place];
+    const from = Math.imul(slots[place], stride);
+    let sum = 0;
+    let worst = 0;
+    let margin = 0;
+    for (let k = 0; k < stride; k++, at = (at + 1) | 0) {
+      const exact = stepOf(rows[(from + k) | 0] * factors[k]) - expectedOf(records, Math.imul(at, Part.Count), ms);
+      // Infinity that stays gives NaN, which is no miss.
+      const miss = exact >= Miss.Max || exact <= -Miss.Max ? Miss.Max : exact | 0;
+      const size = Math.abs(miss) | 0;
+      misses[at] = miss;
+      sum += size;
+      // The greater of the two, with no branch to mispredict.
+      worst ^= (worst ^ size) & ((worst - size) >> 31);
+      margin |= leeways[k] - size;
+    }
+    sums[place] = sum;
+    worsts[place] = worst | (margin & Miss.Max);
+  }
+}
+
+/** Indexes in the list of those that are sent. It is shared, since one type is coded at a time. */
+let listed = /* @__PURE__ */ new Int32Array(0);
 
 /** Runs each entity on at its last speed, and codes only how far that misses. Entities are known by their place in a list. */
 export class StreamModel {
-  /** By place: the steps that the client holds, a row for each entity, and the time since its last update. */
-  expected = new Float64Array(0);
+  count = 0;
+  /** By place: a record for each number, and the time since the last update. */
+  records = new Float64Array(0);
   sinceMs = new Float64Array(0);
-  readonly odds: Uint16Array;
-  private readonly missOdds: Uint16Array;
+  /** For each number and class of its last miss: the mean bits of what was coded, in 256ths. */
+  private readonly meanBits: Int32Array;
+  /** For each number: the last arrival's step, and the order of the next one's code. */
+  private readonly arrivalSteps: Float64Array;
+  private readonly arrivalOrders: Int32Array;
   /** How many of the first numbers run on. Of the rest, only angles and loops do: health must not run on below zero. */
   private readonly moving: number;
   /** For each number, the steps in a full turn or loop, or 0. */
   private readonly turns: Float64Array;
   private readonly isStepwise: boolean;
-  private records = new Float64Array(0);
 
   constructor(private readonly layout: TrackedType) {
     const { stride, dimensions, rotation, periods, stepsPerUnit, scales } = layout;
-    this.odds = evenOdds(HELD + layout.held.length);
-    this.missOdds = evenOdds(stride * (ARRIVING + 1) * NEIGHBOURS * ROW);
+    this.meanBits = Int32Array.from({ length: stride * Miss.Classes }, (_, at) => 256 * Math.min(at % Miss.Classes, 6));
+    this.arrivalSteps = new Float64Array(stride);
+    this.arrivalOrders = new Int32Array(stride).fill(10);
     this.isStepwise = !!layout.spec.updateMs;
     this.moving = dimensions + (rotation === "quaternion" ? 4 : 0);
     this.turns = Float64Array.from(periods, (period, k) => (period * stepsPerUnit[k]) / Math.abs(scales[k]) || 0);
   }
 
-  /** Moves the first `count` entities on, and fills `expected` and `sinceMs` for them. */
-  advance(count: number, elapsedMs: number): void {
-    const { records, expected, sinceMs } = this;
+  advance(elapsedMs: number): void {
+    for (let place = 0, { sinceMs, count } = this; place < count; place++) sinceMs[place] += elapsedMs;
+  }
+
+  /** Writes the numbers that the client holds for an entity, in the game's own units. */
+  readRow(place: number, row: Float64Array): void {
+    const { records } = this;
+    const { stride, stepsPerUnit } = this.layout;
+    const ms = this.sinceMs[place];
+    for (let k = 0; k < stride; k++)
+      row[k] = expectedOf(records, (place * stride + k) * Part.Count, ms) / stepsPerUnit[k];
+  }
+
+  /** Gives the last entity the place of one that leaves. */
+  remove(place: number): void {
+    const size = this.layout.stride * Part.Count;
+    const last = --this.count;
+    this.sinceMs[place] = this.sinceMs[last];
+    this.records.copyWithin(place * size, last * size, (last + 1) * size);
+  }
+
+  /** Gives a new entity the next place, and codes its steps against those of the last that arrived. */
+  add(coder: Coder, truth?: Truth): void {
+    const { arrivalSteps, arrivalOrders } = this;
     const { stride } = this.layout;
-    for (let place = 0, at = 0, i = 0; place < count; place++) {
-      const ms = (sinceMs[place] += elapsedMs);
-      for (const end = at + stride; at < end; at++, i += PER_NUMBER) {
-        expected[at] = Math.floor(records[i + STEP] + records[i + SPEED] * ms + 0.5);
-      }
+    const place = this.count++;
+    const records = (this.records = atLeast(this.records, this.count * stride * Part.Count));
+    (this.sinceMs = atLeast(this.sinceMs, this.count))[place] = 0;
+    for (let k = 0, at = place * stride * Part.Count; k < stride; k++, at += Part.Count) {
+      const step = truth ? trueStep(truth, place, k) : 0;
+      const given = step - arrivalSteps[k];
+      const whole = coder.whole(arrivalOrders[k], toWhole(Math.abs(given) < Miss.Max ? given : Miss.Max));
+      const miss = toSigned(whole);
+      records[at] = arrivalSteps[k] = miss === Miss.Max ? coder.value(step) : arrivalSteps[k] + miss;
+      records[at + Part.Speed] = 0;
+      records[at + Part.LastMiss] = Miss.Max;
+      arrivalOrders[k] = (arrivalOrders[k] + bitLength(whole)) >> 1;
     }
   }
 
-  /** Gives a place to a new entity, which is expected at zero. */
-  add(place: number): void {
-    const { stride } = this.layout;
-    this.sinceMs = atLeast(this.sinceMs, place + 1);
-    this.expected = atLeast(this.expected, (place + 1) * stride);
-    this.records = atLeast(this.records, (place + 1) * stride * PER_NUMBER);
-    this.sinceMs[place] = 0;
-    for (let at = place * stride; at < (place + 1) * stride; at++) {
-      this.expected[at] = this.records[at * PER_NUMBER + STEP] = this.records[at * PER_NUMBER + SPEED] = 0;
-      this.records[at * PER_NUMBER + LAST_MISS] = ARRIVING;
+  /** Codes the numbers of the entities at the first `count` places in `sent`. */
+  update(coder: Coder, sent: Int32Array, count: number, truth?: Truth): void {
+    listed = atLeast(listed, count + 1);
+    for (let k = 0; k < this.layout.stride; k++) {
+      let missed = truth ? this.listMissed(k, sent, count, truth.misses) : 0;
+      // A number that misses for under a quarter of them is coded only for those.
+      const isSparse = coder.whole(0, +(4 * missed < count)) > 0;
+      if (isSparse) missed = coder.list(count, listed, missed);
+      listed[missed] = -1;
+      this.updateNumber(coder, k, sent, count, isSparse ? listed : undefined, truth);
     }
+    for (let i = 0, { sinceMs } = this; i < count; i++) sinceMs[sent[i]] = 0;
   }
 
-  /** Gives the last entity the place of one that has left. */
-  move(from: number, to: number): void {
-    const size = this.layout.stride * PER_NUMBER;
-    this.sinceMs[to] = this.sinceMs[from];
-    this.records.copyWithin(to * size, from * size, (from + 1) * size);
+  /** Keeps an entity's position from running on. */
+  halt(place: number): void {
+    const { stride, dimensions } = this.layout;
+    for (let k = 0; k < dimensions; k++) this.records[(place * stride + k) * Part.Count + Part.Speed] = 0;
   }
 
-  /** Codes whether a held field has changed. If it has, its value follows. */
-  changes(coder: Coder, field: number, value: boolean): boolean {
-    return coder.choice(this.odds, HELD + field, value);
+  private listMissed(k: number, sent: Int32Array, count: number, misses: Int32Array): number {
+    const { stride } = this.layout;
+    const list = listed;
+    let missed = 0;
+    for (let i = 0; i < count && 4 * missed < count; i++) {
+      list[missed] = i;
+      missed += +(misses[sent[i] * stride + k] !== 0);
+    }
+    return missed;
   }
 
-  /** Codes an entity's true steps, which an encoder has at its place in `steps`. One that `halts` does not run on. */
-  update(coder: Coder, place: number, steps: Float64Array, halts: boolean): void {
-    const { records, missOdds, turns, layout, expected: all } = this;
-    const { stride } = layout;
-    const sinceMs = this.sinceMs[place];
-    const first = coder.choice(this.odds, HALTS, halts) ? layout.dimensions : 0;
-    const runsOn = sinceMs > 0 && !this.isStepwise;
-    this.sinceMs[place] = 0;
-    for (let k = 0, at = place * stride, neighbour = 0; k < stride; k++, at++) {
-      const i = at * PER_NUMBER;
-      const before = records[i + STEP];
-      const expected = all[at];
-      const last = records[i + LAST_MISS] | 0;
-      const row = ((k * (ARRIVING + 1) + Math.abs(last)) * NEIGHBOURS + neighbour) * ROW;
-      let step = expected;
+  private updateNumber(coder: Coder, k: number, sent: Int32Array, count: number, only?: Int32Array, truth?: Truth) {
+    const { records, sinceMs, meanBits } = this;
+    const stride = this.layout.stride | 0;
+    const misses = truth?.misses;
+    const turn = this.turns[k];
+    const halfTurn = turn > 0 ? turn / 2 : Infinity;
+    const maxMove = !this.isStepwise && (k < this.moving || turn > 0) ? Miss.Max : 0;
+    const firstKind = Math.imul(k, Miss.Classes);
+    for (let i = 0, next = 0; i < count; i++) {
+      const place = sent[i];
+      const number = (Math.imul(place, stride) + k) | 0;
+      const at = Math.imul(number, Part.Count);
       let miss = 0;
-      if (coder.choice(missOdds, row, steps[at] !== expected)) {
-        const given = steps[at] - expected;
-        miss = this.codeMiss(coder, row, last < 0, Math.abs(given) < MAX_MISS ? given | 0 : MAX_MISS);
-        step = miss === MAX_MISS ? coder.value(steps[at]) : expected + miss;
+      if (only === undefined || only[next] === i) {
+        next = (next + 1) | 0;
+        const last = records[(at + Part.LastMiss) | 0] | 0;
+        const size = Math.abs(last) | 0;
+        const curve = ((3 * last + ((last >> 31) & 3)) >> 2) & ((size - Miss.MaxCurve) >> 31);
+        const kind = (firstKind + Math.min(32 - Math.clz32(size), Miss.Classes - 1)) | 0;
+        const mean = meanBits[kind];
+        const order = ((mean - 128) >> 8) - ((mean - 128) >> 31);
+        const whole = coder.whole(order, misses === undefined ? 0 : toWhole(misses[number] - curve));
+        meanBits[kind] = mean + ((256 * (32 - Math.clz32(whole)) - mean) >> 4);
+        miss = (toSigned(whole) + curve) | 0;
+      } else if (records[(at + Part.Speed) | 0] === 0) {
+        records[(at + Part.LastMiss) | 0] = 0;
+        continue;
       }
-      const bits = 32 - Math.clz32(Math.abs(miss));
-      let speed = 0;
-      // A number that never changes, such as the height of one who walks, says nothing of the next.
-      if (miss !== 0 || step !== before) {
-        neighbour = Math.min(NEIGHBOURS - 1, bits >> 1);
-        const turn = turns[k];
-        let moved = step - before;
-        if (turn > 0 && 2 * Math.abs(moved) > turn) moved -= Math.floor(moved / turn + 0.5) * turn;
-        if (runsOn && k >= first && (k < this.moving || turn > 0) && Math.abs(moved) < MAX_MISS)
-          speed = moved / sinceMs;
-      }
-      records[i + STEP] = all[at] = step;
-      records[i + SPEED] = speed;
-      records[i + LAST_MISS] = last === ARRIVING ? JUST_ARRIVED : Math.min(bits, MAX_LAST_BITS) * ((miss >> 31) | 1);
+      const ms = sinceMs[place];
+      const before = records[at];
+      let step = expectedOf(records, at, ms) + miss;
+      if (miss === Miss.Max) step = +coder.value(truth ? trueStep(truth, place, k) : 0);
+      let moved = step - before;
+      if (moved > halfTurn || moved < -halfTurn) moved -= Math.floor(moved / turn + 0.5) * turn;
+      records[at] = step;
+      records[(at + Part.Speed) | 0] = ms > 0 && moved < maxMove && moved > -maxMove ? moved / ms : 0;
+      records[(at + Part.LastMiss) | 0] = miss;
     }
-  }
-
-  /** Codes a miss that is not 0: how many bits it has, its sign, and its bits below the highest. */
-  private codeMiss(coder: Coder, row: number, wasNegative: boolean, miss: number): number {
-    const { missOdds } = this;
-    const size = Math.abs(miss);
-    const given = 32 - Math.clz32(size);
-    let bits = 1;
-    while (bits <= MAX_BITS && coder.choice(missOdds, row + Math.min(bits, SIGN - 1), bits < given)) bits++;
-    if (bits > MAX_BITS) return MAX_MISS;
-    const isNegative = coder.choice(missOdds, row + SIGN + (wasNegative ? 1 : 0), miss < 0);
-    let coded = 1;
-    for (let left = bits - 1; left > 0; left -= 10) {
-      const count = Math.min(left, 10);
-      coded = (coded << count) | coder.bits(count, (size >> (left - count)) & ((1 << count) - 1));
-    }
-    return isNegative ? -coded : coded;
   }
 }

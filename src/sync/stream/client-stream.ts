@@ -1,8 +1,8 @@
 import { atLeast } from "../../base/columns.js";
 import type { Frame, History, Life, Table } from "../../history/history.js";
 import type { Visible } from "../../history/picture.js";
+import { BitEncoder } from "../../wire/bit-coder.js";
 import { ByteWriter } from "../../wire/bytes.js";
-import { RangeEncoder } from "../../wire/range-coder.js";
 import type { Selection } from "../interest/chooser.js";
 import { LineGauge } from "./line-gauge.js";
 import { type Arrival, TypeStream } from "./type-stream.js";
@@ -24,7 +24,7 @@ const UPDATE_BYTES = 4;
 const LEAST_UPDATE_BYTES = 0.25;
 const LEARN = 0.3;
 
-const encoder = new RangeEncoder();
+const encoder = new BitEncoder();
 let ranked = new Float64Array(0);
 
 /** The streamed types of one connection, within its budget. */
@@ -108,11 +108,12 @@ export class ClientStream {
   private rank(room: number): [least: number, sent: number] {
     let count = 0;
     let leaving = 0;
-    for (const { urgencies, count: held } of this.types) {
+    for (const { planned, count: held } of this.types) {
+      const { urgencies } = planned;
+      leaving += planned.leaverCount;
       ranked = atLeast(ranked, count + held);
       for (let place = 0; place < held; place++) {
         if (urgencies[place] > 0) ranked[count++] = urgencies[place];
-        else if (urgencies[place] < 0) leaving++;
       }
     }
     const sorted = ranked.subarray(0, count).sort();

@@ -1,9 +1,9 @@
 import { atLeast } from "../../base/columns.js";
-import { toSteps } from "../../definition/quantisation.js";
+import type { TrackedType } from "../../definition/tracked-type.js";
 import { decodedRows, type Frame, type Life, type Table } from "../../history/history.js";
-import { ARRIVES, LEAVES, SENT_AFTER_PAUSE, SENT_AGAIN, StreamModel } from "../../history/stream-model.js";
+import { findMisses, StreamModel, type Truth } from "../../history/stream-model.js";
 import { NOBODY, Subset } from "../../history/subset.js";
-import type { RangeEncoder } from "../../wire/range-coder.js";
+import type { BitEncoder } from "../../wire/bit-coder.js";
 import type { Selection } from "../interest/chooser.js";
 
 /** An entity at rest is put exactly right once it has had no update for this long. */
@@ -16,13 +16,12 @@ const STAGGER_MS = 50;
 /** Whatever its distance, tolerance lets an angle be off by a 16th of a turn, and a quaternion's parts by a 16th. */
 const MAX_TURN_SHARE = 1 / 16;
 
-/** What an entity's urgency may be, beside the numbers between 0 and Infinity. */
-const NOT_DUE = 0;
-const LEAVING = -1;
-
 /** By slot, one more than the entity's index in the selection at hand, or this for one that has just left. Else 0. */
 const LEFT = -1;
 let allMarks = new Int32Array(0);
+/** The places that are sent, and indexes in that list. */
+let allSent = new Int32Array(0);
+let allListed = new Int32Array(0);
 
 /** An entity that the client should have, and has not. */
 export interface Arrival {
@@ -37,25 +36,57 @@ function isAtRest(rows: Float64Array, before: Float64Array, at: number, dimensio
   return true;
 }
 
-/** One streamed type, for one connection. Each frame is planned, and then written. */
+/** What lasts only from a plan until it is written. A table's clients take turns with one, which so stays in the cache. */
+class Plan implements Truth {
+  /** By place: how much each entity needs an update. 0 is not due, and Infinity cannot wait. */
+  urgencies = new Float64Array(0);
+  misses = new Int32Array(0);
+  sums = new Float64Array(0);
+  worsts = new Int32Array(0);
+  /** By place, the entity's index in the selection. */
+  chosen = new Int32Array(0);
+  /** The places of those that leave, as they were in the frame before. */
+  leavers = new Int32Array(0);
+  leaverCount = 0;
+  /** Whether tolerance leaves any entity off. */
+  isOff = false;
+  rows: Float64Array = new Float64Array(0);
+  slots: Int32Array = new Int32Array(0);
+  readonly factors: Float64Array;
+  readonly leeways: Int32Array;
+
+  constructor({ periods, stepsPerUnit, scales, dimensions, rotation }: TrackedType) {
+    this.factors = Float64Array.from(stepsPerUnit, (steps, k) => steps / scales[k]);
+    this.leeways = Int32Array.from(this.factors, (factor, k) => {
+      if (k < dimensions) return MAX_OFFSET;
+      const turn = rotation === "quaternion" && k < dimensions + 4 ? 1 : periods[k];
+      return Math.min(MAX_OFFSET, Math.abs(factor) * turn * MAX_TURN_SHARE);
+    });
+  }
+
+  fit(count: number): void {
+    if (count <= this.chosen.length) return;
+    this.urgencies = atLeast(this.urgencies, count);
+    this.chosen = atLeast(this.chosen, count);
+    this.sums = atLeast(this.sums, count);
+    this.worsts = atLeast(this.worsts, count);
+    this.leavers = atLeast(this.leavers, count);
+    this.misses = atLeast(this.misses, this.chosen.length * this.factors.length);
+  }
+}
+
+const plans = new WeakMap<Table, Plan>();
+
+/** One streamed type, for one connection. Each frame is planned and then written, before another connection's is. */
 export class TypeStream {
   /** What the client holds, once the frame is written. */
   subset = NOBODY;
   /** The lives that enter with the frame that is being written. */
   readonly arrivals: Life[] = [];
-  /** How many the client holds, and by place how much each needs an update. Infinity cannot wait. */
-  count = 0;
-  urgencies = new Float64Array(0);
+  readonly planned: Plan;
+  /** By place. */
   private slots = new Int32Array(0);
-  /** By place: the true steps, a row for each entity, and its index in the selection, or -1. */
-  private steps = new Float64Array(0);
-  private chosen = new Int32Array(0);
-  /** Whether tolerance leaves any entity off in the frame at hand. */
-  private mayBeOff = false;
   private readonly model: StreamModel;
-  /** For each number: the steps in a unit of history's rows, and the most that tolerance may let it be off. */
-  private readonly factors: Float64Array;
-  private readonly leeways: Float64Array;
   /** The steps by which an entity may be off, for each unit of remoteness. */
   private readonly tolerance: number;
   /** Both sides work out these types' motion from the values, so they are never left off. */
@@ -63,163 +94,192 @@ export class TypeStream {
 
   constructor(readonly table: Table) {
     const { layout } = table;
-    const { stream, spec, periods, stepsPerUnit, scales, dimensions, rotation } = layout;
+    const { stream, spec } = layout;
     this.model = new StreamModel(layout);
     this.isExact = !!(spec.updateMs || spec.simulate);
     this.tolerance = this.isExact || !stream ? 0 : (stream.tolerance ?? 0) / stream.resolution;
-    this.factors = Float64Array.from(stepsPerUnit, (steps, k) => steps / scales[k]);
-    this.leeways = this.factors.map((factor, k) => {
-      if (k < dimensions) return MAX_OFFSET;
-      const turn = rotation === "quaternion" && k < dimensions + 4 ? 1 : periods[k];
-      return Math.min(MAX_OFFSET, Math.abs(factor) * turn * MAX_TURN_SHARE) || 0;
-    });
+    plans.set(table, (this.planned = plans.get(table) ?? new Plan(layout)));
+  }
+
+  /** How many the client holds, not counting those that leave. */
+  get count(): number {
+    return this.model.count;
   }
 
   /** Compares what the client expects with a frame. Returns how many are due or leave, and adds to `waiting` those it lacks. */
   plan(selection: Selection, frame: Frame, before: Frame, waiting: Arrival[]): number {
-    this.arrivals.length = 0;
+    const { planned, model, slots } = this;
+    if (this.arrivals.length > 0) this.arrivals.length = 0;
+    planned.fit(model.count);
+    planned.rows = decodedRows(frame, this.table.layout.index);
+    planned.slots = slots;
     this.match(selection, waiting);
-    this.model.advance(this.count, frame.timeMs - before.timeMs);
-    return this.compare(selection.remoteness, frame, before);
+    // From the last to the first, so that the last can take the place of one that leaves.
+    for (let i = planned.leaverCount - 1; i >= 0; i--) {
+      const place = planned.leavers[i];
+      model.remove(place);
+      slots[place] = slots[model.count];
+      planned.chosen[place] = planned.chosen[model.count];
+    }
+    model.advance(frame.timeMs - before.timeMs);
+    findMisses(model, planned);
+    const due = this.weigh(selection.remoteness, decodedRows(before, this.table.layout.index));
+    return planned.leaverCount + due + this.hurryChanged(frame, before);
   }
 
   /** Writes the updates that are at least as urgent as `least`, and the arrivals. With no encoder, there are none. */
-  write(encoder: RangeEncoder | undefined, frame: Frame, before: Frame, least: number): void {
+  write(encoder: BitEncoder | undefined, frame: Frame, before: Frame, least: number): void {
+    const { leavers, leaverCount, isOff } = this.planned;
     const { count } = this;
-    if (encoder) this.writeUpdates(encoder, frame, before, least);
-    const isSame = this.count === count && this.arrivals.length === 0;
-    if (encoder) this.writeArrivals(encoder, frame);
+    if (encoder) {
+      encoder.list(count + leaverCount, leavers, leaverCount);
+      this.writeUpdates(encoder, frame, before, least);
+      this.writeArrivals(encoder, frame);
+    }
+    const isSame = leaverCount === 0 && this.arrivals.length === 0;
     const slots = isSame ? this.subset.slots : this.slots.slice(0, this.count);
-    if (this.mayBeOff || least > Number.MIN_VALUE) this.subset = this.withOffsets(slots);
+    if (isOff || least > Number.MIN_VALUE) this.subset = this.withOffsets(slots, count, least);
     else if (!isSame || this.subset.offsets) this.subset = new Subset(slots);
   }
 
   private match({ count: selected, slots: wanted, remoteness }: Selection, waiting: Arrival[]): void {
-    const { table, slots, chosen, count } = this;
+    const { table, slots, planned, count } = this;
+    const { chosen, leavers } = planned;
     const marks = (allMarks = atLeast(allMarks, table.lives.length));
     for (let i = 0; i < selected; i++) marks[wanted[i]] = i + 1;
-    let kept = 0;
+    let left = 0;
     for (let place = 0; place < count; place++) {
-      const mark = marks[slots[place]];
+      const slot = slots[place];
+      const mark = marks[slot];
       chosen[place] = mark - 1;
-      marks[slots[place]] = mark === 0 ? LEFT : 0;
-      if (mark > 0) kept++;
+      marks[slot] = mark === 0 ? LEFT : 0;
+      if (mark === 0) leavers[left++] = place;
     }
-    for (let i = 0; kept < selected && i < selected; i++) {
+    for (let i = 0, lacked = selected - count + left; lacked > 0 && i < selected; i++) {
       if (marks[wanted[i]] === 0) continue;
       marks[wanted[i]] = 0;
+      lacked--;
       const life = table.lives[wanted[i]] as Life;
       // One that is cut in plain sight must not vanish for a frame.
       const isCut = life.earlier !== undefined && marks[life.earlier.slot] === LEFT;
       waiting.push({ stream: this, life, remoteness: isCut ? 0 : remoteness[i] });
     }
-    for (let place = 0; kept < count && place < count; place++) marks[slots[place]] = 0;
+    for (let i = 0; i < left; i++) marks[slots[leavers[i]]] = 0;
+    planned.leaverCount = left;
   }
 
-  /** Fills `steps` and `urgencies`. */
-  private compare(remoteness: Float64Array, frame: Frame, before: Frame): number {
-    const { factors, leeways, steps, slots, chosen, urgencies, tolerance, isExact, count } = this;
-    const { expected, sinceMs } = this.model;
-    const { index, stride, dimensions, held } = this.table.layout;
-    const [rows, earlier] = [decodedRows(frame, index), decodedRows(before, index)];
-    const [heldNow, heldBefore] = [frame.held[index], before.held[index]];
+  /** Fills the plan's `urgencies`, and returns how many are due. */
+  private weigh(remoteness: Float64Array, earlier: Float64Array): number {
+    const { slots, tolerance, planned } = this;
+    const { chosen, urgencies, rows, sums, worsts } = planned;
+    const { sinceMs, count } = this.model;
+    const { stride, dimensions } = this.table.layout;
+    const maxSum = this.isExact ? 0 : MAX_OFFSET;
+    // Out here, since a global in a branch that is seldom taken makes V8 box every urgency.
+    const atOnce = Infinity;
     let due = 0;
-    let isOff = false;
+    let off = 0;
     for (let place = 0; place < count; place++) {
       const slot = slots[place];
-      let urgency = LEAVING;
-      if (chosen[place] >= 0) {
-        const far = remoteness[chosen[place]];
-        const ms = sinceMs[place];
-        const allowed = ms >= SETTLE_MS && isAtRest(rows, earlier, slot * stride, dimensions) ? 0 : tolerance * far;
-        let most = 0;
-        let beyond = 0;
-        for (let k = 0, at = place * stride; k < stride; k++, at++) {
-          steps[at] = toSteps(rows[slot * stride + k] * factors[k]);
-          // Infinity that stays gives NaN, which is no miss.
-          const size = Math.abs(expected[at] - steps[at]) || 0;
-          most += size;
-          beyond |= +(size > allowed) | +(size > leeways[k]);
-        }
-        urgency = beyond === 0 ? NOT_DUE : (most * (ms + 1)) / far;
-        if (beyond !== 0 && (isExact || most > MAX_OFFSET || ms + (slot & 31) * STAGGER_MS >= MAX_WAIT_MS))
-          urgency = Infinity;
-        for (let k = slot * held.length, end = k + held.length; k < end; k++) {
-          if (heldNow[k] !== heldBefore[k]) urgency = Infinity;
-        }
-        isOff ||= urgency === NOT_DUE && most > 0;
-      }
-      urgencies[place] = urgency;
-      if (urgency !== NOT_DUE) due++;
+      const far = remoteness[chosen[place]];
+      const ms = sinceMs[place];
+      const sum = sums[place];
+      const worst = worsts[place];
+      let isDue = +(worst > tolerance * far) | +(worst > MAX_OFFSET);
+      if (ms >= SETTLE_MS && sum > 0 && isAtRest(rows, earlier, slot * stride, dimensions)) isDue = 1;
+      const cannotWait = far === 0 || sum > maxSum || ms + (slot & 31) * STAGGER_MS >= MAX_WAIT_MS;
+      urgencies[place] = cannotWait ? (isDue ? atOnce : 0) : (isDue * sum * (ms + 1)) / far;
+      due += isDue;
+      off |= worst & (isDue - 1);
     }
-    this.mayBeOff = isOff;
+    planned.isOff = off > 0;
     return due;
   }
 
-  /** From the last to the first, so that the last can take the place of one that leaves. */
-  private writeUpdates(encoder: RangeEncoder, frame: Frame, before: Frame, least: number): void {
-    const { model, urgencies, slots, steps } = this;
-    const { odds, sinceMs, expected } = model;
-    const { index, stride, dimensions, held } = this.table.layout;
-    const [rows, earlier] = [decodedRows(frame, index), decodedRows(before, index)];
-    const elapsedMs = frame.timeMs - before.timeMs;
-    for (let place = this.count - 1; place >= 0; place--) {
-      const leaves = urgencies[place] === LEAVING;
-      const paused = sinceMs[place] > elapsedMs;
-      if (!encoder.choice(odds, paused ? SENT_AFTER_PAUSE : SENT_AGAIN, leaves || urgencies[place] >= least)) continue;
-      if (encoder.choice(odds, LEAVES, leaves)) {
-        const last = --this.count;
-        model.move(last, place);
-        slots[place] = slots[last];
-        for (const column of [steps, expected]) column.copyWithin(place * stride, last * stride, (last + 1) * stride);
-        continue;
-      }
-      if (held.length > 0) this.writeHeld(encoder, slots[place], frame, before);
-      // After a pause the speed is a mean, which would carry one that has stopped past its place again.
-      model.update(encoder, place, steps, paused && isAtRest(rows, earlier, slots[place] * stride, dimensions));
-    }
-  }
-
-  private writeArrivals(encoder: RangeEncoder, frame: Frame): void {
-    const { model, factors, arrivals } = this;
-    const { index, stride } = this.table.layout;
-    const rows = decodedRows(frame, index);
-    const count = this.count + arrivals.length;
-    this.slots = atLeast(this.slots, count);
-    this.chosen = atLeast(this.chosen, count);
-    this.urgencies = atLeast(this.urgencies, count);
-    this.steps = atLeast(this.steps, count * stride);
-    for (const { id, slot } of arrivals) {
-      const place = this.count++;
-      encoder.choice(model.odds, ARRIVES, true);
-      encoder.value(id);
-      this.slots[place] = slot;
-      for (let k = 0; k < stride; k++) this.steps[place * stride + k] = toSteps(rows[slot * stride + k] * factors[k]);
-      this.writeHeld(encoder, slot, frame, undefined);
-      model.add(place);
-      model.update(encoder, place, this.steps, false);
-    }
-    encoder.choice(model.odds, ARRIVES, false);
-  }
-
-  private writeHeld(encoder: RangeEncoder, slot: number, frame: Frame, before: Frame | undefined): void {
+  /** Those whose held fields have changed cannot wait. Returns how many of them were not due before. */
+  private hurryChanged(frame: Frame, before: Frame): number {
+    const { slots, count } = this;
+    const { urgencies } = this.planned;
     const { index, held } = this.table.layout;
-    for (let k = 0, at = slot * held.length; k < held.length; k++, at++) {
-      const value = frame.held[index][at];
-      if (this.model.changes(encoder, k, value !== before?.held[index][at])) encoder.value(value);
+    const now = frame.held[index];
+    const then = before.held[index];
+    let due = 0;
+    for (let k = 0; k < held.length; k++) {
+      for (let place = 0; place < count; place++) {
+        const at = slots[place] * held.length + k;
+        if (now[at] === then[at]) continue;
+        if (urgencies[place] === 0) due++;
+        urgencies[place] = Infinity;
+      }
+    }
+    return due;
+  }
+
+  private writeUpdates(encoder: BitEncoder, frame: Frame, before: Frame, least: number): void {
+    const { model, slots, planned } = this;
+    const { urgencies, rows } = planned;
+    const { sinceMs, count } = model;
+    const { index, stride, dimensions, held } = this.table.layout;
+    const sent = (allSent = atLeast(allSent, count));
+    const listed = (allListed = atLeast(allListed, count));
+    let sentCount = 0;
+    for (let place = 0; place < count; place++) {
+      sent[sentCount] = place;
+      sentCount += +(urgencies[place] >= least);
+    }
+    if (encoder.list(count, sent, sentCount) === 0) return;
+
+    for (let k = 0, now = frame.held[index], then = before.held[index]; k < held.length; k++) {
+      let changed = 0;
+      for (let i = 0; i < sentCount; i++) {
+        const at = slots[sent[i]] * held.length + k;
+        if (now[at] === then[at]) continue;
+        listed[changed++] = i;
+        encoder.value(now[at]);
+      }
+      encoder.list(sentCount, listed, changed);
+    }
+
+    // After a pause the speed is a mean, which would carry one that has stopped past its place again.
+    const earlier = decodedRows(before, index);
+    const elapsedMs = frame.timeMs - before.timeMs;
+    let halted = 0;
+    for (let i = 0; i < sentCount; i++) {
+      const place = sent[i];
+      if (sinceMs[place] > elapsedMs && isAtRest(rows, earlier, slots[place] * stride, dimensions))
+        listed[halted++] = i;
+    }
+    model.update(encoder, sent, sentCount, planned);
+    encoder.list(sentCount, listed, halted);
+    for (let i = 0; i < halted; i++) model.halt(sent[listed[i]]);
+  }
+
+  private writeArrivals(encoder: BitEncoder, frame: Frame): void {
+    const { model, planned, arrivals } = this;
+    const { index, held } = this.table.layout;
+    planned.slots = this.slots = atLeast(this.slots, model.count + arrivals.length);
+    encoder.whole(0, arrivals.length);
+    for (const { id, slot } of arrivals) {
+      this.slots[model.count] = slot;
+      encoder.value(id);
+      for (let k = 0; k < held.length; k++) encoder.value(frame.held[index][slot * held.length + k]);
+      model.add(encoder, planned);
     }
   }
 
-  private withOffsets(slots: Int32Array): Subset {
-    const { steps, count } = this;
-    const { expected } = this.model;
+  /** Of the first `count` places, those that were less urgent than `least` are still off. */
+  private withOffsets(slots: Int32Array, count: number, least: number): Subset {
+    const { misses, urgencies } = this.planned;
     const { stride, dimensions, stream } = this.table.layout;
-    const offsets = new Int16Array(count * stride);
+    const offsets = new Int16Array(slots.length * stride);
     let most = 0;
-    for (let at = 0; at < offsets.length; at += stride) {
-      for (let k = 0; k < stride; k++) offsets[at + k] = expected[at + k] - steps[at + k];
-      // An OR is within twice the greatest, and needs no branch.
-      for (let k = 0; k < dimensions; k++) most |= Math.abs(offsets[at + k]);
+    for (let place = 0; place < count; place++) {
+      if (urgencies[place] >= least) continue;
+      for (let k = 0, at = place * stride; k < stride; k++, at++) {
+        offsets[at] = -misses[at];
+        // An OR is within twice the greatest, and needs no branch.
+        if (k < dimensions) most |= Math.abs(misses[at]);
+      }
     }
     return new Subset(slots, offsets, most * (stream?.resolution ?? 0) * Math.sqrt(dimensions));
   }
