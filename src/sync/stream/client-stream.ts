@@ -32,8 +32,6 @@ export class ClientStream {
   readonly gauge = new LineGauge();
   /** The newest frame's part of the stamp. Undefined if every entity runs on as the client expects. */
   bytes: Uint8Array | undefined;
-  /** The bytes so far. */
-  total = 0;
   /** The budget that the newest frame had. */
   bytesPerSecond = Infinity;
   private readonly types: TypeStream[];
@@ -44,6 +42,11 @@ export class ClientStream {
 
   constructor(private readonly history: History) {
     this.types = history.tables.filter(({ layout }) => layout.stream).map((table) => new TypeStream(table));
+  }
+
+  /** The bytes so far. */
+  get total(): number {
+    return this.gauge.total;
   }
 
   /** The lives that entered with the newest frame. */
@@ -67,7 +70,7 @@ export class ClientStream {
     const spare = allowed - ENVELOPE_BYTES;
     const forArrivals = Math.max(ARRIVAL_SHARE * spare, spare - due * this.updateBytes);
     const pace = this.total === 0 ? FIRST_BYTES : ARRIVAL_BYTES_PER_MS * gapMs;
-    const arrivals = this.admit(Math.min(forArrivals, pace));
+    const arrivals = this.admit(Math.min(forArrivals, pace, this.gauge.slowStart.roomAt(this.total)));
     const room = Math.floor((spare - ARRIVAL_BYTES * arrivals) / this.updateBytes);
     const [least, sent] = due > room ? this.rank(Math.max(1, room)) : [Number.MIN_VALUE, due];
 
@@ -82,7 +85,7 @@ export class ClientStream {
       this.updateBytes += LEARN * (each - this.updateBytes);
     }
     this.savedBytes = bytesPerMs < Infinity ? Math.max(allowed - spent, -bytesPerMs * OWE_MS) : 0;
-    this.total += spent;
+    this.gauge.total += spent;
 
     const visible = history.tables.map<Visible[number]>(() => undefined);
     for (const { table, subset } of types) visible[table.layout.index] = subset;

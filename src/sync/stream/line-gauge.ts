@@ -1,4 +1,5 @@
 import type { Latency } from "../../rewind/latency.js";
+import { answer, type Probe, SlowStart } from "./slow-start.js";
 
 /** A round trip this much above the link's best may be a queue. */
 const QUEUE_MS = 60;
@@ -22,13 +23,6 @@ const MAX_BEST_MS = 500;
 /** A client that answers nothing is asked nothing more. */
 const MAX_OPEN = 256;
 
-interface Probe {
-  readonly nonce: number;
-  readonly sentMs: number;
-  /** The stream's bytes up to its stamp. */
-  readonly total: number;
-}
-
 /**
  * Finds how much of a stream a full line can carry. A line is full when its queue grows, so only a client whose
  * round trip has risen is probed, and a clean link pays nothing.
@@ -36,6 +30,11 @@ interface Probe {
 export class LineGauge {
   /** Set whenever this limit holds an update back. One that has not for a window is lifted. */
   isNeeded = false;
+  /** The stream's bytes so far. */
+  total = 0;
+  readonly slowStart = new SlowStart();
+  /** Whether the newest stamp's receipt is wanted for the limit. */
+  private isProbing = false;
   /** Infinity unless the line is full, or lately was. */
   private limit = Infinity;
   private isOverdue = false;
@@ -61,19 +60,23 @@ export class LineGauge {
     const bestMs = (this.bestMs = Math.min(latency.bestMs, this.limit < Infinity ? this.bestMs : MAX_BEST_MS));
     const isSlow = latency.latestMs > latency.bestMs + QUEUE_MS || clockMs - this.pingedMs > bestMs + PING_GAP_MS;
     this.isOverdue = open.length > 0 && clockMs - open[0].sentMs > bestMs + OVERDUE_MS;
-    if (isSlow || this.limit < Infinity) return open.length < MAX_OPEN;
-    if (open.length === 0) this.start = undefined;
-    return false;
+    const mayBeFull = isSlow || this.limit < Infinity;
+    if (!mayBeFull && open.length === 0) this.start = undefined;
+    this.isProbing = mayBeFull && open.length < MAX_OPEN;
+    return this.isProbing || this.slowStart.wantsReceipt(this.total);
   }
 
   sent(nonce: number, total: number, clockMs: number): void {
-    this.open.push({ nonce, total, sentMs: clockMs });
+    const probe = { nonce, total, sentMs: clockMs };
+    if (this.isProbing) this.open.push(probe);
+    this.slowStart.sent(probe);
   }
 
   pong(nonce: number, clockMs: number): void {
-    const index = this.open.findIndex((probe) => probe.nonce === nonce);
-    if (index < 0) return;
-    const { sentMs, total } = this.open.splice(0, index + 1)[index];
+    this.slowStart.pong(nonce, clockMs, this.bestMs);
+    const probe = answer(this.open, nonce);
+    if (!probe) return;
+    const { sentMs, total } = probe;
     const { start } = this;
     this.leastMs = Math.min(start ? this.leastMs : Infinity, clockMs - sentMs);
     if (!start) this.earlierMs = this.leastMs;

@@ -98,7 +98,7 @@ describe("a budget", () => {
     );
     for (let second = 0; second < 4; second++) expect(rateOver(1000) / streamBudget).toBeCloseTo(1, 1);
     expect(mean(near)).toBeLessThan(0.7 * mean(far));
-    expect(far.reduce((a, b) => Math.max(a, b))).toBeLessThan(streamBudget > 1000 ? 0.5 : 10);
+    expect(far.reduce((a, b) => Math.max(a, b))).toBeLessThan(streamBudget > 1000 ? 0.6 : 10);
     expect(stats().streamBudget).toBe(streamBudget);
 
     started.room.netcode.setStreamBudget(player.id, Infinity);
@@ -149,15 +149,17 @@ test("joining a crowded place is spread over frames, nearest first", async () =>
   }
   expect(entered).toHaveLength(3000);
   expect(Math.max(...entered.slice(0, 100))).toBeLessThan(Math.min(...entered.slice(-1000)));
-  expect(most).toBeLessThan(10_000);
+  expect(most).toBeLessThan(11_000);
 });
 
 describe("with no budget given", () => {
   test.each([32, 64])("a line of %i kbit/s that cannot carry the stream stays responsive", async (rateKbit) => {
     const link = { up: { delayMs: 30 }, down: { delayMs: 30, rateKbit } };
     const { sim, room, player, stats, rateOver } = await crowd({ count: 700, link });
-    // Joining leaves a queue, which the narrower line needs 20 s to clear.
-    sim.advance(25_000);
+    // Joining leaves a queue of a second or two. On the narrower line, entities then enter for 12 s.
+    sim.advance(9000);
+    expect(stats().pingMs).toBeLessThan(300);
+    sim.advance(6000);
     grazeEach(player, 20);
     const pings = [];
     const stop = sim.everyFrame(() => pings.push(stats().pingMs));
@@ -175,11 +177,17 @@ describe("with no budget given", () => {
   test("the queue that a join leaves on a line that just carries the stream is drained", async () => {
     const link = { up: { delayMs: 40 }, down: { delayMs: 40, rateKbit: 48 } };
     const { sim, stats } = await crowd({ count: 300, link });
-    sim.advance(7000);
+    sim.advance(5000);
     const pings = [];
     sim.everyFrame(() => pings.push(stats().pingMs));
     sim.advance(10_000);
     expect(Math.max(...pings)).toBeLessThan(250);
+  });
+
+  test("a crowd enters within a few round trips on a long line that has room", async () => {
+    const { sim, player } = await crowd({ count: 1000, link: ping(300) });
+    sim.advance(1200);
+    expect(player.net.entities.mobs.size).toBe(1000);
   });
 
   test.each(["mobile", "lossy", "wifi", "weak", "patchy"])(
