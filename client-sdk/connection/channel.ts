@@ -2,6 +2,7 @@ import { ByteReader, ByteWriter } from "../../src/wire/bytes.js";
 import { ConnectError } from "../../src/wire/connect-error.js";
 import {
   type Fingerprint,
+  HELLO_OPCODE,
   type Hello,
   type LinkStatus,
   MESSAGE_TYPE,
@@ -11,8 +12,9 @@ import {
   SILENT_MS,
   type SyncModel,
 } from "../../src/wire/handshake.js";
-import { BROKEN_STREAM, StreamCheck } from "../../src/wire/stream-check.js";
-import { type ClientRoom, hangUp, isOpen, listen, sendHello } from "./colyseus.js";
+import { BROKEN_STREAM, packetOpcode, StreamCheck } from "../../src/wire/stream-check.js";
+import { type ClientRoom, hangUp, isOpen, listen, sendRaw } from "./colyseus.js";
+import { clockMs } from "./lane-sockets.js";
 import { ClientLanes } from "./lanes.js";
 
 /** A sync model's side of a client. */
@@ -42,13 +44,14 @@ let lastHelloId = 0;
 export class Channel {
   readonly bytes = { sent: 0, received: 0 };
   readonly lanes: ClientLanes;
+  readonly nowMs = clockMs;
   /** How long nothing has come. */
   unheardMs = 0;
   private closed = false;
   private welcomed = false;
   private helloId = 0;
   private incoming = new StreamCheck();
-  private outgoing = new StreamCheck();
+  private outgoing = 0;
   /** Undefined unless a hello awaits its answer. */
   private waitedMs: number | undefined;
   private readonly stop: () => void;
@@ -84,7 +87,7 @@ export class Channel {
   send(bytes: Uint8Array): void {
     if (!this.ready) return;
     this.bytes.sent += bytes.length;
-    this.room.sendBytes(this.outgoing.next(), bytes as never);
+    sendRaw(this.room, packetOpcode(++this.outgoing), bytes);
   }
 
   /** Call at each update. */
@@ -139,7 +142,7 @@ export class Channel {
   private say(hello: Partial<Hello>): void {
     const writer = new ByteWriter();
     writer.json(hello);
-    sendHello(this.room, writer.bytes());
+    sendRaw(this.room, HELLO_OPCODE, writer.bytes());
   }
 
   private receive(type: string, bytes: Uint8Array): void {
@@ -175,7 +178,7 @@ export class Channel {
       if (error) throw new ConnectError(code, error);
       this.welcomed = true;
       this.incoming = new StreamCheck();
-      this.outgoing = new StreamCheck();
+      this.outgoing = 0;
       this.guest.welcome(welcome);
       this.lanes.offer(secondLane);
     } catch (error) {

@@ -1,7 +1,7 @@
 // Everything that the client relies on inside Colyseus, and all that differs between 0.15 and 0.18.
 
 import { needMembers, unsupported } from "../../src/colyseus/supported.js";
-import { HELLO_OPCODE, MESSAGE_TYPE } from "../../src/wire/handshake.js";
+import { MESSAGE_TYPE } from "../../src/wire/handshake.js";
 import { isCheck } from "../../src/wire/stream-check.js";
 
 /** A joined room from `colyseus.js` or `@colyseus/sdk`. */
@@ -87,8 +87,8 @@ export const socketOf = (room: ClientRoom): WebSocket => (room as Private).conne
 export const isOpen = (room: ClientRoom): boolean => !!(room as Private).connection.isOpen;
 
 /** 0.15 sends an array or an ArrayBuffer and ignores all else. Later versions want a typed array. */
-export function sendHello(room: ClientRoom, bytes: Iterable<number>): void {
-  const data = [HELLO_OPCODE, ...bytes];
+export function sendRaw(room: ClientRoom, opcode: number, bytes: Iterable<number>): void {
+  const data = [opcode, ...bytes];
   (room as Private).connection.send(isV15(room) ? data : Uint8Array.from(data));
 }
 

@@ -1,9 +1,10 @@
+import { HELLO_OPCODE } from "../../src/wire/handshake.js";
 import type { Lane, LaneReply, LaneRequest, LaneStats, SecondLane } from "../../src/wire/lane-control.js";
 import type { LaneEnd } from "../../src/wire/lane-end.js";
 import { CONGESTED, SILENT } from "../../src/wire/lane-packet.js";
 import type { DialedSocket, IceServer, LaneEvents, LaneSocket } from "../../src/wire/lane-socket.js";
 import { Rhythm, STALLS_WITHIN_MS, StallWatch } from "../../src/wire/lane-stalls.js";
-import { type ClientRoom, sendHello } from "./colyseus.js";
+import { type ClientRoom, sendRaw } from "./colyseus.js";
 import { canDial, clockMs, datagramDialer, dialWebSocket, tapSocket } from "./lane-sockets.js";
 
 /** A lane gets this long to open, and then to save each next stall. */
@@ -88,7 +89,7 @@ export class ClientLanes implements LaneStats {
     else if (id !== this.id) return;
     else if (answer) this.datagrams?.answer(answer);
     else if (secret) {
-      if ((this.end as LaneEnd).sender.count < 0) sendHello(room, []);
+      if ((this.end as LaneEnd).sender.count < 0) sendRaw(room, HELLO_OPCODE, []);
       this.websocket = dialWebSocket(room, secret, this.eventsOf("websocket"));
       this.iceServers = iceServers;
     } else {
@@ -144,7 +145,7 @@ export class ClientLanes implements LaneStats {
     return {
       open: () => {
         if (lane === "datagrams") this.websocket?.close();
-        end.use(lane, this[lane]);
+        end.use(lane, lane === "datagrams" ? this.datagrams : this.websocket);
       },
       message: (bytes) => end.second(bytes, clockMs()),
       close: () => end.lane === lane && this.fail(),

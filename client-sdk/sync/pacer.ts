@@ -33,6 +33,15 @@ export class Pacer {
     return this.sinceTickMs / this.tickMs;
   }
 
+  get isSettled(): boolean {
+    return this.owedMs === 0;
+  }
+
+  /** Lengthens the server's queue by a tick. */
+  gain(): void {
+    this.shift(1, GENTLE_RATE);
+  }
+
   /** The number of inputs that are due. `sent` is the number of the last one so far. */
   advance(elapsedMs: number, sent: number): number {
     const passedMs = elapsedMs > Math.max(MAX_GAP_MS, this.tickMs) ? this.tickMs : elapsedMs;
@@ -57,9 +66,12 @@ export class Pacer {
       if (spare >= (window.lengthMs === SOON_MS ? FAR_TICKS : 1)) ticks = -spare;
       Object.assign(window, { ageMs: 0, leastMs: Infinity });
     }
-    if (ticks === 0) return;
+    if (ticks !== 0) this.shift(ticks, -ticks >= FAR_TICKS ? Math.max(FAST_RATE, 1 - roomRate) : GENTLE_RATE);
+  }
+
+  private shift(ticks: number, rate: number): void {
     this.owedMs = ticks * this.tickMs;
-    this.rate = -ticks >= FAR_TICKS ? Math.max(FAST_RATE, 1 - roomRate) : GENTLE_RATE;
+    this.rate = rate;
     for (const window of this.windows) Object.assign(window, { ageMs: 0, leastMs: Infinity });
   }
 }

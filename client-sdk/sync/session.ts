@@ -4,9 +4,8 @@ import type { Frame } from "../../src/history/history.js";
 import { Picture } from "../../src/history/picture.js";
 import { poseLength } from "../../src/history/place.js";
 import { IN_PICTURE, trailTicks } from "../../src/prediction/pose.js";
-import { ByteWriter } from "../../src/wire/bytes.js";
 import type { InputWords } from "../../src/wire/input-codec.js";
-import { type Aim, type DrawnParent, FRACTIONS, MAX_LEAD_MS, PacketWriter } from "../../src/wire/packet.js";
+import { type Aim, type DrawnParent, FRACTIONS, MAX_LEAD_MS } from "../../src/wire/packet.js";
 import { quantiseTime, type Stamp, type Welcome } from "../../src/wire/stamp.js";
 import type { View } from "../../src/wire/view.js";
 import type { Channel } from "../connection/channel.js";
@@ -17,6 +16,7 @@ import { Pacer } from "./pacer.js";
 import { approach, Playout } from "./playout.js";
 import { Predictor, type PredictorSetting } from "./predictor.js";
 import { Receiver } from "./receiver.js";
+import { Uplink } from "./uplink.js";
 
 /** With this much unacknowledged, the connection is as good as gone. Inputs stop, so replays stay short. */
 const MAX_PENDING_MS = 2000;
@@ -46,6 +46,7 @@ export class SyncSession {
   readonly playout: Playout;
   readonly predictor: Predictor;
   readonly pacer: Pacer;
+  readonly uplink: Uplink;
   /** The newest to be drawn. Undefined before the first update that had a frame. */
   picture: Picture | undefined;
   /** What `net.entities` shows: the last render frame, or while an input's effects fire, the one that it was aimed in. */
@@ -54,9 +55,6 @@ export class SyncSession {
   presentMs = 0;
   slackMs = 0;
   private readonly game: NetcodeDefinition;
-  private readonly writer = new ByteWriter();
-  private readonly packets: PacketWriter;
-  private unsentInputs = 0;
   /** What has come so far of a large event's data. */
   private eventData = "";
   /** The client's clock, slowed as the server's is. */
@@ -75,7 +73,7 @@ export class SyncSession {
     setting: PredictorSetting,
     readonly channel: Channel,
     private readonly welcome: Welcome,
-    private readonly inputsPerPacket: number,
+    inputsPerPacket: number,
   ) {
     const { game } = setting;
     this.game = game;
@@ -83,16 +81,12 @@ export class SyncSession {
     this.playout = new Playout(this.receiver.history, game);
     this.predictor = new Predictor(setting, this.receiver.history, welcome.inputs);
     this.pacer = new Pacer(game.tickMs);
-    this.packets = new PacketWriter(game, this.writer);
+    this.uplink = new Uplink(game, channel, inputsPerPacket);
   }
 
   receive(stamp: Stamp): Frame {
-    const { predictor, pacer } = this;
-    // First, because the server is timing it.
-    if (stamp.nonce !== undefined) {
-      this.packets.pong(stamp.nonce);
-      this.flush();
-    }
+    const { predictor, pacer, uplink } = this;
+    uplink.stamped(stamp.nonce);
     this.rate = stamp.rate ?? 1;
     if (Math.abs(this.rate / this.settledRate - 1) > RATE_CHANGE) {
       // The clocks have run at the wrong speed until this news came, so what they have measured is void.
@@ -102,7 +96,8 @@ export class SyncSession {
     this.maxDelayMs = stamp.maxDelayMs ?? this.maxDelayMs;
     this.reportedMs = stamp.wantsViews ? (this.reportedMs ?? 0) : undefined;
     const frame = this.receiver.record(stamp);
-    const { sums, events, eventData = "" } = stamp.extras ?? {};
+    const { sums, events, eventData = "", batch = uplink.askedInputs } = stamp.extras ?? {};
+    uplink.askedInputs = batch;
     if (sums) this.check(sums, frame);
     this.eventData += eventData;
     if (events && this.eventData) {
@@ -135,6 +130,7 @@ export class SyncSession {
 
     const mayGive = game.codec && this.channel.ready && predictor.pending.length * game.tickMs < MAX_PENDING_MS;
     const due = mayGive ? pacer.advance(elapsedMs, predictor.sent) : 0;
+    if (game.codec) this.uplink.advance(realMs, due > 0, pacer);
     const streamMs = game.codec ? (predictor.sent + due - 1 + pacer.progress) * game.tickMs : clockMs;
     const arrivalMs = playout.timeMs + playout.delayMs + pingMs - streamMs;
     const targetMs = this.leads.length > 0 ? Math.min(...this.leads) : arrivalMs;
@@ -149,14 +145,14 @@ export class SyncSession {
 
   /** Predicts and sends one input. `show` puts the screen that it was given in back, before its effects fire. */
   giveInput(words: InputWords, shown: Screen | undefined, show: (picture: Picture) => void): void {
-    const { game, predictor, packets } = this;
+    const { game, predictor, uplink } = this;
     const picture = this.picture as Picture;
     const view = this.withPresent(picture.view, (predictor.sent + 1) * game.tickMs + this.leadMs);
     const screen = shown?.picture.history === picture.history ? shown : { picture, moment: predictor.sent };
     const behindTicks = this.behindTicks(screen);
     predictor.step(words, view, screen.picture, behindTicks, (isAimed) => {
-      packets.input(words, view, isAimed ? this.aimOf(screen, behindTicks) : undefined);
-      this.unsentInputs++;
+      uplink.packets.input(words, view, isAimed ? this.aimOf(screen, behindTicks) : undefined);
+      uplink.unsentInputs++;
       if (!isAimed) return;
       // A hidden tab's last picture may have left history.
       const isHeld = picture.history.frame(screen.picture.view.frame - 1) !== undefined;
@@ -177,18 +173,19 @@ export class SyncSession {
   flushInputs(): void {
     if (this.clockMs - (this.reportedMs ?? Infinity) >= REPORT_EVERY_MS) {
       this.reportedMs = this.clockMs;
-      this.packets.report((this.picture as Picture).view);
-      this.flush();
-    } else if (this.unsentInputs >= this.inputsPerPacket) this.flush();
+      this.uplink.packets.report((this.picture as Picture).view);
+      this.uplink.flush();
+    } else this.uplink.flushIfDue();
   }
 
   /** Goes at once, behind the inputs that came before it. */
   sendAction({ action, bytes, sinceMs }: Outgoing): void {
-    const { screen } = this;
+    const { screen, uplink } = this;
     const aim = screen && this.aimOf(screen, this.behindTicks(screen));
-    this.packets.action(bytes, sinceMs, aim, screen?.picture !== this.picture);
+    uplink.addPong();
+    uplink.packets.action(bytes, sinceMs, aim, screen?.picture !== this.picture);
     this.predictor.act(action.name, bytes);
-    this.flush();
+    uplink.flush();
   }
 
   private aimOf({ picture: { view, moved } }: Screen, behindTicks: number): Aim {
@@ -197,7 +194,7 @@ export class SyncSession {
       ({ layout, id, row }): DrawnParent => [layout.index, id, ...row.subarray(0, poseLength(layout))],
     );
     // A batch of inputs that each have these could outgrow a message.
-    if (parents.length > 0 && this.unsentInputs > 0) this.flush();
+    if (parents.length > 0 && this.uplink.unsentInputs > 0) this.uplink.flush();
     return { view, digest: this.receiver.digests.ofView(view), behindTicks, parents };
   }
 
@@ -210,21 +207,15 @@ export class SyncSession {
   /** Tells the server if a frame is not the one that it has. */
   private check(sums: number[], frame: Frame): void {
     const { digests, history } = this.receiver;
-    if (sums.length > 1) this.packets.listing(listDifferences(history, frame, sums));
-    else if (sums[0] !== shortSum(digests.of(frame).sum, frame)) this.packets.mismatch();
+    if (sums.length > 1) this.uplink.packets.listing(listDifferences(history, frame, sums));
+    else if (sums[0] !== shortSum(digests.of(frame).sum, frame)) this.uplink.packets.mismatch();
     else return;
-    this.flush();
+    this.uplink.flush();
   }
 
   private withPresent({ frame, fraction, overMs }: Omit<View, "aheadMs">, presentMs: number): View {
     const frameMs = this.receiver.history.frame(frame)?.timeMs ?? presentMs;
     const aheadMs = this.game.simulates ? quantiseTime(Math.max(0, presentMs - frameMs)) : 0;
     return { frame, fraction, overMs, aheadMs };
-  }
-
-  private flush(): void {
-    this.channel.send(this.writer.bytes());
-    this.writer.reset();
-    this.unsentInputs = 0;
   }
 }

@@ -38,7 +38,7 @@ export class Pinger {
 
   constructor(
     private readonly line: PingLine,
-    private readonly answered: (ping: Ping) => void,
+    private readonly answered: (ping: Ping, heldMs: number) => void,
   ) {}
 
   /** The ping that goes with this frame's stamp, if one is due. Call `sent` once the stamp has gone. */
@@ -73,8 +73,8 @@ export class Pinger {
   }
 
   /** The page's answer. One that was not asked for is ignored. */
-  pong(nonce: number): void {
-    if (this.open?.byPage && nonce === this.open.nonce) this.close(this.open);
+  pong(nonce: number, heldMs: number): void {
+    if (this.open?.byPage && nonce === this.open.nonce) this.close(this.open, heldMs);
   }
 
   /** A view of the frame is a receipt too, so a client gains nothing by never answering. */
@@ -82,8 +82,8 @@ export class Pinger {
     if (this.open && frame >= this.open.frame) this.close(this.open);
   }
 
-  private close(ping: Ping): void {
+  private close(ping: Ping, heldMs = 0): void {
     this.open = undefined;
-    this.answered(ping);
+    this.answered(ping, heldMs);
   }
 }

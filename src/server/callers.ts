@@ -5,7 +5,7 @@ import { ConnectError } from "../wire/connect-error.js";
 import { HELLO_OPCODE, type Hello, type Reply } from "../wire/handshake.js";
 import { checkHello } from "./check-hello.js";
 import { BEAT_MS, BYTES_PER_MESSAGE, Connection } from "./connection.js";
-import { BYTES_OPCODE, ENVELOPE_BYTES, typeOf } from "./envelope.js";
+import { envelopeBytes } from "./envelope.js";
 import type { RoomLanes } from "./lane-room.js";
 import type { Peer, SyncHost } from "./sync-host.js";
 
@@ -61,10 +61,11 @@ export class Callers {
     const caller = this.callerFor(client);
     const { connection, peer } = caller;
     if (!connection.admit((isHello ? HELLO_COST : 1) + lengthCost, nowMs) || this.closed) return;
+    const start = isHello ? 1 : envelopeBytes(data);
     // An empty message is a keep-alive.
-    if (!isHello && (!connection.isInOrder(typeOf(data)) || data.length === ENVELOPE_BYTES)) return;
+    if (!isHello && (!connection.isInOrder(data[0]) || data.length === start)) return;
     // 0.15 hands over a plain array.
-    const reader = new ByteReader(Array.isArray(data) ? Uint8Array.from(data) : data, isHello ? 1 : ENVELOPE_BYTES);
+    const reader = new ByteReader(Array.isArray(data) ? Uint8Array.from(data) : data, start);
     try {
       if (isHello) {
         const hello = reader.json() as Hello;
@@ -75,7 +76,7 @@ export class Callers {
         if (typeof hello.id !== "number") throw new TypeError("A hello needs an id.");
         caller.earlyHello = hello;
         this.joining(client);
-      } else if (peer && data[0] === BYTES_OPCODE) {
+      } else if (peer) {
         connection.lanes.heard(nowMs);
         const count = this.edge.host.message(peer, reader);
         if (count > 1) connection.admit(count - 1, nowMs);

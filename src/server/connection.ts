@@ -14,7 +14,7 @@ import type { ClientLike, RoomLike } from "../colyseus/room.js";
 import { ByteWriter } from "../wire/bytes.js";
 import { type LinkStatus, MESSAGE_TYPE, REPLY, type Reply, SILENT_MS } from "../wire/handshake.js";
 import type { InputCodec, InputWords } from "../wire/input-codec.js";
-import { BROKEN_STREAM, StreamCheck } from "../wire/stream-check.js";
+import { BROKEN_STREAM, isPacketOpcode, packetOpcode, StreamCheck } from "../wire/stream-check.js";
 import { Backlog } from "./backlog.js";
 import { ConnectionLanes } from "./lane-connection.js";
 import type { RoomLanes } from "./lane-room.js";
@@ -49,8 +49,8 @@ export class Connection implements PingLine {
   private pings: SocketPings | undefined;
   private isBroken = false;
   private outgoing: StreamCheck | undefined;
-  /** Undefined for a client that sends no checks. */
-  private incoming: StreamCheck | undefined;
+  /** Messages since the hello. Undefined for a client that sends no checks. */
+  private incoming: number | undefined;
   private lastInput: InputWords | undefined;
   /** Undefined where a send queue keeps it. */
   private readonly backlog: Backlog | undefined;
@@ -102,10 +102,10 @@ export class Connection implements PingLine {
     return false;
   }
 
-  /** Takes each message's type. False if one is missing or out of order, and the connection has been closed for it. */
-  isInOrder(type: string): boolean {
-    if (type === MESSAGE_TYPE) this.incoming = undefined;
-    if (!this.incoming || this.incoming.next() === type) return true;
+  /** Takes each message's opcode. False if one is missing or out of order, and the connection has been closed for it. */
+  isInOrder(opcode: number): boolean {
+    if (!isPacketOpcode(opcode)) this.incoming = undefined;
+    if (this.incoming === undefined || packetOpcode(++this.incoming) === opcode) return true;
     this.isBroken = true;
     this.log(`Client ${this.client.sessionId} was disconnected. ${BROKEN_STREAM}`);
     // Older clients are not told the reason for a close. A gap of their own makes them name it.
@@ -119,7 +119,7 @@ export class Connection implements PingLine {
   reply(reply: Reply): void {
     if (!this.outgoing) onEachPatch(this.client, (patch) => this.outgoing?.patch(patch, 1));
     this.outgoing = new StreamCheck();
-    this.incoming = new StreamCheck();
+    this.incoming = 0;
     this.write(MESSAGE_TYPE, encodeReply({ ...reply, secondLane: this.lanes.mode }));
   }
 

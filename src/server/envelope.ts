@@ -1,16 +1,11 @@
 import { MESSAGE_TYPE } from "../wire/handshake.js";
-import { isCheck } from "../wire/stream-check.js";
+import { isPacketOpcode } from "../wire/stream-check.js";
 
-/** Colyseus puts an opcode before a message, and its type as a msgpack string. Ours have three letters. */
-export const ENVELOPE_BYTES = 5;
-const THREE_LETTERS = 0xa3;
-const DATA_OPCODE = 13;
-export const BYTES_OPCODE = 17;
+/** Colyseus's `sendBytes` puts an opcode before a message, and its type as a msgpack string. */
+const UNCHECKED = [17, 0xa3, ...Array.from(MESSAGE_TYPE, (letter) => letter.charCodeAt(0))];
 
-export const typeOf = (data: Uint8Array): string => String.fromCharCode(data[2], data[3], data[4]);
-
-/** Whether a client's message has one of our types. */
-export const hasEnvelope = (data: Uint8Array): boolean =>
-  (data[0] === BYTES_OPCODE || data[0] === DATA_OPCODE) &&
-  data[1] === THREE_LETTERS &&
-  (isCheck(data[2], data[3]) || typeOf(data) === MESSAGE_TYPE);
+/** Where the content of a client's message starts, or 0 if the message is not ours. */
+export function envelopeBytes(data: Uint8Array): number {
+  if (isPacketOpcode(data[0])) return 1;
+  return UNCHECKED.every((byte, at) => data[at] === byte) ? UNCHECKED.length : 0;
+}

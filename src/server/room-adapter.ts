@@ -6,8 +6,9 @@ import { hookRoom, type RoomHooks } from "../colyseus/room-hooks.js";
 import { HELLO_OPCODE } from "../wire/handshake.js";
 import type { InputCodec, InputWords } from "../wire/input-codec.js";
 import { Callers } from "./callers.js";
-import { hasEnvelope } from "./envelope.js";
+import { envelopeBytes } from "./envelope.js";
 import { RoomLanes } from "./lane-room.js";
+import { LoadMeter } from "./load-meter.js";
 import type { PingLine } from "./ping-line.js";
 import type { RoomSetup } from "./room-options.js";
 import type { SyncHost } from "./sync-host.js";
@@ -23,6 +24,7 @@ export class RoomAdapter implements RoomHooks {
     () => this.nowMs(),
     (sessionId) => this.host.malformed(sessionId),
   );
+  readonly load = new LoadMeter();
   private readonly setup: HostSource;
   private readonly callers = new Callers(this);
   private readonly startMs = performance.now();
@@ -124,7 +126,7 @@ export class RoomAdapter implements RoomHooks {
   }
 
   claims(data: Uint8Array): boolean {
-    return data[0] === HELLO_OPCODE || hasEnvelope(data);
+    return data[0] === HELLO_OPCODE || envelopeBytes(data) > 0;
   }
 
   received(client: ClientLike, data: Uint8Array): void {

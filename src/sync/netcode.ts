@@ -342,6 +342,7 @@ export class Netcode<Game extends NetcodeDefinition = NetcodeDefinition, Client 
       tier: views.tier,
       ...laneStats(stamper?.peer.line.lanes),
       ...counts,
+      inputsPerPacket: stamper?.batch ?? 1,
       streamBytes: stamper?.stream?.total ?? 0,
       streamBudget: budget === Infinity ? null : budget,
     };

@@ -167,6 +167,7 @@ export class Publisher {
       frame,
       clockMs,
       rate: timeline.rate,
+      batchMs: port.load.batchMs(clockMs),
       tables: history.tables,
       cuts,
       unset,

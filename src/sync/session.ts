@@ -161,8 +161,8 @@ export class Session implements QueueSink<Input, Action> {
     for (const [index, record] of records.entries()) {
       if (record.kind === "parents") continue;
       if (record.kind === "pong") {
-        views.pong(record.nonce);
-        stamper.pong(record.nonce, clockMs);
+        views.pong(record.nonce, record.heldMs);
+        stamper.pong(record.nonce, clockMs - record.heldMs);
         continue;
       }
       if (record.kind === "kill-cams") {
@@ -205,7 +205,7 @@ export class Session implements QueueSink<Input, Action> {
     const { shared } = this.room;
     this.ownerFields?.tell((change) => this.stamper?.add("ownerOnly", change));
     this.rewinds.handovers.note(owned, news.frame);
-    this.views.stamp(news.frame, news.clockMs, (link) =>
+    this.views.stamp(news.frame, news.clockMs, news.batchMs, (link) =>
       this.stamper?.send(news, {
         inputs: queue.dealtWith,
         actions,

@@ -16,7 +16,10 @@ import type { LinkReport } from "./view-judge.js";
 
 const writer = new ByteWriter();
 
-type ListName = Exclude<keyof StampExtras, "repairsEnd" | "stepTimeMs" | "shared" | "eventData" | "killCam" | "stream">;
+type ListName = Exclude<
+  keyof StampExtras,
+  "repairsEnd" | "stepTimeMs" | "shared" | "eventData" | "killCam" | "stream" | "batch"
+>;
 
 /** What a stamp says of the room, as opposed to one session. */
 export interface PublishedFrame {
@@ -26,6 +29,8 @@ export interface PublishedFrame {
   readonly clockMs: number;
   /** How fast the room's time runs. */
   readonly rate: number;
+  /** How long clients should gather inputs. */
+  readonly batchMs: number;
   /** Lives of schema types that began in this frame, straight after another with the same id. */
   readonly cuts: readonly Life[];
   /** The types whose selector gave nothing. */
@@ -52,6 +57,8 @@ export class Stamper {
   /** The frames sent so far. */
   first = -1;
   last = -1;
+  /** The inputs that it has been asked to send in each packet. */
+  batch = 1;
   /** Whether the client has said so, on this connection. */
   playsKillCams = false;
   private bulk: BulkQueue | undefined;
@@ -99,13 +106,14 @@ export class Stamper {
 
   send(news: PublishedFrame, session: SessionProgress): void {
     const { frame, rate } = news;
-    const { ping, maxDelayMs, wantsViews } = session.link;
+    const { ping, maxDelayMs, wantsViews, batch } = session.link;
     if (this.first < 0) this.first = frame.number;
     this.last = frame.number;
     this.addEntities(news, session.visibility);
     this.addBuffered(news, session);
     this.extras = session.check.addTo(this.extras, frame, news.clockMs);
     this.extras = this.predicted.addTo(this.extras, session.owned);
+    if (batch !== this.batch) (this.extras ??= {}).batch = this.batch = batch;
     if (session.shared) {
       const [tick, ahead, worldTimeMs] = session.shared;
       (this.extras ??= {}).shared = Object.is(worldTimeMs, this.worldTimeMs) ? [tick, ahead] : session.shared;

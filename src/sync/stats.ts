@@ -25,6 +25,8 @@ export interface ClientStats extends LaneStats {
   tier: Tier;
   /** Inputs waiting for their tick. */
   queuedInputs: number;
+  /** How many it is asked to send in each packet: 1, or more while the server is busy. */
+  inputsPerPacket: number;
   /** Inputs and actions dealt with. */
   inputs: number;
   actions: number;

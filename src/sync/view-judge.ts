@@ -13,6 +13,12 @@ import type { RoomClock } from "./ticks/room-clock.js";
 
 /** How far past the room's clock a client's may run. */
 const CLOCK_TOLERANCE_MS = 100;
+/** What a shot's age holds beside the ping, the delay and a batch: the wait for a click and for a tick. */
+const SHOT_MARGIN_MS = 50;
+/** In real time, which an overloaded room's falls behind. */
+const MAX_BATCH_MS = 60;
+/** A limit on a client's batches stands for this long, so that it does not waver. */
+const BATCH_LIMIT_MS = 10_000;
 
 /** What judging views needs from the room. */
 export interface JudgingRoom {
@@ -23,7 +29,11 @@ export interface JudgingRoom {
 }
 
 /** What a stamp says of its client's link. */
-export type LinkReport = Pick<Stamp, "ping" | "nonce" | "wantsViews"> & { readonly maxDelayMs: number };
+export type LinkReport = Pick<Stamp, "ping" | "nonce" | "wantsViews"> & {
+  readonly maxDelayMs: number;
+  /** Inputs for each packet. */
+  readonly batch: number;
+};
 
 /** Measures one session's link, and decides how much of each view it explains. A reconnection resets none of that. */
 export class ViewJudge {
@@ -36,6 +46,7 @@ export class ViewJudge {
   /** The last view, in frames. */
   private position = 0;
   private packetHasView = false;
+  private batchLimit = { ms: 0, untilMs: 0 };
 
   constructor(
     private readonly room: JudgingRoom,
@@ -59,7 +70,7 @@ export class ViewJudge {
   }
 
   /** `send` writes a frame's stamp. A socket's ping must follow it. */
-  stamp(frame: Frame, clockMs: number, send: (news: LinkReport) => void): void {
+  stamp(frame: Frame, clockMs: number, batchMs: number, send: (news: LinkReport) => void): void {
     const { check, pinger, latency, tier } = this;
     const { game } = this.room.past;
     check.allow(Math.max(this.room.timeline.frameGapMs, game.interpolationDelayMs ?? 0));
@@ -68,6 +79,7 @@ export class ViewJudge {
       ping: ping && { pingMs: latency.pingMs, tier },
       nonce: ping?.byPage ? ping.nonce : undefined,
       maxDelayMs: check.maxDelayMs,
+      batch: game.codec ? Math.max(1, Math.floor(this.affordable(batchMs, clockMs) / game.tickMs)) : 1,
       wantsViews: !game.codec && check.wantsViews(clockMs),
     });
     if (!ping) return;
@@ -80,8 +92,8 @@ export class ViewJudge {
     this.pinger?.drew(frame);
   }
 
-  pong(nonce: number): void {
-    this.pinger?.pong(nonce);
+  pong(nonce: number, heldMs: number): void {
+    this.pinger?.pong(nonce, heldMs);
   }
 
   /**
@@ -141,6 +153,18 @@ export class ViewJudge {
     return !settings.hasStrictTiers && oldestMs >= past.nowMs - settings.maxRewindMs;
   }
 
+  /** An action waits behind the inputs before it, and that must not take an honest shot past the cap. */
+  private affordable(batchMs: number, clockMs: number): number {
+    const { latency, check } = this;
+    if (!latency.isKnown || batchMs === 0) return 0;
+    const { settings, timeline } = this.room;
+    const spareMs = settings.maxRewindMs - latency.pingMs - check.maxDelayMs - SHOT_MARGIN_MS;
+    const ms = Math.min(spareMs, MAX_BATCH_MS * timeline.rate);
+    if (ms < this.batchLimit.ms || clockMs >= this.batchLimit.untilMs)
+      this.batchLimit = { ms, untilMs: clockMs + BATCH_LIMIT_MS };
+    return Math.min(batchMs, this.batchLimit.ms);
+  }
+
   private drew(view: View, isFresh: boolean, shownMs: number, clockMs: number): void {
     this.pinger?.drew(view.frame);
     // An action may come long after the render frame that it was aimed in, so only a change of view shows a new one.
@@ -150,9 +174,9 @@ export class ViewJudge {
     this.packetHasView = true;
   }
 
-  private readonly answered = ({ frameMs, askedMs }: Ping): void => {
+  private readonly answered = ({ frameMs, askedMs }: Ping, heldMs: number): void => {
     const { latency, tiers, tier } = this;
-    const clockMs = this.room.clockMs();
+    const clockMs = Math.max(askedMs, this.room.clockMs() - heldMs);
     latency.add(clockMs - askedMs);
     this.check.received(frameMs, clockMs);
     this.receiptMs = frameMs;

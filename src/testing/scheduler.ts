@@ -32,6 +32,8 @@ export class Scheduler {
   /** The side of the code that is running. A timer belongs to the side that set it. */
   side: Side = "server";
   serverStalledUntilMs = 0;
+  /** How long the server has stalled in all. Nothing else takes it any virtual time. */
+  serverBusyMs = 0;
   private readonly heap: ScheduledEvent[] = [];
   private readonly hooks = new Set<Promise<unknown>>();
   private hookIsNew = false;

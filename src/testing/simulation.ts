@@ -168,7 +168,9 @@ class RoomSimulation<Room extends object, ClientRoom> implements Simulation<Room
   stallServer(ms: number): void {
     checkDuration("stallServer", ms);
     const { scheduler } = this;
-    scheduler.serverStalledUntilMs = Math.max(scheduler.serverStalledUntilMs, scheduler.clockMs + ms);
+    const freeMs = Math.max(scheduler.serverStalledUntilMs, scheduler.clockMs);
+    scheduler.serverStalledUntilMs = Math.max(freeMs, scheduler.clockMs + ms);
+    scheduler.serverBusyMs += scheduler.serverStalledUntilMs - freeMs;
   }
 
   dispose(): Promise<void> {

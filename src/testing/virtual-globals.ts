@@ -1,3 +1,4 @@
+import { performance } from "node:perf_hooks";
 import type { ScheduledEvent, Scheduler } from "./scheduler.js";
 
 /** What `Date.now()` gives at virtual time 0: the start of 2030, UTC. */
@@ -8,13 +9,14 @@ type Globals = ReturnType<typeof readGlobals>;
 
 function readGlobals() {
   const timers = { setTimeout, setInterval, clearTimeout, clearInterval };
-  return { timers, dateNow: Date.now, performanceNow: performance.now };
+  const { now, eventLoopUtilization } = performance;
+  return { timers, dateNow: Date.now, clocks: { now, eventLoopUtilization } };
 }
 
-function writeGlobals({ timers, dateNow, performanceNow }: Globals): void {
+function writeGlobals({ timers, dateNow, clocks }: Globals): void {
   Object.assign(globalThis, timers);
   Date.now = dateNow;
-  performance.now = performanceNow;
+  Object.assign(performance, clocks);
 }
 
 /** The open simulations' globals. The last is installed. */
@@ -75,7 +77,13 @@ export class VirtualGlobals {
     this.globals = {
       timers: timers as unknown as Globals["timers"],
       dateNow: () => EPOCH_MS + Math.floor(scheduler.clockMs),
-      performanceNow: () => scheduler.clockMs,
+      clocks: {
+        now: () => scheduler.clockMs,
+        eventLoopUtilization() {
+          const { serverBusyMs: active, clockMs } = scheduler;
+          return { active, idle: clockMs - active, utilization: active / clockMs };
+        },
+      },
     };
   }
 

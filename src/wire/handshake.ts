@@ -4,7 +4,7 @@ import type { LaneReply, LaneRequest, SecondLane } from "./lane-control.js";
 /** Raised whenever the wire format changes. */
 export const PROTOCOL = 2;
 
-/** The Colyseus message type of a `Reply`. What follows one has a `StreamCheck` for its type, or this for no check. */
+/** The Colyseus message type of a `Reply`. What follows one has a `StreamCheck` for its type. Either side may use this for no check. */
 export const MESSAGE_TYPE = "__n";
 
 /**

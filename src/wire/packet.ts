@@ -20,6 +20,10 @@ export const FRACTIONS = 4096;
 /** How far past its arrival a view's present may lie: about the longest that an input waits in the server's queue. */
 export const MAX_LEAD_MS = 250;
 
+/** A pong may wait this long for the next input, and says how long it did. So a client can understate its ping by no more. */
+export const MAX_HELD_MS = 20;
+const HELD_UNITS_PER_MS = 8;
+
 /** As JSON, with its name. Two fit in Colyseus's default limit of 4 KB a message. */
 const MAX_ACTION_BYTES = 2000;
 
@@ -120,9 +124,10 @@ export class PacketWriter {
     this.writer.block(bytes);
   }
 
-  pong(nonce: number): void {
+  pong(nonce: number, heldMs = 0): void {
     this.writer.byte(PONG);
     this.writer.uint16(nonce);
+    this.writer.byte(Math.floor(Math.min(heldMs, MAX_HELD_MS) * HELD_UNITS_PER_MS));
   }
 
   /** What has just been drawn, for a server that asks. */
@@ -184,7 +189,7 @@ export type PacketRecord =
   | { kind: "kill-cams" }
   | { kind: "listing"; listing: Listing }
   | { kind: "report"; view: View | typeof FUTURE }
-  | { kind: "pong"; nonce: number };
+  | { kind: "pong"; nonce: number; heldMs: number };
 
 const decoder = /* @__PURE__ */ new TextDecoder();
 
@@ -258,7 +263,9 @@ export class PacketReader {
         : { kind: "input", words, view };
     }
     if (hasAim) throw new RangeError("An aim has no input.");
-    if (header === PONG) return { kind: "pong", nonce: reader.uint16() };
+    if (header === PONG) {
+      return { kind: "pong", nonce: reader.uint16(), heldMs: Math.min(MAX_HELD_MS, reader.byte() / HELD_UNITS_PER_MS) };
+    }
     if (header === VIEW) return { kind: "report", view: this.view(reader, first, last) };
     if (header === PARENTS) return { kind: "parents", parents: readParents(reader) };
     if (header === MISMATCH) return { kind: "mismatch" };

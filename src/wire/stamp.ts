@@ -69,6 +69,8 @@ export interface StampExtras {
   shots?: ShotReport[];
   /** The streamed types, unless every entity runs on as expected. */
   stream?: Uint8Array;
+  /** How many inputs a busy server wants in a packet, whenever that changes. */
+  batch?: number;
 }
 
 /** Follows each patch, and makes the client's state a frame. */
@@ -142,6 +144,7 @@ const KEYS = [
   "stepTimeMs",
   "shared",
   "held",
+  "batch",
 ] as const;
 const OWN_KEYS = 4;
 

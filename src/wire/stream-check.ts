@@ -10,8 +10,19 @@ const COUNTS = 32;
 /** Whether three character codes, of which these are the first, are a type that `StreamCheck` gives. */
 export const isCheck = (first: number, second: number): boolean => first === UNDERSCORE && second < COUNTS;
 
+/** No version of Colyseus has this opcode, with any of the three high bits that 0.18 uses for modifiers. */
+const PACKET_OPCODE = 29;
+
+export const isPacketOpcode = (byte: number): boolean => (byte & 31) === PACKET_OPCODE;
+
 /**
- * Sums up one direction of a connection. Both ends keep one, and each message carries the sender's as its Colyseus type.
+ * The whole envelope of a client's `count`th message. Its high bits sum the count's last three octal digits, so
+ * neighbours differ, and a gap that they miss at first shows at a later carry.
+ */
+export const packetOpcode = (count: number): number => PACKET_OPCODE + 32 * ((count + (count >> 3) + (count >> 6)) & 7);
+
+/**
+ * Sums up what the server has sent on a connection. Both ends keep one, and each message carries the server's as its Colyseus type.
  * The count shows a gap or a swap at once. The hash covers the rest, and what it misses once it finds in the next message.
  */
 export class StreamCheck {

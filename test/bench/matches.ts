@@ -134,9 +134,9 @@ async function spectators() {
   sim.advance(3000);
   const [player, spectator] = [clients[0], clients[2]].map(({ player: { room } }) => {
     const counts = { down: 0, up: 0 };
-    const sendBytes = room.sendBytes.bind(room);
+    const send = room.connection.send.bind(room.connection);
     overhear(room, () => counts.down++);
-    room.sendBytes = (...values) => ++counts.up && sendBytes(...values);
+    room.connection.send = (bytes) => ++counts.up && send(bytes);
     return counts;
   });
   sim.advance(10_000);

@@ -1,7 +1,7 @@
 // What the two adapters assume of Colyseus itself, shown on rooms without the mixin.
 // When a new version breaks the package, these say which assumption it was.
 import { describe, expect, onTestFinished, test } from "vitest";
-import { referenceId as clientReferenceId, sendHello } from "../../client-sdk/connection/colyseus.js";
+import { referenceId as clientReferenceId, sendRaw } from "../../client-sdk/connection/colyseus.js";
 import { describeField, referenceId } from "../../src/colyseus/schema.js";
 import { versions } from "../support/versions.js";
 import { until, watchConsole } from "./live.js";
@@ -57,7 +57,7 @@ describe.each(versions)("Colyseus $name", (v) => {
     watchConsole();
     const { room, host } = await serve();
     host.onMessage("ping", (client) => client.send("pong"));
-    sendHello(room, new Uint8Array(8));
+    sendRaw(room, 30, new Uint8Array(8));
     await new Promise((resolve) => room.onMessage("pong", resolve) && room.send("ping"));
     const left = new Promise((resolve) => room.onLeave(resolve));
     room.send("unknown");

@@ -5,7 +5,7 @@ import { z } from "zod";
 import { seededRandom } from "../../src/base/hash.js";
 import { ByteReader, ByteWriter } from "../../src/wire/bytes.js";
 import { readStamp, writeEntry, writeStamp } from "../../src/wire/stamp.js";
-import { isOurs, wrap } from "../support/forge.js";
+import { contentOf, isOurs, wrap } from "../support/forge.js";
 import { mutateBytes, mutateJson } from "../support/mutate.js";
 import { silenceWarnings, simulate } from "../support/range.js";
 import { version } from "../support/versions.js";
@@ -56,7 +56,7 @@ test(
       if (!isOurs(bytes)) return [bytes];
       sent += 4;
       return Array.from({ length: 4 }, () =>
-        wrap(random() < 0.2 ? bytes.subarray(5) : mutateBytes(bytes.subarray(5), random)),
+        wrap(random() < 0.2 ? contentOf(bytes) : mutateBytes(contentOf(bytes), random)),
       );
     });
     while (sent < RUNS) {

@@ -270,7 +270,7 @@ describe("spectators", () => {
     for (let i = 0; i < 5; i++) clients.push(await join({ link: "broadband", spectate: true }));
     sim.advance(3000);
     const [player, watcher] = clients.map((client) => {
-      const tally = { down: 0, up: vi.spyOn(client.player.room, "sendBytes").mock.calls, steps: new Set() };
+      const tally = { down: 0, up: vi.spyOn(client.player.room.connection, "send").mock.calls, steps: new Set() };
       overhear(client.player.room, () => tally.down++);
       let { tick } = client.match;
       client.onFrame = () => tally.steps.add(-tick + (tick = client.match.tick));

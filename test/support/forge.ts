@@ -1,4 +1,4 @@
-import { hasEnvelope } from "../../src/server/envelope.js";
+import { envelopeBytes } from "../../src/server/envelope.js";
 import { ByteReader, ByteWriter } from "../../src/wire/bytes.js";
 import { encodeAction, PacketReader, PacketWriter, PLAYS_KILL_CAMS } from "../../src/wire/packet.js";
 import { clientOf } from "./internals.js";
@@ -6,12 +6,14 @@ import { clientOf } from "./internals.js";
 /** Colyseus's envelope round each of our messages from a client that sends no checks. */
 export const ENVELOPE = [17, 0xa3, 95, 95, 110];
 
-export const isOurs = (bytes) => hasEnvelope(bytes) && bytes.length > ENVELOPE.length;
+export const contentOf = (bytes) => bytes.subarray(envelopeBytes(bytes));
+
+export const isOurs = (bytes) => envelopeBytes(bytes) > 0 && contentOf(bytes).length > 0;
 
 export const wrap = (bytes) => Uint8Array.from([...ENVELOPE, ...bytes]);
 
 /** A message without its check, so that it can be repeated, held back or dropped unnoticed. */
-export const unchecked = (bytes) => (hasEnvelope(bytes) ? wrap(bytes.subarray(ENVELOPE.length)) : bytes);
+export const unchecked = (bytes) => (envelopeBytes(bytes) ? wrap(contentOf(bytes)) : bytes);
 
 /** Hears each message of ours that reaches a client. Call it after connecting. */
 export function overhear(room, listener) {
@@ -31,11 +33,11 @@ export function forge(player, game, rewrite) {
   player.connection.tamper((message) => {
     if (!isOurs(message)) return [unchecked(message)];
     let parents: unknown;
-    for (const record of reader.read(new ByteReader(message, ENVELOPE.length), 0, Infinity).flatMap(rewrite)) {
+    for (const record of reader.read(new ByteReader(contentOf(message)), 0, Infinity).flatMap(rewrite)) {
       const drawn = { parents };
       parents = record.parents;
       if (record.kind === "parents") continue;
-      if (record.kind === "pong") writer.pong(record.nonce);
+      if (record.kind === "pong") writer.pong(record.nonce, record.heldMs);
       else if (record.kind === "report") writer.report(record.view);
       else if (record.kind === "input")
         writer.input(record.words, record.view, record.aim && { ...record.aim, ...drawn });

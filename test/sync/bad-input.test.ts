@@ -3,7 +3,7 @@ import { ConnectError, connectNetcode } from "colyseus-netcode/client";
 import { withNetcode } from "colyseus-netcode/server";
 import { describe, expect, onTestFinished, test, vi } from "vitest";
 import { seededRandom } from "../../src/base/hash.js";
-import { isOurs, wrap } from "../support/forge.js";
+import { contentOf, isOurs, wrap } from "../support/forge.js";
 import {
   defineRange,
   fireAtTarget,
@@ -225,7 +225,7 @@ describe("malformed messages", () => {
       if (bytes[0] === 30) hello = bytes;
       if (!isOurs(bytes)) return [bytes];
       sent += 10;
-      const packets = Array.from({ length: 10 }, () => wrap(mutate(bytes.subarray(5), random)));
+      const packets = Array.from({ length: 10 }, () => wrap(mutate(contentOf(bytes), random)));
       return random() < 0.01 ? [Uint8Array.of(30, ...mutate(hello.subarray(1), random)), hello, ...packets] : packets;
     });
     vandal.net.dispose();

@@ -175,7 +175,7 @@ function packets() {
         digest: 1,
         parents: [[0, "ann", 1.5, -2, 3]],
       }),
-    () => writer.pong(0xbeef),
+    () => writer.pong(0xbeef, 12.5),
     () => writer.report(view(3)),
     () => writer.mismatch(),
     () => writer.listing([[1], [[0, "ann", 12345]]]),

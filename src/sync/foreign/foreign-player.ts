@@ -37,7 +37,7 @@ export interface ForeignSession {
     readonly receiptMs: number | undefined;
     connect(line: PingLine): void;
     reached(frame: number): void;
-    stamp(frame: Frame, clockMs: number, send: () => void): void;
+    stamp(frame: Frame, clockMs: number, batchMs: number, send: () => void): void;
   };
 }
 
@@ -90,7 +90,7 @@ export class ForeignPlayer {
       session.views.connect((this.watch = new SocketWatch(line)));
     }
     this.watch.check(clockMs);
-    session.views.stamp(frame, clockMs, NOTHING);
+    session.views.stamp(frame, clockMs, 0, NOTHING);
     this.isSilent = this.watch.isSilent;
     return this.isSilent !== isSilent;
   }

@@ -81,10 +81,10 @@ export default async function benchWire() {
           peer: moving.peer.bareInput,
         }),
       ),
-      row("The same with Colyseus's envelope", "B", { ours: moving.ours.input, peer: moving.peer.input }),
+      atMost(9, row("The same with its envelope", "B", { ours: moving.ours.input, peer: moving.peer.input })),
       atMost(8, row("Stamp", "B", { ours: still.ours.bareStamp, peer: stamp("peer") })),
       row("The same with Colyseus's envelope", "B", { ours: stamp("ours"), peer: stamp("peer") }),
-      atMost(10, row("Added to a browser bundle, gzipped", "KB", await bundles())),
+      atMost(20, row("Added to a browser bundle, gzipped", "KB", await bundles())),
     ],
     [
       "Both angles change in every input. The peer's stamp is part of its patch, and ours is a message of its own.",

@@ -3,7 +3,7 @@ import { MESSAGE_TYPE } from "../../../src/wire/handshake.js";
 import { arena } from "../../rollback/fixtures.js";
 import { defineRange, simulateRange } from "../../support/range.js";
 
-const PONG = [3, 0, 0];
+const PONG = [3, 0, 0, 0];
 const INPUT = [0, 0];
 const repeat = (count, run) => Array.from({ length: count }, (_, index) => run(index));
 const actionRecord = (text) => [2, 0, 128 + (text.length % 128), text.length >> 7, ...Buffer.from(text)];

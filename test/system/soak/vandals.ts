@@ -2,7 +2,7 @@ import { once } from "node:events";
 import { connect, createServer } from "node:net";
 import { setTimeout as sleep } from "node:timers/promises";
 import { MESSAGE_TYPE } from "../../../src/wire/handshake.js";
-import { ENVELOPE, isOurs, unchecked } from "../../support/forge.js";
+import { contentOf, ENVELOPE, isOurs, unchecked } from "../../support/forge.js";
 import { watchDials } from "../../support/lanes.js";
 import { mutateBytes } from "../../support/mutate.js";
 import { clientAt, until } from "./crowd.js";
@@ -44,7 +44,7 @@ async function garble(target) {
   }
   for (let burst = 0; burst < 4 && room.connection.isOpen; burst++) {
     for (let i = 0; i < 100; i++) {
-      room.sendBytes(MESSAGE_TYPE, mutateBytes(packets[i % packets.length].subarray(ENVELOPE.length), target.random));
+      room.sendBytes(MESSAGE_TYPE, mutateBytes(contentOf(packets[i % packets.length]), target.random));
     }
     room.connection.send(Uint8Array.of(30, ...mutateBytes(hello.subarray(1), target.random)));
     room.connection.send(hello);
@@ -57,7 +57,7 @@ async function garble(target) {
 /** Repeats a long packet, or its hello, until it is thrown out. */
 async function flood(target) {
   const { room, hello, packets } = await sneakIn(target, target.server.port);
-  const packet = packets.at(-1).subarray(ENVELOPE.length);
+  const packet = contentOf(packets.at(-1));
   const long = Buffer.concat([Uint8Array.from(ENVELOPE), ...Array(Math.floor(4000 / packet.length)).fill(packet)]);
   const message = target.random() < 0.5 ? hello : long;
   await until("a flooding client is thrown out", () => {
