@@ -1,7 +1,7 @@
 // Mends Schema's own records after the edits that it would otherwise send wrongly. Call these just before a patch.
 
 import type { Private } from "./private.js";
-import { changesOf, referenceId } from "./schema.js";
+import { changesOf, hasTaggedFields, referenceId } from "./schema.js";
 
 const REPLACE = 0;
 const CLEAR = 10;
@@ -138,7 +138,7 @@ export function sendAnew(entity: object): void {
       part.root.removeChangeFromChangeSet(name, part);
       part[name] = { indexes: {}, operations: [] };
     }
-    if (!part.metadata?.["~__viewFieldIndexes"]) part.filteredChanges = part.allFilteredChanges = undefined;
+    if (!hasTaggedFields(part.ref.constructor)) part.filteredChanges = part.allFilteredChanges = undefined;
     part.isFiltered = part.isVisibilitySharedWithParent = false;
     part.checkIsFiltered(part.parent, part.parentIndex, true);
     for (const index of indexes) if (index !== undefined && part.getValue(index) !== undefined) part.change(index);

@@ -52,7 +52,7 @@ export function checkState(publicRoom: RoomLike): void {
   if (!tree) throw unsupported("Schema.~changes");
   needMembers("Schema", state, ["setDirty"]);
   if (state.constructor._definition) {
-    needMembers("Schema", state.constructor, ["_definition.indexes", "_definition.fieldsByIndex", "_context.types"]);
+    needMembers("Schema", state.constructor, ["_definition.indexes", "_context.types"]);
     needMembers("ChangeTree", tree, [
       "changes",
       "allChanges",
@@ -74,7 +74,7 @@ export function checkState(publicRoom: RoomLike): void {
   needMembers("Schema", state.constructor, ["~filter"]);
   needMembers("ChangeTree", tree, ["isFiltered"]);
   if (!("parentIndex" in tree)) throw unsupported("ChangeTree.parentIndex");
-  needMembers("SchemaSerializer", serializer, ["encoder.sharedBuffer", "fullEncodeBuffer", "sharedOffsetCache.offset"]);
+  needMembers("SchemaSerializer", serializer, ["encoder.sharedBuffer", "fullEncodeBuffer"]);
   needMembers("Encoder", serializer.encoder, ["encodeView", "encodeAllView"]);
   // Up to 0.16.16, a change of view waits for a change of state. Only the source shows it. 0.17 brought `onMessageBytes`.
   const source = String(serializer.constructor);
@@ -95,12 +95,7 @@ function hasBackingFields(state: Private): boolean {
 
 /** For the `interest` option's class when the mixin is applied, and for a game's own view when its client says hello. */
 export function checkView(view: Private): void {
-  needMembers("StateView", view, [
-    "changes",
-    "addParentOf",
-    "isChangeTreeVisible",
-    "_recursiveDeleteVisibleChangeTree",
-  ]);
+  needMembers("StateView", view, ["changes", "addParentOf", "isChangeTreeVisible"]);
   if (!view.unmarkVisible) needMembers("StateView", view, ["visible"]);
 }
 

@@ -28,11 +28,10 @@ export function takeInputs(
   if (!room.defineInput) {
     throw new Error("withNetcode: otherClients.input needs Colyseus 0.18. Leave it out, and use setInput.");
   }
-  room.defineInput(Input);
-  needMembers("Room", room, ["_inputController.allocate", "_inputController.options", "_timelineMode"]);
+  // Clients take their `dt` from this. A `tickRate` that is not whole would be warned of.
+  room.defineInput(Input, Number.isInteger(tickRate) ? { tickRate } : { stepMs: 1000 / tickRate });
+  needMembers("Room", room, ["_inputController.allocate", "_timelineMode"]);
   const { _inputController: controller, _timelineMode } = room;
-  // Clients take their `dt` from this. As an option, a rate that is not whole would be warned of.
-  controller.options.tickRate = tickRate;
   // Clients report a render time only to a room that says that it rewinds.
   room._timelineMode = () => ({ ..._timelineMode.call(room), snapshot: true });
 

@@ -61,6 +61,10 @@ function declaredFields(Class: Private): Map<string, { type: Private; tag?: numb
 
 export const fieldNames = (Class: SchemaClass): string[] => [...declaredFields(Class).keys()];
 
+/** Whether a class has a `@view` field of its own or of a base class. */
+export const hasTaggedFields = (Class: SchemaClass): boolean =>
+  [...declaredFields(Class).values()].some(({ tag }) => tag !== undefined);
+
 /** Undefined if the class does not send such a field. */
 export function describeField(Class: SchemaClass, [key, ...rest]: Keys): SchemaField | undefined {
   const field = declaredFields(Class).get(key);

@@ -25,7 +25,9 @@ export function seesEntity(room: RoomLike, client: ClientLike, entity: object): 
   for (let child = tree; child.parent; child = changesOf(child.parent)) {
     const { parent, parentIndex, ref } = child;
     if (parent._definition) {
-      if (!seesField(room, client, parent, [parent._definition.fieldsByIndex[parentIndex]])) return false;
+      const { indexes } = parent._definition;
+      const name = Object.keys(indexes).find((field) => indexes[field] === parentIndex) as string;
+      if (!seesField(room, client, parent, [name])) return false;
     } else {
       const collection = changesOf(parent);
       const filter = collection.getChildrenFilter();
@@ -107,10 +109,12 @@ export const supportsViews = (room: RoomLike): boolean => !(room.state as Privat
 /** Takes an entity that has left the state out of a view. `remove` would delete whatever now has its place. */
 export function forgetInView(publicView: StateViewLike, entity: object): void {
   const view: Private = publicView;
-  const tree = changesOf(entity);
-  if (view.unmarkVisible) view.unmarkVisible(tree);
-  else view.visible.delete(tree);
-  view._recursiveDeleteVisibleChangeTree(tree);
+  const forget = (tree: Private) => {
+    if (view.unmarkVisible) view.unmarkVisible(tree);
+    else view.visible.delete(tree);
+    tree.forEachChild(forget);
+  };
+  forget(changesOf(entity));
   const place = view.items?.indexOf(entity);
   if (place >= 0) view.items.splice(place, 1);
 }

@@ -70,6 +70,13 @@ test.each([
   expect(match.room.shots.filter(({ verdict }) => verdict.adjusted === "latency")).toEqual([]);
 });
 
+test.each([30, 62.5])("a client is told of %d ticks a second, with no warning", async (tickRate) => {
+  const warnings = silenceWarnings();
+  const { joinPredict } = await simulateMixed({ game: defineMixed({ tickRate }) });
+  const { input } = await joinPredict({ link: ping(20) });
+  expect([input.tickRate, warnings]).toEqual([tickRate, []]);
+});
+
 test("a client that answers no pings has the ping that its render times show", async () => {
   const { sim, room, joinPredict } = await simulateMixed();
   const player = await joinPredict({ link: ping(20), delay: 400 });
