@@ -16,7 +16,6 @@ import { ServerMatch } from "./server-match.js";
 import { MAX_SPECTATOR_DELAY_MS } from "./spectator-feed.js";
 
 export type {
-  CommandOptions,
   RollbackOptions,
   RollbackRoomApi,
   RollbackRoomEvents,

@@ -16,7 +16,7 @@ const LIBRARIES = [
 ];
 
 const entries = Object.keys(exports)
-  .filter((entry) => entry !== "./package.json")
+  .filter((entry) => exports[entry].import)
   .map((entry) => `colyseus-netcode${entry.slice(1)}`);
 
 const loadsEveryEntry = `${entries.map((entry, i) => `import * as entry${i} from "${entry}";`).join("\n")}
@@ -43,7 +43,7 @@ export async function installConsumer(folder, spec, { type, typescript, compiler
   const options = { strict: true, experimentalDecorators: true, useDefineForClassFields: false, outDir: "out" };
   folderWith(folder, {
     "package.json": { type, dependencies: { ...libraries, typescript, "colyseus-netcode": spec } },
-    "tsconfig.json": { compilerOptions: { ...compilerOptions, ...options, skipLibCheck: false } },
+    "tsconfig.json": { compilerOptions: { ...compilerOptions, ...options, skipLibCheck: false, declaration: true } },
     "match.ts": readFileSync(fixture("match.ts"), "utf8"),
     "entries.ts": loadsEveryEntry,
     "udp.ts": opensUdpPort,

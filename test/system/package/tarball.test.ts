@@ -23,7 +23,9 @@ test("every entry has the right types under every kind of module resolution", as
 test("the maps for older tools lead where exports does", () => {
   const { exports } = manifest;
   const typesOf = (entry) => exports[entry].require.slice(2).replace(/js$/, "d.ts");
-  expect(Object.keys(exports).sort()).toEqual([".", "./package.json", ...SUBPATHS.map((name) => `./${name}`)].sort());
+  expect(Object.keys(exports).sort()).toEqual(
+    [".", "./package.json", "./dist/*.js", ...SUBPATHS.map((name) => `./${name}`)].sort(),
+  );
   expect(manifest).toMatchObject({
     main: exports["."].require.slice(2),
     module: exports["."].import.slice(2),
