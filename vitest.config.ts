@@ -1,29 +1,18 @@
 import { availableParallelism } from "node:os";
-import { fileURLToPath } from "node:url";
 import { defineConfig } from "vitest/config";
-import tsconfig from "./tsconfig.json" with { type: "json" };
-
-const aliasTo = (name: string, path: string) => ({
-  find: new RegExp(`^${name}$`),
-  replacement: fileURLToPath(new URL(path, import.meta.url)),
-});
-
-// Tests import the package by its public names, which resolve to the source.
-const alias = Object.entries(tsconfig.compilerOptions.paths).map(([name, [path]]) => aliasTo(name, path));
+import { project } from "./test/support/project.js";
 
 // The example names the packages of Colyseus 0.16. Its tests run again with those of 0.18 in their place.
-const v18 = Object.entries({ colyseus: "core", "colyseus.js": "sdk", "@colyseus/schema": "schema" }).map(
-  ([name, folder]) => aliasTo(name, `./test/compat/v18/node_modules/@colyseus/${folder}/build/index.mjs`),
+const V18 = Object.fromEntries(
+  Object.entries({ colyseus: "core", "colyseus.js": "sdk", "@colyseus/schema": "schema" }).map(([name, folder]) => [
+    name,
+    `./test/compat/v18/node_modules/@colyseus/${folder}/build/index.mjs`,
+  ]),
 );
 
-const shared = {
-  exclude: ["**/node_modules/**", "test/system/{browser,package,longevity,scale}/**", "test/versions/**"],
-  // Colyseus 0.17 and 0.18 need a global WebSocket to reconnect.
-  execArgv: "WebSocket" in globalThis ? [] : ["--experimental-websocket"],
-  // The default leaves a core idle, which is half of a small machine.
-  maxWorkers: availableParallelism(),
-  testTimeout: 120_000,
-  hookTimeout: 120_000,
+const STREAMED = {
+  "colyseus-netcode": "./test/support/all-streamed.ts",
+  "./src/sync/state/sent-twice.ts": "./test/support/all-streamed-quiet.ts",
 };
 
 // These run a second time, with every tracked type streamed.
@@ -53,29 +42,26 @@ const SCHEMA_ONLY = [
 ];
 
 export default defineConfig({
-  resolve: { alias },
   test: {
-    ...shared,
+    // The default leaves a core idle, which is half of a small machine.
+    maxWorkers: availableParallelism(),
     projects: [
-      { extends: true, test: { name: "main", include: ["test/**/*.test.ts", "example-room/**/*.test.ts"] } },
-      {
-        resolve: { alias: [aliasTo("colyseus-netcode", "./test/support/all-streamed.ts"), ...alias] },
-        test: {
-          ...shared,
-          name: "streamed",
-          include: SCENARIOS,
-          testNamePattern: new RegExp(`^(?!.*(${SCHEMA_ONLY.join("|")}))`),
-          setupFiles: "test/support/all-streamed-setup.ts",
-        },
-      },
-      {
-        extends: true,
-        resolve: { alias: v18 },
-        test: {
+      project({
+        name: "main",
+        include: ["test/**/*.test.ts", "example-room/**/*.test.ts"],
+        exclude: ["**/node_modules/**", "test/system/{browser,package,longevity,scale}/**", "test/versions/**"],
+      }),
+      project(
+        { name: "streamed", include: SCENARIOS, testNamePattern: new RegExp(`^(?!.*(${SCHEMA_ONLY.join("|")}))`) },
+        STREAMED,
+      ),
+      project(
+        {
           name: "example on 0.18",
           include: ["test/example-room/{arena,duel,generation}.test.ts", "example-room/**/*.test.ts"],
         },
-      },
+        V18,
+      ),
     ],
   },
 });

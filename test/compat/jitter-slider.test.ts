@@ -9,12 +9,16 @@ import { watchConsole } from "./live.js";
 import { MODELS } from "./models.js";
 
 const page = new Window();
+const { prototype } = version("0.18").sdk.Client;
+const unpatched = Object.getOwnPropertyDescriptors(prototype);
 
 beforeAll(async () => {
   for (const name of ["document", "localStorage", "sessionStorage", "location", "requestAnimationFrame"]) {
     vi.stubGlobal(name, page[name]);
   }
   vi.stubGlobal("window", page);
+  // It would take over those that they have made, too.
+  delete globalThis.__colyseusDebug;
   // Its graphs are drawn nowhere.
   const nothing = new Proxy(() => {}, { get: () => nothing, apply: () => nothing });
   page.HTMLCanvasElement.prototype.getContext = nothing;
@@ -25,7 +29,12 @@ beforeAll(async () => {
   vi.spyOn(Math, "random").mockImplementation(seededRandom(1));
 });
 
-afterAll(() => page.happyDOM.close());
+afterAll(() => {
+  // Through these, the panel would take over the clients of other test files.
+  Object.defineProperties(prototype, unpatched);
+  delete globalThis.__colyseusDebug;
+  return page.happyDOM.close();
+});
 
 async function play({ open, held }, latencyMs, jitterMs) {
   const lines = watchConsole();

@@ -1,8 +1,7 @@
 import { defineConfig } from "vitest/config";
-import base from "../../vitest.config.js";
+import { project } from "./project.js";
 
 // The tests that `npm test` leaves out, because they take minutes or need redis-server.
-export default defineConfig({
-  resolve: base.resolve,
-  test: { include: ["test/system/{longevity,scale}/*.test.ts"], execArgv: base.test?.execArgv, fileParallelism: false },
-});
+export default defineConfig(
+  project({ include: ["test/system/{longevity,scale}/*.test.ts"], isolate: true, fileParallelism: false }),
+);

@@ -1,15 +1,13 @@
 import { defineNetcode, track } from "colyseus-netcode";
 import { withNetcode } from "colyseus-netcode/server";
 import { describe, expect, test, vi } from "vitest";
-import { groupHashes } from "../../src/history/digest.js";
+import { Search } from "../../src/sync/proof/search.js";
 import { forge } from "../support/forge.js";
-import { clientOf, hostOf } from "../support/internals.js";
+import { clientOf } from "../support/internals.js";
 import { Looks } from "../support/looks.js";
 import { defineRange, fireEvery, silenceWarnings, simulate, simulateRange, withTarget } from "../support/range.js";
 import { version, versions } from "../support/versions.js";
 import { silenceSchema, startWorld } from "./edits.js";
-
-vi.mock("../../src/history/digest.js", { spy: true });
 
 const HARMS = {
   different: (state) => (state.red.get("victim").x = 99),
@@ -186,11 +184,9 @@ describe("clients that always differ", () => {
       room.addTarget(`${i}`, { x: i });
       if (i % 150 === 149) room.broadcastPatch();
     }
-    const { history } = hostOf(room).recorder;
-    groupHashes.mockClear();
+    const deal = vi.spyOn(Search.prototype, "deal").mockClear();
     sim.advance(12_000);
-    const searches = groupHashes.mock.calls.filter(([searched]) => searched === history).length;
-    return { hashed: searches * targets, mostBegun };
+    return { hashed: deal.mock.calls.length * targets, mostBegun };
   }
 
   test.each([4000, 12_000])("each cost the same hashing among %i entities", async (targets) => {

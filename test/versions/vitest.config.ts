@@ -1,14 +1,14 @@
 // Runs tests against the four generations of Colyseus that are installed under COLYSEUS_SET, in place of the usual four.
+import { availableParallelism } from "node:os";
+import { pathToFileURL } from "node:url";
 import { defineConfig } from "vitest/config";
-import usual from "../../vitest.config.js";
+import { project } from "../support/project.js";
 
-const { projects, exclude, ...options } = usual.test;
-const generations = {
-  find: /^\.\.\/compat\/(v1\d)\/index\.js$/,
-  replacement: `${process.env.COLYSEUS_SET}/$1/index.ts`,
-};
+const generations = ["v15", "v16", "v17", "v18"].map((name) => [
+  `./test/compat/${name}/index.ts`,
+  pathToFileURL(`${process.env.COLYSEUS_SET}/${name}/index.ts`).href,
+]);
 
-export default defineConfig({
-  resolve: { alias: [...usual.resolve.alias, generations] },
-  test: { ...options, include: ["test/**/*.test.ts"] },
-});
+export default defineConfig(
+  project({ include: ["test/**/*.test.ts"], maxWorkers: availableParallelism() }, Object.fromEntries(generations)),
+);

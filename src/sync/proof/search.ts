@@ -7,13 +7,29 @@ const USUAL_MAX_GROUPS = 1024;
 const LARGEST_GROUP = 48;
 
 /** One viewer's frame, dealt into groups whose hashes a client can compare with its own. */
-export interface Search {
+export class Search {
   readonly frame: number;
   readonly entities: number;
   readonly groups: ReturnType<typeof groupHashes>;
   readonly sums: number[];
   /** About what the sums add to a stamp. */
   readonly bytes: number;
+
+  constructor(digests: Digests, frame: Frame) {
+    this.frame = frame.number;
+    // Only what the client sees is counted, or the number of groups would tell how much is hidden.
+    this.entities = digests.of(frame).count;
+    this.groups = this.deal(digests, frame);
+    this.sums = this.groups.map(({ sum }) => shortSum(sum, frame));
+    this.bytes = JSON.stringify(this.sums).length;
+  }
+
+  /** Hashes every entity, which is what a search costs. */
+  private deal(digests: Digests, frame: Frame) {
+    const { entities } = this;
+    const count = Math.ceil(Math.max(2, Math.min(entities / USUAL_GROUP, USUAL_MAX_GROUPS), entities / LARGEST_GROUP));
+    return groupHashes(digests.history, frame, digests.visibleAt?.(frame.number), count);
+  }
 }
 
 const latest = new WeakMap<Digests, Search>();
@@ -22,12 +38,7 @@ const latest = new WeakMap<Digests, Search>();
 export function searchOf(digests: Digests, frame: Frame): Search {
   const known = latest.get(digests);
   if (known?.frame === frame.number) return known;
-  // Only what the client sees is counted, or the number of groups would tell how much is hidden.
-  const entities = digests.of(frame).count;
-  const count = Math.ceil(Math.max(2, Math.min(entities / USUAL_GROUP, USUAL_MAX_GROUPS), entities / LARGEST_GROUP));
-  const groups = groupHashes(digests.history, frame, digests.visibleAt?.(frame.number), count);
-  const sums = groups.map(({ sum }) => shortSum(sum, frame));
-  const search = { frame: frame.number, entities, groups, sums, bytes: JSON.stringify(sums).length };
+  const search = new Search(digests, frame);
   latest.set(digests, search);
   return search;
 }

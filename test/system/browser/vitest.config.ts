@@ -1,8 +1,8 @@
 import { defineConfig } from "vitest/config";
-import base from "../../../vitest.config.js";
+import { resolveToSource } from "../../support/project.js";
 
 export default defineConfig({
-  resolve: base.resolve,
+  resolve: resolveToSource(),
   test: {
     include: ["test/system/browser/**/*.test.ts"],
     // WebGL may be drawn in software, and two browsers at once would starve each other.
