@@ -1,3 +1,4 @@
+import { atLeast } from "../base/columns.js";
 import type { Frame, Life, Table } from "./history.js";
 import { blendRows } from "./sampling.js";
 
@@ -36,7 +37,8 @@ export class UpdateBuffer {
     const { index, stride } = this.table.layout;
     const target = frame.rows[index];
     const decoded = (frame.decoded[index] = target.slice());
-    if (this.rows[0].length < target.length) this.grow(target.length);
+    if (this.rows[0].length < target.length) this.rows = this.rows.map((old) => atLeast(old, target.length));
+    this.clocks = atLeast(this.clocks, (target.length / stride) * CLOCK);
     const { rows, clocks, blended } = this;
     for (const life of this.table.current) {
       const at = life.slot * stride;
@@ -87,16 +89,6 @@ export class UpdateBuffer {
     }
     clocks[clock + WAITING] = waiting;
     clocks[clock + PLAYED_MS] = waiting > 0 ? playedMs : 0;
-  }
-
-  private grow(length: number): void {
-    const grown = (old: Float64Array, to: number) => {
-      const larger = new Float64Array(to);
-      larger.set(old);
-      return larger;
-    };
-    this.rows = this.rows.map((old) => grown(old, length));
-    this.clocks = grown(this.clocks, (length / this.table.layout.stride) * CLOCK);
   }
 }
 

@@ -55,7 +55,7 @@ export class Recorder {
   record(timeMs: number): Frame {
     const { history, cuts, marked } = this;
     for (const { layout, current } of history.tables) {
-      if (layout.life < 0 || layout.stream) continue;
+      if (!isPooled(layout)) continue;
       for (const life of current) if (this.isReused(life)) marked.add(life.entity);
     }
     if (this.resent.size > 0) this.resent.clear();
@@ -91,18 +91,17 @@ export class Recorder {
     const read = entity === life.entity ? life.read : entity && this.live.readerFor(layout, entity);
     if (!read?.(entity as object, this.scratch, 0, held, 0)) return "gone";
     const isReplaced = entity !== life.entity && !life.table.followsIds;
-    const isCut = life.last < newest.number || isReplaced || this.marked.has(entity as object) || this.isReused(life);
-    if (isCut) return "cut";
+    const isCut = life.last < newest.number || isReplaced || this.marked.has(entity as object);
+    if (isCut || (isPooled(layout) && this.isReused(life))) return "cut";
     if (!detector.hasTeleported(life, this.scratch, nowMs)) return "current";
     // Under `teleportDistance` it may yet come back before the next frame.
     if (layout.spec.teleportDistance === undefined) this.markCut(life.entity);
     return "cut";
   }
 
-  /** A pooled entity can end and start again between two frames. Only the schema's list of changes shows it. */
+  /** Only for a type that `isPooled`. */
   private isReused(life: Life): boolean {
     const { layout } = life.table;
-    if (layout.life < 0 || layout.stream) return false;
     return this.live.hasChanged(life.entity, layout.held[layout.life]) && !this.resent.has(life);
   }
 
@@ -131,6 +130,9 @@ export class Recorder {
     table.putAll(source, this.live.idOf);
   };
 }
+
+/** A pooled entity can end and start again between two frames. Only Schema's list of changes shows it, and a stream has none. */
+const isPooled = ({ life, stream }: TrackedType): boolean => life >= 0 && !stream;
 
 function lifeField({ table: { layout }, slot }: Life, frame: Frame): unknown {
   return layout.life < 0 ? undefined : frame.held[layout.index][slot * layout.held.length + layout.life];
