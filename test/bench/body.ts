@@ -49,6 +49,11 @@ export class HandRay {
     this.entity = undefined;
   }
 
+  /** Whether a figure that stands here is near the ray as seen from above. */
+  isBeside(x: number, z: number): boolean {
+    return Math.abs((x - this.x) * this.dz - (z - this.z) * this.dx) <= REACH;
+  }
+
   isNear(x: number, y: number, z: number): boolean {
     const px = x - this.x;
     const py = y - this.y;

@@ -6,6 +6,7 @@ import { type Crowd, VARIANTS, type World, withWorlds } from "./world.js";
 
 const RANGE = 100;
 const OPTIONS = { range: RANGE };
+const SHOTGUN = { range: 30, pellets: 12, halfAngle: 0.08 };
 const TARGETS = { 16: 5, 100: 10, 1000: 40, 10000: 200 };
 /** An index is built in some frames only, so a sample is the mean of several. */
 const FRAMES_A_SAMPLE = 4;
@@ -26,10 +27,13 @@ const casters: Record<string, (world: World) => (shot: Shot) => Found> = {
     (shot) => {
       const seen = rewind.at(rewind.lastRecordedAt - shot.agoMs);
       ray.aim(shot.origin, shot.direction, RANGE);
-      for (const { entity } of walkers) {
+      for (let i = 0; i < walkers.length; i++) {
+        const { entity } = walkers[i];
+        // Each value is a search of that entity's history, so most are rejected on two of them.
         const x = seen.value(entity, "x");
-        const y = seen.value(entity, "y");
         const z = seen.value(entity, "z");
+        if (!ray.isBeside(x, z)) continue;
+        const y = seen.value(entity, "y");
         if (!ray.isNear(x, y, z)) continue;
         const qx = seen.value(entity, "qx");
         const qy = seen.value(entity, "qy");
@@ -142,6 +146,20 @@ function perRay(
   return mapValues(samples, median);
 }
 
+/** What each kind of verdict costs in bare rays. The three take turns in one room. */
+function verdictRows(world: World, count: number): Row[] {
+  const { netcode } = world.room;
+  const shotgun = (shot: Shot) => netcode.seenAt(netcode.nowMs - shot.agoMs).confirmShotgun(shot, SHOTGUN);
+  const calls = { bare: casters.ours, hitscan: judges.ours, shotgun: () => shotgun };
+  const costs = perRay({ bare: world, hitscan: world, shotgun: world }, 100, { calls });
+  const inRays = (name: string, cost: number) => row(`${name}, ${count} entities`, "rays", { ours: cost / costs.bare });
+  return [
+    row(`confirmShotgun, 100 a frame, ${count} entities`, "µs", { ours: costs.shotgun }),
+    atMost(2, inRays("confirmHitscan in bare rays", costs.hitscan)),
+    atMost(SHOTGUN.pellets, inRays("confirmShotgun in bare rays", costs.shotgun)),
+  ];
+}
+
 function measure<Result>(crowd: Crowd, use: (worlds: Record<string, World>) => Result) {
   // The peer holds a newcomer at its first position and forgets those who left, so with churn the answers differ.
   return withWorlds(crowd.churn ? ["ours", "peer"] : ["ours", "peer", "geckos"], crowd, (worlds) => {
@@ -167,6 +185,7 @@ export default async function benchRays() {
       judged.push(
         cheaper(undefined, row(`confirmHitscan, 100 a frame, ${entities}`, "µs", perRay(pair, 100, { calls: judges }))),
       );
+      if (count === 100) judged.push(...verdictRows(worlds.ours, count));
       if (count !== 100 && count !== 10_000) return;
       garbage.push(
         row(`Garbage of a ray that misses, ${entities}`, "B", perRay(worlds, 10, { meter: heapBytes, height: 5 })),
@@ -192,6 +211,7 @@ export default async function benchRays() {
       `Rays are ${RANGE} m long. Ours go through seenAt(t).raycast, and building the index is counted.`,
       "The peer and geckos's vault feed a hand-written sphere and box test. All sides found the same hits.",
       "Beside confirmHitscan, the peer also checks the shot's numbers and finds the point. Neither has a muzzle to check.",
+      `A shotgun has ${SHOTGUN.pellets} pellets and a range of ${SHOTGUN.range} m. Each miss, and each pellet's, also finds the gap to the nearest entity.`,
     ],
   );
 }
