@@ -13,6 +13,8 @@ export class Ray {
   dy = 0.5;
   dz = 0.5;
   radius = 0.5;
+  /** For a search of the broad phase: how much the radius grows for each unit along the ray. */
+  spread = 0;
   /** Hits farther along than this do not count. */
   length = 0.5;
   /** How far along the last hit was. */

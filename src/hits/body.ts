@@ -12,6 +12,7 @@ export class Body extends Placement {
   private to = this.sampled;
   private at = 0;
   fraction = 0.5;
+  lean = 0.5;
 
   /** Takes a present life's position. That is enough to reject most, so turning is a second step. */
   locate(picture: Picture, life: Life): void {
@@ -32,6 +33,17 @@ export class Body extends Placement {
     position[0] = from[at] + (to[at] - from[at]) * fraction;
     position[1] = from[at + 1] + (to[at + 1] - from[at + 1]) * fraction;
     position[2] = dimensions === 3 ? from[at + 2] + (to[at + 2] - from[at + 2]) * fraction : 0;
+  }
+
+  /** Sets `lean` to a bound on the sine of the angle by which the located life leans. It is quicker than turning. */
+  measureLean({ rotation: kind }: TrackedType, up: number): void {
+    this.lean = 0;
+    if (kind !== "quaternion") return;
+    const { rotation: q } = this;
+    blendQuaternion(this.from, this.to, this.at + 3, this, q, 0);
+    const upright = q[up] * q[up] + q[3] * q[3];
+    const whole = q[0] * q[0] + q[1] * q[1] + q[2] * q[2] + q[3] * q[3];
+    if (whole > 0) this.lean = 2 * Math.sqrt(Math.abs(1 - upright / whole));
   }
 
   /** Takes the rotation of the life that was last located. */

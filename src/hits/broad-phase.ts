@@ -4,20 +4,23 @@ import type { Frame, Table } from "../history/history.js";
 import type { Picture } from "../history/picture.js";
 import { type Extent, RayFilter } from "./ray-filter.js";
 
-/** Up to this many entities, a scan beats a tree. */
+/** Up to this many entities, a scan of footprints beats a tree. */
 const FEW = 128;
-/** Fitting a tree costs about this many scans, so a frame gets one only once it has had as many. */
-const SCANS_PER_TREE = 6;
-/** A tree that no query has used for this many frames goes to another frame. */
+/** An index costs about this many scans, so a frame gets one only once it has had as many. */
+const SCANS_PER_INDEX = 6;
+/** An index that no query has used for this many frames goes to another frame. */
 const IDLE_FRAMES = 3;
 
 interface Entry {
   frame: number;
   scans: number;
   usedAt: number;
-  /** How many frames the tree covers: none yet, this one, or this and the next. */
+  /** How many frames the index covers: none yet, this one, or this and the next. */
   covers: number;
+  /** The index is one of these two, by the number of slots in the frame. */
   readonly tree: BoxTree;
+  readonly footprints: number[];
+  slots: number;
 }
 
 /**
@@ -31,7 +34,7 @@ export class BroadPhase {
   /** The newest frame at the last query, and the queries since it came. */
   private now = -1;
   private queries = 0;
-  /** Whether the frame before had so many queries that trees are worth fitting without waiting. */
+  /** Whether the frame before had so many queries that indexes are worth making without waiting. */
   private busy = false;
   /** Taken out while it runs, so a filter may run queries of its own. */
   private idleSieve: RayFilter | undefined;
@@ -44,27 +47,31 @@ export class BroadPhase {
   constructor(
     private readonly table: Table,
     private readonly up: number,
+    private readonly figure: Extent | undefined,
   ) {}
 
   /** Visits the slots whose position may come within the ray's radius of it. It may widen the ray. */
-  alongRay(picture: Picture, ray: Ray, visitor: Visitor, figure?: Extent): void {
+  alongRay(picture: Picture, ray: Ray, visitor: Visitor, keepsFigure: boolean): void {
     if (picture.from === undefined) return;
+    const { figure } = this;
     const { layout } = this.table;
     const isSimulated = picture.isUnbounded(this.table);
     const from = isSimulated ? this.simulatedRows(picture) : picture.from.rows[layout.index];
     const to = picture.to && !isSimulated ? picture.to.rows[layout.index] : from;
     const leavesFrames = picture.leavesFrames(this.table);
     if (leavesFrames && !isSimulated) ray.radius += this.marginIn(picture);
-    const sieve = this.idleSieve ?? new RayFilter(layout, this.up);
+    const index = isSimulated ? undefined : this.indexFor(picture);
+    const sieve = this.sieve();
     this.idleSieve = undefined;
     sieve.from = from;
     sieve.to = to;
     sieve.ray = ray;
     // The rows do not say how a simulated or extrapolated entity leans.
-    sieve.figure = leavesFrames && layout.rotation === "quaternion" ? undefined : figure;
+    const isUpright = figure && keepsFigure && !(leavesFrames && layout.rotation === "quaternion");
+    sieve.slimness = isUpright ? figure.reach - figure.girth : 0;
     sieve.next = visitor;
-    const tree = isSimulated ? undefined : this.treeFor(picture);
-    if (tree) tree.alongRay(ray, sieve);
+    if (index && index.slots <= FEW) sieve.scanFootprints(index.footprints, index.slots);
+    else if (index && ray.spread === 0) index.tree.alongRay(ray, sieve);
     else sieve.scan(this.slotsIn(from));
     this.idleSieve = sieve;
   }
@@ -79,8 +86,8 @@ export class BroadPhase {
     }
     const margin = picture.leavesFrames(this.table) ? this.marginIn(picture) : 0;
     const wide = margin > 0 ? Array.from(box, (side, i) => (i < 3 ? side - margin : side + margin)) : box;
-    const tree = this.treeFor(picture);
-    if (tree) tree.within(wide, visitor);
+    const index = this.table.lives.length > FEW ? this.indexFor(picture) : undefined;
+    if (index && index.slots > FEW) index.tree.within(wide, visitor);
     else this.scanBox(picture, wide, visitor);
   }
 
@@ -148,24 +155,32 @@ export class BroadPhase {
     }
   }
 
-  private treeFor(picture: Picture): BoxTree | undefined {
-    if (this.table.lives.length <= FEW) return undefined;
+  private sieve(): RayFilter {
+    return (this.idleSieve ??= new RayFilter(this.table.layout, this.up, this.figure));
+  }
+
+  private indexFor(picture: Picture): Entry | undefined {
     const { history, view } = picture;
     const now = (history.newest as Frame).number;
     if (now !== this.now) {
-      this.busy = now === this.now + 1 && this.queries > 4 * SCANS_PER_TREE;
+      this.busy = now === this.now + 1 && this.queries > 4 * SCANS_PER_INDEX;
       this.now = now;
       this.queries = 0;
     }
     this.queries++;
     const entry = this.entryFor(view.frame, now);
     entry.scans++;
-    if (entry.covers >= (picture.to ? 2 : 1)) return entry.tree;
-    if (entry.scans <= SCANS_PER_TREE && !this.busy) return undefined;
+    if (entry.covers >= (picture.to ? 2 : 1)) return entry;
+    if (entry.scans <= SCANS_PER_INDEX && !this.busy) return undefined;
     const next = history.frame(view.frame + 1);
-    this.fit(entry.tree, picture.from as Frame, next);
+    const { index } = this.table.layout;
+    const from = (picture.from as Frame).rows[index];
+    const to = next ? next.rows[index] : from;
+    entry.slots = this.slotsIn(from);
+    if (entry.slots > FEW) this.fit(entry.tree, from, to, entry.slots);
+    else this.trace(entry, from, to);
     entry.covers = next ? 2 : 1;
-    return entry.tree;
+    return entry;
   }
 
   private entryFor(frame: number, now: number): Entry {
@@ -179,16 +194,21 @@ export class BroadPhase {
       }
       if (entry.usedAt < (idle ? idle.usedAt : now - IDLE_FRAMES)) idle = entry;
     }
-    const entry = { frame, scans: 0, usedAt: now, covers: 0, tree: idle?.tree ?? new BoxTree(this.grouping) };
+    const { tree = new BoxTree(this.grouping), footprints = [0.5] } = idle ?? {};
+    const entry = { frame, scans: 0, usedAt: now, covers: 0, tree, footprints, slots: 0 };
     entries[idle ? entries.indexOf(idle) : entries.length] = entry;
     return entry;
   }
 
-  private fit(tree: BoxTree, frame: Frame, next: Frame | undefined): void {
-    const { index, stride, dimensions } = this.table.layout;
-    const from = frame.rows[index];
-    const to = next ? next.rows[index] : from;
-    const count = this.slotsIn(from);
+  private trace(entry: Entry, from: Float64Array, to: Float64Array): void {
+    const sieve = this.sieve();
+    sieve.from = from;
+    sieve.to = to;
+    sieve.trace(entry.footprints, entry.slots);
+  }
+
+  private fit(tree: BoxTree, from: Float64Array, to: Float64Array, count: number): void {
+    const { stride, dimensions } = this.table.layout;
     if (this.bounds.length < 6 * count) this.bounds = new Float64Array(6 * (count + (count >> 3)));
     const { bounds } = this;
     for (let slot = 0, at = 0, out = 0; slot < count; slot++, at += stride, out += 6) {

@@ -20,7 +20,7 @@ export class RaySearch extends Search {
   protected readonly broad = new Ray();
   protected readonly local = new Ray();
   private readonly box = new Float64Array(6);
-  private nearest: Contact | undefined;
+  protected nearest: Contact | undefined;
   private all: Contact[] | undefined;
 
   /** Returns the nearest contact, or adds every contact to `all`. */

@@ -9,39 +9,44 @@ export interface Extent {
   readonly girth: number;
 }
 
+/** A circle on the ground is its centre's two level coordinates, and its radius. */
+const FOOTPRINT = 3;
+
 /** Passes on the slots that may be near a ray. It reads only rows, which is far cheaper than looking at a life. */
 export class RayFilter implements Visitor {
   from!: Float64Array;
   to!: Float64Array;
   /** Its radius includes the reach. */
   ray!: Ray;
-  /** With this, an entity that stands upright is passed on only if the ray comes within its girth. */
-  figure: Extent | undefined;
+  /** How much less than the reach an upright entity extends to the side. 0 if that is not known. */
+  slimness = 0.5;
   next!: Visitor;
   private readonly leans: boolean;
   /** The two level axes. */
   private readonly i: number;
   private readonly j: number;
+  private readonly footprint = [0.5, 0.5, 0.5];
 
   constructor(
     private readonly layout: TrackedType,
     up: number,
+    private readonly figure: Extent | undefined,
   ) {
-    this.leans = layout.rotation === "quaternion";
+    this.leans = layout.rotation === "quaternion" && figure !== undefined;
     this.i = layout.dimensions === 3 && up === 0 ? 2 : 0;
     this.j = layout.dimensions === 3 && up === 1 ? 2 : 1;
   }
 
   /** Visits every slot, but first asks only how far to the ray's side it is. On level ground that rejects most. */
   scan(count: number): void {
-    const { from, to, ray, figure, i, j } = this;
+    const { from, to, ray, i, j } = this;
     const { stride } = this.layout;
     // The level direction at right angles to the ray.
     const u = j === 1 ? ray.dy : ray.dz;
     const v = i === 0 ? -ray.dx : -ray.dz;
     const middle = 2 * (u * (i === 0 ? ray.x : ray.z) + v * (j === 1 ? ray.y : ray.z));
-    const radius = figure && !this.leans ? ray.radius - figure.reach + figure.girth : ray.radius;
-    const width = 2 * radius * Math.sqrt(u * u + v * v);
+    const radius = this.leans ? ray.radius : ray.radius - this.slimness;
+    const width = ray.spread > 0 ? Infinity : 2 * radius * Math.sqrt(u * u + v * v);
     for (let first = 0; first < count; first += 32) {
       // Gathered as bits, which leaves the loop with no call and no branch to mispredict.
       let beside = 0;
@@ -57,8 +62,52 @@ export class RayFilter implements Visitor {
     }
   }
 
+  /** The same from each slot's footprint, which is quicker to read and rejects more. */
+  scanFootprints(footprints: readonly number[], count: number): void {
+    const { ray, i, j } = this;
+    const di = i === 0 ? ray.dx : ray.dz;
+    const dj = j === 1 ? ray.dy : ray.dz;
+    const level = Math.sqrt(di * di + dj * dj);
+    // Seen from above, a steep cone covers every way.
+    if (!(level > 2 * ray.spread + 1e-6)) {
+      this.scan(count);
+      return;
+    }
+    const a = di / level;
+    const b = dj / level;
+    const slope = ray.spread / (level - ray.spread);
+    const x = i === 0 ? ray.x : ray.z;
+    const y = j === 1 ? ray.y : ray.z;
+    const radius = ray.radius - this.slimness;
+    const middle = x * b - y * a;
+    const back = x * a + y * b - radius;
+    for (let first = 0; first < count; first += 32) {
+      let beside = 0;
+      const last = Math.min(count, first + 32) - 1;
+      if (slope === 0) {
+        for (let at = FOOTPRINT * last, end = FOOTPRINT * first; at >= end; at = (at - FOOTPRINT) | 0) {
+          const side = footprints[at] * b - footprints[(at + 1) | 0] * a - middle;
+          beside = (beside << 1) | +(Math.abs(side) <= footprints[(at + 2) | 0] + radius);
+        }
+      } else {
+        for (let at = FOOTPRINT * last, end = FOOTPRINT * first; at >= end; at = (at - FOOTPRINT) | 0) {
+          const side = footprints[at] * b - footprints[at + 1] * a - middle;
+          const ahead = footprints[at] * a + footprints[at + 1] * b + footprints[at + 2] - back;
+          beside = (beside << 1) | +(Math.abs(side) <= footprints[at + 2] + radius + slope * ahead);
+        }
+      }
+      let near = 0;
+      for (; beside !== 0; beside &= beside - 1) {
+        const bit = 31 - Math.clz32(beside & -beside);
+        const at = FOOTPRINT * (first + bit);
+        near |= +(footprints[at] * a + footprints[at + 1] * b + footprints[at + 2] >= back) << bit;
+      }
+      for (; near !== 0; near &= near - 1) this.next.visit(first + 31 - Math.clz32(near & -near));
+    }
+  }
+
   visit(slot: number): void {
-    const { from, ray, layout, figure, i, j } = this;
+    const { from, ray, layout, i, j } = this;
     const at = slot * layout.stride;
     const deep = layout.dimensions === 3;
     // NaN for an empty slot, which then fails each test. In `to` it means that the life ends with this frame.
@@ -66,33 +115,55 @@ export class RayFilter implements Visitor {
     const to = Number.isNaN(this.to[at]) ? from : this.to;
     const y = from[at + 1];
     const z = deep ? from[at + 2] : 0;
-    const near = ray.radius + Math.abs(to[at] - x) + Math.abs(to[at + 1] - y) + (deep ? Math.abs(to[at + 2] - z) : 0);
+    const moved = Math.abs(to[at] - x) + Math.abs(to[at + 1] - y) + (deep ? Math.abs(to[at + 2] - z) : 0);
     const px = x - ray.x;
     const py = y - ray.y;
     const pz = z - ray.z;
     const along = px * ray.dx + py * ray.dy + pz * ray.dz;
+    const radius = ray.radius + ray.spread * Math.abs(along + ray.radius + moved);
+    const near = radius + moved;
     const ax = px - along * ray.dx;
     const ay = py - along * ray.dy;
     const az = pz - along * ray.dz;
     // One branch to mispredict, in place of three.
     if (!(+(ax * ax + ay * ay + az * az <= near * near) & +(along >= -near) & +(along - near <= ray.length))) return;
-    if (figure) {
+    if (this.slimness > 0) {
+      const { footprint } = this;
+      this.writeFootprint(slot, footprint, 0);
       const u = j === 1 ? ray.dy : ray.dz;
       const v = i === 0 ? -ray.dx : -ray.dz;
-      const before = (i === 0 ? px : pz) * u + (j === 1 ? py : pz) * v;
-      const move = (to[at + i] - from[at + i]) * u + (to[at + j] - from[at + j]) * v;
-      const gap = Math.abs(before + move / 2) - Math.abs(move / 2) - (ray.radius - figure.reach + figure.girth);
-      let level = 0;
-      let whole = 1;
-      if (this.leans) {
-        // Leaning moves a point by at most twice its reach, times the quaternion's two level parts over its whole
-        // length. These are the squares of bounds on both that hold for any blend of the two frames.
-        const q = at + 3;
-        level = from[q + i] ** 2 + from[q + j] ** 2 + to[q + i] ** 2 + to[q + j] ** 2;
-        whole = Math.min(Math.abs(dot(from, q, to, q)), dot(from, q, from, q), dot(to, q, to, q));
-      }
-      if (gap * Math.abs(gap) * whole > 4 * figure.reach ** 2 * level) return;
+      const side = (footprint[0] - (i === 0 ? ray.x : ray.z)) * u + (footprint[1] - (j === 1 ? ray.y : ray.z)) * v;
+      if (Math.abs(side) > footprint[2] + radius - this.slimness) return;
     }
     this.next.visit(slot);
+  }
+
+  /** Writes every slot's footprint. A plain array is quicker to scan than a typed one. */
+  trace(footprints: number[], count: number): void {
+    for (let slot = 0; slot < count; slot++) this.writeFootprint(slot, footprints, FOOTPRINT * slot);
+  }
+
+  /** Writes a circle that holds an entity's position between the two frames, with room for its leaning. NaN if there is none. */
+  private writeFootprint(slot: number, out: number[], outAt: number): void {
+    const { from, figure, i, j } = this;
+    const at = slot * this.layout.stride;
+    const to = Math.abs(this.to[at] + this.to[at + i] + this.to[at + j]) < Infinity ? this.to : from;
+    const halfI = (to[at + i] - from[at + i]) / 2;
+    const halfJ = (to[at + j] - from[at + j]) / 2;
+    // A little over, for the rounding of a huge move. Only a row's first number marks it as empty.
+    let radius = Number.isNaN(from[at]) ? Number.NaN : Math.sqrt(halfI * halfI + halfJ * halfJ) * (1 + 1e-9);
+    if (this.leans) {
+      // Leaning moves a point by at most twice its reach, times the quaternion's two level parts over its whole
+      // length. These are the squares of bounds on both that hold for any blend of the two frames.
+      const { reach, girth } = figure as Extent;
+      const q = at + 3;
+      const level = Math.max(from[q + i] ** 2 + from[q + j] ** 2, to[q + i] ** 2 + to[q + j] ** 2);
+      const whole = Math.min(Math.abs(dot(from, q, to, q)), dot(from, q, from, q), dot(to, q, to, q));
+      radius +=
+        whole > 0 && whole < Infinity ? Math.min(2 * reach * Math.sqrt(level / whole), reach - girth) : reach - girth;
+    }
+    out[outAt] = from[at + i] + halfI;
+    out[outAt + 1] = from[at + j] + halfJ;
+    out[outAt + 2] = radius;
   }
 }

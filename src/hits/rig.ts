@@ -86,7 +86,7 @@ export class Rig {
   private readonly declared: HitboxSet | PoseFunction;
   private readonly only: Pose | undefined;
   /** Undefined unless every pose is known, and is slimmer than it is tall. */
-  private readonly figure: Extent | undefined;
+  readonly figure: Extent | undefined;
   private readonly row: Float64Array;
   private warned = false;
 
@@ -98,7 +98,6 @@ export class Rig {
     const declared = hitboxes as HitboxSet | PoseFunction;
     this.name = name;
     this.declared = declared;
-    this.broadPhase = new BroadPhase(table, up);
     this.reach = hitboxReach(hitboxes);
     this.row = new Float64Array(stride);
     const sets = typeof declared === "function" ? Object.values(declared.stances ?? {}) : [declared];
@@ -108,11 +107,12 @@ export class Rig {
     const girth = Math.max(...girths);
     this.figure =
       dimensions === 3 && girths.length > 0 && girth < this.reach ? { reach: this.reach, girth } : undefined;
+    this.broadPhase = new BroadPhase(table, up, this.figure);
   }
 
   /** Visits the slots that may come within a ray's radius, which must include the reach. */
   alongRay(picture: Picture, ray: Ray, visitor: Visitor): void {
-    this.broadPhase.alongRay(picture, ray, visitor, this.animator ? undefined : this.figure);
+    this.broadPhase.alongRay(picture, ray, visitor, !this.animator);
   }
 
   /** The reach in a picture, with room for rounding. */

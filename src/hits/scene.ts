@@ -55,7 +55,7 @@ export class Scene {
   idleRay: Visitor | undefined;
   idleLine: SpareLine | undefined;
   idleOverlap: Visitor | undefined;
-  idleNearMiss: Visitor | undefined;
+  idleLineup: Visitor | undefined;
   idleFlight: Visitor | undefined;
 
   constructor(history: History, up: UpAxis) {

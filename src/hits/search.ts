@@ -32,8 +32,8 @@ export abstract class Search implements Visitor {
   protected rig!: Rig;
   /** The reach of `rig` in the picture. */
   protected reach = 0.5;
-  protected readonly body = new Body();
-  private selection!: Selection;
+  protected body = new Body();
+  protected selection!: Selection;
   private readonly scratch = new Pose();
 
   /** Asks the broad phase of `rig` for slots to visit. */
@@ -62,18 +62,24 @@ export abstract class Search implements Visitor {
 
   visit(slot: number): void {
     const { rig, body, view } = this;
-    const { picture, shooter, source } = view;
+    const { picture } = view;
     const life = rig.table.lives[slot];
     if (life === undefined || !picture.has(life)) return;
     body.locate(picture, life);
     if (!this.isNear(life)) return;
+    const pose = this.pose(life, this.scratch);
+    if (pose !== undefined) this.test(life, pose);
+  }
+
+  /** Turns `body` and gives its hitboxes, unless the selection leaves it out. */
+  protected pose(life: Life, scratch: Pose): Pose | undefined {
+    const { rig } = this;
+    const { picture, shooter, source } = this.view;
     const { filter, includeShooter } = this.selection;
-    if (shooter !== undefined && !includeShooter && this.isShooters(life)) return;
-    if (filter && !filter({ type: rig.name, id: life.id, entity: life.entity } as never)) return;
-    const pose = rig.poseOf(picture, life, this.scratch);
-    if (pose === undefined) return;
-    body.turn(rig.table.layout, source.hits.scene.up);
-    this.test(life, pose);
+    if (shooter !== undefined && !includeShooter && this.isShooters(life)) return undefined;
+    if (filter && !filter({ type: rig.name, id: life.id, entity: life.entity } as never)) return undefined;
+    this.body.turn(rig.table.layout, source.hits.scene.up);
+    return rig.poseOf(picture, life, scratch);
   }
 
   /** Whether the query starts within reach of `body`. */

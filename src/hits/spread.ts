@@ -20,14 +20,16 @@ export function checkSpread({ pellets, halfAngle }: SpreadOptions): void {
     throw badOption("halfAngle", halfAngle, "radians from 0 to below π/2");
 }
 
+/** The most that a pellet strays for each unit along the aim. Rounded, because engines differ in a tangent's last digit. */
+export const widthOf = (halfAngle: number): number => Math.fround(Math.tan(halfAngle));
+
 /** Unit directions spread evenly over a disc about a unit direction, or over a line in a flat game. */
 export function spreadAbout(aim: Vec3, seed: number, { pellets, halfAngle }: SpreadOptions, flat: boolean): Vec3[] {
   const [x, y, z] = aim;
   const side: Vec3 = Math.abs(z) < 0.9 ? [-y, x, 0] : [0, -z, y];
   normalise(side);
   const other = [y * side[2] - z * side[1], z * side[0] - x * side[2], x * side[1] - y * side[0]];
-  // Rounded, because engines differ in a tangent's last digit.
-  const width = Math.fround(Math.tan(halfAngle));
+  const width = widthOf(halfAngle);
   const random = seededRandom(seed);
   const directions: Vec3[] = [];
   while (directions.length < pellets) {

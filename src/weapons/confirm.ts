@@ -1,16 +1,16 @@
 import { badOption } from "../hits/bad-option.js";
 import { castAll, castNearest, castWalls, upTo } from "../hits/cast.js";
-import { nearestMiss } from "../hits/near-miss.js";
+import { Lineup } from "../hits/lineup.js";
 import { checkCone, overlap } from "../hits/overlap.js";
 import type { Contact } from "../hits/search.js";
-import { checkSpread, type SpreadOptions, spreadAbout } from "../hits/spread.js";
-import type { ConeOptions, Line, WallHit } from "../hits/types.js";
+import { checkSpread, type SpreadOptions, spreadAbout, widthOf } from "../hits/spread.js";
+import type { ConeOptions, Line } from "../hits/types.js";
 import { claimedTarget, type ShotJudge } from "./shot-judge.js";
 import type { Beam, GroupVerdict, HitVerdict, MissVerdict, PelletTotal, ShotgunVerdict, Verdict } from "./verdict.js";
 
 export function confirmHitscan(judge: ShotJudge, shot: unknown, { range, radius }: Beam): Verdict {
   const line = judge.admit(shot, range, radius);
-  return judge.announce("hit" in line ? line : judgeRay(judge, line, claimedTarget(shot)));
+  return judge.announce("hit" in line ? line : judgeOneRay(judge, line, claimedTarget(shot)));
 }
 
 export function confirmPiercing(
@@ -24,7 +24,7 @@ export function confirmPiercing(
   if ("hit" in line) return group(judge, [line], line.ray);
   const wall = castWalls(judge, line, judge.weapon);
   const contacts = castAll(judge, upTo(line, wall), judge.weapon).slice(0, maxTargets);
-  return group(judge, contacts.length > 0 ? settleAll(judge, contacts, line) : [explainMiss(judge, line, wall)], line);
+  return group(judge, contacts.length > 0 ? settleAll(judge, contacts, line) : [judgeOneRay(judge, line)], line);
 }
 
 export function confirmMelee(judge: ShotJudge, shot: unknown, { range, halfAngle }: ConeOptions): GroupVerdict {
@@ -47,30 +47,37 @@ export function confirmShotgun(judge: ShotJudge, shot: unknown, options: Beam & 
   if ("hit" in line) return { ...group(judge, [line], line.ray), targets: [], pellets: [] };
   const { origin, range, radius } = line;
   const directions = spreadAbout(line.direction, judge.rewind.seed(), options, judge.source.hits.scene.flat);
-  const pellets = directions.map((direction) => judgeRay(judge, { origin, direction, range, radius }));
+  const lineup = Lineup.open(judge, line, judge.weapon, directions.length, widthOf(options.halfAngle));
+  const pellets = directions.map((direction) => judgeRay(judge, lineup, { origin, direction, range, radius }));
+  lineup.close();
   const verdict = group(judge, pellets, line);
   return Object.assign(verdict, { targets: totalPellets(verdict.hits), pellets });
 }
 
-function judgeRay(judge: ShotJudge, line: Line, claimed?: string): Verdict {
+function judgeRay(judge: ShotJudge, lineup: Lineup, line: Line, claimed?: string): Verdict {
   if (claimed !== undefined && !judge.shows(claimed)) return judge.miss("absent", line);
   const wall = castWalls(judge, line, judge.weapon);
-  const contact = castNearest(judge, upTo(line, wall), judge.weapon);
+  const open = upTo(line, wall);
+  // One cast with no end finds the hit, and also what a miss fell short of.
+  const first = lineup.first(line);
+  let contact = first && first.entry <= open.range ? first : undefined;
+  // Priority may have chosen a hitbox that lies beyond the end.
+  if (contact && contact.distance > open.range) contact = castNearest(judge, open, judge.weapon);
   if (contact && (claimed === undefined || contact.life.id === claimed)) return judge.settle(contact, line);
-  return explainMiss(judge, line, contact ? undefined : wall, claimed);
+  const met = claimed === undefined ? first : castNearest(judge, { ...line, range: Infinity }, judge.weapon, claimed);
+  const stop = contact ? undefined : wall;
+  if (met && (met.entry <= line.range || !stop)) {
+    return judge.miss(met.entry <= line.range ? "blocked" : "out-of-range", line, { life: met.life, wall: stop });
+  }
+  const near = lineup.nearMiss(claimed === undefined ? open : line, claimed);
+  return judge.miss("missed", line, { life: near?.life, missedBy: near?.gap, wall: stop });
 }
 
-function explainMiss(judge: ShotJudge, line: Line, wall: WallHit | undefined, claimed?: string): MissVerdict {
-  const { origin, direction, range, radius } = line;
-  const wasWhole = range === Infinity && !wall && claimed === undefined;
-  const beyond = wasWhole
-    ? undefined
-    : castNearest(judge, { origin, direction, range: Infinity, radius }, judge.weapon, claimed);
-  if (beyond && (beyond.entry <= range || !wall)) {
-    return judge.miss(beyond.entry <= range ? "blocked" : "out-of-range", line, { life: beyond.life, wall });
-  }
-  const near = nearestMiss(judge, claimed === undefined ? upTo(line, wall) : line, judge.weapon, claimed);
-  return judge.miss("missed", line, { life: near?.life, missedBy: near?.gap, wall });
+function judgeOneRay(judge: ShotJudge, line: Line, claimed?: string): Verdict {
+  const lineup = Lineup.open(judge, line, judge.weapon);
+  const verdict = judgeRay(judge, lineup, line, claimed);
+  lineup.close();
+  return verdict;
 }
 
 function settleAll(judge: ShotJudge, contacts: Contact[], line: Line): Verdict[] {
@@ -93,21 +100,14 @@ function group(judge: ShotJudge, verdicts: Verdict[], ray: Line | undefined): Gr
 }
 
 function totalPellets(hits: HitVerdict[]): PelletTotal[] {
-  const totals = new Map<unknown, PelletTotal & { pellets: number; power: number; hitboxes: Record<string, number> }>();
+  const totals: (PelletTotal & { pellets: number; power: number; hitboxes: Record<string, number> })[] = [];
   for (const { type, id, entity, hitbox, distance, power = 1 } of hits) {
-    const total = totals.get(entity) ?? {
-      type,
-      id,
-      entity,
-      pellets: 0,
-      power: 0,
-      hitboxes: {} as Record<string, number>,
-      distance,
-    };
-    totals.set(entity, total);
+    // Hits come nearest first, so an entity's total is nearly always the last one.
+    let total = totals.findLast((other) => other.entity === entity);
+    if (!total) totals.push((total = { type, id, entity, pellets: 0, power: 0, hitboxes: {}, distance }));
     total.pellets++;
     total.power += power;
-    total.hitboxes[hitbox] = (total.hitboxes[hitbox] ?? 0) + 1;
+    total.hitboxes[hitbox] = Object.hasOwn(total.hitboxes, hitbox) ? total.hitboxes[hitbox] + 1 : 1;
   }
-  return [...totals.values()];
+  return totals;
 }

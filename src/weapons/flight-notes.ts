@@ -1,4 +1,4 @@
-import type { NearMiss } from "../hits/near-miss.js";
+import type { NearMiss } from "../hits/lineup.js";
 import type { Line } from "../hits/types.js";
 
 /** What a projectile's verdict leaves out, for the shot inspector. */

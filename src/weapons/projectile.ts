@@ -1,7 +1,7 @@
 import type { Vec3 } from "../geometry/vector.js";
 import type { Picture } from "../history/picture.js";
 import { lineBetween } from "../hits/line.js";
-import { type NearMiss, nearestMiss } from "../hits/near-miss.js";
+import { type NearMiss, nearestMiss } from "../hits/lineup.js";
 import type { Contact } from "../hits/search.js";
 import { checkFlight, Trajectory } from "../hits/trajectory.js";
 import type { Line } from "../hits/types.js";

@@ -4,6 +4,7 @@ import * as THREE from "three";
 import { beforeAll, describe, expect, test } from "vitest";
 import { box, capsule, sphere } from "../../src/definition/hitboxes.js";
 import { measureGap, Region } from "../../src/geometry/convex.js";
+import { gapToSolid } from "../../src/geometry/gap.js";
 import { castSolid } from "../../src/geometry/ray.js";
 import { shapeReach } from "../../src/geometry/shapes.js";
 import { AXES, BOUND, nearestPoint, packSolid, packSolids } from "../../src/geometry/solids.js";
@@ -150,6 +151,31 @@ describe.each(Object.entries(shapes))("a %s", (_, arbitrary) => {
         expect(region.gap).toBeCloseTo(expected, 6);
       }),
       runs(500),
+    );
+  });
+});
+
+describe("the gap from a ray to a shape is what three.js finds", () => {
+  // Whole numbers make rays that run along faces and edges, and boxes with no depth.
+  const whole = (low, high) => fc.tuple(...[0, 1, 2].map(() => fc.integer({ min: low, max: high })));
+  const aligned = fc.oneof(
+    fc.record({ at: whole(-1, 1), size: whole(0, 2), rotation: fc.constantFrom([0, 0, 0, 1], [0, 1, 0, 1]) }).map(box),
+    fc.record({ from: whole(-1, 1), to: whole(2, 3), radius: fc.constant(0.5) }).map(capsule),
+  );
+
+  test.each([
+    ["at any angle", anyShape, vector(5), vector(1)],
+    ["along its axes", aligned, whole(-3, 3), whole(-1, 1).filter((way) => way.some(Boolean))],
+  ])("%s", (_, shapes, origins, directions) => {
+    const lengths = fc.oneof(between(0, 8), fc.constant(Infinity));
+    fc.assert(
+      fc.property(shapes, origins, directions, lengths, between(-1, 1), (shape, origin, direction, length, size) => {
+        const ray = rayOf(origin, direction, Math.max(0, size), length);
+        gapToSolid(packSolids([shape]), 0, ray);
+        const expected = least((t) => distanceTo(shape, pointOn(ray, t)), Math.min(length, 30));
+        expect(ray.distance).toBeCloseTo(Math.max(0, expected - ray.radius), 7);
+      }),
+      runs(1500),
     );
   });
 });
