@@ -31,7 +31,7 @@ const UNRELIABLE = 64;
 const MAY_TRY_RECONNECT = 4010;
 const WITH_ERROR = 4002;
 
-const isV15 = (room: Private): boolean => !room.packr && !room.onDrop;
+const isV15 = (room: Private): boolean => !room.sendUnreliable;
 
 const listeners = /* @__PURE__ */ new WeakMap<ClientRoom, { current?: RoomListener }>();
 
