@@ -14,6 +14,8 @@ export interface RoomHooks {
   leaving(client: ClientLike): void;
   /** For good: after any wait for a reconnection. */
   left(client: ClientLike): void;
+  /** `disconnect` has been called, and has yet to close any connection. */
+  closing(): void;
   disposed(): void | Promise<void>;
   /** Colyseus never sees a message that is claimed, nor counts it against the game's limit. */
   claims(data: Uint8Array): boolean;
@@ -137,6 +139,11 @@ export function hookRoom<Base extends RoomClass>(Room: Base, attach: (room: Room
     _onLeave(client: ClientLike, code?: number): Promise<void> {
       if (this.clients.includes(client)) this.#hooks.leaving(client);
       return super._onLeave(client, code);
+    }
+
+    disconnect(...values: unknown[]): Promise<unknown> {
+      this.#hooks.closing();
+      return super.disconnect(...values);
     }
 
     setSerializer(serializer: object): void {

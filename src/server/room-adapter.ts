@@ -111,6 +111,10 @@ export class RoomAdapter implements RoomHooks {
     this.host.leave(client.sessionId);
   }
 
+  closing(): void {
+    if (this.setup.isMade && !this.closed) this.guard(() => this.host.closing?.());
+  }
+
   disposed(): void | Promise<void> {
     this.closed = true;
     clearTimeout(this.timer);

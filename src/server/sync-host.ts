@@ -41,5 +41,7 @@ export interface SyncHost {
   malformed(sessionId: string): void;
   /** Wraps `broadcastPatch`. */
   patch?(broadcast: () => boolean): boolean;
+  /** The room is about to close every connection. This is the last chance to send. */
+  closing?(): void;
   dispose(): void | Promise<void>;
 }

@@ -170,6 +170,7 @@ function hostFor<World, Input, Settings>(
       return 1 + clients.receive(client.sessionId, sockets.get(client), reader);
     },
     malformed: (sessionId) => clients.malformed(sessionId),
+    closing: () => clients.skipToEnd(),
     dispose() {
       // The last keyframe is taken after the "stop" listeners have run, and before the world is freed.
       match.close();
