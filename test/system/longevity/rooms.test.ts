@@ -39,7 +39,7 @@ test.each([
     async function playOne(seed) {
       const sim = await v.simulate((seed % 10 ? plain : recorded).rooms[kind], { seed });
       const connection = await sim.join();
-      const player = new PLAYERS[kind](games, fault);
+      const player = new PLAYERS[kind](games[kind], fault);
       player.attach(connection.room);
       sim.everyFrame((nowMs) => player.update(nowMs), { fps: 20 });
       sim.advance(400);

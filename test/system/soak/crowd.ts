@@ -23,7 +23,16 @@ export const clientAt = (v, port) => new v.sdk.Client(`ws://127.0.0.1:${port}`);
 /** Honest clients over real sockets, with one render loop. Each comes back by itself after a drop. */
 export class Crowd {
   readonly players = new Set();
-  readonly counts = { joins: 0, reconnections: 0, lanes: 0 };
+  readonly counts = {
+    joins: 0,
+    reconnections: 0,
+    lanes: 0,
+    savedStalls: 0,
+    lossyVisits: 0,
+    killCams: 0,
+    sharedPredictions: 0,
+    sharedCorrections: 0,
+  };
 
   constructor(
     readonly games,
@@ -35,18 +44,17 @@ export class Crowd {
     this.timer = setInterval(render, games.range.tickMs);
   }
 
-  /** With no `roomId`, makes a room. */
-  async join(client, kind, roomId = undefined, spectates = false) {
-    const player = new PLAYERS[kind](this.games, this.fault, ++this.counts.joins, spectates);
+  /** With no `roomId`, makes a room. `role` names one of `PLAYERS`. */
+  async join(client, kind, roomId = undefined, role = kind) {
+    const count = (what) => this.counts[what]++;
+    const player = new PLAYERS[role](this.games[kind], this.fault, count, ++this.counts.joins);
     player.reconnections = 0;
     const returned = () => {
       player.reconnections++;
       this.counts.reconnections++;
     };
     const seat = (room) => {
-      const { secondLane = "auto" } = player.netcode ?? {};
       player.attach(room);
-      player.netcode.secondLane = secondLane;
       if (room.reconnection) {
         Object.assign(room.reconnection, { minUptime: 0, maxRetries: 1000 });
         return room.onReconnect(returned);
@@ -83,6 +91,7 @@ export class Crowd {
     player.holdsFire = true;
     await until("every action and command is answered (a lost one)", () => player.isSettled);
     player.signOff();
+    this.counts.savedStalls += player.netcode?.stats.savedStalls ?? 0;
     this.players.delete(player);
     await player.room.leave();
   }

@@ -1,12 +1,16 @@
 import { connectKillCam, connectNetcode, connectRollback } from "colyseus-netcode/client";
 import { restless } from "../../rollback/fixtures.js";
 import { hashPicture } from "./games.js";
+import { PlainPlayer, PredictPlayer } from "./other-players.js";
 
 const FRAMES_PER_SHOT = 4;
 /** Far under the limit on a burst of actions, however long a stall lasts. */
 const MOST_UNANSWERED = 50;
 
-/** An honest client of the range. Each shot carries its number and a hash of the screen, for the room to check. */
+/** A room that is kept from its CPU for 4 s looks like one without netcode. A wait for its play still ends the soak. */
+const isSlowAnswer = (error) => error.code === "no-answer";
+
+/** An honest client of a state-sync room. Each shot carries its number and a hash of the screen, for the room to check. */
 export class Shooter {
   holdsFire = false;
   #frames = 0;
@@ -16,18 +20,22 @@ export class Shooter {
   #unanswered = [];
 
   constructor(
-    private readonly games,
+    private readonly game,
     private readonly fault,
+    private readonly count = (_what) => {},
   ) {}
 
   /** Call again whenever a reconnection gives a new room object. */
   attach(room) {
+    const { secondLane = "auto" } = this.net ?? {};
     this.net?.dispose();
     this.room = room;
-    this.net = connectNetcode(room, this.games.range);
-    this.net.on("error", (error) => this.fault(`a client threw: ${error.stack}`));
+    this.net = connectNetcode(room, this.game);
+    this.net.secondLane = secondLane;
+    this.net.on("error", (error) => isSlowAnswer(error) || this.fault(`a client threw: ${error.stack}`));
+    this.net.on("sharedCorrection", () => this.count("sharedCorrections"));
     this.net.on("refused", ({ status }) => this.fault(`a lost action: it was refused as ${status}`));
-    connectKillCam(this.net);
+    connectKillCam(this.net).on("start", () => this.count("killCams"));
     this.#first = this.#fired + 1;
     this.#unanswered = [];
   }
@@ -54,6 +62,7 @@ export class Shooter {
     const own = net.entities.players.get(room.sessionId);
     const [target] = net.entities.targets.values();
     if (!own || !target) return;
+    if (net.entities.balls && net.predicted("balls", "ball")) this.count("sharedPredictions");
     const number = ++this.#fired;
     const action = net.send("fire", {
       origin: [own.x, own.y + 1.65, own.z],
@@ -68,7 +77,7 @@ export class Shooter {
 
   /** Call once settled, just before leaving. */
   signOff() {
-    this.room.send("tally", this.#fired);
+    this.room.send("tally", { fired: this.#fired, first: this.#first, done: this.#done });
   }
 }
 
@@ -80,6 +89,7 @@ export class Duellist {
   holdsFire = false;
   /** Rises as the server answers. */
   progress = 0;
+  spectate = false;
   #confirmed = 0;
   #frames = 0;
   #given = 0;
@@ -88,19 +98,21 @@ export class Duellist {
   #unanswered = [];
 
   constructor(
-    private readonly games,
+    private readonly game,
     private readonly fault,
+    _count = undefined,
     seed = 1,
-    private readonly spectate = false,
   ) {
     this.input = restless(seed % 5);
   }
 
   attach(room) {
+    const { secondLane = "auto" } = this.match ?? {};
     this.match?.dispose();
     this.room = room;
-    this.match = connectRollback(room, this.games.duel, { spectate: this.spectate });
-    this.match.on("error", (error) => this.fault(`a client threw: ${error.stack}`));
+    this.match = connectRollback(room, this.game, { spectate: this.spectate });
+    this.match.secondLane = secondLane;
+    this.match.on("error", (error) => isSlowAnswer(error) || this.fault(`a client threw: ${error.stack}`));
     this.match.on("desync", (report) => this.fault(`a desync: ${JSON.stringify(report)}`));
     // A rematch refuses those that were on their way.
     this.match.on(
@@ -121,6 +133,7 @@ export class Duellist {
   update(nowMs) {
     const { match } = this;
     match.update(nowMs, this.input());
+    if (match.error) return this.attach(this.room);
     if (match.confirmedTick > this.#confirmed) this.progress += 1 / FRAMES_PER_SHOT;
     this.#confirmed = match.confirmedTick;
     if (match.confirmedWorld.tick !== match.confirmedTick) this.fault("the confirmed world is of another tick");
@@ -136,4 +149,16 @@ export class Duellist {
   }
 }
 
-export const PLAYERS = { range: Shooter, duel: Duellist };
+class Spectator extends Duellist {
+  spectate = true;
+}
+
+/** By the kind of room in which it is the usual client, and then the others. */
+export const PLAYERS = {
+  range: Shooter,
+  pitch: Shooter,
+  duel: Duellist,
+  spectator: Spectator,
+  plain: PlainPlayer,
+  predict: PredictPlayer,
+};

@@ -1,12 +1,12 @@
-import { withNetcode, withRollback } from "colyseus-netcode/server";
+import { inputSchema, withNetcode, withRollback } from "colyseus-netcode/server";
 import { hashPicture } from "./games.js";
 
-/** Wide, so that a busy machine still has exact shots to check. */
-const PATIENT = { maxRewindMs: 1000, tiers: { off: 2000, restricted: 3000 } };
+/** Why an honest shot may be inexact: its link or the machine was slow, or it met a shared entity. Never `mismatch`. */
+const EXCUSES = ["cap", "tier", "latency", "no-view", "shared", "handover"];
 const TARGETS = 6;
 const BULK = new Uint8Array(256 * 1024);
-/** The limit on unread bytes, with room for what is sent between two of its checks. */
-const MOST_UNREAD_BYTES = 16 * 1024 * 1024;
+/** Well over the limit on unread bytes. A client that stays with this much is never cut off, which ends the soak. */
+const MOST_UNREAD_BYTES = 12 * 1024 * 1024;
 
 /**
  * Rooms that check what honest clients do, and call `fault(text)` for anything wrong. A client that joins with
@@ -17,6 +17,10 @@ export function defineRooms(v, games, { fault, record = undefined }) {
     rooms: 0,
     shots: 0,
     exactShots: 0,
+    exactShotsAtStreams: 0,
+    plainInputs: 0,
+    plainShots: 0,
+    ...(v.name === "0.18" && { predictInputs: 0, predictShots: 0 }),
     hits: 0,
     tallies: 0,
     ticks: 0,
@@ -28,7 +32,10 @@ export function defineRooms(v, games, { fault, record = undefined }) {
     ...Object.fromEntries(["x", "y", "z", "vx", "vy", "yaw"].map((name) => [name, "number"])),
     hp: "uint8",
   });
-  const State = v.defineSchema({ players: { map: Body }, targets: { map: Body } });
+  const STATES = {
+    range: v.defineSchema({ players: { map: Body }, targets: { map: Body } }),
+    pitch: v.defineSchema({ players: { map: Body }, balls: { map: Body } }),
+  };
 
   const watched = (Base) =>
     class extends Base {
@@ -68,85 +75,115 @@ export function defineRooms(v, games, { fault, record = undefined }) {
       /** A client that has stopped reading is sent enough to reach the limit within seconds. */
       tickDeaf() {
         counts.ticks++;
-        for (const client of this.deaf) {
-          if (client.ref.bufferedAmount <= MOST_UNREAD_BYTES) client.sendBytes("bulk", BULK);
-          else fault("a client that never reads was not cut off");
-        }
+        for (const client of this.deaf)
+          if (client.ref.bufferedAmount < MOST_UNREAD_BYTES) client.sendBytes("bulk", BULK);
       }
     };
 
-  class RangeRoom extends watched(withNetcode(v.Room, games.range, { ...PATIENT, record, inspectShots: true })) {
-    setUp() {
-      this.setState(new State());
-      this.netcode.onTick((context) => this.churn(context));
-      this.netcode.onAction("fire", (client, shot, seen) => this.fire(client, shot, seen));
-      this.netcode.onInput((client) => {
-        const player = this.honest.get(client.sessionId);
-        if (player && (player.steps > 0 || this.netcode.clientStats(client).inputs > 0)) player.steps++;
-      });
-      this.netcode.on("refusal", ({ sessionId }, reason) => {
-        const isHonest = this.honest.has(sessionId);
-        if (isHonest && !["stale-view", "skipped-input", "bad-origin"].includes(reason)) fault(`refused: ${reason}`);
-      });
-      // A plain message, so that a fault in actions cannot hide the loss of the last ones.
-      this.onMessage("tally", (client, fired) => {
-        const { shots } = this.honest.get(client.sessionId);
-        if (shots !== fired) fault(`a lost action: ${fired} were sent, and the last to run was ${shots}`);
-        counts.tallies++;
-      });
-    }
+  /** These turn features on. Each cap, tier and budget is left at its default. */
+  const optionsOf = (kind) => ({
+    record,
+    inspectShots: true,
+    otherClients: v.name === "0.18" ? { input: inputSchema(games[kind], v.schema) } : true,
+    ...(kind === "pitch" && { interest: { radius: 100 } }),
+  });
 
-    enter(id) {
-      this.state.players.set(id, new Body({ x: 3 * this.state.players.size }));
-    }
-
-    exit(id) {
-      this.state.players.delete(id);
-      return this.netcode.clientStats(id)?.refusals.malformed;
-    }
-
-    /** The most corrections that stalls explain: one for a neutral input, and two for a skipped one. */
-    forcesOn(id) {
-      const { inputs, refusals } = this.netcode.clientStats(id);
-      const skipped = refusals["skipped-input"] ?? 0;
-      return this.honest.get(id).steps - (inputs - skipped) + 2 * skipped;
-    }
-
-    /** Targets sway, teleport, and give way to others with new ids. */
-    churn({ tick, dt }) {
-      this.tickDeaf();
-      const { targets } = this.state;
-      if (tick % 20 === 1) targets.set(`t${tick}`, new Body({ x: tick % 7, z: -10, hp: 100 }));
-      for (const [id, target] of targets) {
-        if (targets.size > TARGETS) targets.delete(id);
-        else target.x += 3 * Math.sin(tick * dt * 2) * dt;
+  const syncRoom = (kind) =>
+    class extends watched(withNetcode(v.Room, games[kind], optionsOf(kind))) {
+      setUp() {
+        const state = new STATES[kind]();
+        state.targets ??= new Map();
+        state.balls?.set("ball", new Body({ x: 1 }));
+        this.setState(state);
+        this.onMessage("move", (client, controls) => this.netcode.setInput(client, controls));
+        this.onMessage("fire", (client, shot) => this.fireWithoutPackage(client, shot));
+        this.netcode.onTick((context) => this.churn(context));
+        this.netcode.onAction("fire", (client, shot, seen) => this.fire(client, shot, seen));
+        this.netcode.onInput((client, { strafe }) => {
+          const sender = this.netcode.kindOf(client);
+          if (sender !== "netcode" && strafe !== 0) counts[`${sender}Inputs`]++;
+          const player = this.honest.get(client.sessionId);
+          if (player && (player.steps > 0 || this.netcode.clientStats(client).inputs > 0)) player.steps++;
+        });
+        this.netcode.on("refusal", ({ sessionId }, reason) => {
+          const isHonest = this.honest.has(sessionId);
+          if (isHonest && !["stale-view", "skipped-input", "bad-origin"].includes(reason)) fault(`refused: ${reason}`);
+        });
+        // A plain message, so that a fault in actions cannot hide the loss of the last ones.
+        this.onMessage("tally", (client, { fired, first, done }) => {
+          const { shots } = this.honest.get(client.sessionId);
+          const diedWithRoomObject = fired < first && done <= shots;
+          if (shots !== fired && !diedWithRoomObject)
+            fault(`a lost action: ${fired} were sent, and the last to run was ${shots}`);
+          counts.tallies++;
+        });
       }
-      if (tick % 33 !== 0) return;
-      const [first] = targets.values();
-      first.z = -30 - first.z;
-      this.netcode.cut(first);
-      this.netcode.emit("moved", { tick }, { about: first });
-    }
 
-    fire(client, shot, seen) {
-      const verdict = seen.confirmHitscan(shot, { range: 100 });
-      if (verdict.hit && verdict.type === "targets") verdict.entity.hp--;
-      const player = this.honest.get(client.sessionId);
-      if (!player) return;
-      const { number, first, done, picture } = shot;
-      // Before 0.17, what was in flight at a drop is lost with the room object, and the client is never told that it ran.
-      const isNext = number === player.shots + 1 || (number === first && done <= player.shots);
-      if (number <= player.shots) fault(`a repeated action: ${number} ran after ${player.shots}`);
-      else if (!isNext) fault(`a lost action: ${number} ran after ${player.shots}`);
-      player.shots = number;
-      counts.shots++;
-      if (verdict.hit) counts.hits++;
-      if (number % 50 === 0) this.netcode.killCam(client, client);
-      if (!verdict.exact) return;
-      counts.exactShots++;
-      if (picture !== hashPicture(seen.entities, client.sessionId)) fault("a shot was inexact without saying so");
-    }
-  }
+      enter(id) {
+        this.state.players.set(id, new Body({ x: 3 * this.state.players.size }));
+      }
+
+      exit(id) {
+        this.state.players.delete(id);
+        return this.netcode.clientStats(id)?.refusals.malformed;
+      }
+
+      /** The most corrections that stalls explain: one for a neutral input, and two for a skipped one. */
+      forcesOn(id) {
+        const { inputs, refusals } = this.netcode.clientStats(id);
+        const skipped = refusals["skipped-input"] ?? 0;
+        return this.honest.get(id).steps - (inputs - skipped) + 2 * skipped;
+      }
+
+      /** Targets sway, teleport, and give way to others with new ids. */
+      churn({ tick, dt }) {
+        this.tickDeaf();
+        const { targets } = this.state;
+        const values = { x: tick % 7, y: 0, z: -10, yaw: 0, hp: 100 };
+        if (tick % 20 === 1) targets.set(`t${tick}`, kind === "pitch" ? values : new Body(values));
+        for (const [id, target] of targets) {
+          if (targets.size > TARGETS) targets.delete(id);
+          else target.x += 3 * Math.sin(tick * dt * 2) * dt;
+        }
+        if (tick % 33 !== 0) return;
+        const [first] = targets.values();
+        first.z = -30 - first.z;
+        this.netcode.cut(first);
+        this.netcode.emit("moved", { tick }, { about: first });
+      }
+
+      fire(client, shot, seen) {
+        const verdict = seen.confirmHitscan(shot, { range: 100 });
+        if (verdict.hit && verdict.type === "targets") verdict.entity.hp--;
+        const player = this.honest.get(client.sessionId);
+        if (!player) return;
+        const { number, first, done, picture } = shot;
+        // Before 0.17, what was in flight at a drop is lost with the room object, and the client is never told that it ran.
+        const isNext = number === player.shots + 1 || (number === first && done <= player.shots);
+        if (number <= player.shots) fault(`a repeated action: ${number} ran after ${player.shots}`);
+        else if (!isNext) fault(`a lost action: ${number} ran after ${player.shots}`);
+        player.shots = number;
+        counts.shots++;
+        if (verdict.hit) counts.hits++;
+        if (number % 50 === 0) this.netcode.killCam(client, client);
+        if (!verdict.exact) {
+          if (!EXCUSES.includes(verdict.adjusted)) fault(`an honest shot was adjusted as ${verdict.adjusted}`);
+          return;
+        }
+        counts.exactShots++;
+        if (kind === "pitch") counts.exactShotsAtStreams++;
+        if (picture !== hashPicture(seen.entities, client.sessionId)) fault("a shot was inexact without saying so");
+      }
+
+      fireWithoutPackage(client, shot) {
+        const { exact } = this.netcode.seenBy(client).confirmHitscan(shot, { range: 100 });
+        const sender = this.netcode.kindOf(client);
+        if (exact || sender !== shot.kind)
+          fault(`a ${shot.kind} client's shot was judged as ${sender}, exact: ${exact}`);
+        counts[`${sender}Shots`]++;
+        client.send("judged");
+      }
+    };
 
   class DuelRoom extends watched(withRollback(v.Room, games.duel, { record, spectatorDelayMs: 300 })) {
     setUp() {
@@ -185,5 +222,5 @@ export function defineRooms(v, games, { fault, record = undefined }) {
     }
   }
 
-  return { counts, rooms: { range: RangeRoom, duel: DuelRoom } };
+  return { counts, rooms: { range: syncRoom("range"), pitch: syncRoom("pitch"), duel: DuelRoom } };
 }

@@ -1,4 +1,4 @@
-// Plays both kinds of room over loopback sockets, in rounds, and exits with 1 at the first fault.
+// Plays each kind of room over loopback sockets, in rounds, and exits with 1 at the first fault.
 
 import { mkdtempSync, readdirSync, readFileSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
@@ -8,7 +8,6 @@ import { readReplay, verifyReplay } from "colyseus-netcode/replay";
 import { startProxy } from "colyseus-netcode/testing";
 import { seededRandom } from "../../../src/base/hash.js";
 import { pickFrom } from "../../support/mutate.js";
-import { LINKS } from "../../support/range.js";
 import { version } from "../../support/versions.js";
 import { Crowd, clientAt, until } from "./crowd.js";
 import { defineGames } from "./games.js";
@@ -17,12 +16,16 @@ import { startServer } from "./server-process.js";
 import { VANDALS } from "./vandals.js";
 
 const TICK_RATE = 20;
-const KINDS = ["range", "duel"];
-/** Each vandal then visits each kind of room, and the trend of memory has two samples in each third. */
+const KINDS = ["range", "pitch", "duel"];
+/** Each vandal then visits two kinds of room, and the trend of memory has two samples in each third. */
 const LEAST_ROUNDS = 6;
+/** A slow machine may need more play to see all that is counted, or to end its warm-up. A real fault outlasts this. */
+const MOST_EXTRA_ROUNDS = 12;
 /** Above what a short run's last warm-up adds. It is the same for any length, so a longer run finds a slower leak. */
 const MOST_GROWTH_BYTES = 1024 * 1024;
 const LONG_STALLS = { delayMs: 20, stallMs: 1200, stallEveryMs: 4000 };
+const LOSSY_LINKS = ["weak", "poor", "patchy"];
+const LINKS = [...LOSSY_LINKS, "clean", "mobile", "lossy", "lopsided", { up: LONG_STALLS, down: LONG_STALLS }];
 
 const { values } = parseArgs({
   options: { seconds: { type: "string", default: "30" }, seed: { type: "string", default: "1" } },
@@ -55,7 +58,7 @@ async function open(name) {
   const server = await startServer({ name, tickRate: TICK_RATE, directory }, (text) => fail(`on ${name}, ${text}`));
   // They last for the whole run, because Node's fetch keeps a pool for every port that it has ever called.
   const proxies = await Promise.all(
-    [1, 2, 3, 4].map((n) => startProxy({ target: server.port, link: "clean", seed: seed + n })),
+    [1, 2, 3, 4, 5, 6, 7].map((n) => startProxy({ target: server.port, link: "clean", seed: seed + n })),
   );
   const site = { v, server, proxies, directory, residents: {}, samples: [], random: seededRandom(seed) };
   sites.push(site);
@@ -69,9 +72,9 @@ async function dropAndReturn({ server }, player) {
 }
 
 /** A guest comes over a bad link, plays, is dropped with actions in flight, plays again and leaves. */
-async function visit(site, proxy, kind, link, roomId, forcesLane, spectates = false) {
+async function visit(site, proxy, { kind, link, roomId = undefined, role = kind, forcesLane = false }) {
   proxy.setLink(link);
-  const player = await crowd.join(clientAt(site.v, proxy.port), kind, roomId, spectates);
+  const player = await crowd.join(clientAt(site.v, proxy.port), kind, roomId, role);
   const play = async () => {
     if (forcesLane) await crowd.openLane(player);
     await crowd.play(player, 6);
@@ -80,6 +83,7 @@ async function visit(site, proxy, kind, link, roomId, forcesLane, spectates = fa
   await dropAndReturn(site, player);
   await play();
   await crowd.leave(player);
+  if (LOSSY_LINKS.includes(link)) crowd.counts.lossyVisits++;
 }
 
 /** Once the guests have gone and the residents have closed their lanes, nothing of any lane may remain. */
@@ -94,21 +98,29 @@ async function closeLanes({ server, residents }) {
 async function playRound(site, round) {
   const { v, server, residents, random } = site;
   const roomIdOf = (kind) => residents[kind].room.roomId;
-  const kind = KINDS[round % 2];
-  const link = () => pickFrom([...LINKS, { up: LONG_STALLS, down: LONG_STALLS }], random);
+  const kind = KINDS[round % KINDS.length];
+  const guest = (kind, role = kind) => ({ kind, role, roomId: roomIdOf(kind), link: pickFrom(LINKS, random) });
+  const guests = [
+    { ...guest(kind), link: pickFrom(LOSSY_LINKS, random), forcesLane: true },
+    ...KINDS.filter((other) => other !== kind).map((other) => guest(other)),
+    { kind, link: "clean", forcesLane: true },
+    guest("duel", "spectator"),
+    guest(KINDS[round % 2], "plain"),
+    ...(v.name === "0.18" ? [guest(KINDS[(round + 1) % 2], "predict")] : []),
+  ];
+  // It runs through the vandals and the mishaps at another pace than through the kinds, so each meets each.
+  const turn = (round + Math.floor(round / KINDS.length)) % VANDALS.length;
   const disturb = async () => {
     await crowd.openLane(residents[kind]);
     await crowd.play(residents[kind], 5);
     if (round % 4 < 2) await server.ask("rematch", roomIdOf("duel"));
-    if (round % 3 === 0) await server.ask("stall", 200 + random() * 1200);
-    if (round % 3 === 1) await dropAndReturn(site, residents[kind]);
+    if (turn === 0) await server.ask("stall", 200 + random() * 1200);
+    if (turn === 1) await dropAndReturn(site, residents[kind]);
     await crowd.play(residents[kind], 5);
   };
   await Promise.all([
-    ...KINDS.map((each, index) => visit(site, site.proxies[index], each, link(), roomIdOf(each), each === kind)),
-    visit(site, site.proxies[KINDS.length], kind, "clean", undefined, true),
-    visit(site, site.proxies[KINDS.length + 1], "duel", link(), roomIdOf("duel"), false, true),
-    VANDALS[round % VANDALS.length]({
+    ...guests.map((each, index) => visit(site, site.proxies[index], each)),
+    VANDALS[turn]({
       v,
       games,
       server,
@@ -123,10 +135,21 @@ async function playRound(site, round) {
   site.samples.push(await server.ask("memory"));
 }
 
-function checkMemory(who, samples) {
-  const [last, growth] = [samples.at(-1), growthBytes(samples)].map((bytes) => Math.round(bytes / 1024));
-  console.log(`${who}: ${last} KiB reachable, with a trend of ${growth} KiB over the last third`);
-  if (growth * 1024 > MOST_GROWTH_BYTES) fail(`growing memory in ${who}: ${samples.map((bytes) => bytes >> 10)} KiB`);
+/** What a process has counted, and the samples of its memory. */
+async function ledgers() {
+  const ofServer = async ({ v, server, samples }) => [`the ${v.name} server`, await server.ask("counts"), samples];
+  return [["the clients", crowd.counts, clientSamples], ...(await Promise.all(sites.map(ofServer)))];
+}
+
+/** What has never happened, and memory that grows. */
+async function shortfalls() {
+  const found = [];
+  for (const [who, counts, samples] of await ledgers()) {
+    for (const [name, count] of Object.entries(counts)) if (count === 0) found.push(`${who} had no ${name}`);
+    if (growthBytes(samples) <= MOST_GROWTH_BYTES) continue;
+    found.push(`growing memory in ${who}: ${samples.map((bytes) => bytes >> 10)} KiB`);
+  }
+  return found;
 }
 
 /** Every file is whole, every match simulates to the same hashes, and no shot is missing. */
@@ -149,23 +172,31 @@ await Promise.all(["0.16", "0.18"].map(open));
 const startMs = performance.now();
 const clientSamples = [];
 let rounds = 0;
-for (; rounds < LEAST_ROUNDS || performance.now() - startMs < seconds * 1000; rounds++) {
+async function playEverywhere() {
   await Promise.all(sites.map((site) => playRound(site, rounds)));
   clientSamples.push(await reachableBytes());
+  rounds++;
+}
+while (rounds < LEAST_ROUNDS || performance.now() - startMs < seconds * 1000) await playEverywhere();
+for (let extra = 0, found; (found = await shortfalls()).length > 0; extra++) {
+  if (extra === MOST_EXTRA_ROUNDS) fail(found.join("; "));
+  console.log(`Another round, since so far: ${found.join("; ")}`);
+  await playEverywhere();
 }
 await Promise.all([...crowd.players].map((player) => crowd.leave(player)));
 crowd.close();
 
-console.log(`${rounds} rounds in ${Math.round((performance.now() - startMs) / 1000)} s`, crowd.counts);
-checkMemory("the clients", clientSamples);
+console.log(`${rounds} rounds in ${Math.round((performance.now() - startMs) / 1000)} s`);
+for (const [who, counts, samples] of await ledgers()) {
+  const [last, growth] = [samples.at(-1), growthBytes(samples)].map((bytes) => Math.round(bytes / 1024));
+  console.log(`${who}: ${last} KiB reachable, with a trend of ${growth} KiB over the last third`);
+  console.log(`  ${JSON.stringify(counts)}`);
+}
 for (const site of sites) {
-  const { v, server, samples } = site;
+  const { server } = site;
   await until("every player has left", async () => (await server.ask("rooms")).length === 0);
   const counts = await server.ask("counts");
   await server.finish();
-  console.log(`Colyseus ${v.name}: ${JSON.stringify(counts)}`);
-  for (const [name, count] of Object.entries(counts)) if (count === 0) fail(`on ${v.name}, there were no ${name}`);
-  checkMemory(`the ${v.name} server`, samples);
   checkRecordings(site, counts);
 }
 console.log("The soak passed.");

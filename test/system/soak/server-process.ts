@@ -6,6 +6,8 @@ export async function startServer(options, fault) {
   const child = fork(new URL("./server.ts", import.meta.url), [JSON.stringify(options)], {
     // Colyseus 0.18 needs a global WebSocket on the server too.
     execArgv: ["--import", "tsx", "--experimental-websocket"],
+    // So that a seat outlasts a machine that freezes.
+    env: { ...process.env, COLYSEUS_SEAT_RESERVATION_TIME: "600" },
   });
   const waiting = new Map();
   let lastId = 0;

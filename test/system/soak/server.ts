@@ -39,6 +39,8 @@ async function throughRedis() {
 
 // With no pings, only the package's own limit ends a client that never reads.
 const transport = new v.WebSocketTransport({ pingInterval: 0 });
+// Otherwise a matchmaking call on a slow link can meet the close of the idle connection that it reuses.
+transport.server.keepAliveTimeout = 0;
 const server = new v.core.Server({
   transport,
   greet: false,

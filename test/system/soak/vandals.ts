@@ -13,7 +13,7 @@ async function sneakIn({ v, games, kind, roomId }, port) {
   const room = await clientAt(v, port).joinById(roomId, { vandal: true });
   if (room.reconnection) room.reconnection.enabled = false;
   room.onMessage("bulk", () => {});
-  const player = new PLAYERS[kind](games, () => {});
+  const player = new PLAYERS[kind](games[kind], () => {});
   const sent = [];
   const send = room.connection.send.bind(room.connection);
   room.connection.send = (bytes) => {
