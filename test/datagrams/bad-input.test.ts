@@ -1,10 +1,7 @@
 import { expect, onTestFinished, test, vi } from "vitest";
-import { namedRandom } from "../../src/testing/link.js";
-import { mutateBytes, pickFrom } from "../support/mutate.js";
 import { connect, connectUnruly, expectAlive } from "./clients.js";
 import { OFFER, recorder, startServer, udpSocket, until } from "./support.js";
 
-const FUZZ_RUNS = Number(process.env.FUZZ_RUNS ?? 3000);
 const ignore = () => {};
 const nextTurn = () => new Promise((resolve) => setImmediate(resolve));
 
@@ -27,41 +24,6 @@ test.each([
 ])("a malformed offer is refused: %s", async (_, offer, message) => {
   const { server } = await startServer();
   expect(() => server.accept(offer, ignore, recorder())).toThrow(message);
-});
-
-test("mutated offers are refused before native code or taken, and harm no other client", async () => {
-  const { server } = await startServer();
-  const bystander = await connect(server);
-  const random = namedRandom(1, "offers");
-  const longest = OFFER.replace("abcd\n", `${"u".repeat(256)}\n`).replace(/pwd:.*/, `pwd:${"p".repeat(256)}`);
-  let taken = 0;
-  for (let run = 0; run < FUZZ_RUNS; run++) {
-    const offer = Buffer.from(mutateBytes(Buffer.from(pickFrom([OFFER, longest], random)), random)).toString("latin1");
-    try {
-      server.accept(offer, ignore, recorder()).close();
-      taken++;
-    } catch (error) {
-      expect(error.message).toMatch(/^A datagram offer/);
-    }
-    if (run % 100 === 0) await nextTurn();
-  }
-  expect(taken).toBeGreaterThan(FUZZ_RUNS / 50);
-  expect(taken).toBeLessThan(FUZZ_RUNS / 2);
-  await expectAlive(bystander);
-});
-
-test("mutated packets from a stranger get no reply, and harm no client", async () => {
-  const { server, port } = await startServer();
-  const bystander = await connect(server);
-  const stranger = await udpSocket();
-  const random = namedRandom(1, "packets");
-  const stun = `000100242112a442${"01".repeat(12)}00060008616263643a78797a00080014${"02".repeat(20)}`;
-  const packets = [stun, `16fefd${"00".repeat(60)}`, ""].map((hex) => Buffer.from(hex, "hex"));
-  const send = (bytes) => new Promise((resolve) => stranger.socket.send(bytes, port, "127.0.0.1", resolve));
-  for (let run = 0; run < FUZZ_RUNS; run++) await send(mutateBytes(pickFrom(packets, random), random));
-  await send(Buffer.alloc(9000, 1));
-  await expectAlive(bystander);
-  expect(stranger.received).toEqual([]);
 });
 
 test("the server holds 1,024 sockets, and offers that are never completed expire", async () => {

@@ -1,36 +1,11 @@
-import { openReplay, ReplayError, readReplay, verifyReplay } from "colyseus-netcode/replay";
-import fc from "fast-check";
+import { openReplay, ReplayError, readReplay } from "colyseus-netcode/replay";
 import { describe, expect, onTestFinished, test, vi } from "vitest";
 import { ByteWriter } from "../../src/wire/bytes.js";
-import { duel } from "./fixtures/duel.js";
-import { orders } from "./fixtures/orders.js";
+import { exercise } from "./exercise.js";
 import { fixture, repack, unpack, withJson } from "./support.js";
 
-const RUNS = Number(process.env.FUZZ_RUNS ?? 3000);
 const state = fixture("state-1.cnreplay");
 const rollback = fixture("rollback-1.cnreplay");
-
-/** Reads all that a file has. Gives the fault, if it has one; any other kind of error is thrown. */
-function exercise(file) {
-  try {
-    const replay = readReplay(file);
-    const isState = replay.info.kind === "state";
-    const game = replay.info.version === orders.version ? orders : duel;
-    const player = openReplay(replay, isState ? undefined : game);
-    for (const name of ["marker", "shot", "action", "effect"]) player.on(name, () => {});
-    if (isState) player.watch(replay.info.players[0]);
-    player.play();
-    for (let i = 0; i <= 4; i++) player.update((player.durationMs * i) / 4);
-    player.seek(player.durationMs / 3);
-    if (isState) for (const shot of replay.shots()) player.inspect(shot);
-    else verifyReplay(replay, game);
-    return undefined;
-  } catch (error) {
-    if (!(error instanceof ReplayError)) throw error;
-    expect(error.message).toMatch(/^[^\p{Cc}]+\.$/u);
-    return error.fault;
-  }
-}
 
 test("a wrong file, and a newer format, are told apart", () => {
   expect(exercise(new Uint8Array(0))).toBe("not-a-replay");
@@ -73,55 +48,6 @@ describe.each([
       expect(() => readReplay(copy)).toThrow(ReplayError);
     }
   });
-
-  test(
-    "never hangs or crashes the reader when mutated behind right checksums",
-    () => {
-      const chunks = unpack(file);
-      const odd = fc.constantFrom(0, 1, -1, 0.5, 1024, 2 ** 31, 2 ** 53, 1e308, Number.NaN);
-      const byte = fc.oneof(fc.nat(255), fc.constantFrom(0, 127, 128, 255));
-      const mutation = fc.record({
-        how: fc.constantFrom("raw", "raw", "raw", "json", "json", "deflated", "head", "order"),
-        chunk: fc.nat(1000),
-        at: fc.noBias(fc.nat(100_000)),
-        bytes: fc.array(byte, { maxLength: 8 }),
-        removed: fc.nat(4),
-        number: odd,
-        value: fc.oneof(odd, fc.jsonValue({ maxDepth: 1 }), fc.constantFrom("__proto__", "a.b", "", undefined)),
-      });
-      const splice = (source, { at, bytes, removed }) => {
-        const place = at % (source.length + 1);
-        return Buffer.concat([source.subarray(0, place), Buffer.from(bytes), source.subarray(place + removed)]);
-      };
-      const places = (value) =>
-        Object.keys(value).flatMap((key) => [
-          [value, key],
-          ...(value[key] instanceof Object ? places(value[key]) : []),
-        ]);
-      const outcomes = new Set();
-      const property = fc.property(fc.array(mutation, { minLength: 1, maxLength: 2 }), (mutations) => {
-        const copy = chunks.map((chunk) => ({ ...chunk, raw: undefined }));
-        for (const change of mutations) {
-          const { how, at } = change;
-          const index = change.chunk % chunks.length;
-          const [chunk, { raw, kind }] = [copy[index], chunks[index]];
-          if (how === "json" && "HPMAS".includes(kind)) {
-            const json = JSON.parse(Buffer.from(raw).toString());
-            const [parent, key] = places(json)[at % places(json).length];
-            parent[key] = change.value;
-            chunk.raw = Buffer.from(JSON.stringify(json));
-          } else if (how === "deflated") chunk.deflated = splice(chunk.deflated, change);
-          else if (how === "head") chunk[["count", "from", "to", "rawBytes"][at % 4]] = change.number;
-          else if (how === "order") copy.splice(at % copy.length, 0, { ...chunk });
-          else chunk.raw = splice(raw, change);
-        }
-        outcomes.add(exercise(repack(copy)));
-      });
-      fc.assert(property, { seed: 6, numRuns: Math.ceil(RUNS / 2) });
-      expect([...outcomes]).toEqual(expect.arrayContaining([undefined, "damaged"]));
-    },
-    120_000 + RUNS * 20,
-  );
 });
 
 test("a chunk that claims or inflates to a huge size is refused", () => {

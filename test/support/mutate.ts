@@ -5,6 +5,7 @@ const ODD_VALUES = [
   "",
   "__proto__",
   "constructor",
+  "a.b",
   -1,
   0,
   0.5,
@@ -19,15 +20,21 @@ const ODD_VALUES = [
 
 export const pickFrom = (list, random) => list[Math.floor(random() * list.length)];
 
-/** A copy with a few bytes added, dropped or changed. */
-export function mutateBytes(bytes, random) {
+/** A copy with a few bytes added, dropped or changed, or with its end cut off. The first `kept` stay. */
+export function mutateBytes(bytes, random, kept = 0) {
   const below = (count) => Math.floor(random() * count);
-  const byte = () => (random() < 0.5 ? below(256) : pickFrom(ODD_BYTES, random));
-  const mutant = [...bytes];
+  let { length } = bytes;
+  const mutant = Buffer.allocUnsafe(length + 6);
+  mutant.set(bytes);
   for (let edits = 1 + below(3); edits > 0; edits--) {
-    mutant.splice(below(mutant.length + 1), below(3), ...Array.from({ length: below(3) }, byte));
+    const at = kept + below(length - kept + 1);
+    const dropped = Math.min(length - at, random() < 0.03 ? length : below(3));
+    const added = below(3);
+    mutant.copyWithin(at + added, at + dropped, length);
+    for (let i = 0; i < added; i++) mutant[at + i] = random() < 0.5 ? below(256) : pickFrom(ODD_BYTES, random);
+    length += added - dropped;
   }
-  return Uint8Array.from(mutant);
+  return new Uint8Array(mutant.buffer, mutant.byteOffset, length);
 }
 
 /** A copy with one value replaced or dropped. It still parses, which changed bytes seldom do. */

@@ -2,22 +2,10 @@ import { axis, choice, defineNetcode, range, track } from "colyseus-netcode";
 import { ConnectError, connectNetcode } from "colyseus-netcode/client";
 import { withNetcode } from "colyseus-netcode/server";
 import { describe, expect, onTestFinished, test, vi } from "vitest";
-import { seededRandom } from "../../src/base/hash.js";
-import { contentOf, isOurs, wrap } from "../support/forge.js";
-import {
-  defineRange,
-  fireAtTarget,
-  rangeRoom,
-  silenceWarnings,
-  simulate,
-  simulateRange,
-  strafe,
-  walk,
-} from "../support/range.js";
+import { defineRange, rangeRoom, silenceWarnings, simulate, simulateRange, walk } from "../support/range.js";
 import { version } from "../support/versions.js";
 
 const v = version("0.16");
-const FUZZ_RUNS = Number(process.env.FUZZ_RUNS ?? 5000);
 
 describe("a mistake in the definition names its cause", () => {
   const things = (spec) => () =>
@@ -200,81 +188,4 @@ describe("malformed messages", () => {
     expect(room.netcode.clientStats(player.id).refusals).toEqual({ malformed: 1 });
     expect([room.shots.length, player.net.stats.corrections]).toEqual([0, 0]);
   });
-
-  function mutate(bytes, random) {
-    const pick = (count) => Math.floor(random() * count);
-    const mutant = [...bytes];
-    for (let edits = 1 + pick(3); edits > 0; edits--) {
-      mutant.splice(pick(mutant.length + 1), pick(3), ...Array.from({ length: pick(3) }, () => pick(256)));
-    }
-    return mutant;
-  }
-  const FULL = { targets: { extrapolateMs: 100 }, players: { simulate() {} } };
-
-  test("a client that sends mutated packets and hellos throws nothing in the room, and harms nobody", async () => {
-    const game = defineRange(FULL);
-    const { sim, room, join } = await simulateRange({ game, setup: (room) => strafe(room, room.addTarget("target")) });
-    room.onUncaughtException = vi.fn();
-    const [honest, vandal] = [await join({ link: "mobile" }), await join()];
-    const random = seededRandom(1);
-    let hello;
-    let sent = 0;
-    vandal.net.on("error", () => {});
-    vandal.net.on("refused", () => {});
-    vandal.connection.tamper((bytes) => {
-      if (bytes[0] === 30) hello = bytes;
-      if (!isOurs(bytes)) return [bytes];
-      sent += 10;
-      const packets = Array.from({ length: 10 }, () => wrap(mutate(contentOf(bytes), random)));
-      return random() < 0.01 ? [Uint8Array.of(30, ...mutate(hello.subarray(1), random)), hello, ...packets] : packets;
-    });
-    vandal.net.dispose();
-    vandal.net = connectNetcode(vandal.connection.room, game);
-    vandal.net.on("error", () => {});
-    vandal.net.on("refused", () => {});
-    vandal.onFrame = () => vandal.net.send("fire", { origin: [6, 1, 0], direction: [0, 0, -1] });
-    honest.input = { strafe: 0.01, jump: true };
-    silenceWarnings();
-    while (sent < FUZZ_RUNS) {
-      sim.advance(250);
-      fireAtTarget(honest);
-      room.shots = room.shots.filter(({ by }) => by === honest.id);
-    }
-
-    expect(room.onUncaughtException).not.toHaveBeenCalled();
-    expect(room.netcode.clientStats(vandal.id).refusals.malformed).toBeGreaterThan(FUZZ_RUNS / 4);
-    expect(Object.values(room.state.players.get(vandal.id).toJSON()).every(Number.isFinite)).toBe(true);
-    expect(room.shots.map(({ entities }) => entities)).toEqual(honest.fired.slice(0, room.shots.length));
-    expect(room.shots.length).toBeGreaterThan(honest.fired.length - 3);
-    expect([honest.net.stats.corrections, room.netcode.clientStats(honest.id).refusals]).toEqual([0, {}]);
-  }, 3_600_000);
-
-  test("a client that is sent mutated stamps reports errors, and never throws or hangs", async () => {
-    const step = (player, input, { effect }) => {
-      player.x += input.strafe;
-      effect("step");
-    };
-    const game = defineRange({ ...FULL, step });
-    const { sim, room, join } = await simulateRange({ game });
-    const player = await join();
-    room.netcode.onTick(({ tick }) => tick % 9 === 0 && room.netcode.cut(room.state.players.get(player.id)));
-    const random = seededRandom(2);
-    const [client] = room.clients;
-    const sendBytes = client.sendBytes.bind(client);
-    let sent = 0;
-    let errors = 0;
-    client.sendBytes = (type, bytes) => {
-      sendBytes(type, bytes);
-      if (bytes[0] === 0) return;
-      for (let copy = 0; copy < 20; copy++, sent++) sendBytes("__n", Uint8Array.from(mutate(bytes, random)));
-    };
-    silenceWarnings();
-    while (sent < FUZZ_RUNS) {
-      player.net.dispose();
-      player.net = connectNetcode(player.connection.room, game);
-      player.net.on("error", () => errors++);
-      sim.advance(500);
-    }
-    expect(errors).toBeGreaterThan(10);
-  }, 3_600_000);
 });
