@@ -1,12 +1,15 @@
+import { truncateSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
 import { openReplay, readReplay } from "colyseus-netcode/replay";
-import { expect, test } from "vitest";
+import { expect, onTestFinished, test, vi } from "vitest";
+import { replay } from "../../../src/cli/replay.js";
 import { ByteWriter } from "../../../src/wire/bytes.js";
-import { fixture, repack, unpack, withJson } from "../../replay/support.js";
+import { fixture, repack, scratchDirectory, unpack, withJson } from "../../replay/support.js";
 
 const MIB = 1024 * 1024;
 const file = fixture("state-1.cnreplay");
-const withChunks = (kind, change) =>
-  repack(unpack(file).map((chunk) => (chunk.kind === kind ? { ...chunk, ...change } : chunk)));
+const withChunks = (kind, change, source = file) =>
+  repack(unpack(source).map((chunk) => (chunk.kind === kind ? { ...chunk, ...change } : chunk)));
 
 function faultOf(read) {
   try {
@@ -21,17 +24,18 @@ function padded(list, length, make) {
 }
 
 /** Only claims the crowd. Within the limit, the reader goes on to find that it is not there. */
-function claimCrowd(count) {
+function claimCrowd(count, source = file) {
   const frames = new ByteWriter();
   frames.varint(0);
   frames.varint(2 * count);
-  return openReplay(withChunks("F", { raw: frames.bytes() }));
+  return openReplay(withChunks("F", { raw: frames.bytes() }, source));
 }
 
 const withTypes = (count) =>
   readReplay(withJson(file, "H", ({ types }) => padded(types, count, (name) => ({ ...types[0], name }))));
-const withFields = (count) =>
-  readReplay(withJson(file, "H", ({ types: [{ numbers, held }] }) => padded(held, count - numbers.length, String)));
+const widened = (count) =>
+  withJson(file, "H", ({ types: [{ numbers, held }] }) => padded(held, count - numbers.length, String));
+const withFields = (count) => readReplay(widened(count));
 
 test.each([
   ["types", 256, withTypes, undefined, "damaged"],
@@ -39,8 +43,22 @@ test.each([
   ["bytes in a chunk of frames", 64 * MIB, (claims) => readReplay(withChunks("F", { claims })), undefined, "too-large"],
   ["bytes in a chunk of shots", 4 * MIB, (claims) => readReplay(withChunks("S", { claims })), undefined, "too-large"],
   ["entities in a frame", 200_000, claimCrowd, "damaged", "too-large"],
+  ["entities of 256 fields", 2 ** 25 / 256 / 8, (count) => claimCrowd(count, widened(256)), "damaged", "too-large"],
 ])("a replay's %s stop at %i", (_, most, read, under, over) => {
   expect([faultOf(() => read(most)), faultOf(() => read(most + 1))]).toEqual([under, over]);
+});
+
+test("the commands refuse a file of 2 GiB by its size", async () => {
+  const path = join(scratchDirectory(), "sparse.cnreplay");
+  writeFileSync(path, "");
+  truncateSync(path, 2 ** 31);
+  const log = vi.spyOn(console, "error").mockImplementation(() => {});
+  onTestFinished(() => {
+    log.mockRestore();
+    process.exitCode = undefined;
+  });
+  await replay.run(["info", path]);
+  expect(log).toHaveBeenCalledWith(expect.stringContaining("over the limit of 2 GiB"));
 });
 
 test("data is read 64 levels deep, and what lies deeper becomes null", () => {

@@ -1,11 +1,15 @@
 import { Writable } from "node:stream";
-import { axis, button, choice, defineNetcode } from "colyseus-netcode";
+import { axis, button, choice, defineNetcode, integer, ridesOn } from "colyseus-netcode";
 import { connectNetcode, connectRollback } from "colyseus-netcode/client";
-import { withNetcode } from "colyseus-netcode/server";
+import { withNetcode, withRollback } from "colyseus-netcode/server";
 import { expect, test } from "vitest";
+import { cleanOffer } from "../../../src/datagrams/sdp.js";
 import { Snapshotter } from "../../../src/deterministic/snapshotter.js";
-import { arena, duel } from "../../rollback/fixtures.js";
-import { defineRange, simulateRange } from "../../support/range.js";
+import { resolveLink } from "../../../src/testing/link.js";
+import { OFFER } from "../../datagrams/support.js";
+import { arena, duel, ledger } from "../../rollback/fixtures.js";
+import { defineRange, simulate, simulateRange } from "../../support/range.js";
+import { defineRides, ridesRoom } from "../../support/rides.js";
 import { version } from "../../support/versions.js";
 
 const { Room } = version("0.16");
@@ -29,6 +33,16 @@ async function connecting(name, connect, game) {
   return (value) => connect(room, game, { [name]: value }).dispose();
 }
 
+const mix = (options) => withNetcode(Room, defineRange(), options);
+const nested = (depth) => JSON.parse("[".repeat(depth) + "]".repeat(depth));
+
+async function commanding(issuer, dataOf) {
+  const { sim, server, join } = await arena(ledger());
+  const { match } = await join();
+  sim.advance(300);
+  return (size) => ({ server, match })[issuer].command("note", dataOf(size));
+}
+
 // Each row's function prepares a call that takes the value.
 test.each([
   ["the highest tick rate", 240, 241, /from 1 to 240/, () => (tickRate) => defineRange({ tickRate })],
@@ -41,6 +55,32 @@ test.each([
   ["extrapolation", 1000, 1001, /from 0 to 1000/, () => (ms) => defineRange({ targets: { extrapolateMs: ms } })],
   ["history", 30_000, 30_001, /to 30000/, () => (historyMs) => withNetcode(Room, defineRange(), { historyMs })],
   ["rewind", 30_000, 30_001, /to 30000/, () => (maxRewindMs) => withNetcode(Room, defineRange(), { maxRewindMs })],
+  ["slow updates", 1000, 1001, /from 0 to 1000/, () => (updateMs) => defineRange({ targets: { updateMs } })],
+  ["an integer's values", 65_536, 65_537, /65,535 apart/, () => (count) => integer(1, count)],
+  ["shared entities", 1024, 1025, /1024/, () => (maxEntities) => mix({ sharedPrediction: { maxEntities } })],
+  ["a stream's budget", 200, 199, /200 or more/, () => (streamBudget) => mix({ streamBudget })],
+  ["standby", 600_000, 600_001, /to 600000/, () => (standbyMs) => mix({ record: { directory: "-", standbyMs } })],
+  ["a directory's size", 1024, 1023, /from 1024/, () => (maxBytes) => mix({ record: { directory: "-", maxBytes } })],
+  ["spectators' delay", 600_000, 600_001, /600000/, () => (ms) => withRollback(Room, duel(), { spectatorDelayMs: ms })],
+  ["a test link's delay", 3_600_000, 3_600_001, /to 3600000/, () => (delayMs) => resolveLink({ up: { delayMs } })],
+  ["a datagram offer", 1024, 1025, /at most 1024/, () => (length) => cleanOffer(OFFER.padEnd(length, "\n"))],
+  ["a client's command", 3000, 3001, /limit of 3000/, () => commanding("match", (bytes) => json(bytes - 9))],
+  ["the room's command", 65_536, 65_537, /over 64 KiB/, () => commanding("server", json)],
+  ["a command's depth", 32, 33, /32 deep/, () => commanding("server", nested)],
+  [
+    "a chain of parents",
+    8,
+    9,
+    /more than 8/,
+    async () => {
+      const game = defineRides({ lifts: { parent: ridesOn("lifts", "on") } });
+      const { room } = await simulate(version("0.16"), ridesRoom(version("0.16"), game), game);
+      return (length) =>
+        numbers(length + 1)
+          .map((index) => room.add("lifts", `${length}.${index}`, {}))
+          .reduce((parent, rider) => room.netcode.ride(rider, parent) ?? rider);
+    },
+  ],
   ["the send rate", 10, 9, /10 or more/, () => connecting("sendRate", connectNetcode, defineRange())],
   ["predicted ticks", 60, 61, /from 0 to 60/, () => connecting("maxPredictionTicks", connectRollback, duel())],
   ["input delay", 60, 61, /from 0 to 60/, () => connecting("inputDelayTicks", connectRollback, duel())],
