@@ -4,8 +4,8 @@ import { describe } from "vitest";
 import { clientOf } from "../../support/internals.js";
 import { ping } from "../../support/range.js";
 import { version } from "../../support/versions.js";
-import { startWorld } from "../../sync/edits.js";
 import { defineWorld, RESOLUTION, simulateWorld, watchDecoded } from "../../support/world.js";
+import { startWorld } from "../../sync/edits.js";
 import { inRoom, repeat, testEdges } from "./edges.js";
 
 const mobsAt = (count, place) =>
