@@ -26,6 +26,7 @@ const SECTIONS = {
   matches: "./matches.js",
   replay: "./replay.js",
   load: "./load/index.js",
+  capacity: "./load/capacity.js",
 };
 
 const { values, positionals } = parseArgs({
@@ -38,7 +39,7 @@ if (process.send) {
   await run(values);
   process.send("done", () => process.exit());
 } else {
-  const names = positionals.length > 0 ? positionals : Object.keys(SECTIONS).filter((name) => name !== "load");
+  const names = positionals.length > 0 ? positionals : Object.keys(SECTIONS).filter((name) => !SECTIONS[name].startsWith("./load/"));
   for (const name of names) {
     if (!SECTIONS[name]) throw new Error(`There is no section "${name}". Give ${Object.keys(SECTIONS).join(", ")}.`);
   }

@@ -4,24 +4,13 @@ import { clientOf } from "../../support/internals.js";
 import { directionOf, muzzleOf, type Pilot } from "../arena.js";
 import { sdk } from "../colyseus.js";
 import { hands } from "../hands.js";
+import { follow } from "./follower.js";
 import { answer, games, HOST, SHOTS_A_SECOND } from "./process.js";
 
 const FRAME_MS = 1000 / 60;
 /** Bots draw in this many groups, out of step, as real players do. */
 const GROUPS = 8;
 const SHOT_EVERY_FRAMES = 60 / SHOTS_A_SECOND;
-
-/** Makes a bot that decodes nothing answer the server as an honest client does, with the hashes of one that decodes. */
-function borrowHashes(net, lender): void {
-  const stop = clientOf(net).hooks.on("stamp", () => {
-    stop();
-    const { stream } = clientOf(net);
-    const { history, digests } = clientOf(lender).stream.receiver;
-    stream.receiver.digests.of = ({ timeMs }) => digests.of(history.frameAt(timeMs));
-    // The lender may not have the newest frame yet. An honest client answers a check with silence.
-    stream.check = () => {};
-  });
-}
 
 /** `state` is what the bot aims by. */
 function bot(pilot: Pilot, room, state, seed: number): (nowMs: number) => void {
@@ -46,18 +35,30 @@ function bot(pilot: Pilot, room, state, seed: number): (nowMs: number) => void {
   };
 }
 
+const bots: ((nowMs: number) => void)[] = [];
+let frames = 0;
+
+for (let group = 0; group < GROUPS; group++) {
+  let dueMs = performance.now() + (group * FRAME_MS) / GROUPS;
+  const frame = () => {
+    for (let i = group; i < bots.length; i += GROUPS) bots[i](performance.now());
+    frames++;
+    dueMs = Math.max(dueMs + FRAME_MS, performance.now() - FRAME_MS);
+    setTimeout(frame, dueMs - performance.now());
+  };
+  setTimeout(frame, dueMs - performance.now());
+}
+
 answer({
-  async play({ side, port, rooms, players, drones }) {
+  /** Adds rooms. With `sharesEyes`, one bot in each decodes the state for all. The server sends it to each all the same. */
+  async play({ side, port, rooms, players, drones, sharesEyes }) {
     const client = new sdk.Client(`ws://${HOST}:${port}`);
     const seats = [];
-    const { isStreamed } = games[side];
-    const sharesEyes = drones > 0 && !isStreamed;
     for (let i = 0; i < rooms; i++) {
       const first = await client.create("game", { drones });
       seats.push({ room: first, eyes: first });
       for (let k = 1; k < players; k++) {
         const room = await client.joinById(first.roomId);
-        // One process cannot decode a huge world a hundred times. The server sends it to each all the same.
         if (sharesEyes) room.serializer.setState = room.serializer.patch = () => {};
         seats.push({ room, eyes: sharesEyes ? first : room });
       }
@@ -65,23 +66,18 @@ answer({
     await sleep(500);
     const pilots = new Map<object, Pilot>();
     for (const { room, eyes } of seats) {
-      pilots.set(room, games[side].connect(room));
-      if (side !== "ours" || room === eyes) continue;
-      while (!clientOf(pilots.get(eyes).net).stream) await sleep(10);
-      borrowHashes(pilots.get(room).net, pilots.get(eyes).net);
-    }
-    const bots = seats.map(({ room, eyes }, i) => {
+      const leader = side === "ours" && room !== eyes && pilots.get(eyes).net;
+      while (leader && !clientOf(leader).stream?.receiver.history.newest) await sleep(10);
+      pilots.set(room, leader ? follow(room, leader) : games[side].connect(room));
       const pilot = pilots.get(room);
-      return bot(pilot, room, isStreamed ? pilot.net.entities : eyes.state, i + 1);
-    });
-    for (let group = 0; group < GROUPS; group++) {
-      let dueMs = performance.now() + (group * FRAME_MS) / GROUPS;
-      const frame = () => {
-        for (let i = group; i < bots.length; i += GROUPS) bots[i](performance.now());
-        dueMs = Math.max(dueMs + FRAME_MS, performance.now());
-        setTimeout(frame, dueMs - performance.now());
-      };
-      setTimeout(frame, dueMs - performance.now());
+      bots.push(bot(pilot, room, games[side].isStreamed ? pilot.net.entities : eyes.state, bots.length + 1));
     }
+  },
+
+  /** The bots' render frames a second. */
+  async measure(seconds: number) {
+    const [before, startMs] = [frames, performance.now()];
+    await sleep(1000 * seconds);
+    return (1000 * (frames - before)) / GROUPS / (performance.now() - startMs);
   },
 });

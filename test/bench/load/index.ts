@@ -8,9 +8,8 @@ import { SHOTS_A_SECOND, start } from "./process.js";
 const WARM_UP_MS = 8000;
 const JOIN_WITHIN_MS = 60_000;
 const SIDES = ["ours", "peer", "plain"];
-const PLAYERS_A_CORE = 500;
 
-type Crowd = { rooms: number; players: number; drones: number };
+type Crowd = { rooms: number; players: number; drones: number; sharesEyes?: boolean };
 
 /** One server process and one of bots, both new. */
 async function run(side: string, crowd: Crowd, seconds: number) {
@@ -22,7 +21,7 @@ async function run(side: string, crowd: Crowd, seconds: number) {
     await sleep(WARM_UP_MS);
     const result = await server.call("measure", seconds);
     if (result.players !== crowd.rooms * crowd.players) throw new Error(`${side}: only ${result.players} bots stayed.`);
-    return result;
+    return { ...result, ...(await server.call("memory", result.players)) };
   } finally {
     await Promise.all([bots.stop(), server.stop()]);
   }
@@ -41,7 +40,6 @@ async function compare(sides: string[], crowd: Crowd, seconds: number, rounds: n
     );
   return {
     cpu: of("Server CPU per player", "µs/s", ({ cpuUs }) => cpuUs),
-    capacity: of("Players a core, at that rate", "", ({ cpuUs }) => 1e6 / cpuUs),
     shots: [
       of("Shots per player", "/s", ({ shots }) => shots),
       of("Shots that hit", "%", ({ shots, hits }) => (100 * hits) / shots),
@@ -66,21 +64,20 @@ export default async function benchLoad(options: { seconds?: string; rooms?: str
   if (!(seconds >= 1 && seconds <= 600)) throw new Error("--seconds must be from 1 to 600.");
   if (!(Number.isInteger(rooms) && rooms >= 1 && rooms <= 50)) throw new Error("--rooms must be from 1 to 50.");
 
-  const usual = await compare([...SIDES, "batched"], { rooms, players: 16, drones: 0 }, seconds, 3);
+  const usual = await compare(SIDES, { rooms, players: 16, drones: 0 }, seconds, 3);
   const keptUp = Object.values(usual.shots[0].figures).every((shots) => shots >= 0.9 * SHOTS_A_SECOND);
-  const capacity = keptUp && { target: `≥ ${PLAYERS_A_CORE}`, met: usual.capacity.figures.ours >= PLAYERS_A_CORE };
   report(
     `${rooms} rooms of 16 players`,
-    [cheaper(keptUp ? 1 : undefined, usual.cpu), { ...usual.capacity, ...capacity }, ...usual.rest, ...usual.shots],
+    [cheaper(keptUp ? 1 : undefined, usual.cpu), ...usual.rest, ...usual.shots],
     [
       '"plain" has no netcode: inputs are ordinary messages, and shots are tested against the present.',
-      '"batched" is ours with sendRate: 30. The targets are judged at the default, a packet each tick.',
+      "The server has time to spare, so ours takes a packet each tick.",
       "CPU is user and system time. Bytes include WebSocket framing. Bots aim at the newest state, not the drawn one.",
       ...(keptUp ? [] : ["The bots fell behind, so no target is judged. Use a quieter machine, or fewer --rooms."]),
     ],
   );
 
-  const huge = await compare([...SIDES, "broken"], { rooms: 1, players: 100, drones: 10_000 }, seconds, 1);
+  const huge = await compare([...SIDES, "broken"], { rooms: 1, players: 100, drones: 10_000, sharesEyes: true }, seconds, 1);
   report(
     "One room of 100 players and 10,000 entities",
     [huge.cpu, ...huge.rest, ...huge.shots],
@@ -99,5 +96,5 @@ export default async function benchLoad(options: { seconds?: string; rooms?: str
   );
 
   const duels = await compare(["rollback"], { rooms: 8 * rooms, players: 2, drones: 0 }, seconds, 1);
-  report(`${8 * rooms} rollback rooms of 2 players`, [duels.cpu, duels.capacity, ...duels.rest]);
+  report(`${8 * rooms} rollback rooms of 2 players`, [duels.cpu, ...duels.rest]);
 }

@@ -5,11 +5,9 @@ import { rollback } from "./duel.js";
 
 export const HOST = "127.0.0.1";
 export const SHOTS_A_SECOND = 5;
-const batched = { ...arenas.ours, connect: (room) => arenas.ours.connect(room, { sendRate: 30 }) };
 /** "broken" is ours with bots whose pictures always differ from the server's. */
 export const games = {
   ...arenas,
-  batched,
   broken: arenas.ours,
   streamed: streamedCrowd(0),
   tolerant: streamedCrowd(0.001),

@@ -26,6 +26,7 @@ function totals() {
   return {
     seconds: performance.now() / 1000,
     cpuUs: user + system,
+    busyMs: performance.eventLoopUtilization().active,
     up: sum(sockets, (socket) => socket.bytesRead),
     down: sum(sockets, (socket) => socket.bytesWritten),
     shots: sum(rooms, (room) => room.tally.shots),
@@ -57,15 +58,20 @@ answer({
     return {
       players,
       cpuUs: perPlayer("cpuUs"),
+      busyShare: (after.busyMs - before.busyMs) / elapsed / 1000,
       up: perPlayer("up"),
       down: perPlayer("down"),
       shots: perPlayer("shots"),
       hits: perPlayer("hits"),
       mismatches: perPlayer("mismatches"),
+      inputsPerPacket: mean(rooms.flatMap((room) => room.clients.map((client) => room.netcode?.clientStats(client).inputsPerPacket ?? 1))),
       tickRate: mean(tickTimes.map((times) => times.length)) / elapsed,
       lateMs: quantile(tickTimes.flatMap(lateness), 0.99),
-      retainedKb: (retainedBytes() - idleBytes) / players / 1000,
-      residentMb: process.memoryUsage.rss() / 1e6,
     };
   },
+
+  memory: (players: number) => ({
+    retainedKb: (retainedBytes() - idleBytes) / players / 1000,
+    residentMb: process.memoryUsage.rss() / 1e6,
+  }),
 });
