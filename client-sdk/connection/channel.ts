@@ -12,7 +12,7 @@ import {
   SILENT_MS,
   type SyncModel,
 } from "../../src/wire/handshake.js";
-import { BROKEN_STREAM, packetOpcode, StreamCheck } from "../../src/wire/stream-check.js";
+import { BROKEN_STREAM, packetOpcode, patchHash, StreamCheck } from "../../src/wire/stream-check.js";
 import { type ClientRoom, hangUp, isOpen, listen, sendRaw } from "./colyseus.js";
 import { clockMs } from "./lane-sockets.js";
 import { ClientLanes } from "./lanes.js";
@@ -63,7 +63,7 @@ export class Channel {
     this.lanes = new ClientLanes(room, (lane) => isOpen(room) && this.say({ lane }));
     this.stop = listen(room, {
       message: (type, bytes) => this.receive(type, bytes),
-      patch: (bytes, start) => this.incoming.patch(bytes, start),
+      patch: (bytes, start) => this.incoming.patch(patchHash(bytes, start)),
       dropped: (forGood) => {
         this.closed = forGood;
         this.suspend();

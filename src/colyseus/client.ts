@@ -1,6 +1,7 @@
 // A client's socket, on each of Colyseus's transports.
 
 import { OPEN } from "../wire/ready-state.js";
+import { patchHash } from "../wire/stream-check.js";
 import type { Private } from "./private.js";
 import type { ClientLike, RoomLike } from "./room.js";
 import { isLatencySimulated } from "./room-hooks.js";
@@ -79,8 +80,19 @@ export function intercept(publicClient: ClientLike, interceptor: Interceptor): v
 
 const isPatch = (data: Uint8Array): boolean => (data[0] & 31) === PATCH_OPCODE;
 
-/** Clients are sent the same patch one after another, so they can share its copy. */
-const lastCopied: { data?: Uint8Array; copy?: Uint8Array } = {};
+/** Clients are sent the same patch one after another, so they can share what is made of it. */
+function oncePerPatch<Made>(make: (data: Uint8Array) => Made): (data: Uint8Array) => Made {
+  let last: Uint8Array | undefined;
+  let made: Made;
+  return (data) => {
+    if (data !== last) made = make(data);
+    last = data;
+    return made;
+  };
+}
+
+const copyOf = oncePerPatch((data) => Buffer.from(data));
+const hashOf = oncePerPatch((data) => patchHash(data, 1));
 
 /**
  * From 0.16 on, Colyseus encodes each patch and each full state over the last one, and `ws` keeps what it is given until
@@ -89,19 +101,14 @@ const lastCopied: { data?: Uint8Array; copy?: Uint8Array } = {};
 export function copyReusedBuffers(client: ClientLike): void {
   intercept(client, (write) => (data, options, done) => {
     const isReused = ArrayBuffer.isView(data) && (isPatch(data) || (data[0] & 31) === STATE_OPCODE);
-    if (!isReused) return write(data, options, done);
-    if (data !== lastCopied.data) {
-      lastCopied.data = data;
-      lastCopied.copy = Buffer.from(data);
-    }
-    write(lastCopied.copy as Uint8Array, options, done);
+    write(isReused ? copyOf(data) : data, options, done);
   });
 }
 
-/** Shows each patch that a client is sent, with its opcode. */
-export function onEachPatch(client: ClientLike, listener: (patch: Uint8Array) => void): void {
+/** Gives the hash of each patch that a client is sent. */
+export function onEachPatch(client: ClientLike, listener: (hash: number) => void): void {
   intercept(client, (write) => (data, options, done) => {
-    if (isPatch(data)) listener(data);
+    if (isPatch(data)) listener(hashOf(data));
     write(data, options, done);
   });
 }

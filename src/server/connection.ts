@@ -117,7 +117,7 @@ export class Connection implements PingLine {
 
   /** The answer to a hello. Both checks start afresh from it. */
   reply(reply: Reply): void {
-    if (!this.outgoing) onEachPatch(this.client, (patch) => this.outgoing?.patch(patch, 1));
+    if (!this.outgoing) onEachPatch(this.client, (hash) => this.outgoing?.patch(hash));
     this.outgoing = new StreamCheck();
     this.incoming = 0;
     this.write(MESSAGE_TYPE, encodeReply({ ...reply, secondLane: this.lanes.mode }));
@@ -127,7 +127,7 @@ export class Connection implements PingLine {
 
   /** Inputs come at each tick. Only one with a control held, or with the aim moved, shows that somebody is there. */
   noteInput(codec: InputCodec<unknown>, words: InputWords): void {
-    if (codec.changes(words, codec.neutral(this.lastInput ?? codec.initial)) !== 0) markActive(this.room, this.client);
+    if (!codec.isNeutral(words, this.lastInput ?? codec.initial)) markActive(this.room, this.client);
     this.lastInput = words;
   }
 

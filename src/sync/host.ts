@@ -105,7 +105,7 @@ export class StateSyncHost implements SyncHost, SessionRoom {
     this.timeline = new RoomClock(game.tickMs, !!game.codec);
     this.loop = new TickLoop(port, this.timeline, game.tickMs, (owedTicks) => this.tick(owedTicks));
     this.state = new SchemaState(port.room, (error) => port.report(error));
-    this.stepper = new EntityStepper(game, this.state, (run) => port.guard(run));
+    this.stepper = new EntityStepper(game, this.state, (error) => port.report(error));
     this.inputs = new InputRunner(this);
     // A view within the cap may have been extrapolated from frames that lie beyond it.
     const historyMs = settings.historyMs + game.leastExtrapolateMs;

@@ -158,7 +158,8 @@ export class Session implements QueueSink<Input, Action> {
     // Before the first stamp, every view is of the future.
     const records = this.packets.read(reader, Math.max(first, 0), last);
     this.gate.hear(clockMs);
-    for (const [index, record] of records.entries()) {
+    for (let index = 0; index < records.length; index++) {
+      const record = records[index];
       if (record.kind === "parents") continue;
       if (record.kind === "pong") {
         views.pong(record.nonce, record.heldMs);
@@ -178,7 +179,7 @@ export class Session implements QueueSink<Input, Action> {
         this.check.compare(record.listing);
         continue;
       }
-      const before = records[index - 1];
+      const before = index > 0 ? records[index - 1] : undefined;
       const parents = before?.kind === "parents" ? before.parents : undefined;
       const kind = record.kind !== "action" ? "fresh" : record.isEarlier ? "earlier" : "action";
       const claim = views.claim(record.view, kind, clockMs);

@@ -97,6 +97,11 @@ export class InputCodec<Input = Record<string, unknown>> {
     return previous.map((code, word) => (this.holds[word] ? code : this.initial[word]));
   }
 
+  /** Whether `words` is `neutral(previous)`. */
+  isNeutral(words: InputWords, previous: InputWords): boolean {
+    return words.every((code, word) => code === (this.holds[word] ? previous : this.initial)[word]);
+  }
+
   /** The same again, without one-off presses. */
   repeat(previous: InputWords): InputWords {
     return previous.map((code, word) => code & ~this.once[word]);

@@ -56,9 +56,6 @@ const MAX_PARENTS_BYTES = 1500;
 /** Where a client drew something that it predicts and that others ride on: the first numbers of its row. */
 export type DrawnParent = [...EntityKey, ...numbers: number[]];
 
-/** A tap waits for at most three inputs, so what was on screen at it is no older than the view of the fourth last. */
-const RECENT_VIEWS = 4;
-
 /** What was on screen when an input's controls were read. It goes only with an input whose step needs it. */
 export interface Aim<Shown = View> {
   readonly view: Shown;
@@ -229,8 +226,9 @@ const overPart = (overMs: number) => overMs / (overMs + 1000);
 export class PacketReader {
   private position = 0;
   private words: InputWords | undefined;
-  /** The views of the last few inputs, oldest first, and the last one that differs from the newest. */
-  private recent: readonly number[] = [];
+  /** The views of the last four inputs, oldest first. A tap waits for at most three, so what was on screen at it is no older. */
+  private recent: readonly number[] = [0, 0, 0, 0];
+  /** The last view that differs from the newest. */
   private previous = 0;
 
   constructor(private readonly game: PacketFormat) {}
@@ -239,9 +237,8 @@ export class PacketReader {
   read(reader: ByteReader, first: number, last: number): PacketRecord[] {
     const { position, words, recent, previous } = this;
     try {
-      const records = [];
-      do records.push(this.record(reader, first, last));
-      while (reader.remaining > 0);
+      const records = [this.record(reader, first, last)];
+      while (reader.remaining > 0) records.push(this.record(reader, first, last));
       return records;
     } catch (error) {
       Object.assign(this, { position, words, recent, previous });
@@ -291,9 +288,9 @@ export class PacketReader {
   }
 
   private remember(place: number): void {
-    const newest = this.recent.at(-1) ?? 0;
-    if (place !== newest) this.previous = newest;
-    this.recent = [...this.recent.slice(1 - RECENT_VIEWS), place];
+    const { recent } = this;
+    if (place !== recent[3]) this.previous = recent[3];
+    this.recent = [recent[1], recent[2], recent[3], place];
   }
 
   private view(reader: ByteReader, first: number, last: number, isEarlier = false): View | typeof FUTURE {
@@ -305,7 +302,7 @@ export class PacketReader {
     if (position > (last - first) * FRACTIONS) return FUTURE;
     if (!isEarlier) this.position = position;
     else {
-      const oldest = this.recent.length < RECENT_VIEWS ? 0 : Math.min(this.recent[0], this.previous);
+      const oldest = Math.min(this.recent[0], this.previous);
       if (position < 0 || position + overPart(overMs) < oldest) return FUTURE;
     }
     return { frame: first + Math.floor(position / FRACTIONS), fraction, overMs, aheadMs };

@@ -35,13 +35,18 @@ export class StreamCheck {
     return String.fromCharCode(UNDERSCORE, this.count % COUNTS, this.hash & 127);
   }
 
-  /** Notes a patch of Colyseus's, from `start` on. About 64 bytes of a long one tell it from its neighbours. */
-  patch(bytes: ArrayLike<number>, start: number): void {
-    const length = bytes.length - start;
-    const longestStep = 1 + (length >> 5);
-    let hash = mix(this.hash, length);
-    for (let i = start; i < bytes.length; i += 1 + (hash % longestStep)) hash = mix(hash, bytes[i]);
-    this.hash = hash;
+  /** Notes a patch of Colyseus's, by its `patchHash`. */
+  patch(hash: number): void {
+    this.hash = mix(this.hash, hash);
     this.count++;
   }
+}
+
+/** Of the bytes from `start` on. About 64 of a long patch tell it from its neighbours. */
+export function patchHash(bytes: ArrayLike<number>, start: number): number {
+  const length = bytes.length - start;
+  const longestStep = 1 + (length >> 5);
+  let hash = mix(0, length);
+  for (let i = start; i < bytes.length; i += 1 + (hash % longestStep)) hash = mix(hash, bytes[i]);
+  return hash;
 }

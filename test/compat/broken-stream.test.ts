@@ -1,5 +1,5 @@
 import { describe, expect, test } from "vitest";
-import { StreamCheck } from "../../src/wire/stream-check.js";
+import { patchHash, StreamCheck } from "../../src/wire/stream-check.js";
 import { arena, duel } from "../rollback/fixtures.js";
 import { Looks } from "../support/looks.js";
 import { defineRange, NO_INPUTS, simulateRange, withTarget } from "../support/range.js";
@@ -177,7 +177,7 @@ test("long patches of one length, with a quarter of their bytes changed, are tol
     const [ours, theirs] = [0, seed % 255 || 1].map((change) => {
       const check = new StreamCheck();
       const bytes = Uint8Array.from({ length: 4096 }, (_, i) => (i % 4 === 3 ? seed + change : i));
-      check.patch(bytes, 1);
+      check.patch(patchHash(bytes, 1));
       return [check.next(), check.next(), check.next()];
     });
     expect(ours).not.toEqual(theirs);

@@ -17,7 +17,7 @@ import { ClientStream } from "../../src/sync/stream/client-stream.js";
 import { ByteReader, ByteWriter } from "../../src/wire/bytes.js";
 import { encodeAction, PacketReader, PacketWriter, PLAYS_KILL_CAMS } from "../../src/wire/packet.js";
 import { readStamp, writeStamp } from "../../src/wire/stamp.js";
-import { StreamCheck } from "../../src/wire/stream-check.js";
+import { patchHash, StreamCheck } from "../../src/wire/stream-check.js";
 import { simulateRange } from "../support/range.js";
 
 const FILE = new URL("../../docs/wire-vectors.json", import.meta.url);
@@ -100,7 +100,7 @@ function streamCheck() {
   const long = Uint8Array.from({ length: 100 }, (_, i) => i * 7);
   return [undefined, Uint8Array.of(255, 1, 128, 5), undefined, long, undefined, undefined].map((patch) => {
     if (!patch) return { type: hex(Buffer.from(check.next(), "latin1")) };
-    check.patch(patch, 0);
+    check.patch(patchHash(patch, 0));
     return { patch: hex(patch) };
   });
 }

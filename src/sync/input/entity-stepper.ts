@@ -1,7 +1,7 @@
 import { getField, isDead } from "../../definition/access.js";
 import type { NetcodeDefinition } from "../../definition/definition.js";
 import { ownerOf } from "../../definition/owner.js";
-import type { TrackedType } from "../../definition/tracked-type.js";
+import { type TrackedType, toHeld } from "../../definition/tracked-type.js";
 import { forEachEntity, type Life } from "../../history/history.js";
 import { type Riding, ridingOf } from "../../history/picture.js";
 import { keptTicks, placeOwn, readValues, type Steppable, type Values } from "../../prediction/pose.js";
@@ -49,7 +49,7 @@ export class EntityStepper {
   constructor(
     game: NetcodeDefinition,
     private readonly live: LiveState,
-    private readonly guard: (run: () => void) => void,
+    private readonly report: (error: unknown) => void,
   ) {
     this.layouts = game.layouts.filter((layout) => layout.spec.predict);
     this.riding = this.layouts.some(({ isParent }) => isParent) ? ridingOf(game) : undefined;
@@ -83,17 +83,21 @@ export class EntityStepper {
 
   /** What an owner's inputs move. */
   ownedBy(owner: string): Stepped[] {
-    const owned: Stepped[] = [];
+    let owned: Stepped[] | undefined;
     for (const layout of this.layouts) {
-      this.guard(() => {
-        for (const [entity, id] of this.entitiesOf(layout, owner)) {
+      try {
+        for (const found of this.entitiesOf(layout, owner)) {
           this.idleSteps = Number.NEGATIVE_INFINITY;
-          const stepped = this.prepare(layout, entity, id);
-          if (stepped) owned.push(stepped);
+          const stepped = this.prepare(layout, found[0], found[1]);
+          // Most players have one, and pushing onto an empty array makes room for seventeen.
+          if (stepped && owned) owned.push(stepped);
+          else if (stepped) owned = [stepped];
         }
-      });
+      } catch (error) {
+        this.report(error);
+      }
     }
-    return owned;
+    return owned ?? [];
   }
 
   /** Every entity that is being stepped, or only the shared ones. */
@@ -101,12 +105,14 @@ export class EntityStepper {
     const all: Stepped[] = [];
     for (const layout of this.layouts) {
       if (sharedOnly && !layout.isShared) continue;
-      const add = (entity: object, key: unknown) => {
-        const stepped = entity && this.prepare(layout, entity, `${key}`);
-        if (stepped) all.push(stepped);
-      };
-      const visit = (entity: object, key: unknown) => this.guard(() => add(entity, key));
-      forEachEntity(this.live.sourceOf(layout), layout.name, this.live.idOf, visit);
+      forEachEntity(this.live.sourceOf(layout), layout.name, this.live.idOf, (entity: object, key: unknown) => {
+        try {
+          const stepped = entity && this.prepare(layout, entity, `${key}`);
+          if (stepped) all.push(stepped);
+        } catch (error) {
+          this.report(error);
+        }
+      });
     }
     return all;
   }
@@ -114,13 +120,20 @@ export class EntityStepper {
   step(owner: string, input: unknown, setting: StepSetting): void {
     const all = this.ownedBy(owner);
     const { riding } = this;
-    if (riding) this.guard(() => placeOwn(riding, all, setting.picture));
+    try {
+      if (riding) placeOwn(riding, all, setting.picture);
+    } catch (error) {
+      this.report(error);
+    }
     for (const owned of all) {
-      const run = () => {
-        if (!owned.layout.isShared) this.remember(owned);
-        stepBody(owned, input, setting);
-      };
-      this.guard(this.bodies.has(owned.layout) ? run : () => asDecoded([owned], run));
+      try {
+        asDecoded(this.bodies.has(owned.layout) ? [] : [owned], () => {
+          if (!owned.layout.isShared) this.remember(owned);
+          stepBody(owned, input, setting);
+        });
+      } catch (error) {
+        this.report(error);
+      }
     }
     if (++this.idleSteps === IDLE_STEPS) this.warnOfKeys();
   }
@@ -169,7 +182,11 @@ export class EntityStepper {
   remember(stepped: Stepped): void {
     let trail = this.trails.get(stepped.entity);
     if (!trail) this.trails.set(stepped.entity, (trail = []));
-    if (trail.push(readValues(stepped)) > keptTicks(stepped.layout, this.tickMs) + 1) trail.shift();
+    // The oldest is written over. New ones would each outlive a collection or two, and be most of its work.
+    const { layout, body } = stepped;
+    const state = trail.length > keptTicks(layout, this.tickMs) ? (trail.shift() as unknown[]) : [];
+    for (let k = 0; k < layout.predicted.length; k++) state[k] = toHeld(getField(body, layout.predicted[k]) as number);
+    trail.push(state);
   }
 
   private warnOfKeys(): void {
@@ -190,9 +207,7 @@ export class EntityStepper {
     try {
       return ownerOf(layout, entity, id);
     } catch (error) {
-      this.guard(() => {
-        throw error;
-      });
+      this.report(error);
       return undefined;
     }
   }

@@ -44,7 +44,10 @@ function put(store: Store, key: unknown, value: number): void {
   else store[key as string] = value;
 }
 
-function swap(store: Store, key: unknown, exact: unknown, round: Rounder, swaps: Swap[]): void {
+/** Those in force, of all the calls that are running. */
+const swaps: Swap[] = [];
+
+function swap(store: Store, key: unknown, exact: unknown, round: Rounder): void {
   if (typeof exact !== "number" || Number.isNaN(exact)) return;
   const decoded = round(exact);
   if (decoded === exact) return;
@@ -52,28 +55,32 @@ function swap(store: Store, key: unknown, exact: unknown, round: Rounder, swaps:
   swaps.push([store, key, exact, decoded]);
 }
 
-function swapAll(value: unknown, predicted: readonly Keys[], depth: number, swaps: Swap[]): void {
+function swapItems(collection: object, items: Map<unknown, unknown> | unknown[], depth: number): void {
+  const field = describeItems(collection);
+  const round = field && isNumeric(field) ? numberRounder(field) : undefined;
+  if (field && !round) return;
+  items.forEach((item: unknown, key: unknown) => {
+    if (round) swap(items as Store, key, item, round);
+    else swapAll(item, NONE, depth + 1);
+  });
+}
+
+function swapAll(value: unknown, predicted: readonly Keys[], depth: number): void {
   if (typeof value !== "object" || !value || depth > MAX_DEPTH || !changesOf(value)) return;
   const items = itemStore(value);
   if (items) {
-    const field = describeItems(value);
-    const round = field && isNumeric(field) ? numberRounder(field) : undefined;
-    if (field && !round) return;
-    items.forEach((item: unknown, key: unknown) => {
-      if (round) swap(items as Store, key, item, round, swaps);
-      else swapAll(item, NONE, depth + 1, swaps);
-    });
+    swapItems(value, items, depth);
     return;
   }
   const { numbers, children } = planFor(value, predicted);
   const store = fieldStore(value) as Record<string | number, unknown>;
-  for (const { key, round } of numbers) swap(store, key, store[key], round, swaps);
-  for (const child of children) swapAll(store[child.key], child.predicted, depth + 1, swaps);
+  for (const { key, round } of numbers) swap(store, key, store[key], round);
+  for (const child of children) swapAll(store[child.key], child.predicted, depth + 1);
 }
 
 const streamedFields = new WeakMap<TrackedType, { keys: Keys; round: Rounder }[]>();
 
-function swapStreamed(layout: TrackedType, entity: object, swaps: Swap[]): void {
+function swapStreamed(layout: TrackedType, entity: object): void {
   let fields = streamedFields.get(layout);
   if (!fields) {
     const all = streamRounders(layout).map((round, k) => ({ keys: layout.numbers[k], round }));
@@ -82,7 +89,7 @@ function swapStreamed(layout: TrackedType, entity: object, swaps: Swap[]): void 
   }
   for (const { keys, round } of fields) {
     const parent = getField(entity, keys.slice(0, -1)) as Fields;
-    swap(parent, keys.at(-1), getField(entity, keys), round, swaps);
+    swap(parent, keys.at(-1), getField(entity, keys), round);
   }
 }
 
@@ -91,15 +98,16 @@ function swapStreamed(layout: TrackedType, entity: object, swaps: Swap[]): void 
  * gives the same result on both sides. Afterwards the game has its own values back, unless it has changed them.
  */
 export function asDecoded(entities: readonly Steppable[], run: () => void): void {
-  const swaps: Swap[] = [];
+  const before = swaps.length;
   try {
     for (const { layout, body } of entities) {
-      swapAll(body, layout.predicted, 0, swaps);
-      if (layout.stream) swapStreamed(layout, body, swaps);
+      swapAll(body, layout.predicted, 0);
+      if (layout.stream) swapStreamed(layout, body);
     }
     run();
   } finally {
-    for (const [store, key, exact, decoded] of swaps) {
+    while (swaps.length > before) {
+      const [store, key, exact, decoded] = swaps.pop() as Swap;
       if ((store instanceof Map ? store.get(key) : store[key as string]) === decoded) put(store, key, exact);
     }
   }

@@ -62,7 +62,10 @@ export default async function benchCapacity() {
       of("Inputs in a packet then", "", -1, ({ inputsPerPacket }) => inputsPerPacket),
       of("Shots per player then", "/s", -1, ({ shots }) => shots),
       of("Shots whose picture differed then", "%", -1, ({ shots, mismatches }) => (100 * mismatches) / shots),
-      cheaper(1, of(`Server CPU per player, with ${both} players`, "µs/s", steps - 1, ({ cpuUs }) => cpuUs)),
+      cheaper(
+        1,
+        of(`Server CPU per player, with ${both} players`, "µs/s", steps - 1, ({ cpuUs }) => cpuUs),
+      ),
     ],
     [
       `Rooms are added ${ROOMS_A_STEP} at a time, until ticks are over ${Math.round(LATE_MS)} ms late at p99, or fewer than ${LEAST_RATE} a second.`,

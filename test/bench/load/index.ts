@@ -77,7 +77,12 @@ export default async function benchLoad(options: { seconds?: string; rooms?: str
     ],
   );
 
-  const huge = await compare([...SIDES, "broken"], { rooms: 1, players: 100, drones: 10_000, sharesEyes: true }, seconds, 1);
+  const huge = await compare(
+    [...SIDES, "broken"],
+    { rooms: 1, players: 100, drones: 10_000, sharesEyes: true },
+    seconds,
+    1,
+  );
   report(
     "One room of 100 players and 10,000 entities",
     [huge.cpu, ...huge.rest, ...huge.shots],

@@ -64,7 +64,9 @@ answer({
       shots: perPlayer("shots"),
       hits: perPlayer("hits"),
       mismatches: perPlayer("mismatches"),
-      inputsPerPacket: mean(rooms.flatMap((room) => room.clients.map((client) => room.netcode?.clientStats(client).inputsPerPacket ?? 1))),
+      inputsPerPacket: mean(
+        rooms.flatMap((room) => room.clients.map((client) => room.netcode?.clientStats(client).inputsPerPacket ?? 1)),
+      ),
       tickRate: mean(tickTimes.map((times) => times.length)) / elapsed,
       lateMs: quantile(tickTimes.flatMap(lateness), 0.99),
     };
