@@ -39,7 +39,10 @@ if (process.send) {
   await run(values);
   process.send("done", () => process.exit());
 } else {
-  const names = positionals.length > 0 ? positionals : Object.keys(SECTIONS).filter((name) => !SECTIONS[name].startsWith("./load/"));
+  const names =
+    positionals.length > 0
+      ? positionals
+      : Object.keys(SECTIONS).filter((name) => !SECTIONS[name].startsWith("./load/"));
   for (const name of names) {
     if (!SECTIONS[name]) throw new Error(`There is no section "${name}". Give ${Object.keys(SECTIONS).join(", ")}.`);
   }
