@@ -25,6 +25,7 @@ const SECTIONS = {
   rollback: "./rollback.js",
   matches: "./matches.js",
   replay: "./replay.js",
+  growth: "./growth/index.js",
   load: "./load/index.js",
   capacity: "./load/capacity.js",
 };
