@@ -8,6 +8,7 @@ import type { InputWords } from "../../src/wire/input-codec.js";
 import type { FieldEncoding, Stamp, StampExtras } from "../../src/wire/stamp.js";
 import type { View } from "../../src/wire/view.js";
 import { PredictedEntity } from "./predicted-entity.js";
+import { standIns } from "./receiver.js";
 import { type Pending, type SteppingSetting, TickStepper } from "./tick-stepper.js";
 
 /** The server disagreed with a prediction. It names the first field that differs. */
@@ -136,6 +137,11 @@ export class Predictor {
     const checks = this.owned.flatMap((entity) => {
       const life = entity && this.history.tables[entity.layout.index].lifeAt(entity.id, frame.number);
       if (!life) return [];
+      // `step` may read any field, so one that lacks some is drawn as a remote entity.
+      if (standIns.has(life.entity)) {
+        entity.life = undefined;
+        return [];
+      }
       const { layout, id, states } = entity;
       const [first, last] = stepper.keepsRoomTime(entity) ? [firstRoomTick, roomTick] : [firstInput, this.acknowledged];
       const isNewLife = life !== entity.life;

@@ -25,13 +25,17 @@ interface Overrides {
   isFailing: boolean;
 }
 
-/** Writes a repair's values to a decoded entity. Gives a plain object instead if there is none, or a part is missing. */
+/** Objects that stand in for entities which the state lacks. They have only the tracked fields. */
+export const standIns = new WeakSet<object>();
+
+/** Writes a repair's values to a decoded entity. Gives a stand-in instead if there is none, or a part is missing. */
 function repaired({ numbers, held }: TrackedType, values: unknown[], decoded?: object): object {
   const fields = [...numbers, ...held];
   const entity = decoded && fields.every((keys) => getField(decoded, keys.slice(0, -1))) ? decoded : {};
   fields.forEach((keys, k) => {
     if (getField(entity, keys) !== values[k]) setField(entity, keys, values[k]);
   });
+  if (entity !== decoded) standIns.add(entity);
   return entity;
 }
 

@@ -88,6 +88,29 @@ test("a client that never shoots is repaired too, and the log names one entity",
   expect(warnings).toEqual([expect.stringMatching(/had other values for red "unit \d+".*changes room\.state/)]);
 });
 
+test("a player whom their own state lacks is drawn from repairs, and predicted again once it has them", async () => {
+  const warnings = silenceWarnings();
+  const { sim, room, join } = await simulateRange({ game: defineRange() });
+  const player = await join();
+  const { net, id, connection } = player;
+  const live = room.state.players.get(id);
+  Object.assign(live, { y: 0, z: 0, vy: 0, yaw: 0 });
+  sim.advance(500);
+  const { $items } = connection.room.state.players;
+  const decoded = $items.get(id);
+  $items.delete(id);
+  player.input = { strafe: 1, jump: true };
+  sim.advance(2500);
+  expect(warnings.filter((text) => text.includes("NaN"))).toEqual([]);
+  expect(net.predicted("players")).toBeUndefined();
+  expect(Math.abs(net.entities.players.get(id).x - live.x)).toBeLessThan(1);
+
+  $items.set(id, decoded);
+  sim.advance(1000);
+  expect(net.predicted("players").x).toBeGreaterThanOrEqual(live.x);
+  expect(net.stats.corrections).toBe(0);
+});
+
 test("a repair keeps scaled and held fields bit for bit", async () => {
   silenceWarnings();
   const { sim, room, join } = await simulateRange({ game: defineRange({ targets: { scale: 0.013 } }) });
