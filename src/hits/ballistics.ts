@@ -20,10 +20,20 @@ export interface Flight extends Ballistics, Penetrating {
 }
 
 /** Where a projectile is after `flightMs`. The server flies the same path. */
-export function projectileAt(aim: Aim, { speed, gravity }: Ballistics, flightMs: number): Vec3 {
-  const seconds = flightMs / 1000;
+export function projectileAt(aim: Aim, ballistics: Ballistics, flightMs: number): Vec3 {
+  return pathOf(aim, ballistics)(flightMs);
+}
+
+/** The same for a whole flight, which reads its vectors only once. */
+export function pathOf(aim: Aim, { speed, gravity }: Ballistics): (flightMs: number) => Vec3 {
+  const origin = toVec3(aim.origin);
   const direction = toVec3(aim.direction);
+  const pull = gravity && toVec3(gravity);
   normalise(direction);
-  const straight = offset(toVec3(aim.origin), direction, speed * seconds);
-  return gravity ? offset(straight, toVec3(gravity), (seconds * seconds) / 2) : straight;
+  return (flightMs) => {
+    const seconds = flightMs / 1000;
+    const point = offset(origin, direction, speed * seconds);
+    if (pull) for (let i = 0; i < 3; i++) point[i] += ((seconds * seconds) / 2) * pull[i];
+    return point;
+  };
 }

@@ -86,8 +86,9 @@ export class BroadPhase {
     }
     const margin = picture.leavesFrames(this.table) ? this.marginIn(picture) : 0;
     const wide = margin > 0 ? Array.from(box, (side, i) => (i < 3 ? side - margin : side + margin)) : box;
-    const index = this.table.lives.length > FEW ? this.indexFor(picture) : undefined;
+    const index = this.indexFor(picture);
     if (index && index.slots > FEW) index.tree.within(wide, visitor);
+    else if (index) this.sieve().footprintsWithin(index.footprints, index.slots, wide, visitor);
     else this.scanBox(picture, wide, visitor);
   }
 

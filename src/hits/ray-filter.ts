@@ -106,6 +106,22 @@ export class RayFilter implements Visitor {
     }
   }
 
+  /** Visits the slots whose footprints may reach into a box, given as `BoxTree` takes one. */
+  footprintsWithin(footprints: readonly number[], count: number, box: ArrayLike<number>, visitor: Visitor): void {
+    const { i, j } = this;
+    const x0 = box[i];
+    const y0 = box[j];
+    const x1 = box[3 + i];
+    const y1 = box[3 + j];
+    for (let slot = 0, at = 0; slot < count; slot++, at += FOOTPRINT) {
+      const x = footprints[at];
+      const y = footprints[at + 1];
+      const radius = footprints[at + 2];
+      // One branch, which is seldom taken, in place of four.
+      if (+(x + radius >= x0) & +(x - radius <= x1) & +(y + radius >= y0) & +(y - radius <= y1)) visitor.visit(slot);
+    }
+  }
+
   visit(slot: number): void {
     const { from, ray, layout, i, j } = this;
     const at = slot * layout.stride;

@@ -1,7 +1,7 @@
 import { offset, type Vec3 } from "../geometry/vector.js";
 import type { Picture } from "../history/picture.js";
 import { badOption } from "./bad-option.js";
-import { type Flight, projectileAt } from "./ballistics.js";
+import { type Flight, pathOf } from "./ballistics.js";
 import { castWalls, pierceWalls } from "./cast.js";
 import { flyStep } from "./flight.js";
 import { lineBetween } from "./line.js";
@@ -68,6 +68,7 @@ export class Trajectory {
   /** How much of the flight has been tested, and what that found. */
   private testedMs = 0;
   private found: Ending | undefined;
+  private readonly positionAt: (flightMs: number) => Vec3;
   private flown = 0;
   private power = 1;
   private readonly pierced: Pierced[] = [];
@@ -80,6 +81,7 @@ export class Trajectory {
   ) {
     this.position = [...aim.origin];
     this.lastStep = aim;
+    this.positionAt = pathOf(aim, flight);
   }
 
   get velocity(): Vec3 {
@@ -116,10 +118,11 @@ export class Trajectory {
       return;
     }
     this.flightMs = dueMs;
-    this.position = projectileAt(this.aim, this.flight, dueMs);
+    this.position = this.positionAt(dueMs);
     if (this.found || this.testedMs >= dueMs - INSTANT_MS) return;
-    const untested = this.lineOf(this.testedMs, dueMs);
     view.picture = this.timeline.pictureAt(startMs + this.testedMs);
+    if (!view.source.hits.scene.hasWalls) return;
+    const untested = this.lineOf(this.testedMs, dueMs);
     const { wall } = this.passWalls(untested);
     if (wall) this.position = offset(untested.origin, untested.direction, wall.distance);
   }
@@ -130,8 +133,7 @@ export class Trajectory {
   }
 
   lineOf(fromMs: number, toMs: number): Line {
-    const { aim, flight } = this;
-    return lineBetween(projectileAt(aim, flight, fromMs), projectileAt(aim, flight, toMs), flight.radius);
+    return lineBetween(this.positionAt(fromMs), this.positionAt(toMs), this.flight.radius);
   }
 
   private takeStep(toMs: number): void {
