@@ -65,8 +65,8 @@ export class Picture {
   readonly timeMs: number;
   /** By the index of the type, a space, and the id. */
   moved: Map<string, Moved> | undefined;
-  /** Where parents have been found to be. */
-  places: Map<Life, unknown> | undefined;
+  /** What riding has worked out about it. */
+  rideNotes: object | undefined;
   private readonly before: Frame | undefined;
   private readonly visible: (Visible | undefined)[] | undefined;
   private maps: Record<string, Map<string, Fields>> | undefined;
@@ -116,7 +116,7 @@ export class Picture {
   move(layout: TrackedType, id: string, row: Float64Array): void {
     if (!layout.isParent) return;
     this.moved = new Map(this.moved).set(`${layout.index} ${id}`, { layout, id, row: row.slice() });
-    this.places = this.maps = undefined;
+    this.rideNotes = this.maps = undefined;
   }
 
   has(life: Life): boolean {

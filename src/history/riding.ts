@@ -5,6 +5,7 @@ import type { TrackedType } from "../definition/tracked-type.js";
 import type { Frame, Life } from "./history.js";
 import { type Named, type Picture, type Riding, viewAt } from "./picture.js";
 import { type Place, placeIn, poseLength, toLocal, toWorld, WORLD } from "./place.js";
+import { type Boarding, notesOn, type Parent, ParentChanges } from "./ride-notes.js";
 import { difference, differenceOfRows, normaliseQuaternion } from "./sampling.js";
 
 /** A chain of parents may be this long. A longer one is taken for a circle. */
@@ -33,7 +34,8 @@ export const ridingTypeOf = (layout: TrackedType) => layout.riding as RidingType
 
 /** The id of a life's parent in a frame, or "" for none. */
 export function parentIn({ table: { layout }, slot }: Life, frame: Frame): string {
-  return `${(layout.parent >= 0 && frame.held[layout.index][slot * layout.held.length + layout.parent]) || ""}`;
+  const id = layout.parent >= 0 && frame.held[layout.index][slot * layout.held.length + layout.parent];
+  return typeof id === "string" ? id : `${id || ""}`;
 }
 
 /** Sorts entities so that each comes after any that it rides on, and can be placed once those have been moved. */
@@ -57,6 +59,7 @@ export class RidingType implements Riding {
   readonly parentsFirst = parentsFirst;
   /** The numbers that are relative to the parent. */
   private readonly length: number;
+  private readonly changes: ParentChanges;
 
   constructor(
     private readonly layout: TrackedType,
@@ -72,6 +75,7 @@ export class RidingType implements Riding {
     });
     this.up = layout.dimensions === 2 ? 2 : "xyz".indexOf(up);
     this.length = poseLength(layout);
+    this.changes = new ParentChanges(layout);
     layout.check(layout.parent >= 0, `the parent field "${parent?.field}" can only be "hold"`);
     layout.check(!updateMs, "a type with a parent cannot have updateMs");
     for (const keys of predict ? [...layout.numbers.slice(0, this.length), layout.held[layout.parent]] : []) {
@@ -80,11 +84,9 @@ export class RidingType implements Riding {
     }
   }
 
-  has(picture: Picture, life: Life, depth = 0): boolean {
+  has(picture: Picture, life: Life): boolean {
     const id = parentIn(life, picture.from as Frame);
-    if (!id) return true;
-    const parent = depth < MAX_PARENTS ? this.find(picture, id) : undefined;
-    return !!parent && (ridingTypeOf(parent.table.layout)?.has(picture, parent, depth + 1) ?? true);
+    return !id || this.parentFor(picture, id).canCarry;
   }
 
   /** The space that a parent's riders are in. Undefined if the picture lacks it. */
@@ -94,21 +96,22 @@ export class RidingType implements Riding {
       const moved = picture.moved?.get(`${layout.index} ${id}`);
       if (moved) return placeIn(layout, Object.assign(moved, { isRidden: true }).row, this.up);
     }
-    const life = this.find(picture, `${id}`);
-    if (!life || !picture.has(life)) return undefined;
-    const places = (picture.places ??= new Map()) as Map<Life, Place>;
-    if (!places.has(life)) {
+    const { life } = this.parentFor(picture, `${id}`);
+    if (!life) return undefined;
+    const { places } = notesOn(picture);
+    let place = places.get(life);
+    if (!place) {
       const row = new Float64Array(life.table.layout.stride);
       picture.sample(life, row);
-      places.set(life, placeIn(life.table.layout, row, this.up));
+      places.set(life, (place = placeIn(life.table.layout, row, this.up)));
     }
-    return places.get(life);
+    return place;
   }
 
   put(picture: Picture, id: unknown, row: Float64Array): boolean {
     // The room may have put a player on something that their picture has yet to reach.
     const place = this.placeOf(picture, id) ?? this.placeOf(picture.at(viewAt(picture.history, Infinity)), id);
-    if (place) toWorld(place, this.layout, row, this.up);
+    if (place) toWorld(place, this.layout, row);
     return place !== undefined;
   }
 
@@ -116,12 +119,14 @@ export class RidingType implements Riding {
     const { history, view, timeMs } = picture;
     const { layout, length } = this;
     const id = parentIn(life, picture.from as Frame);
+    const isSettled = this.isSettled(picture, life);
     const other = view.overMs > 0 && life.born < view.frame ? history.frame(view.frame - 1) : picture.nextOf(life);
     // Numbers in two spaces cannot be blended.
-    if (other && parentIn(life, other) !== id) {
+    if (!isSettled && other && parentIn(life, other) !== id) {
       row.set(this.local(picture.at({ ...view, fraction: 0, overMs: 0 }), life).subarray(0, length));
     }
-    if (id) toWorld(this.placeOf(picture, id) ?? WORLD, layout, row, this.up);
+    if (id) toWorld(this.placeOf(picture, id) ?? WORLD, layout, row);
+    if (isSettled) return false;
 
     let isBoarding = false;
     for (let number = view.frame + (picture.nextOf(life) ? 1 : 0); number > life.born; number--) {
@@ -158,7 +163,7 @@ export class RidingType implements Riding {
     const first = (history.frameAt(picture.timeMs - BOARDING_MS) as Frame).number;
     let sum = 0;
     for (const life of history.tables[index].lives) {
-      if (!life || !picture.has(life)) continue;
+      if (!life || this.isSettled(picture, life) || !picture.has(life)) continue;
       let number = Math.max(first, life.born);
       const last = Math.min(view.frame + 1, life.last);
       const id = parentIn(life, history.frame(number) as Frame);
@@ -172,7 +177,7 @@ export class RidingType implements Riding {
   }
 
   step(body: object, isScaled: boolean, look: () => Picture, run: () => void): void {
-    const { layout, up } = this;
+    const { layout } = this;
     const keys = layout.held[layout.parent];
     const id = getField(body, keys);
     const from = id ? this.placeOf(look(), id) : WORLD;
@@ -181,7 +186,7 @@ export class RidingType implements Riding {
     const local = this.read(body, isScaled);
     if (id) {
       const world = local.slice();
-      toWorld(from, layout, world, up);
+      toWorld(from, layout, world);
       this.write(body, isScaled, world);
     }
     try {
@@ -193,7 +198,7 @@ export class RidingType implements Riding {
       else if (next) {
         const row = this.read(body, isScaled);
         const rounding = ROUNDING * row.reduce((most, value) => Math.max(most, Math.abs(value)), 0);
-        toLocal(to, layout, row, up);
+        toLocal(to, layout, row);
         for (let k = 0; next === id && k < row.length; k++) {
           if (Math.abs(difference(local[k], row[k], layout.periods[k])) <= rounding) row[k] = local[k];
         }
@@ -214,7 +219,34 @@ export class RidingType implements Riding {
     for (let k = 0; k < this.length; k++) setField(body, numbers[k], row[k] / (isScaled ? scales[k] : 1));
   }
 
-  private find(picture: Picture, id: string): Life | undefined {
+  private notesIn(picture: Picture) {
+    const { types } = notesOn(picture);
+    const { index } = this.layout;
+    if (types[index]) return types[index];
+    const { history, view, timeMs } = picture;
+    const first = Math.min(view.frame, (history.frameAt(timeMs - BOARDING_MS)?.number ?? 0) + 1);
+    return (types[index] = { parents: new Map(), changes: this.changes.between(history, first, view.frame + 1) });
+  }
+
+  /** True only if it is not getting on or off, which spares most riders a walk through the frames. */
+  private isSettled(picture: Picture, { slot }: Life): boolean {
+    const { changes } = this.notesIn(picture);
+    for (let i = 0; i < changes.length; i++) if (changes[i].has(slot)) return false;
+    return true;
+  }
+
+  private parentFor(picture: Picture, id: string): Parent {
+    const { parents } = this.notesIn(picture);
+    let parent = parents.get(id);
+    if (!parent) {
+      const life = this.find(picture, id);
+      const above = life ? parentsAbove(picture, life) : Infinity;
+      parents.set(id, (parent = { life: above <= MAX_PARENTS ? life : undefined, canCarry: above < MAX_PARENTS }));
+    }
+    return parent;
+  }
+
+  find(picture: Picture, id: string): Life | undefined {
     for (const { index } of this.parents) {
       const life = picture.history.tables[index].lifeAt(id, picture.view.frame);
       if (life && picture.holds(life)) return life;
@@ -231,19 +263,16 @@ export class RidingType implements Riding {
   /** Adds to a row what is left of the change of parent that came after the frame `before`. */
   private closeGap(picture: Picture, life: Life, before: Frame, row: Float64Array): void {
     const { layout } = this;
-    const { history, leadMs } = picture;
+    const { history } = picture;
     const frame = history.frame(before.number + 1) as Frame;
     const spanMs = frame.timeMs - before.timeMs;
-    const at = (number: number, fraction: number, aheadMs: number) =>
-      picture.at({ frame: number, fraction, overMs: 0, aheadMs });
-    const old = at(before.number, 0, spanMs + leadMs);
-    const fresh = at(frame.number, 0, leadMs);
+    const { earlier, old, after, fresh } = picturesAround(picture, before, spanMs);
     if (!old.has(life) || !fresh.has(life)) return;
     const stayed = this.local(old, life);
-    const pace = this.paceOf(life, at(before.number - 1, 0, spanMs + leadMs), before, stayed) * spanMs;
+    const pace = this.paceOf(life, earlier, before, stayed) * spanMs;
     // Both are taken at the later frame's time: where the rider is, and where it would be had it stood still.
     const arrived = this.local(fresh, life);
-    this.putAsDrawn(picture, at(before.number, 1, spanMs + leadMs), parentIn(life, before), stayed);
+    this.putAsDrawn(picture, after, parentIn(life, before), stayed);
     this.putAsDrawn(picture, fresh, parentIn(life, frame), arrived);
     const gap = differenceOfRows(layout, stayed, arrived);
 
@@ -269,16 +298,46 @@ export class RidingType implements Riding {
 
   /** Takes a row to the world of an earlier picture, and then as far off as `picture` has that parent moved. */
   private putAsDrawn(picture: Picture, earlier: Picture, id: string, row: Float64Array): void {
-    const { layout, up } = this;
-    toWorld(this.placeOf(earlier, id) as Place, layout, row, up);
+    const { layout } = this;
+    toWorld(this.placeOf(earlier, id) as Place, layout, row);
     const drawn = picture.moved && this.placeOf(picture, id);
     const recorded = drawn && this.placeOf(picture.at(picture.view), id);
     if (!drawn || !recorded || `${Object.values(drawn)}` === `${Object.values(recorded)}`) return;
-    toLocal(recorded, layout, row, up);
-    toWorld(drawn, layout, row, up);
+    toLocal(recorded, layout, row);
+    toWorld(drawn, layout, row);
   }
 }
 
+/** All who changed parent after one frame share these, and so where their parents were. */
+function picturesAround(picture: Picture, { number }: Frame, spanMs: number): Boarding {
+  const { boardings } = notesOn(picture);
+  // Where a parent is depends on how deep in others' gaps it was asked for.
+  const key = number * MAX_NESTING + nesting;
+  const known = boardings.get(key);
+  if (known) return known;
+  const at = (frame: number, fraction: number, aheadMs: number) =>
+    picture.at({ frame, fraction, overMs: 0, aheadMs: aheadMs + picture.leadMs });
+  const pictures = {
+    earlier: at(number - 1, 0, spanMs),
+    old: at(number, 0, spanMs),
+    after: at(number, 1, spanMs),
+    fresh: at(number + 1, 0, 0),
+  };
+  boardings.set(key, pictures);
+  return pictures;
+}
+
+/** The length of a life's chain of parents. Infinity if the picture lacks one, or they are too many. */
+function parentsAbove(picture: Picture, life: Life): number {
+  let above: Life | undefined = life;
+  for (let count = 0; above && count <= MAX_PARENTS; count++) {
+    const id = parentIn(above, picture.from as Frame);
+    if (!id) return count;
+    above = ridingTypeOf(above.table.layout)?.find(picture, id);
+  }
+  return Infinity;
+}
+
 function lengthOf(move: Float64Array, { dimensions }: TrackedType): number {
-  return Math.sqrt(move.subarray(0, dimensions).reduce((squares, part) => squares + part * part, 0));
+  return Math.sqrt(move[0] * move[0] + move[1] * move[1] + (dimensions === 3 ? move[2] * move[2] : 0));
 }

@@ -3,7 +3,7 @@ import { ownerOf } from "../definition/owner.js";
 import type { TrackedType } from "../definition/tracked-type.js";
 import { forEachEntity, type History } from "../history/history.js";
 import { Picture, viewAt } from "../history/picture.js";
-import { type Place, placeIn, pointInWorld, positionIn, toLocal, toWorld, WORLD } from "../history/place.js";
+import { type Place, placeIn, positionToWorld, toLocal, toWorld, WORLD } from "../history/place.js";
 import { MAX_PARENTS, type RidingType, ridingTypeOf } from "../history/riding.js";
 import type { Steppable } from "../prediction/step.js";
 import type { LiveState } from "../rewind/recorder.js";
@@ -40,8 +40,8 @@ export class Riders {
   /** Takes a row that starts with a rider's position to the world. It is infinitely far away if its parent is nowhere. */
   locate(layout: TrackedType, entity: object, row: Float64Array): void {
     const place = this.placeOf(layout, this.parentIdOf({ layout, entity, id: "" }), 0);
-    const world = place && pointInWorld(place, positionIn(layout, row));
-    for (let k = 0; k < layout.dimensions; k++) row[k] = world?.[k] ?? Infinity;
+    if (place) positionToWorld(place, layout, row);
+    else row.fill(Infinity, 0, layout.dimensions);
   }
 
   /** Changes an entity's parent, and leaves it where it is in the world. */
@@ -64,8 +64,8 @@ export class Riders {
     if (!place) throw new Error("ride(): the parent is dead, has no position, or has lost its own parent.");
     const row = riding.read(entity, true);
     const from = this.placeOf(layout, this.parentIdOf(rider), 0) ?? this.lastPlaceOf(rider) ?? WORLD;
-    toWorld(from, layout, row, riding.up);
-    toLocal(place, layout, row, riding.up);
+    toWorld(from, layout, row);
+    toLocal(place, layout, row);
     this.write(rider, next?.id ?? "", row);
   }
 
@@ -101,7 +101,7 @@ export class Riders {
     }
     const riding = ridingTypeOf(layout) as RidingType;
     const row = riding.read(entity, true);
-    toWorld(place, layout, row, riding.up);
+    toWorld(place, layout, row);
     this.write(rider, "", row);
   }
 
@@ -143,10 +143,9 @@ export class Riders {
   private worldRow(layout: TrackedType, entity: object, depth: number, held: unknown[]): Float64Array | undefined {
     const row = new Float64Array(layout.stride);
     if (!layout.readDecoded(entity, row, 0, held, 0)) return undefined;
-    const riding = ridingTypeOf(layout);
-    if (!riding) return row;
+    if (!layout.riding) return row;
     const place = this.placeOf(layout, held[layout.parent], depth);
-    if (place) toWorld(place, layout, row, riding.up);
+    if (place) toWorld(place, layout, row);
     return place && row;
   }
 
