@@ -61,7 +61,6 @@ export function checkedName(id: string, name: string): string {
 /** What a recording needs of its room. */
 export interface RecordingHost {
   readonly room: { readonly roomId: string; readonly roomName?: string };
-  nowMs(): number;
   /** Runs the game's code, and reports what it throws. */
   guard(run: () => unknown): void;
   report(error: unknown): void;
@@ -146,7 +145,6 @@ export class FileRecording implements Recording {
     this.path ??= newPath(this.options);
     this.sink = new Sink(
       () => openStream(this.options, this.path, room),
-      () => this.port.nowMs(),
       (fault, message, cause) => this.report(fault, message, cause),
     );
     this.cancelAtExit = atExit(() => this.port.guard(() => this.finishNow()));

@@ -44,15 +44,14 @@ export class Sink {
   private readonly unwritten = new Set<Chunk>();
   private packing: Promise<unknown> = Promise.resolve();
   private writing: Promise<unknown>;
-  /** When the stream was given what it has not yet finished. */
-  private busy: { sinceMs: number } | undefined;
+  /** The step that the stream has not yet finished. */
+  private busy: { isTimed: boolean } | undefined;
   private isSlow = false;
   private hasFailed = false;
   private abandon = () => {};
 
   constructor(
     open: () => Promise<Writable>,
-    private readonly nowMs: () => number,
     private readonly report: (fault: RecordingFault, message: string, cause?: unknown) => void,
   ) {
     const first = { label: undefined, bytes: preamble() };
@@ -85,17 +84,19 @@ export class Sink {
     });
   }
 
-  /** Call every few seconds. */
+  /** Call every few seconds. A sink is timed by the real clock, even in a match that runs in virtual time. */
   checkPace(): void {
     const { busy } = this;
-    if (!busy || this.isSlow || this.nowMs() - busy.sinceMs < SLOW_MS) return;
-    this.isSlow = true;
+    if (!busy || busy.isTimed || this.isSlow) return;
+    busy.isTimed = true;
     const judge = () => {
-      this.isSlow = this.busy === busy && !this.hasFailed;
-      if (this.isSlow) this.report("slow", `The recording's sink has taken nothing for ${SLOW_MS / 1000} s.`);
+      if (this.busy !== busy || this.hasFailed) return;
+      this.isSlow = true;
+      this.report("slow", `The recording's sink has taken nothing for ${SLOW_MS / 1000} s.`);
     };
-    // The grace starts once the event loop turns again. A test in virtual time may hold it up for seconds.
-    setRealTimeout(() => setRealTimeout(judge, GRACE_MS).unref()).unref();
+    // Each wait starts once the event loop has turned, since a stall of this process is no fault of the sink's.
+    const after = (ms: number, then: () => void) => setRealTimeout(() => setRealTimeout(then, ms).unref()).unref();
+    after(SLOW_MS, () => after(GRACE_MS, judge));
   }
 
   /** Writes what is waiting and ends the stream. It never rejects. */
@@ -145,7 +146,7 @@ export class Sink {
   /** Settles when the step does, or when the sink fails, since a broken stream may never call back. */
   private async attempt(step: () => Promise<unknown>): Promise<void> {
     if (this.hasFailed) return;
-    this.busy = { sinceMs: this.nowMs() };
+    this.busy = { isTimed: false };
     await new Promise<unknown>((resolve) => {
       this.abandon = () => resolve(undefined);
       step().then(resolve, (error) => this.fail(error));
