@@ -12,6 +12,14 @@ interface StreamedEntity {
   readonly held: unknown[];
 }
 
+interface Shape {
+  readonly blank: () => Fields;
+  readonly write: RowWriter;
+}
+
+/** One for all of a type's connections, or the code that reads its entities would slow down with each. */
+const shapes = /* @__PURE__ */ new WeakMap<TrackedType, Shape>();
+
 /** The places that are sent, and other lists. They are shared, since one type is read at a time. */
 let sent = /* @__PURE__ */ new Int32Array(0);
 let listed = sent;
@@ -20,8 +28,7 @@ let listed = sent;
 export class StreamReader {
   private readonly entities: StreamedEntity[] = [];
   private readonly model: StreamModel;
-  private readonly blank = blanks();
-  private readonly write: RowWriter;
+  private readonly shape: Shape;
   private readonly row: Float64Array;
   /** The first key of each tracked field. Schema's copy of one is ignored. */
   private readonly streamedKeys: Set<string>;
@@ -31,7 +38,8 @@ export class StreamReader {
     this.row = new Float64Array(layout.stride);
     this.streamedKeys = new Set([...layout.numbers, ...layout.held].map(([first]) => first));
     // Loops are left as the server has them, and wrapped when they are drawn.
-    this.write = rowWriter({ ...layout, loops: [] });
+    this.shape = shapes.get(layout) ?? { blank: blanks(), write: rowWriter({ ...layout, loops: [] }) };
+    shapes.set(layout, this.shape);
   }
 
   /** With no decoder, the stamp had nothing for any streamed type, and every entity runs on. */
@@ -55,14 +63,15 @@ export class StreamReader {
       for (let i = decoder.list(count, listed); i-- > 0; ) model.halt(sent[listed[i]]);
     }
     for (let left = decoder.whole(0); left > 0; left--) {
-      entities.push({ id: decoder.value(), fields: this.blank(), held: layout.held.map(() => decoder.value()) });
+      entities.push({ id: decoder.value(), fields: this.shape.blank(), held: layout.held.map(() => decoder.value()) });
       model.add(decoder);
     }
   }
 
   /** Gives each entity to `put`, with whatever fields Schema has brought for its id. */
   fill(put: (entity: object, id: string) => void, decoded: ReadonlyMap<string, { toJSON?(): object }>): void {
-    const { entities, model, row, write } = this;
+    const { entities, model, row } = this;
+    const { write } = this.shape;
     for (let place = 0; place < entities.length; place++) {
       const { id, fields, held } = entities[place];
       model.readRow(place, row);

@@ -21,7 +21,7 @@ function forEachHash(
   history: History,
   frame: Frame,
   visible: Visible | undefined,
-  visit: (life: Life, key: number, hash: number) => void,
+  visit: (life: Life, key: number, hash: number, place: number) => void,
 ): void {
   for (const { layout, lives } of history.tables) {
     const subset = visible?.[layout.index];
@@ -42,7 +42,7 @@ function forEachHash(
         const value = held[slot * heldCount + k];
         hash = typeof value === "number" && value === (value | 0) ? fold(hash, value) : foldText(~hash, `${value}`);
       }
-      visit(life, key >>> 1, fold(hash, key) >>> 1);
+      visit(life, key >>> 1, fold(hash, key) >>> 1, place);
     }
   }
 }
@@ -84,10 +84,10 @@ export class Digests {
     if (digest?.number === number) return digest;
     const before = this.visibleAt?.(number - 1);
     const sums = new Int32Array(3);
-    forEachHash(this.history, frame, this.visibleAt?.(number), ({ born, table, slot }, key, hash) => {
+    forEachHash(this.history, frame, this.visibleAt?.(number), ({ born, table, slot }, key, hash, place) => {
       sums[2]++;
       sums[0] += hash;
-      if (born === number || before?.[table.layout.index]?.has(slot) === false) sums[1] += key;
+      if (born === number || before?.[table.layout.index]?.has(slot, place) === false) sums[1] += key;
     });
     digest = { number, count: sums[2], sum: sums[0], begun: sums[1] };
     this.known.set(frame, digest);

@@ -45,11 +45,12 @@ export interface Truth {
   readonly factors: Float64Array;
   /** For each number, the most that tolerance may let it be off. */
   readonly leeways: Int32Array;
-  /** A row for each place: the true steps less the expected ones. */
-  readonly misses: Int32Array;
-  /** By place: the sum of the misses' sizes, and the greatest, which is vast if any is past its leeway. */
-  readonly sums: Float64Array;
+  /** A row for each place: the expected steps less the true ones. */
+  readonly offsets: Int32Array;
+  /** By place, the greatest size of its offsets. It is vast if any is past its leeway. */
   readonly worsts: Int32Array;
+  /** Bit `k`, modulo 32, is set if any entity's number `k` is off. */
+  offNumbers: number;
 }
 
 function trueStep({ rows, slots, factors }: Truth, place: number, k: number): number {
@@ -57,30 +58,30 @@ function trueStep({ rows, slots, factors }: Truth, place: number, k: number): nu
 }
 
 /** Fills in how far a model is from the truth. */
-export function findMisses({ records, sinceMs, count }: StreamModel, truth: Truth): void {
-  const { rows, slots, factors, leeways, misses, sums, worsts } = truth;
+export function findOffsets({ records, sinceMs, count }: StreamModel, truth: Truth): void {
+  const { rows, slots, factors, leeways, offsets, worsts } = truth;
   const stride = factors.length | 0;
   const stepOf = toSteps;
+  let offNumbers = 0;
   for (let place = 0, at = 0; place < count; place++) {
     const ms = sinceMs[place];
     const from = Math.imul(slots[place], stride);
-    let sum = 0;
     let worst = 0;
     let margin = 0;
     for (let k = 0; k < stride; k++, at = (at + 1) | 0) {
-      const exact = stepOf(rows[(from + k) | 0] * factors[k]) - expectedOf(records, Math.imul(at, Part.Count), ms);
+      const exact = expectedOf(records, Math.imul(at, Part.Count), ms) - stepOf(rows[(from + k) | 0] * factors[k]);
       // Infinity that stays gives NaN, which is no miss.
-      const miss = exact >= Miss.Max || exact <= -Miss.Max ? Miss.Max : exact | 0;
-      const size = Math.abs(miss) | 0;
-      misses[at] = miss;
-      sum += size;
+      const offset = exact >= Miss.Max || exact <= -Miss.Max ? -Miss.Max : exact | 0;
+      const size = Math.abs(offset) | 0;
+      offsets[at] = offset;
+      offNumbers |= ((0 - size) >>> 31) << k;
       // The greater of the two, with no branch to mispredict.
       worst ^= (worst ^ size) & ((worst - size) >> 31);
       margin |= leeways[k] - size;
     }
-    sums[place] = sum;
     worsts[place] = worst | (margin & Miss.Max);
   }
+  truth.offNumbers = offNumbers;
 }
 
 /** Indexes in the list of those that are sent. It is shared, since one type is coded at a time. */
@@ -102,6 +103,8 @@ export class StreamModel {
   /** For each number, the steps in a full turn or loop, or 0. */
   private readonly turns: Float64Array;
   private readonly isStepwise: boolean;
+  /** Bit `k`, modulo 32, is set once number `k` has missed. Until then no entity has a speed for it. */
+  private changedNumbers = 0;
 
   constructor(private readonly layout: TrackedType) {
     const { stride, dimensions, rotation, periods, stepsPerUnit, scales } = layout;
@@ -157,12 +160,14 @@ export class StreamModel {
   update(coder: Coder, sent: Int32Array, count: number, truth?: Truth): void {
     listed = atLeast(listed, count + 1);
     for (let k = 0; k < this.layout.stride; k++) {
-      let missed = truth ? this.listMissed(k, sent, count, truth.misses) : 0;
+      let missed = truth && truth.offNumbers & (1 << k) ? this.listMissed(k, sent, count, truth.offsets) : 0;
       // A number that misses for under a quarter of them is coded only for those.
       const isSparse = coder.whole(0, +(4 * missed < count)) > 0;
       if (isSparse) missed = coder.list(count, listed, missed);
       listed[missed] = -1;
-      this.updateNumber(coder, k, sent, count, isSparse ? listed : undefined, truth);
+      if (!isSparse || missed > 0) this.changedNumbers |= 1 << k;
+      if (this.changedNumbers & (1 << k))
+        this.updateNumber(coder, k, sent, count, isSparse ? listed : undefined, truth);
     }
     for (let i = 0, { sinceMs } = this; i < count; i++) sinceMs[sent[i]] = 0;
   }
@@ -173,13 +178,13 @@ export class StreamModel {
     for (let k = 0; k < dimensions; k++) this.records[(place * stride + k) * Part.Count + Part.Speed] = 0;
   }
 
-  private listMissed(k: number, sent: Int32Array, count: number, misses: Int32Array): number {
+  private listMissed(k: number, sent: Int32Array, count: number, offsets: Int32Array): number {
     const { stride } = this.layout;
     const list = listed;
     let missed = 0;
     for (let i = 0; i < count && 4 * missed < count; i++) {
       list[missed] = i;
-      missed += +(misses[sent[i] * stride + k] !== 0);
+      missed += +(offsets[sent[i] * stride + k] !== 0);
     }
     return missed;
   }
@@ -187,7 +192,7 @@ export class StreamModel {
   private updateNumber(coder: Coder, k: number, sent: Int32Array, count: number, only?: Int32Array, truth?: Truth) {
     const { records, sinceMs, meanBits } = this;
     const stride = this.layout.stride | 0;
-    const misses = truth?.misses;
+    const offsets = truth?.offsets;
     const turn = this.turns[k];
     const halfTurn = turn > 0 ? turn / 2 : Infinity;
     const maxMove = !this.isStepwise && (k < this.moving || turn > 0) ? Miss.Max : 0;
@@ -205,13 +210,10 @@ export class StreamModel {
         const kind = (firstKind + Math.min(32 - Math.clz32(size), Miss.Classes - 1)) | 0;
         const mean = meanBits[kind];
         const order = ((mean - 128) >> 8) - ((mean - 128) >> 31);
-        const whole = coder.whole(order, misses === undefined ? 0 : toWhole(misses[number] - curve));
+        const whole = coder.whole(order, offsets === undefined ? 0 : toWhole(0 - offsets[number] - curve));
         meanBits[kind] = mean + ((256 * (32 - Math.clz32(whole)) - mean) >> 4);
         miss = (toSigned(whole) + curve) | 0;
-      } else if (records[(at + Part.Speed) | 0] === 0) {
-        records[(at + Part.LastMiss) | 0] = 0;
-        continue;
-      }
+      } else if (records[(at + Part.Speed) | 0] === 0) continue;
       const ms = sinceMs[place];
       const before = records[at];
       let step = expectedOf(records, at, ms) + miss;

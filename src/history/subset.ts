@@ -19,8 +19,9 @@ export class Subset {
     readonly slack = 0,
   ) {}
 
-  has(slot: number): boolean {
-    return this.placeOf(slot) >= 0;
+  /** Most keep their place from one frame to the next, so `likelyPlace` saves a search. */
+  has(slot: number, likelyPlace = 0): boolean {
+    return (likelyPlace < this.slots.length && this.slots[likelyPlace] === slot) || this.placeOf(slot) >= 0;
   }
 
   /** A slot's index in `slots`, or -1. */

@@ -43,9 +43,11 @@ export class Chooser implements Selection {
   slots = new Int32Array(0);
   /** The squares of distances, until the choice is done. */
   remoteness = new Float64Array(0);
-  /** By slot, its place in `slots`, and in the client's last choice. Stale numbers stay, and fail a look at that place. */
-  private places = new Int32Array(0);
-  private placesBefore = new Int32Array(0);
+  /** By slot, `base` plus its place in `slots`, and in the client's last choice. What earlier choices left is under `base`. */
+  private places = new Float64Array(0);
+  private placesBefore = new Float64Array(0);
+  private base = 1;
+  private nextBase = 1;
   /** How many of the first places are the client's own. */
   owned = 0;
 
@@ -62,10 +64,11 @@ export class Chooser implements Selection {
     // After a gap, its slots may have gone to other lives.
     if (choice.frame < population.frame - 1) choice.count = 0;
     const { placesBefore } = this;
-    for (let i = 0, { slots, count } = choice; i < count; i++) placesBefore[slots[i]] = i;
+    const base = (this.base = this.nextBase);
+    for (let i = 0, { slots, count } = choice; i < count; i++) placesBefore[slots[i]] = base + i;
     this.count = 0;
     for (const { slot } of owned) {
-      this.places[slot] = this.count;
+      this.places[slot] = base + this.count;
       this.slots[this.count] = slot;
       this.remoteness[this.count++] = 0;
     }
@@ -73,13 +76,13 @@ export class Chooser implements Selection {
     const reach = choice.radius * (1 + this.hysteresis);
     const isEverywhere = centres.length === 0 && reach === Infinity;
     this.search(isEverywhere ? ORIGIN : centres, reach, choice);
+    this.nextBase = base + Math.max(choice.count, this.count);
     if (isEverywhere) this.remoteness.fill(1, this.owned, this.count);
   }
 
-  /** The place that a slot had in the client's last choice, or -1. Call between `gather` and `finish`. */
-  placeIn({ slots, count }: Choice, slot: number): number {
-    const place = this.placesBefore[slot];
-    return place < count && slots[place] === slot ? place : -1;
+  /** The place that a slot had in the client's last choice, or a number below 0. Call between `gather` and `finish`. */
+  placeBefore(slot: number): number {
+    return this.placesBefore[slot] - this.base;
   }
 
   /** Drops each listed entity that fails a test, unless it is the client's own. */
@@ -100,14 +103,15 @@ export class Chooser implements Selection {
     const { slots, remoteness, count } = this;
     if (choice.slots.length < count) choice.slots = new Int32Array(count + (count >> 1));
     const remembered = choice.slots;
-    for (let i = 0; i < count; i++) remembered[i] = slots[i];
+    for (let i = 0; i < this.owned; i++) remembered[i] = slots[i];
     choice.count = count;
     choice.frame = this.population.frame;
     const scale = 1 / choice.importance;
     let kept = this.owned;
     for (let i = kept; i < count; i++) {
+      const slot = (remembered[i] = slots[i]);
       if (memos !== undefined && memos[i] < 0) continue;
-      slots[kept] = slots[i];
+      slots[kept] = slot;
       remoteness[kept++] = remotenessOf(Math.sqrt(remoteness[i]) * scale);
     }
     this.count = kept;
@@ -127,21 +131,23 @@ export class Chooser implements Selection {
 
   /** Adds what one search found. Beyond the radius, that is only what the client has already. */
   private merge(found: number, foundSlots: Int32Array, squares: Float64Array, choice: Choice): void {
-    const { slots, remoteness, places } = this;
+    const { slots, remoteness, places, placesBefore, base } = this;
     const limit = choice.radius * choice.radius;
     let { count } = this;
     for (let i = 0; i < found; i++) {
       const slot = foundSlots[i];
       const square = squares[i];
-      if (square > limit && this.placeIn(choice, slot) < 0) continue;
-      const place = places[slot];
-      if (place < count && slots[place] === slot) {
+      const place = places[slot] - base;
+      if (place >= 0) {
         if (square < remoteness[place]) remoteness[place] = square;
         continue;
       }
-      places[slot] = count;
+      // Written in any case, which leaves no branch to mispredict.
+      const isKept = +(square <= limit) | +(placesBefore[slot] >= base);
+      places[slot] = isKept * (base + count);
       slots[count] = slot;
-      remoteness[count++] = square;
+      remoteness[count] = square;
+      count += isKept;
     }
     this.count = count;
   }
@@ -149,7 +155,7 @@ export class Chooser implements Selection {
   private grow(capacity: number): void {
     this.slots = new Int32Array(capacity);
     this.remoteness = new Float64Array(capacity);
-    this.places = new Int32Array(capacity);
-    this.placesBefore = new Int32Array(capacity);
+    this.places = new Float64Array(capacity);
+    this.placesBefore = new Float64Array(capacity);
   }
 }

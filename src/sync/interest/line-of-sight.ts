@@ -119,7 +119,7 @@ export class LineOfSight {
     for (let i = owned; i < count; i++) {
       const slot = slots[i];
       const target = bodies.volumeAt(slot, aheadMs, level);
-      const place = target.isNew ? -1 : chooser.placeIn(choice, slot);
+      const place = target.isNew ? -1 : chooser.placeBefore(slot);
       const before = place < 0 ? -1 : choice.memos[place];
       let memo = before - 1;
       if (before <= 0) {

@@ -5,6 +5,7 @@ import { BitEncoder } from "../../wire/bit-coder.js";
 import { ByteWriter } from "../../wire/bytes.js";
 import type { Selection } from "../interest/chooser.js";
 import { LineGauge } from "./line-gauge.js";
+import { nthLeast } from "./nth-least.js";
 import { type Arrival, TypeStream } from "./type-stream.js";
 
 /** Entities enter no faster than this, so that a crowd takes a few frames and holds up none of them. */
@@ -72,11 +73,11 @@ export class ClientStream {
     const pace = this.total === 0 ? FIRST_BYTES : ARRIVAL_BYTES_PER_MS * gapMs;
     const arrivals = this.admit(Math.min(forArrivals, pace, this.gauge.slowStart.roomAt(this.total)));
     const room = Math.floor((spare - ARRIVAL_BYTES * arrivals) / this.updateBytes);
-    const [least, sent] = due > room ? this.rank(Math.max(1, room)) : [Number.MIN_VALUE, due];
+    const sent = due > room ? this.ration(Math.max(1, room)) : due;
 
     if (sent < due && this.gauge.bytesPerSecond <= budget) this.gauge.isNeeded = true;
     const used = sent + arrivals > 0 ? encoder : undefined;
-    for (const type of types) type.write(used, frame, before, least);
+    for (const type of types) type.write(used, frame, before);
     used?.finish(this.writer.reset());
     this.bytes = used && this.writer.bytes();
     const spent = used ? this.writer.length + ENVELOPE_BYTES : 0;
@@ -103,24 +104,24 @@ export class ClientStream {
       stream.arrivals.push(life);
       count++;
     }
-    waiting.length = 0;
+    if (count > 0) waiting.length = 0;
     return count;
   }
 
-  /** The least urgency that fits in so many updates, and how many are then sent or leave. */
-  private rank(room: number): [least: number, sent: number] {
+  /** Postpones all but about so many of the updates that are due. Returns how many are then sent or leave. */
+  private ration(room: number): number {
     let count = 0;
-    let leaving = 0;
-    for (const { planned, count: held } of this.types) {
-      const { urgencies } = planned;
-      leaving += planned.leaverCount;
-      ranked = atLeast(ranked, count + held);
-      for (let place = 0; place < held; place++) {
-        if (urgencies[place] > 0) ranked[count++] = urgencies[place];
-      }
+    for (const { planned, model } of this.types) {
+      planned.weigh(model);
+      ranked = atLeast(ranked, count + planned.dueCount);
+      for (let i = 0; i < planned.dueCount; i++) ranked[count++] = planned.urgencies[i];
     }
-    const sorted = ranked.subarray(0, count).sort();
-    const least = sorted[Math.max(0, count - room)] ?? Infinity;
-    return [least, leaving + (count > 0 ? count - sorted.indexOf(least) : 0)];
+    const least = count > room ? nthLeast(ranked, count, count - room) : 0;
+    let sent = 0;
+    for (const { planned } of this.types) {
+      planned.postpone(least);
+      sent += planned.leaverCount + planned.dueCount;
+    }
+    return sent;
   }
 }
