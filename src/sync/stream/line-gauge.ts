@@ -23,6 +23,11 @@ const MAX_BEST_MS = 500;
 /** A client that answers nothing is asked nothing more. */
 const MAX_OPEN = 256;
 
+interface Receipt {
+  readonly clockMs: number;
+  readonly total: number;
+}
+
 /**
  * Finds how much of a stream a full line can carry. A line is full when its queue grows, so only a client whose
  * round trip has risen is probed, and a clean link pays nothing.
@@ -43,8 +48,10 @@ export class LineGauge {
   private pingedMs = 0;
   private readonly open: Probe[] = [];
   private bestMs = 0;
-  /** The last receipt of the window before, and the least round trips of that window and of this one. */
-  private start: { readonly clockMs: number; readonly total: number } | undefined;
+  /** The last receipt of the window before, and the last since the newest stamp. */
+  private start: Receipt | undefined;
+  private latest: Receipt | undefined;
+  /** The least round trips of the window before and of this one. */
   private earlierMs = Infinity;
   private leastMs = Infinity;
 
@@ -55,6 +62,7 @@ export class LineGauge {
   /** Whether a stamp should ask for a receipt. `hasPing` if the room's own ping goes with it, and so the last was answered. */
   wantsReceipt(latency: Latency, hasPing: boolean, clockMs: number): boolean {
     const { open } = this;
+    this.closeWindow();
     if (hasPing) this.pingedMs = clockMs;
     // Under a limit the line is seldom empty, so its best would creep up with the queue.
     const bestMs = (this.bestMs = Math.min(latency.bestMs, this.limit < Infinity ? this.bestMs : MAX_BEST_MS));
@@ -76,13 +84,19 @@ export class LineGauge {
     this.slowStart.pong(nonce, clockMs, this.bestMs);
     const probe = answer(this.open, nonce);
     if (!probe) return;
-    const { sentMs, total } = probe;
-    const { start } = this;
-    this.leastMs = Math.min(start ? this.leastMs : Infinity, clockMs - sentMs);
+    this.leastMs = Math.min(this.start || this.latest ? this.leastMs : Infinity, clockMs - probe.sentMs);
+    this.latest = { clockMs, total: probe.total };
+  }
+
+  /** Called between receipts, since those behind a stall come in one burst, whose last shows that there is no queue. */
+  private closeWindow(): void {
+    const { start, latest } = this;
+    this.latest = undefined;
+    if (!latest) return;
     if (!start) this.earlierMs = this.leastMs;
-    else if (clockMs - start.clockMs < WINDOW_MS) return;
-    else this.judge((1000 * (total - start.total)) / (clockMs - start.clockMs));
-    this.start = { clockMs, total };
+    else if (latest.clockMs - start.clockMs < WINDOW_MS) return;
+    else this.judge((1000 * (latest.total - start.total)) / (latest.clockMs - start.clockMs));
+    this.start = latest;
     this.leastMs = Infinity;
   }
 
