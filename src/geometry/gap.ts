@@ -75,12 +75,20 @@ function squareToBox(solids: Float64Array, at: number, ray: Ray): void {
       hv = hw;
       hw = half;
       const side = v * dw - w * dv;
-      if (!(Math.abs(side) > hv * Math.abs(dw) + hw * Math.abs(dv) + slack)) continue;
+      const clearance = Math.abs(side) - hv * Math.abs(dw) - hw * Math.abs(dv);
+      if (!(clearance > slack)) continue;
       const sign = 2 * +(side > 0) - 1;
       const cornerV = sign * (2 * +(dw >= 0) - 1) * hv;
       const cornerW = sign * (1 - 2 * +(dv >= 0)) * hw;
       const middle = -(u * du + (v - cornerV) * dv + (w - cornerW) * dw);
-      t = middle + clamp((u + middle * du) / (dv * dv + dw * dw), hu) * du;
+      const across = dv * dv + dw * dw;
+      const onEdge = (u + middle * du) / across;
+      t = middle + clamp(onEdge, hu) * du;
+      // Nothing is nearer than an edge that the ray passes between the ends of both.
+      if (+(Math.abs(onEdge) <= hu) & +(t >= 0) & +(t <= ray.length)) {
+        ray.distance = (clearance * clearance) / across;
+        return;
+      }
     } else if (least < Infinity) break;
     // No edge is beside it, so the line goes through the box.
     else t = Math.max(entryOf(u, du, hu), entryOf(v, dv, hv), entryOf(w, dw, hw));
