@@ -7,6 +7,7 @@ import { type Place, placeIn, positionToWorld, toLocal, toWorld, WORLD } from ".
 import { MAX_PARENTS, type RidingType, ridingTypeOf } from "../history/riding.js";
 import type { Steppable } from "../prediction/step.js";
 import type { LiveState } from "../rewind/recorder.js";
+import { ListIndex } from "./list-index.js";
 
 /** An entity of the live state, and where it is kept. */
 interface Member {
@@ -18,6 +19,8 @@ interface Member {
 /** Puts the live state's entities on their parents, and takes them off. */
 export class Riders {
   private readonly members = new WeakMap<object, Member>();
+  /** By type, for those that are kept in an array or a set. */
+  private readonly lists: ListIndex[] = [];
   private readonly warned = new Set<TrackedType>();
 
   constructor(
@@ -164,11 +167,8 @@ export class Riders {
   private find(layout: TrackedType, id: string): object | undefined {
     const source = this.live.sourceOf(layout) as Map<string, object> | undefined;
     if (source?.set) return source.get(id) ?? (layout.stream && source.get(Number(id) as never));
-    let found: object | undefined;
-    forEachEntity(source, layout.name, this.live.idOf, (entity, other) => {
-      if (other === id) found = entity;
-    });
-    return found;
+    if (!source?.forEach) return id === layout.name ? (source ?? undefined) : undefined;
+    return (this.lists[layout.index] ??= new ListIndex(this.live.idOf)).find(source as never, id);
   }
 
   private memberFor(entity: object, caller: string): Member {
