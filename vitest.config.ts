@@ -41,27 +41,21 @@ const SCHEMA_ONLY = [
   "0.15 is refused, with or without",
 ];
 
-export default defineConfig({
-  test: {
-    // The default leaves a core idle, which is half of a small machine.
-    maxWorkers: availableParallelism(),
-    projects: [
-      project({
-        name: "main",
-        include: ["test/**/*.test.ts", "example-room/**/*.test.ts"],
-        exclude: ["**/node_modules/**", "test/system/{browser,package,longevity,scale}/**", "test/versions/**"],
-      }),
-      project(
-        { name: "streamed", include: SCENARIOS, testNamePattern: new RegExp(`^(?!.*(${SCHEMA_ONLY.join("|")}))`) },
-        STREAMED,
-      ),
-      project(
-        {
-          name: "example on 0.18",
-          include: ["test/example-room/{arena,duel,generation}.test.ts", "example-room/**/*.test.ts"],
-        },
-        V18,
-      ),
-    ],
-  },
+// `--mode once` runs each test in one configuration, `--mode repeats` runs all the rest, and with neither all run.
+export default defineConfig(({ mode }) => {
+  const main = project({
+    name: "main",
+    include: ["test/**/*.test.ts", "example-room/**/*.test.ts"],
+    exclude: ["**/node_modules/**", "test/system/{browser,package,longevity,scale}/**", "test/versions/**"],
+    provide: { mode },
+  });
+  main.test.setupFiles.push("test/support/repeats.ts");
+  const streamed = project(
+    { name: "streamed", include: SCENARIOS, testNamePattern: new RegExp(`^(?!.*(${SCHEMA_ONLY.join("|")}))`) },
+    STREAMED,
+  );
+  const include = ["test/example-room/{arena,duel,generation}.test.ts", "example-room/**/*.test.ts"];
+  const projects = mode === "once" ? [main] : [main, streamed, project({ name: "example on 0.18", include }, V18)];
+  // One more than there are cores, because tests over real sockets mostly wait.
+  return { test: { projects, maxWorkers: availableParallelism() + 1 } };
 });

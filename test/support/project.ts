@@ -25,7 +25,7 @@ export function project(test: TestUserConfig, standIns: Record<string, string> =
     test: {
       isolate: false,
       setupFiles: [fileURLToPath(new URL("test/support/clean-up.ts", root))],
-      server: { deps: { external: [/(?<!\.test|\/clean-up)\.c?ts$/] } },
+      server: { deps: { external: [/(?<!\.test|\/support\/(clean-up|repeats))\.c?ts$/] } },
       execArgv: [
         `--import=${new URL(`test/support/loader.js?${new URLSearchParams(standIns)}`, root)}`,
         "--enable-source-maps",

@@ -9,7 +9,7 @@ const MOST_TIMES = 13;
 const MEMORY_NOISE_BYTES = 512 * 1024;
 
 test("at ten times the usual size, work, bytes and memory grow in proportion", { timeout: 600_000 }, async () => {
-  const flags = ["--experimental-websocket", "--import", join(import.meta.dirname, "../../bench/loader.js")];
+  const flags = ["--experimental-websocket", "--import", join(import.meta.dirname, "../../support/loader.js")];
   const { stdout } = await promisify(execFile)(process.execPath, [
     ...flags,
     join(import.meta.dirname, "count-work.ts"),
