@@ -3,7 +3,7 @@ import type { NetcodeDefinition } from "../../src/definition/definition.js";
 import { ownerOf } from "../../src/definition/owner.js";
 import type { Vec3, Vector } from "../../src/geometry/vector.js";
 import { History, type Life, Table } from "../../src/history/history.js";
-import { Picture, viewAt } from "../../src/history/picture.js";
+import { holdsView, Picture, viewAt } from "../../src/history/picture.js";
 import { type Rows, SharedPicture } from "../../src/history/shared-picture.js";
 import { badOption } from "../../src/hits/bad-option.js";
 import type { Flight } from "../../src/hits/ballistics.js";
@@ -92,8 +92,7 @@ export class DrawnQueries<Game extends NetcodeDefinition = NetcodeDefinition> ex
       source.hits.scene = this.makeScene();
     }
     // A hidden tab goes on receiving frames without drawing them, until history lets go of the drawn one.
-    const isStale = picture.history.frame(picture.view.frame - (picture.view.overMs > 0 ? 1 : 0)) === undefined;
-    return isStale ? this.empty : picture;
+    return holdsView(picture.history, picture.view) ? picture : this.empty;
   }
 
   /** Others' shared entities are drawn in the present. */

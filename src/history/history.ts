@@ -245,6 +245,14 @@ export class History {
   }
 }
 
+/** Takes from a map by frame number, which was filled in order, the frames that history has let go of. */
+export function forgetOldFrames(byFrame: Map<number, unknown>, history: History): void {
+  for (const number of byFrame.keys()) {
+    if (history.frame(number)) break;
+    byFrame.delete(number);
+  }
+}
+
 /** Visits each entity of a map, array or set, or a single entity, whose id is then the type's name. */
 export function forEachEntity(
   source: unknown,

@@ -53,6 +53,10 @@ export function viewAt(history: History, timeMs: number): View {
   return { frame: from?.number ?? -1, fraction, overMs: 0, aheadMs: sinceMs };
 }
 
+/** Whether history still has the oldest frame that a view is sampled from. */
+export const holdsView = (history: History, { frame, overMs }: View): boolean =>
+  history.frame(overMs > 0 ? frame - 1 : frame) !== undefined;
+
 /**
  * The entities in one view, for one viewer. It only reads history, so any number can be held at once.
  * An entity is present if it is in the view's frame. It blends towards the next frame only if its life goes on.

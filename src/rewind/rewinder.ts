@@ -1,6 +1,6 @@
 import type { NetcodeDefinition } from "../definition/definition.js";
 import type { History, Life } from "../history/history.js";
-import { Picture, type Visible, viewAt } from "../history/picture.js";
+import { holdsView, Picture, type Visible, viewAt } from "../history/picture.js";
 import { WalledPicture } from "../history/walled-picture.js";
 import { type HitsRoom, RoomHits } from "../weapons/hits.js";
 import type { Fate, Rewind, RewindSource } from "../weapons/rewind.js";
@@ -93,13 +93,12 @@ export class Rewinder implements RewindSource {
     const { view, timeMs, oldestMs, maxAgeMs, latestMs } = claim;
     const earliestMs = nowMs - maxAgeMs;
     const capMs = nowMs - this.maxRewindMs;
-    const from = view && this.history.frame(view.frame - (view.overMs > 0 ? 1 : 0));
     let adjusted: Adjustment | undefined;
     let picture: Picture;
     if (!view || !compensate) {
       adjusted = view ? "tier" : "no-view";
       picture = this.pictureAt(nowMs, shooter);
-    } else if (!from || oldestMs < Math.max(earliestMs, capMs)) {
+    } else if (!holdsView(this.history, view) || oldestMs < Math.max(earliestMs, capMs)) {
       adjusted = earliestMs > Math.max(oldestMs, capMs) ? "latency" : "cap";
       picture = this.pictureAt(Math.max(timeMs, earliestMs, capMs), shooter);
     } else {

@@ -1,7 +1,7 @@
 import type { Subscribable } from "../base/emitter.js";
 import { dot, offset } from "../geometry/vector.js";
 import type { Life } from "../history/history.js";
-import type { Picture } from "../history/picture.js";
+import { holdsView, type Picture } from "../history/picture.js";
 import { isBehindWalls } from "../history/walled-picture.js";
 import { Body } from "../hits/body.js";
 import { posedHitboxes } from "../hits/posed.js";
@@ -103,7 +103,7 @@ export class ShotInspector {
     const kept = records.sort((a, b) => rank(a) - rank(b)).slice(0, MAX_VERDICTS);
     const { askedMs, grantedMs, adjusted } = kept[0];
     const arrival = rewinder.pictureAt(judgedMs, shooter);
-    const isHeld = rewinder.history.frame(picture.view.frame - (picture.view.overMs > 0 ? 1 : 0)) !== undefined;
+    const isHeld = holdsView(rewinder.history, picture.view);
     const entities = (isHeld ? this.involved(shooter, kept, picture) : []).map((life) => ({
       type: life.table.layout.name,
       id: life.id,

@@ -1,6 +1,6 @@
 import { Emitter, type Subscribable } from "../../base/emitter.js";
 import type { Frame, Life, Table } from "../../history/history.js";
-import { type Picture, type Visible, viewAt } from "../../history/picture.js";
+import { holdsView, type Picture, type Visible, viewAt } from "../../history/picture.js";
 import type { Rewind, RewindSource } from "../../weapons/rewind.js";
 import type { Tested, VerdictRecord } from "../../weapons/verdict.js";
 import type { InputWords } from "../../wire/input-codec.js";
@@ -181,7 +181,7 @@ export class ViewLog {
     }
     if (!this.cause?.isHandler) this.cause = { by: shooter, timeMs: this.nowMs, isHandler: false };
     if (!this.events.has("shot")) return;
-    const isHeld = this.room.rewinder.history.frame(view.frame - (view.overMs > 0 ? 1 : 0)) !== undefined;
+    const isHeld = holdsView(this.room.rewinder.history, view);
     this.events.emit("shot", Object.assign(toShot(shot), test), isHeld ? picture : undefined);
   }
 

@@ -1,6 +1,6 @@
 import type { TrackedType } from "../../definition/tracked-type.js";
 import type { Vec3 } from "../../geometry/vector.js";
-import type { Frame, History, Life } from "../../history/history.js";
+import { type Frame, forgetOldFrames, type History, type Life } from "../../history/history.js";
 import type { Subset } from "../../history/subset.js";
 import { Choice } from "./chooser.js";
 import type { ManagedTypes } from "./interest-options.js";
@@ -55,10 +55,7 @@ export class Area {
   noteHidden(history: History, { index }: TrackedType, subset: Subset): void {
     const { hidden } = this;
     const { number } = history.newest as Frame;
-    for (const old of hidden.keys()) {
-      if (history.frame(old)) break;
-      hidden.delete(old);
-    }
+    forgetOldFrames(hidden, history);
     const types = hidden.get(number) ?? [];
     types[index] = subset;
     hidden.set(number, types);

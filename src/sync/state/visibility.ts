@@ -2,7 +2,7 @@ import type { ClientLike, RoomLike } from "../../colyseus/room.js";
 import { resendField } from "../../colyseus/schema.js";
 import { keepsHiddenEntities, memberFilter, seesField } from "../../colyseus/views.js";
 import { Digests } from "../../history/digest.js";
-import type { Frame, History, Life, Table } from "../../history/history.js";
+import { type Frame, forgetOldFrames, type History, type Life, type Table } from "../../history/history.js";
 import type { Visible } from "../../history/picture.js";
 import { NOBODY, Subset } from "../../history/subset.js";
 import type { EntityKey } from "../../wire/stamp.js";
@@ -48,10 +48,7 @@ export class Visibility {
 
   /** `sources` has each type's collection. Adds to `resend` each life whose fields must go out again, in the next patch. */
   record(client: ClientLike, frame: Frame, sources: readonly unknown[], resend: Set<Life>): void {
-    for (const number of this.frames.keys()) {
-      if (this.history.frame(number)) break;
-      this.frames.delete(number);
-    }
+    forgetOldFrames(this.frames, this.history);
     this.appeared.length = this.stale.length = 0;
     const keepsHidden = keepsHiddenEntities(this.room);
     // Nobody knows what was hidden when the full state went out.

@@ -1,5 +1,5 @@
 import { Digests } from "../../history/digest.js";
-import type { History, Life } from "../../history/history.js";
+import { forgetOldFrames, type History, type Life } from "../../history/history.js";
 import type { Visible } from "../../history/picture.js";
 import { NOBODY } from "../../history/subset.js";
 
@@ -35,10 +35,7 @@ export class StreamedSight implements Sight {
   }
 
   add(frame: number, streamed: Visible): void {
-    for (const number of this.frames.keys()) {
-      if (this.history.frame(number)) break;
-      this.frames.delete(number);
-    }
+    forgetOldFrames(this.frames, this.history);
     this.frames.set(frame, streamed);
   }
 }
