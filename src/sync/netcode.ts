@@ -17,7 +17,7 @@ import {
 import { parseOwn } from "../definition/validate.js";
 import type { KillCamOptions, StateRecording } from "../replay/record/index.js";
 import type { RoomSetup } from "../server/room-options.js";
-import type { Viewer } from "../server/viewer.js";
+import { idOf, type Viewer } from "../server/viewer.js";
 import type { Hits } from "../weapons/hits.js";
 import type { Rewind } from "../weapons/rewind.js";
 import { rewindOf, Seen, ShooterSeen } from "../weapons/seen.js";
@@ -34,8 +34,6 @@ import type { EffectHandler, ServerEffect } from "./input/input-runner.js";
 import type { Interest } from "./interest/interest.js";
 import { checkStreamBudget, type NetcodeOptions } from "./settings.js";
 import type { ClientStats, RoomStats } from "./stats.js";
-
-const idOf = (viewer: Viewer) => (typeof viewer === "string" ? viewer : viewer.sessionId);
 
 /** The tracked fields of the types whose entities are of exactly this class. */
 type DrawnAs<Game extends NetcodeDefinition, Entity, Tracks extends GameTracks<Game> = GameTracks<Game>> = {

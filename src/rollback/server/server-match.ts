@@ -2,6 +2,7 @@ import { checkNames } from "../../base/check.js";
 import { Emitter } from "../../base/emitter.js";
 import type { Effect } from "../../prediction/effects.js";
 import { TickScheduler, type Timer } from "../../server/tick-scheduler.js";
+import { idOf, type Viewer } from "../../server/viewer.js";
 import { ownCommand } from "../commands.js";
 import { resolveSettings, type SimulationDefinition } from "../simulation.js";
 import { MAX_PLAYERS } from "../tick.js";
@@ -165,8 +166,8 @@ export class ServerMatch<World, Input, Settings> implements RollbackRoomApi<Worl
     this.clients.review(id);
   }
 
-  spectate(client: { readonly sessionId: string } | string, spectates = true): void {
-    const sessionId = typeof client === "string" ? client : client?.sessionId;
+  spectate(client: Viewer, spectates = true): void {
+    const sessionId = client && idOf(client);
     if (typeof sessionId !== "string") throw new Error("netcode.spectate: give a client or its session id.");
     const { benched } = this.clients.roster;
     if (spectates) benched.add(sessionId);
@@ -179,8 +180,8 @@ export class ServerMatch<World, Input, Settings> implements RollbackRoomApi<Worl
     return { ...structuredClone(this.clients.counters), clients: Object.fromEntries(clients) };
   }
 
-  clientStats(client: { readonly sessionId: string } | string): RollbackClientStats | undefined {
-    return this.clients.stats(typeof client === "string" ? client : client.sessionId);
+  clientStats(client: Viewer): RollbackClientStats | undefined {
+    return this.clients.stats(idOf(client));
   }
 
   /** For keyframes. */

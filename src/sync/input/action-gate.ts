@@ -1,5 +1,6 @@
 import type { Schema } from "../../definition/messages.js";
 import { validate } from "../../definition/validate.js";
+import { TokenBucket } from "../../server/token-bucket.js";
 import type { ActionRefusal } from "../../wire/stamp.js";
 
 export interface ActionOptions<Payload = unknown> {
@@ -37,8 +38,7 @@ export class ActionGate {
   private clientMs = 0;
   private heardMs = Number.POSITIVE_INFINITY;
   private stall = { fromMs: 0, untilMs: Number.NEGATIVE_INFINITY };
-  private tokens = 2 * MAX_ACTIONS_PER_SECOND;
-  private refilledMs = 0;
+  private readonly tokens = new TokenBucket(MAX_ACTIONS_PER_SECOND, 2 * MAX_ACTIONS_PER_SECOND);
 
   /** Call for every packet. */
   hear(nowMs: number): void {
@@ -63,11 +63,7 @@ export class ActionGate {
     time: ActionTime,
     options: ActionOptions,
   ): { payload: unknown } | ActionRefusal {
-    const earned = ((time.latestMs - this.refilledMs) * MAX_ACTIONS_PER_SECOND) / 1000;
-    this.tokens = Math.min(2 * MAX_ACTIONS_PER_SECOND, this.tokens + earned);
-    this.refilledMs = time.latestMs;
-    if (this.tokens < 1) return "too-many-actions";
-    this.tokens--;
+    if (!this.tokens.take(1, time.latestMs)) return "too-many-actions";
 
     const result = validate(`onAction("${name}")`, options.schema, payload);
     if (result.issues) return "invalid-action";

@@ -10,7 +10,7 @@ import type { Frame, Table } from "../../history/history.js";
 import type { Visible } from "../../history/picture.js";
 import { readVector } from "../../hits/read.js";
 import type { Latency } from "../../rewind/latency.js";
-import type { Viewer } from "../../server/viewer.js";
+import { idOf, type Viewer } from "../../server/viewer.js";
 import { Area } from "./area.js";
 import { type Choice, Chooser, type Selection } from "./chooser.js";
 import {
@@ -113,7 +113,7 @@ export class AreaOfInterest implements Interest {
 
   follow(viewer: Viewer, leader?: object | string): void {
     const area = this.areaOf(viewer);
-    area.leader = leader ?? (typeof viewer === "string" ? viewer : viewer.sessionId);
+    area.leader = leader ?? idOf(viewer);
   }
 
   centreOn(viewer: Viewer, point: Vector): void {
@@ -170,7 +170,7 @@ export class AreaOfInterest implements Interest {
   }
 
   private areaOf(viewer: Viewer): Area {
-    const id = typeof viewer === "string" ? viewer : viewer?.sessionId;
+    const id = viewer && idOf(viewer);
     if (typeof id !== "string") throw new Error("interest: the first argument is a client or its session id.");
     const area = this.areas.get(id) ?? new Area(id, this.managed);
     this.areas.set(id, area);
