@@ -18,7 +18,7 @@ export interface Place {
 export const WORLD: Place = { at: [0, 0, 0], turn: undefined, halfHeading: 0 };
 
 /** How many of a row's first numbers are its position and rotation. */
-export const poseLength = ({ dimensions, rotation }: TrackedType): number =>
+export const poseLength = ({ dimensions, rotation }: Pick<TrackedType, "dimensions" | "rotation">): number =>
   dimensions + (rotation === "quaternion" ? 4 : rotation === "yaw" ? 1 : 0);
 
 export const positionIn = ({ dimensions }: TrackedType, row: ArrayLike<number>): Vec3 => [

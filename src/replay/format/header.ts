@@ -1,6 +1,7 @@
 import { plainRowWriter } from "../../definition/access.js";
 import type { FieldKind } from "../../definition/track-spec.js";
 import { MAX_EXTRAPOLATE_MS, TrackedType } from "../../definition/tracked-type.js";
+import { poseLength } from "../../history/place.js";
 import { ridesOn } from "../../history/riding.js";
 import { expect } from "./error.js";
 import { isInputField, type StoredInputField } from "./inputs.js";
@@ -107,11 +108,11 @@ function checkType({ name, dimensions, rotation, numbers, held, extrapolateMs, s
   expect(stepsPerUnit === undefined || (stepsPerUnit.length === numbers.length && stepsPerUnit.every(Number.isFinite)));
   expect(isOwnKey(name) && (dimensions === 2 || dimensions === 3) && isWithin(extrapolateMs, 0, MAX_EXTRAPOLATE_MS));
   expect(["none", "yaw", "quaternion"].includes(rotation) && Array.isArray(held));
-  expect(isWithin(numbers.length, dimensions + rotationFields(rotation), MAX_FIELDS - held.length));
+  expect(isWithin(numbers.length, poseLength({ dimensions, rotation }), MAX_FIELDS - held.length));
   const isBlend = (kind: FieldKind, k: number) =>
     typeof kind === "string"
       ? BLENDS.includes(kind)
-      : k >= dimensions + rotationFields(rotation) && isWithin(kind?.loop, Number.MIN_VALUE, Number.MAX_VALUE);
+      : k >= poseLength({ dimensions, rotation }) && isWithin(kind?.loop, Number.MIN_VALUE, Number.MAX_VALUE);
   expect(numbers.every(({ kind, scale }, k) => isBlend(kind, k) && Number.isFinite(scale)));
   const names = [...numbers.map((field) => field.name), ...held];
   expect(areDistinct(names));
@@ -121,8 +122,6 @@ function checkType({ name, dimensions, rotation, numbers, held, extrapolateMs, s
     expect(keys.length <= 16 && keys.every(isOwnKey) && !names.some((other) => other.startsWith(`${field}.`)));
   }
 }
-
-const rotationFields = (rotation: TrackedType["rotation"]) => ({ none: 0, yaw: 1, quaternion: 4 })[rotation];
 
 /** A `TrackedType` generates code from its names and scales. This one is given stand-ins, and is written by a loop. */
 export function layoutOf(type: StoredType, index: number): TrackedType {
@@ -137,7 +136,7 @@ export function layoutOf(type: StoredType, index: number): TrackedType {
       yaw: { yaw: a, degrees: kinds[dimensions] === "degrees" },
       quaternion: { quaternion: [a, b, c, d] as const },
     }[rotation],
-    fields: Object.fromEntries(fields.slice(dimensions + rotationFields(rotation))),
+    fields: Object.fromEntries(fields.slice(poseLength({ dimensions, rotation }))),
     extrapolateMs,
     parent: parent && ridesOn(parent.types, `f${numbers.length + held.indexOf(parent.field)}`),
   });

@@ -4,7 +4,7 @@ import type { TickInputs } from "../../rollback/tick.js";
 import type { MatchSetup } from "../../rollback/world-stepper.js";
 import { MAX_TICKS_PER_CHUNK, TickWriter } from "../format/ticks.js";
 import type { RecordOptions } from "./options.js";
-import { FileRecording, type RecordingHost, type RecordingProblem } from "./recording.js";
+import { FileRecording, type Problems, type RecordingHost } from "./recording.js";
 
 /** A seek simulates at most this much again. */
 const KEYFRAME_SECONDS = 10;
@@ -24,7 +24,7 @@ export class MatchRecorder {
   private ticks: TickWriter;
   private keyframeTick = 0;
   /** A listener hears of every match's problems, so that it can be added once, in `onCreate`. */
-  private readonly problems: Emitter<{ problem: [RecordingProblem] }>;
+  private readonly problems: Problems;
   private closing: Promise<unknown> | undefined;
 
   constructor(
@@ -70,17 +70,13 @@ export class MatchRecorder {
     const { stream } = this.options as { stream?: unknown };
     const numbered = (room: object) =>
       (stream as (room: object) => unknown)({ ...room, matchNumber: match.matchNumber });
-    const recording = new FileRecording(
+    return new FileRecording(
       typeof stream === "function" ? ({ stream: numbered } as RecordOptions) : this.options,
       port,
+      problems,
       () => match.tick * this.simulation.tickMs,
       (isLast) => this.flush(isLast),
     );
-    recording.on("problem", (problem) =>
-      problems.has("problem") ? problems.emit("problem", problem) : port.report(problem),
-    );
-    recording.on = (name, listener) => problems.on(name, listener);
-    return recording;
   }
 
   private add(tick: TickInputs): void {

@@ -1,4 +1,4 @@
-import { Emitter } from "../../base/emitter.js";
+import type { Emitter } from "../../base/emitter.js";
 import { type ChunkKind, MAX_INDEX_BYTES } from "../format/container.js";
 import { cutText } from "../format/error.js";
 import { checkHeader, type RollbackHeader, type StateHeader } from "../format/header.js";
@@ -66,10 +66,11 @@ export interface RecordingHost {
   report(error: unknown): void;
 }
 
+export type Problems = Emitter<{ problem: [RecordingProblem] }>;
+
 /** What both kinds of recording share: the file, its lists and its timer. */
 export class FileRecording implements Recording {
   path: string | undefined;
-  private readonly events: Emitter<{ problem: [RecordingProblem] }>;
   private readonly lists = new Map<ListKind, { entries: string[]; length: number; from: number; to: number }>();
   private readonly players = new Set<string>();
   private readonly shooters = new Set<string>();
@@ -84,14 +85,14 @@ export class FileRecording implements Recording {
   private indexBytes = 0;
   private playerBytes = 0;
 
-  /** `timeMs` gives the replay's time. `flushBody` adds the frames or ticks that are waiting. */
+  /** A room's files share `problems`. `timeMs` gives the replay's time. `flushBody` adds the frames or ticks that wait. */
   constructor(
     private readonly options: RecordOptions,
     private readonly port: RecordingHost,
+    private readonly problems: Problems,
     private readonly timeMs: () => number,
     private readonly flushBody: (isLast: boolean) => void,
   ) {
-    this.events = new Emitter((run) => port.guard(run));
     if (options.standbyMs === undefined) this.path = newPath(options);
   }
 
@@ -118,7 +119,7 @@ export class FileRecording implements Recording {
   }
 
   on(name: "problem", listener: (problem: RecordingProblem) => void): () => void {
-    return this.events.on(name, listener);
+    return this.problems.on(name, listener);
   }
 
   stop(): Promise<void> {
@@ -258,7 +259,7 @@ export class FileRecording implements Recording {
       this.lists.clear();
     }
     const problem = Object.assign(new Error(message, { cause }), { fault });
-    if (this.events.has("problem")) this.events.emit("problem", problem);
+    if (this.problems.has("problem")) this.problems.emit("problem", problem);
     else this.port.report(problem);
   }
 }

@@ -15,6 +15,7 @@ import {
   type ListKind,
   MAX_ENTRY_LENGTH,
   markWith,
+  type Problems,
   type Recording,
   type RecordingHost,
   type RecordingProblem,
@@ -48,7 +49,7 @@ export class StateRecorder implements StateRecording {
   private readonly names = new Map<string, { name: string; isClient: boolean }>();
   /** Losses and refusals since the last flush. */
   private readonly tallies = new Map<string, { kind: ListKind; entry: Entry & { count: number } }>();
-  private readonly problems: Emitter<{ problem: [RecordingProblem] }>;
+  private readonly problems: Problems;
   /** The room's frame and time that are the file's 0. */
   private origin = { frame: 0, fromMs: 0 };
   private closing: Promise<unknown> | undefined;
@@ -266,10 +267,6 @@ export class StateRecorder implements StateRecording {
   private nextFile(): FileRecording {
     const { options, port, problems } = this;
     const timeMs = () => this.viewLog.nowMs - this.origin.fromMs;
-    const file = new FileRecording(options, port, timeMs, () => this.flush());
-    file.on("problem", (problem) =>
-      problems.has("problem") ? problems.emit("problem", problem) : port.report(problem),
-    );
-    return file;
+    return new FileRecording(options, port, problems, timeMs, () => this.flush());
   }
 }
