@@ -23,7 +23,6 @@ export type {
   GroupVerdict,
   HitVerdict,
   Judged,
-  MissReason,
   MissVerdict,
   PelletTotal,
   Rules,
@@ -34,4 +33,4 @@ export type {
 } from "./weapons/verdict.js";
 export type { ConnectError, ConnectErrorCode } from "./wire/connect-error.js";
 export type { Lane, SecondLane } from "./wire/lane-control.js";
-export type { Adjustment } from "./wire/shot-report.js";
+export type { Adjustment, MissReason } from "./wire/shot-report.js";

@@ -1,5 +1,7 @@
 // What the codes and columns of a summary mean, for a moderator who has not read the manual.
 
+import type { ReplayShot } from "../replay/format/moments.js";
+
 /** Whether an unmodified client causes a refusal. The most telling come first. */
 const HONESTY = ["never", "rarely", "by a fault in the game", "often"] as const;
 
@@ -18,24 +20,27 @@ const REFUSALS = new Map<string, [honest: (typeof HONESTY)[number], meaning: str
   ["skipped-input", ["often", "inputs came in a burst, as after a stall on the line"]],
 ]);
 
-const ADJUSTMENTS = new Map([
-  ["cap", "the shooter's lag was over the room's limit"],
-  ["weapon", "the shooter's lag was over the weapon's limit"],
-  ["latency", "the shooter's view was older than the ping explains"],
-  ["tier", "the room limits this shooter's rewind"],
-  ["no-view", "the shooter had just connected"],
-  ["mismatch", "the shooter's copy of the world was off"],
-  ["handover", "an entity was changing hands or being ridden"],
-  ["unpredicted", "the server raised the shot"],
-  ["estimated", "this client does not report its view"],
-  ["shared", "the shooter predicted a shared entity"],
-]);
+const ADJUSTMENTS: Record<NonNullable<ReplayShot["adjusted"]>, string> = {
+  cap: "the shooter's lag was over the room's limit",
+  weapon: "the shooter's lag was over the weapon's limit",
+  latency: "the shooter's view was older than the ping explains",
+  tier: "the room limits this shooter's rewind",
+  "no-view": "the shooter had just connected",
+  mismatch: "the shooter's copy of the world was off",
+  handover: "an entity was changing hands or being ridden",
+  unpredicted: "the server raised the shot",
+  estimated: "this client does not report its view",
+  shared: "the shooter predicted a shared entity",
+};
 
 /** The sense of a verdict's reason, if it is a refusal too. */
 export const refusalMeaning = (reason: string): string | undefined => REFUSALS.get(reason)?.[1];
 
-export const adjustedHit = (adjusted: string): string =>
-  `hit as the server judged it, since ${ADJUSTMENTS.get(adjusted) ?? "it adjusted the view"} (${adjusted})`;
+/** A file may have any text there. */
+export function adjustedHit(adjusted: keyof typeof ADJUSTMENTS): string {
+  const cause = Object.hasOwn(ADJUSTMENTS, adjusted) ? ADJUSTMENTS[adjusted] : "it adjusted the view";
+  return `hit as the server judged it, since ${cause} (${adjusted})`;
+}
 
 /** A line for each of these reasons that is known. */
 export function explainRefusals(reasons: ReadonlySet<string>): string[] {

@@ -8,10 +8,11 @@ import { readLine } from "../hits/read.js";
 import type { PathIndex } from "../hits/scene.js";
 import type { Contact, Selection } from "../hits/search.js";
 import type { Line, WallCost, WallHit } from "../hits/types.js";
+import type { MissReason } from "../wire/shot-report.js";
 import { isCovered } from "./cover.js";
 import { checkMuzzle } from "./muzzle.js";
 import type { Rewind, RewindSource } from "./rewind.js";
-import type { HitVerdict, Judged, MissReason, MissVerdict, Rules, Tested, Verdict } from "./verdict.js";
+import type { HitVerdict, Judged, MissVerdict, Rules, Tested, Verdict } from "./verdict.js";
 
 /** A weapon's options with the game's types forgotten. */
 export type Weapon = Selection & Rules;

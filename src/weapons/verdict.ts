@@ -2,33 +2,7 @@ import type { GameTracks, NetcodeDefinition } from "../definition/definition.js"
 import type { Shape } from "../geometry/shapes.js";
 import type { Flight } from "../hits/ballistics.js";
 import type { HitType, Impact, Line, Penetrating, QueryOptions, Target, WallCost, WallHit } from "../hits/types.js";
-import type { Adjustment } from "../wire/shot-report.js";
-
-/**
- * Why a shot hurt nobody:
- * - `missed`: it met no hitbox.
- * - `blocked`: a wall, or an entity other than the claimed one, was in the way.
- * - `out-of-range`: it would have hit with a longer range, or a projectile ran out of time or made way for newer ones.
- * - `cut`, `gone`: it hit, but that life has since been cut, or has left.
- * - `absent`: the claimed target was not in the shooter's picture.
- * - `covered`: it hit, but `coverCheck` finds the victim behind a wall by now.
- * - `shooter-gone`: the shooter's own life was cut, or left, before the shot arrived.
- * - `bad-origin`: the muzzle was far from the shooter, or beyond a wall.
- * - `bad-shot`: the message held no usable ray.
- * - `bad-claim`: no such projectile is in flight for this shooter.
- */
-export type MissReason =
-  | "missed"
-  | "blocked"
-  | "out-of-range"
-  | "cut"
-  | "gone"
-  | "absent"
-  | "covered"
-  | "shooter-gone"
-  | "bad-origin"
-  | "bad-shot"
-  | "bad-claim";
+import type { Adjustment, MissReason } from "../wire/shot-report.js";
 
 /** What every verdict says about the picture that it was judged on. */
 export interface Judged {

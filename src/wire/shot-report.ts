@@ -1,4 +1,4 @@
-// What a room with `inspectShots` tells a shooter.
+// The reasons in a verdict, and what a room with `inspectShots` tells a shooter.
 
 import type { Shape } from "../geometry/shapes.js";
 import type { Vec3 } from "../geometry/vector.js";
@@ -19,14 +19,37 @@ import type { Vec3 } from "../geometry/vector.js";
 export type Adjustment =
   "cap" | "latency" | "tier" | "no-view" | "mismatch" | "handover" | "unpredicted" | "shared" | "estimated";
 
+/**
+ * Why a shot hurt nobody:
+ * - `missed`: it met no hitbox.
+ * - `blocked`: a wall, or an entity other than the claimed one, was in the way.
+ * - `out-of-range`: it would have hit with a longer range, or a projectile ran out of time or made way for newer ones.
+ * - `cut`, `gone`: it hit, but that life has since been cut, or has left.
+ * - `absent`: the claimed target was not in the shooter's picture.
+ * - `covered`: it hit, but `coverCheck` finds the victim behind a wall by now.
+ * - `shooter-gone`: the shooter's own life was cut, or left, before the shot arrived.
+ * - `bad-origin`: the muzzle was far from the shooter, or beyond a wall.
+ * - `bad-shot`: the message held no usable ray.
+ * - `bad-claim`: no such projectile is in flight for this shooter.
+ */
+export type MissReason =
+  | "missed"
+  | "blocked"
+  | "out-of-range"
+  | "cut"
+  | "gone"
+  | "absent"
+  | "covered"
+  | "shooter-gone"
+  | "bad-origin"
+  | "bad-shot"
+  | "bad-claim";
+
 type PosedHitbox = Shape & { readonly name: string };
-type Missed = "missed" | "blocked" | "out-of-range" | "absent";
-type TooLate = "cut" | "gone" | "covered" | "shooter-gone";
-type Rejected = "bad-origin" | "bad-shot" | "bad-claim";
 
 /** One verdict: that of a whole shot, or of one pellet or pierced victim. */
 export interface ReportedVerdict {
-  readonly outcome: "hit" | Missed | TooLate | Rejected;
+  readonly outcome: "hit" | MissReason;
   /** The entity that it is about, if there is one. */
   readonly type?: string;
   readonly id?: string;
