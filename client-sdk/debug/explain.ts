@@ -2,6 +2,7 @@ import { dot, offset } from "../../src/geometry/vector.js";
 import type { PosedHitbox } from "../../src/hits/types.js";
 import type { ReportedEntity, ReportedVerdict, ShotReport } from "../../src/wire/shot-report.js";
 import type { ActionRefusal } from "../../src/wire/stamp.js";
+import { anchorOf } from "./shape-points.js";
 
 /** An entity near a shot, at three moments. */
 export interface ShotEntity extends ReportedEntity {
@@ -148,9 +149,8 @@ function describePicture({ askedMs, grantedMs, adjusted, flown }: ShotReport): s
 
 /** The farthest that any hitbox moved between two poses. */
 function shift(before: readonly PosedHitbox[], after: readonly PosedHitbox[]): number {
-  const placeOf = (shape: PosedHitbox) => (shape.kind === "capsule" ? shape.from : shape.at);
   const moves = before.map((shape) => {
-    const move = offset(placeOf(after.find(({ name }) => name === shape.name) ?? shape), placeOf(shape), -1);
+    const move = offset(anchorOf(after.find(({ name }) => name === shape.name) ?? shape), anchorOf(shape), -1);
     return Math.sqrt(dot(move, move));
   });
   return Math.max(0, ...moves);

@@ -1,4 +1,11 @@
-import { type Direction, type Link, LinkModel } from "../../src/testing/link.js";
+import {
+  DATAGRAM_BYTES,
+  type Direction,
+  HANDSHAKE_FLIGHTS,
+  type Link,
+  LinkModel,
+  RETRY_MS,
+} from "../../src/testing/link.js";
 
 /** What `simulateLink` returns. */
 export interface PageLink {
@@ -9,11 +16,6 @@ export interface PageLink {
 /** A page hears of one packet's messages one by one. Those that come within this time share a packet again. */
 const INSTANT_MS = 2;
 const FRAME_BYTES = 4;
-/** What UDP, DTLS and SCTP put round a datagram, beyond the headers of TCP that the line counts. */
-const DATAGRAM_BYTES = 41;
-/** ICE, DTLS and SCTP take this many one-way trips to open a channel. A lost one is sent again after a second. */
-const HANDSHAKE_FLIGHTS = 10;
-const RETRY_MS = 1000;
 
 type Data = string | Blob | ArrayBufferLike | ArrayBufferView;
 

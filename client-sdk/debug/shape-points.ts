@@ -1,6 +1,6 @@
 import type { Box, Shape } from "../../src/geometry/shapes.js";
 import { writeAxes } from "../../src/geometry/solids.js";
-import { dot, normalise, offset, type Vec3 } from "../../src/geometry/vector.js";
+import { cross, dot, normalise, offset, type Vec3 } from "../../src/geometry/vector.js";
 
 export type Point = Readonly<Vec3>;
 export type Point2 = readonly [x: number, y: number];
@@ -24,11 +24,8 @@ export function cornersOf({ at, size, rotation }: Box): Vec3[] {
   return corners;
 }
 
-const cross = (a: Point, b: Point): Vec3 => [
-  a[1] * b[2] - a[2] * b[1],
-  a[2] * b[0] - a[0] * b[2],
-  a[0] * b[1] - a[1] * b[0],
-];
+/** A point that moves with a shape. */
+export const anchorOf = (shape: Shape): Point => (shape.kind === "capsule" ? shape.from : shape.at);
 
 /** Unit vectors along a direction, to its right and above it, where `up` is the index of an axis. */
 export function basisAbout(direction: Point, up: number): [along: Vec3, right: Vec3, above: Vec3] {

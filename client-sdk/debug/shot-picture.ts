@@ -2,7 +2,7 @@ import type { NetcodeDefinition } from "../../src/definition/definition.js";
 import { dot, offset } from "../../src/geometry/vector.js";
 import { isFlat } from "./drawn-hitboxes.js";
 import { formatDistance } from "./explain.js";
-import { basisAbout, type Point, type Point2, silhouette } from "./shape-points.js";
+import { anchorOf, basisAbout, type Point, type Point2, silhouette } from "./shape-points.js";
 import type { InspectedShot } from "./shots.js";
 import { COLOURS, FONT, type Surface } from "./theme.js";
 
@@ -57,7 +57,7 @@ function drawView({ context, width, height }: Surface, { report, entities }: Ins
 
   // The picture frames the first entity at all three moments, and the ray where it passes that entity or ends.
   const [shape] = entities[0]?.rewound ?? [];
-  const beside = shape && dot(offset(shape.kind === "capsule" ? shape.from : shape.at, origin, -1), direction);
+  const beside = shape && dot(offset(anchorOf(shape), origin, -1), direction);
   const passes = shape ? Math.max(0, Math.min(length, beside)) : length < Infinity ? length : 1;
   const framed = [...(shape ? outlines[0].flat(2) : [project(origin)]), project(offset(origin, direction, passes))];
   const [[x0, x1], [y0, y1]] = [0, 1].map((axis) => {

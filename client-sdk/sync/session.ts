@@ -5,7 +5,7 @@ import { Picture } from "../../src/history/picture.js";
 import { poseLength } from "../../src/history/place.js";
 import { IN_PICTURE, trailTicks } from "../../src/prediction/pose.js";
 import type { InputWords } from "../../src/wire/input-codec.js";
-import { type Aim, type DrawnParent, FRACTIONS, MAX_LEAD_MS } from "../../src/wire/packet.js";
+import { type Aim, type DrawnParent, FRACTIONS, MAX_LEAD_MS, SHOT_MARGIN_MS } from "../../src/wire/packet.js";
 import { quantiseTime, type Stamp, type Welcome } from "../../src/wire/stamp.js";
 import type { View } from "../../src/wire/view.js";
 import type { Channel } from "../connection/channel.js";
@@ -20,8 +20,6 @@ import { Uplink } from "./uplink.js";
 
 /** With this much unacknowledged, the connection is as good as gone. Inputs stop, so replays stay short. */
 const MAX_PENDING_MS = 2000;
-/** What a shot's age holds beside the ping and the delay: the wait for a click and for a tick. */
-const SHOT_MARGIN_MS = 50;
 /** The server's limit on the delay is about this on a steady link. The rest is for the stalls that it has seen. */
 const STEADY_LIMIT_MS = 80;
 /** The present is eased towards its estimate at this rate, unless it is far off. */

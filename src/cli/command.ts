@@ -7,3 +7,7 @@ export interface Command {
   /** Takes the arguments after the command's name. What it throws is shown as its message alone. */
   run(args: string[]): Promise<void> | void;
 }
+
+/** What to show of an error. `parseArgs` follows its first sentence with advice on syntax that seldom applies. */
+export const explain = ({ code, message }: NodeJS.ErrnoException): string =>
+  code?.startsWith("ERR_PARSE_ARGS") ? `${message.split(/\.(?:\s|$)/)[0]}; see --help.` : message;

@@ -1,5 +1,5 @@
 #!/usr/bin/env node
-import type { Command } from "./command.js";
+import { type Command, explain } from "./command.js";
 import { init } from "./init.js";
 import { proxy } from "./proxy.js";
 import { replay } from "./replay.js";
@@ -25,12 +25,6 @@ async function main([name = "--help", ...args]: string[]): Promise<void> {
   }
   if (args.some((arg) => HELP_FLAGS.includes(arg))) return console.log(commands[name].help);
   await commands[name].run(args);
-}
-
-function explain(error: NodeJS.ErrnoException): string {
-  // parseArgs follows its first sentence with advice on syntax that seldom applies.
-  if (error.code?.startsWith("ERR_PARSE_ARGS")) return `${error.message.split(/\.(?:\s|$)/)[0]}; see --help.`;
-  return error.message;
 }
 
 main(process.argv.slice(2)).catch((error) => {

@@ -2,7 +2,7 @@ import { readFileSync, statSync } from "node:fs";
 import { parseArgs } from "node:util";
 import { printable } from "../replay/format/error.js";
 import { type Replay, readReplay, verifyReplay } from "../replay/index.js";
-import type { Command } from "./command.js";
+import { type Command, explain } from "./command.js";
 import { loadSimulation } from "./replay-game.js";
 import { describeSummary, summarise } from "./replay-summary.js";
 import { describeInfo, describeShots, describeVerification, progressBar, toJson } from "./replay-text.js";
@@ -117,9 +117,7 @@ async function run(args: string[]): Promise<void> {
   try {
     process.exitCode = await execute(args);
   } catch (error) {
-    const { code, message } = error as NodeJS.ErrnoException;
-    const sentence = code?.startsWith("ERR_PARSE_ARGS") ? `${message.split(/\.(?:\s|$)/)[0]}; see --help.` : message;
-    console.error(printable(sentence, 600));
+    console.error(printable(explain(error as Error), 600));
     process.exitCode = UNUSABLE;
   }
 }

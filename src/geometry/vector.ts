@@ -39,3 +39,7 @@ export function offset(point: ArrayLike<number>, direction: ArrayLike<number>, a
 export function dot(a: ArrayLike<number>, b: ArrayLike<number>): number {
   return a[0] * b[0] + a[1] * b[1] + a[2] * b[2];
 }
+
+export function cross(a: Readonly<Vec3>, b: Readonly<Vec3>): Vec3 {
+  return [a[1] * b[2] - a[2] * b[1], a[2] * b[0] - a[0] * b[2], a[0] * b[1] - a[1] * b[0]];
+}

@@ -1,5 +1,5 @@
 import { seededRandom } from "../base/hash.js";
-import { normalise, offset, type Vec3 } from "../geometry/vector.js";
+import { cross, normalise, offset, type Vec3 } from "../geometry/vector.js";
 import { badOption } from "./bad-option.js";
 
 const MAX_PELLETS = 1024;
@@ -28,7 +28,7 @@ export function spreadAbout(aim: Vec3, seed: number, { pellets, halfAngle }: Spr
   const [x, y, z] = aim;
   const side: Vec3 = Math.abs(z) < 0.9 ? [-y, x, 0] : [0, -z, y];
   normalise(side);
-  const other = [y * side[2] - z * side[1], z * side[0] - x * side[2], x * side[1] - y * side[0]];
+  const other = cross(aim, side);
   const width = widthOf(halfAngle);
   const random = seededRandom(seed);
   const directions: Vec3[] = [];

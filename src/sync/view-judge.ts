@@ -5,7 +5,7 @@ import { type Claim, NO_CLAIM, type Rewinder } from "../rewind/rewinder.js";
 import { TierTracker } from "../rewind/tiers.js";
 import { ViewCheck } from "../rewind/view-check.js";
 import type { PingLine } from "../server/ping-line.js";
-import { FUTURE, MAX_LEAD_MS } from "../wire/packet.js";
+import { FUTURE, MAX_LEAD_MS, SHOT_MARGIN_MS } from "../wire/packet.js";
 import type { Stamp, Tier } from "../wire/stamp.js";
 import type { View } from "../wire/view.js";
 import type { Settings } from "./settings.js";
@@ -13,8 +13,6 @@ import type { RoomClock } from "./ticks/room-clock.js";
 
 /** How far past the room's clock a client's may run. */
 const CLOCK_TOLERANCE_MS = 100;
-/** What a shot's age holds beside the ping, the delay and a batch: the wait for a click and for a tick. */
-const SHOT_MARGIN_MS = 50;
 /** In real time, which an overloaded room's falls behind. */
 const MAX_BATCH_MS = 60;
 /** A limit on a client's batches stands for this long, so that it does not waver. */

@@ -2,18 +2,13 @@
 
 import { SIMULATED_DATAGRAMS } from "../wire/lane-control.js";
 import type { DatagramServer, DialDatagrams, LaneEvents, LaneSocket } from "../wire/lane-socket.js";
-import type { Direction, TcpStream } from "./link.js";
+import { DATAGRAM_BYTES, type Direction, HANDSHAKE_FLIGHTS, RETRY_MS, type TcpStream } from "./link.js";
 import { ABNORMAL_CLOSURE, type Route, SocketPair } from "./socket.js";
 
 /** A kind of second lane. */
 export type LaneKind = "websocket" | "datagrams";
 
-/** What UDP, DTLS and SCTP put round a datagram, beyond the headers of TCP that the line counts. */
-const DATAGRAM_BYTES = 41;
-/** ICE, DTLS and SCTP take this many one-way trips to open a channel. A lost one is sent again after a second. */
-const HANDSHAKE_FLIGHTS = 10;
 const HANDSHAKE_BYTES = 200;
-const RETRY_MS = 1000;
 const MAX_RETRIES = 15;
 
 /** One end of a data channel. */

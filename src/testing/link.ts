@@ -142,6 +142,12 @@ export class TcpStream {
   }
 }
 
+/** What UDP, DTLS and SCTP put round a datagram, beyond the headers of TCP that the line counts. */
+export const DATAGRAM_BYTES = 41;
+/** ICE, DTLS and SCTP take this many one-way trips to open a channel. A lost one is sent again after a second. */
+export const HANDSHAKE_FLIGHTS = 10;
+export const RETRY_MS = 1000;
+
 /** Says when each message of one client arrives. All of its connections share the link's stalls, outages and speed. */
 export class LinkModel {
   private readonly lines: Record<Direction, Line>;

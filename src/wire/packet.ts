@@ -19,6 +19,8 @@ export const FRACTIONS = 4096;
 
 /** How far past its arrival a view's present may lie: about the longest that an input waits in the server's queue. */
 export const MAX_LEAD_MS = 250;
+/** What a shot's age holds beside the ping, the delay and a batch: the wait for a click and for a tick. */
+export const SHOT_MARGIN_MS = 50;
 
 /** A pong may wait this long for the next input, and says how long it did. So a client can understate its ping by no more. */
 export const MAX_HELD_MS = 20;

@@ -1,9 +1,10 @@
 import { isCollection } from "../../colyseus/collections.js";
 import type { ClientLike, RoomLike } from "../../colyseus/room.js";
-import { changesOf, describeField, type SchemaClass } from "../../colyseus/schema.js";
+import { changesOf, type SchemaClass } from "../../colyseus/schema.js";
 import { hasFilters, memberFilter, seesField } from "../../colyseus/views.js";
 import type { Keys } from "../../definition/access.js";
 import type { Life, Table } from "../../history/history.js";
+import { hideableFields } from "../state/schema-state.js";
 import { Members } from "../state/view-candidates.js";
 import type { Area } from "./area.js";
 import { type Choice, remotenessOf, type Selection } from "./chooser.js";
@@ -71,8 +72,7 @@ export class SchemaGate {
     const Class = entity.constructor;
     let fields = this.hideable.get(Class);
     if (!fields) {
-      const { numbers, held } = this.table.layout;
-      fields = [...numbers, ...held].filter((keys) => keys.length > 1 || describeField(Class, keys)?.tags.length);
+      fields = hideableFields(this.table.layout, Class);
       this.hideable.set(Class, fields);
     }
     return fields.every((keys) => seesField(this.room, client, entity, keys));

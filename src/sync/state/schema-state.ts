@@ -87,6 +87,10 @@ function streamPlan(layout: TrackedType): ClassPlan {
   return { read: streamReader(layout), deliveries: predicted.map(() => "stamp"), undeclared: predicted, hideable: [] };
 }
 
+/** The tracked fields of a class that a client may lack although it has the entity. */
+export const hideableFields = ({ numbers, held }: TrackedType, Class: SchemaClass): Keys[] =>
+  [...numbers, ...held].filter((keys) => keys.length > 1 || describeField(Class, keys)?.tags.length);
+
 function schemaPlan(layout: TrackedType, Class: SchemaClass): ClassPlan {
   const describe = (keys: Keys) => describeField(Class, keys);
   const rounders = [...layout.numbers.map(describe).map(numberRounder), ...layout.held.map(describe).map(heldRounder)];
@@ -96,7 +100,7 @@ function schemaPlan(layout: TrackedType, Class: SchemaClass): ClassPlan {
       .map(describe)
       .map((field) => (field && isDecodedExactly(field) ? field.precision : "stamp")),
     undeclared: layout.predicted.filter((keys) => !describe(keys)),
-    hideable: [...layout.numbers, ...layout.held].filter((keys) => keys.length > 1 || describe(keys)?.tags.length),
+    hideable: hideableFields(layout, Class),
   };
 }
 
