@@ -1,3 +1,4 @@
+export type { Flight } from "./hits/ballistics.js";
 export type * from "./replay/record/index.js";
 export type { TierThresholds } from "./rewind/tiers.js";
 export * from "./rollback/server/with-rollback.js";
@@ -19,7 +20,6 @@ export type { Hits } from "./weapons/hits.js";
 export type { Projectile, Seen } from "./weapons/seen.js";
 export type {
   Beam,
-  Flight,
   GroupVerdict,
   HitVerdict,
   Judged,

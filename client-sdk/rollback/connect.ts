@@ -1,6 +1,7 @@
 import { checkNames } from "../../src/base/check.js";
+import { MAX_AHEAD_MS } from "../../src/prediction/timed-inputs.js";
 import type { SimulationDefinition } from "../../src/rollback/simulation.js";
-import { MAX_AHEAD_MS, type MatchWelcome } from "../../src/rollback/wire.js";
+import type { MatchWelcome } from "../../src/rollback/wire.js";
 import { Channel } from "../connection/channel.js";
 import type { ClientRoom } from "../connection/colyseus.js";
 import type { MatchOptions, RollbackMatch } from "./api.js";

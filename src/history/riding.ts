@@ -14,7 +14,7 @@ export const MAX_PARENTS = 8;
  * A player gets on where their own screen has the parent, and other screens have it elsewhere. This is the time over
  * which they close that gap.
  */
-export const BOARDING_MS = 250;
+const BOARDING_MS = 250;
 /** A rider's gap depends on its parents' gaps, and two that have swapped roles would depend on each other for ever. */
 const MAX_NESTING = 2;
 let nesting = 0;

@@ -19,7 +19,7 @@ const CLOCK = 3;
  * Plays the updates of a type with `updateMs` at an even speed. It rewrites each new frame's rows, alike on both sides,
  * so all that reads history finds entities that move in every frame.
  */
-export class UpdateBuffer {
+class UpdateBuffer {
   /** By slot: the row that is being left, and then each that waits. */
   private rows: Float64Array[] = Array.from({ length: MAX_WAITING + 1 }, () => new Float64Array(0));
   private clocks: Float64Array = new Float64Array(0);

@@ -21,7 +21,7 @@ export interface Step {
 }
 
 /** Sweeps a step against each entity's own motion, so that neither a fast bullet nor a fast target tunnels. */
-export class FlightSearch extends RaySearch {
+class FlightSearch extends RaySearch {
   private readonly atStart = new Body();
   private step!: Step;
   /** How far the entity in hand moves in half the step. */

@@ -23,7 +23,7 @@ export function checkCone(range: number, halfAngle: number): void {
 }
 
 /** Finds the entities that reach into a region, each by its nearest hitbox that the region's centre can see. */
-export class OverlapSearch extends Search {
+class OverlapSearch extends Search {
   private readonly region = new Region();
   private readonly local = new Region();
   private readonly box = new Float64Array(6);

@@ -8,7 +8,7 @@ const NEGLIGIBLE = 1e-6;
 /** The share of a correction that is left after a time. */
 export const keptAfter = (elapsedMs: number): number => Math.exp(-elapsedMs / FADE_MS);
 
-/** What the numbers of a row are. A `Layout` is one. */
+/** What the numbers of a row are. A `TrackedType` is one. */
 export interface RowKinds {
   /** For each number, a full turn in its unit, or 0 if it is not an angle. */
   readonly periods: readonly number[];

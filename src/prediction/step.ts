@@ -8,8 +8,6 @@ import { orZero, type Rounder, rounderFor } from "../wire/precision.js";
 import type { FieldEncoding } from "../wire/stamp.js";
 import { IN_PICTURE, poseBehind, type Steppable, trailTicks, type Values } from "./pose.js";
 
-export type { Steppable };
-
 /** The server picks both ids, so a client has no say in anything that grows from this. */
 export const sessionSeed = (roomId: string, sessionId: string): number => hashText(`${roomId} ${sessionId}`);
 

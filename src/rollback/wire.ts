@@ -24,8 +24,6 @@ export const ASK_ENDING = 15;
 /** A pong gives the server's time in these units. */
 export const PONG_UNITS_PER_MS = 8;
 
-export { MAX_AHEAD_MS, MAX_LATE_MS } from "../prediction/timed-inputs.js";
-
 /** When ticks happen: tick N is simulated at `startMs + N * tickMs` on the server's clock. */
 export interface MatchSchedule {
   /** Counts the room's matches from 1. */

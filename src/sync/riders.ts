@@ -5,7 +5,7 @@ import { forEachEntity, type History } from "../history/history.js";
 import { Picture, viewAt } from "../history/picture.js";
 import { type Place, placeIn, positionToWorld, toLocal, toWorld, WORLD } from "../history/place.js";
 import { MAX_PARENTS, type RidingType, ridingTypeOf } from "../history/riding.js";
-import type { Steppable } from "../prediction/step.js";
+import type { Steppable } from "../prediction/pose.js";
 import type { LiveState } from "../rewind/recorder.js";
 import { ListIndex } from "./list-index.js";
 

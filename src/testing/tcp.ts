@@ -32,7 +32,7 @@ export class TcpEnd {
   peer!: TcpEnd;
   /** What has been written at each instant that is still to come. */
   private readonly unsent = new Map<number, Segment[]>();
-  /** What has been written, and waits for `#credit`. */
+  /** What has been written, and waits for `credit`. */
   private readonly held: Segment[] = [];
   /** How many new packets may leave. In recovery, each must take the place of one that is acknowledged. */
   private credit = Infinity;
@@ -40,10 +40,10 @@ export class TcpEnd {
   private packetsAtLoss = 0;
   /** From the oldest segment that is not acknowledged. */
   private readonly sent: Segment[] = [];
-  /** How many at the start of `#sent` have been handed over, and when the last one was. */
+  /** How many at the start of `sent` have been handed over, and when the last one was. */
   private delivered = 0;
   private deliveredMs = 0;
-  /** How many of `#sent` are acknowledged, and so have passed a gap. */
+  /** How many of `sent` are acknowledged, and so have passed a gap. */
   private passed = 0;
   /** The newest packet that is acknowledged, and its round trip. */
   private readonly newest = { packet: 0, tripMs: 0 };

@@ -142,7 +142,7 @@ function frameOf({ history }: RewindSource, life: Life, timeMs: number): Frame |
 }
 
 /**
- * Undefined if the entity has no position now, or its `life` field is false. A rider is on its parent as the picture
+ * Undefined if the entity has no position now, or its `life` field says that it is dead. A rider is on its parent as the picture
  * has that, since that is where its owner drew it.
  */
 export function livePosition({ table: { layout }, entity, read }: Life, picture: Picture): Vec3 | undefined {

@@ -1,5 +1,6 @@
 import type { Vec3 } from "../geometry/vector.js";
 import type { Picture } from "../history/picture.js";
+import type { Flight } from "../hits/ballistics.js";
 import { lineBetween } from "../hits/line.js";
 import { type NearMiss, nearestMiss } from "../hits/lineup.js";
 import type { Contact } from "../hits/search.js";
@@ -8,7 +9,7 @@ import type { Line } from "../hits/types.js";
 import { type FlightNotes, flightNotes } from "./flight-notes.js";
 import type { Rewind } from "./rewind.js";
 import type { ShotJudge } from "./shot-judge.js";
-import type { Flight, MissVerdict, Verdict } from "./verdict.js";
+import type { MissVerdict, Verdict } from "./verdict.js";
 
 /** A flight waits this long for the frames that it is to be tested against. A room may have stopped patching. */
 const MAX_WAIT_MS = 250;

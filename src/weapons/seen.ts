@@ -2,6 +2,7 @@ import { INTERNALS } from "../base/internals.js";
 import type { Entities, NetcodeDefinition } from "../definition/definition.js";
 import type { Vec3 } from "../geometry/vector.js";
 import { badOption } from "../hits/bad-option.js";
+import type { Flight } from "../hits/ballistics.js";
 import { Queries } from "../hits/queries.js";
 import type { SpreadOptions } from "../hits/spread.js";
 import type { Aim, ConeOptions, Hit, HitType } from "../hits/types.js";
@@ -11,7 +12,7 @@ import { FlyingProjectile } from "./projectile.js";
 import { noteQuery, type Question } from "./query-verdicts.js";
 import type { Rewind } from "./rewind.js";
 import { ShotJudge } from "./shot-judge.js";
-import type { Beam, Flight, GroupVerdict, MissVerdict, ShotgunVerdict, Verdict, WeaponOptions } from "./verdict.js";
+import type { Beam, GroupVerdict, MissVerdict, ShotgunVerdict, Verdict, WeaponOptions } from "./verdict.js";
 
 /** A projectile in flight. Unless it favours the victim, it stays as far in the past as the shot that launched it. */
 export interface Projectile<Game extends NetcodeDefinition = NetcodeDefinition, Type extends string = HitType<Game>> {

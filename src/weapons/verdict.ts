@@ -1,6 +1,5 @@
 import type { GameTracks, NetcodeDefinition } from "../definition/definition.js";
 import type { Shape } from "../geometry/shapes.js";
-import type { Flight } from "../hits/ballistics.js";
 import type { HitType, Impact, Line, Penetrating, QueryOptions, Target, WallCost, WallHit } from "../hits/types.js";
 import type { Adjustment, MissReason } from "../wire/shot-report.js";
 
@@ -121,5 +120,3 @@ export interface Beam extends Penetrating {
   /** Above 0, the shot is a swept ball. */
   readonly radius?: number;
 }
-
-export type { Flight };

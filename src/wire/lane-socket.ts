@@ -1,7 +1,4 @@
-/**
- * What a second lane asks of its transport. Everything is a callback, so a test can stand in for either side in
- * virtual time.
- */
+// What a second lane asks of its transport. Everything is a callback, so a test can stand in for either side in virtual time.
 
 /** The largest message that a datagram socket carries. It fits in one UDP packet on any path. */
 export const MAX_DATAGRAM_BYTES = 1100;
