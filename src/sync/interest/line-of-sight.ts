@@ -1,3 +1,4 @@
+import { atLeast } from "../../base/columns.js";
 import type { ClientLike } from "../../colyseus/room.js";
 import type { TrackedType } from "../../definition/tracked-type.js";
 import type { Vec3 } from "../../geometry/vector.js";
@@ -17,6 +18,7 @@ import { Level } from "./sight/level.js";
 import type { LineOfSightOptions } from "./sight/options.js";
 import { Probes } from "./sight/probes.js";
 import { Volume } from "./sight/volume.js";
+import { copyOf } from "./slab.js";
 
 /** What is in sight is not tested again for this long, and then only goes if a wider eye cannot see it either. */
 const HOLD_MS = 250;
@@ -52,7 +54,7 @@ export class LineOfSight {
   /** Those of the client in hand: for each centre, its eye and the wider one. */
   private readonly eyes: Volume[] = [];
   private eyeCount = 0;
-  private memos = new Int32Array(0);
+  private spareMemos = new Int32Array(0);
   private hiddenSlots = new Int32Array(0);
 
   constructor(
@@ -106,8 +108,10 @@ export class LineOfSight {
     const { layout, table } = chooser.population;
     if (!this.types.includes(layout)) return undefined;
     const { count, slots, owned } = chooser;
-    if (this.memos.length < count) [this.memos, this.hiddenSlots] = [0, 1].map(() => new Int32Array(2 * count));
-    const { memos, hiddenSlots, level } = this;
+    const memos = atLeast(this.spareMemos, count);
+    const hiddenSlots = (this.hiddenSlots = atLeast(this.hiddenSlots, count));
+    const { level } = this;
+    const memosBefore = choice.memos;
     const bodies = this.bodies[layout.index];
     const eyeAheadMs = this.eyeAheadMs(client);
     const aheadMs = this.targetAheadMs(layout, eyeAheadMs);
@@ -115,12 +119,12 @@ export class LineOfSight {
     const asksGame = this.options.exempt !== undefined;
     let hidden = 0;
     this.placeEyes(area, eyeAheadMs);
-    memos.fill(0, 0, owned);
+    for (let i = 0; i < owned; i++) memos[i] = 0;
     for (let i = owned; i < count; i++) {
       const slot = slots[i];
       const target = bodies.volumeAt(slot, aheadMs, level);
       const place = target.isNew ? -1 : chooser.placeBefore(slot);
-      const before = place < 0 ? -1 : choice.memos[place];
+      const before = place < 0 ? -1 : memosBefore[place];
       let memo = before - 1;
       if (before <= 0) {
         const isExempt = asksGame && this.isExempt(client, table.lives[slot] as Life, layout);
@@ -131,9 +135,9 @@ export class LineOfSight {
       }
       memos[i] = memo;
     }
-    if (choice.memos.length < count) choice.memos = new Int32Array(2 * count);
-    choice.memos.set(memos.subarray(0, count));
-    if (hidden > 0) area.noteHidden(this.room.past.history, layout, new Subset(hiddenSlots.slice(0, hidden)));
+    choice.memos = memos;
+    this.spareMemos = memosBefore;
+    if (hidden > 0) area.noteHidden(this.room.past.history, layout, new Subset(copyOf(hiddenSlots, hidden)));
     return memos;
   }
 
@@ -168,8 +172,8 @@ export class LineOfSight {
       eye.radius += camera;
       eye.high += camera;
       eye.low -= camera;
-      const wider = Object.assign(eyes[2 * k + 1], eye);
-      wider.radius *= WIDER;
+      const wider = eyes[2 * k + 1];
+      wider.widen(eye, WIDER);
       level.confine(eye);
       level.confine(wider);
     }

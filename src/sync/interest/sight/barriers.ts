@@ -26,7 +26,6 @@ export class Barriers {
   private far!: Volume;
   /** Of the wall that `measure` last took, the sides of the line on which it has a corner outside the corridor. */
   private outside = 0;
-  private found = -1;
   /** For each wall: the last search that met it, what it was to that, and whether its right side has an odd count. */
   private readonly searches: Float64Array;
   private readonly kinds: Uint8Array;
@@ -63,16 +62,14 @@ export class Barriers {
     this.farWidth = taper < 0.5 ? far.radius * (1 + taper) : widest;
     this.search++;
     if (hint >= 0 && hint < this.level.count && this.startsBarrier(hint)) return hint;
-    this.found = -1;
-    this.level.grid.along(line, this);
-    return this.found;
+    return this.find();
   }
 
-  /** For `between`. */
-  visit(wall: number): void {
-    if (!this.startsBarrier(wall)) return;
-    this.found = wall;
-    this.level.grid.isDone = true;
+  private find(): number {
+    const { grid } = this.level;
+    const count = grid.along(this.line, Math.min(this.near.high, this.far.high));
+    for (let i = 0; i < count; i++) if (this.startsBarrier(grid.crossed[i])) return grid.crossed[i];
+    return -1;
   }
 
   /** Most walls are settled by their longest diagonal, which takes a fraction of the time that their corners do. */

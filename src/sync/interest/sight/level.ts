@@ -35,7 +35,7 @@ export class Level {
     this.bottoms = Float64Array.from(prisms, ({ bottom }) => bottom);
     this.tops = Float64Array.from(prisms, ({ top }) => top);
     this.ground = this.bottoms.reduce((least, bottom) => Math.min(least, bottom), Infinity) + crack;
-    this.grid = new WallGrid(prisms.map(({ outline }) => outline));
+    this.grid = new WallGrid(prisms);
 
     const joints = prisms.map((): [wall: number, u: number, v: number][] => []);
     for (const [wall, { outline, bottom, top }] of prisms.entries()) {

@@ -40,4 +40,15 @@ export class Volume {
     // A body that is as deep as it is tall may be one whose pose is not known, with its position at its feet.
     this.middle = height + Math.max((above - below) / 2, above / 8);
   }
+
+  /** Makes it another's shape, with so many times the radius. */
+  widen({ u, v, radius, low, high, middle, head }: Volume, times: number): void {
+    this.u = u;
+    this.v = v;
+    this.radius = radius * times;
+    this.low = low;
+    this.high = high;
+    this.middle = middle;
+    this.head = head;
+  }
 }
