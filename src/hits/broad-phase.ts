@@ -5,9 +5,10 @@ import type { Picture } from "../history/picture.js";
 import { type Extent, RayFilter } from "./ray-filter.js";
 
 /** Up to this many entities, a scan of footprints beats a tree. */
-const FEW = 128;
+const FEW = 256;
 /** An index costs about this many scans, so a frame gets one only once it has had as many. */
 const SCANS_PER_INDEX = 6;
+const UNCOUNTED = 2;
 /** An index that no query has used for this many frames goes to another frame. */
 const IDLE_FRAMES = 3;
 
@@ -168,7 +169,8 @@ export class BroadPhase {
       this.now = now;
       this.queries = 0;
     }
-    this.queries++;
+    // Most frames of most games have a shot or two, and those need no books kept.
+    if (++this.queries <= UNCOUNTED && !this.busy && this.table.lives.length <= FEW) return undefined;
     const entry = this.entryFor(view.frame, now);
     entry.scans++;
     if (entry.covers >= (picture.to ? 2 : 1)) return entry;

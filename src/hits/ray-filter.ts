@@ -25,7 +25,7 @@ export class RayFilter implements Visitor {
   /** The two level axes. */
   private readonly i: number;
   private readonly j: number;
-  private readonly footprint = [0.5, 0.5, 0.5];
+  private leanSquared = 0.5;
 
   constructor(
     private readonly layout: TrackedType,
@@ -144,42 +144,51 @@ export class RayFilter implements Visitor {
     // One branch to mispredict, in place of three.
     if (!(+(ax * ax + ay * ay + az * az <= near * near) & +(along >= -near) & +(along - near <= ray.length))) return;
     if (this.slimness > 0) {
-      const { footprint } = this;
-      this.writeFootprint(slot, footprint, 0);
       const u = j === 1 ? ray.dy : ray.dz;
       const v = i === 0 ? -ray.dx : -ray.dz;
-      const side = (footprint[0] - (i === 0 ? ray.x : ray.z)) * u + (footprint[1] - (j === 1 ? ray.y : ray.z)) * v;
-      if (Math.abs(side) > footprint[2] + radius - this.slimness) return;
+      const before = (i === 0 ? px : pz) * u + (j === 1 ? py : pz) * v;
+      const move = (to[at + i] - from[at + i]) * u + (to[at + j] - from[at + j]) * v;
+      const gap = Math.abs(before + move / 2) - Math.abs(move / 2) - (radius - this.slimness);
+      this.boundLean(to, at);
+      if (gap * Math.abs(gap) > this.leanSquared) return;
     }
     this.next.visit(slot);
   }
 
-  /** Writes every slot's footprint. A plain array is quicker to scan than a typed one. */
+  /**
+   * Writes each slot's footprint: a circle that holds its position between the two frames, with room for its leaning.
+   * A plain array is quicker to scan than a typed one.
+   */
   trace(footprints: number[], count: number): void {
-    for (let slot = 0; slot < count; slot++) this.writeFootprint(slot, footprints, FOOTPRINT * slot);
+    const { from, figure, i, j } = this;
+    const { stride } = this.layout;
+    const mostLean = figure ? figure.reach - figure.girth : 0;
+    for (let at = 0, out = 0; at < count * stride; at += stride, out += FOOTPRINT) {
+      const to = Math.abs(this.to[at] + this.to[at + i] + this.to[at + j]) < Infinity ? this.to : from;
+      const halfI = (to[at + i] - from[at + i]) / 2;
+      const halfJ = (to[at + j] - from[at + j]) / 2;
+      this.boundLean(to, at);
+      const lean = this.leanSquared < mostLean * mostLean ? Math.sqrt(this.leanSquared) : mostLean;
+      // A little over, for the rounding of a huge move.
+      const radius = Math.sqrt(halfI * halfI + halfJ * halfJ) * (1 + 1e-9) + lean;
+      footprints[out] = from[at + i] + halfI;
+      footprints[out + 1] = from[at + j] + halfJ;
+      footprints[out + 2] = Number.isNaN(from[at]) ? Number.NaN : radius;
+    }
   }
 
-  /** Writes a circle that holds an entity's position between the two frames, with room for its leaning. NaN if there is none. */
-  private writeFootprint(slot: number, out: number[], outAt: number): void {
-    const { from, figure, i, j } = this;
-    const at = slot * this.layout.stride;
-    const to = Math.abs(this.to[at] + this.to[at + i] + this.to[at + j]) < Infinity ? this.to : from;
-    const halfI = (to[at + i] - from[at + i]) / 2;
-    const halfJ = (to[at + j] - from[at + j]) / 2;
-    // A little over, for the rounding of a huge move. Only a row's first number marks it as empty.
-    let radius = Number.isNaN(from[at]) ? Number.NaN : Math.sqrt(halfI * halfI + halfJ * halfJ) * (1 + 1e-9);
-    if (this.leans) {
-      // Leaning moves a point by at most twice its reach, times the quaternion's two level parts over its whole
-      // length. These are the squares of bounds on both that hold for any blend of the two frames.
-      const { reach, girth } = figure as Extent;
-      const q = at + 3;
-      const level = Math.max(from[q + i] ** 2 + from[q + j] ** 2, to[q + i] ** 2 + to[q + j] ** 2);
-      const whole = Math.min(Math.abs(dot(from, q, to, q)), dot(from, q, from, q), dot(to, q, to, q));
-      radius +=
-        whole > 0 && whole < Infinity ? Math.min(2 * reach * Math.sqrt(level / whole), reach - girth) : reach - girth;
-    }
-    out[outAt] = from[at + i] + halfI;
-    out[outAt + 1] = from[at + j] + halfJ;
-    out[outAt + 2] = radius;
+  /** Sets `leanSquared` to the square of how far leaning may move a point of one row's entity. NaN if nothing bounds that. */
+  private boundLean(to: Float64Array, at: number): void {
+    const { from, i, j } = this;
+    this.leanSquared = 0;
+    if (!this.leans) return;
+    // At most twice its reach, times the quaternion's two level parts over its whole length. These are the squares of
+    // bounds on both that hold for any blend of the two frames.
+    const q = at + 3;
+    const start = from[q + i] ** 2 + from[q + j] ** 2;
+    const end = to[q + i] ** 2 + to[q + j] ** 2;
+    const level = (start + end + Math.abs(start - end)) / 2;
+    const whole = Math.min(Math.abs(dot(from, q, to, q)), dot(from, q, from, q), dot(to, q, to, q));
+    this.leanSquared = (4 * (this.figure as Extent).reach ** 2 * level) / whole;
   }
 }
