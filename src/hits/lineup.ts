@@ -1,6 +1,5 @@
 import { gapToSolid } from "../geometry/gap.js";
-import { passesBox } from "../geometry/ray.js";
-import { BOUND, RADIUS, SOLID } from "../geometry/solids.js";
+import { BOUND, SOLID } from "../geometry/solids.js";
 import type { Life } from "../history/history.js";
 import { Body } from "./body.js";
 import { castNearest, RaySearch } from "./cast.js";
@@ -214,9 +213,6 @@ export class Lineup extends RaySearch {
     this.body.rayToLocal(this.ray, local);
     const { x, y, z, dx, dy, dz, length, radius } = local;
     if (hull !== undefined && this.closest !== undefined) {
-      local.radius = radius + limit;
-      if (passesBox(hull, 0, local)) return;
-      local.radius = radius;
       gapToSolid(hull, 0, local);
       if (local.distance >= limit) return;
     }
@@ -240,9 +236,6 @@ export class Lineup extends RaySearch {
       const i = turn === 0 ? likeliest : turn === likeliest ? 0 : turn;
       const at = i * SOLID;
       if (!(squares[i] < (limit + radius + solids[at + BOUND]) ** 2)) continue;
-      local.radius = radius + limit + solids[at + RADIUS];
-      if (turn > 0 && passesBox(solids, at, local)) continue;
-      local.radius = radius;
       gapToSolid(solids, at, local);
       if (!(local.distance < limit)) continue;
       this.gap = limit = local.distance;
