@@ -148,7 +148,7 @@ export class NetClient implements AddOnHost {
       corrections,
       sharedCorrections,
       jitterMs: stream?.playout.jitterMs ?? 0,
-      delayMs: stream?.playout.delayMs ?? 0,
+      delayMs: Math.max(0, stream?.playout.delayMs ?? 0),
       inputs: stream?.predictor.sent ?? 0,
       pendingInputs: stream?.predictor.pending.length ?? 0,
       queueMs: stream?.slackMs ?? 0,
