@@ -68,7 +68,9 @@ export default async function benchRecording() {
     return atMost(GARBAGE_NOISE_BYTES, row(`Garbage of recording, for each further entity${name}`, "B", figures));
   };
 
-  for (const count of [100, 1000, 10_000]) await time(3, `${count.toLocaleString("en")} entities`, { count });
+  for (const count of [100, 1000, 10_000]) {
+    await time(count === 100 ? 2 : 3, `${count.toLocaleString("en")} entities`, { count });
+  }
   const garbageRows = [await garbage("")];
   for (const [name, variant] of Object.entries(VARIANTS)) {
     await time(undefined, `1,000 ${name}`, { count: 1000, ...variant });
