@@ -1,11 +1,11 @@
+import { readdirSync } from "node:fs";
 import { expect } from "vitest";
 import { packChunk, preamble } from "../../src/replay/format/container.js";
 import { exercise } from "../replay/exercise.js";
-import { fixture, unpack } from "../replay/support.js";
+import { fixture, fixturePath, unpack } from "../replay/support.js";
 import { mutateBytes, mutateJson, pickFrom } from "../support/mutate.js";
 import { fuzz, RUNS } from "./harness.js";
 
-const FORMATS = { 1: ["state-1", "rollback-1"], 2: ["commands-2", "streamed-2", "evidence-2"] };
 const ODD_NUMBERS = [0, 1, -1, 0.5, 1024, 2 ** 31, 2 ** 53, 1e308, Number.NaN];
 const JSON_KINDS = "HPMNASERL";
 
@@ -18,7 +18,7 @@ function stored(raw) {
 const pack = (chunk, raw) => packChunk(chunk, raw.length, stored(raw));
 
 function prepare(name) {
-  const file = fixture(`${name}.cnreplay`);
+  const file = fixture(name);
   const chunks = unpack(file);
   const jsonOf = ({ kind, raw }) => (JSON_KINDS.includes(kind) ? JSON.parse(Buffer.from(raw).toString()) : undefined);
   const parts = chunks.map((chunk) => pack(chunk, chunk.raw));
@@ -44,9 +44,10 @@ function mutateFile({ start, chunks, parts, json }, random) {
   return Buffer.concat([start, ...copy]);
 }
 
-for (const [format, names] of Object.entries(FORMATS)) {
+for (const format of [1, 2]) {
   fuzz(`a replay of format ${format} plays, or gives a ReplayError`, (random) => {
-    const files = names.map(prepare);
+    const names = readdirSync(fixturePath(".")).filter((name) => name.endsWith(`-${format}.cnreplay`));
+    const files = names.sort().map(prepare);
     const outcomes = { played: 0, damaged: 0 };
     for (let run = 0; run < RUNS; run++) outcomes[exercise(mutateFile(pickFrom(files, random), random)) ?? "played"]++;
     expect(Math.min(outcomes.played, outcomes.damaged)).toBeGreaterThan(RUNS / 20);

@@ -29,6 +29,7 @@ const RARE = {
   maxDelayMs: 80,
   wantsViews: true,
   rate: 0.5,
+  batch: 2,
 };
 
 /** The extras are written plainly, as `writeStamp` would look into their items. */
@@ -105,14 +106,14 @@ fuzz("a client reports an error or plays on, whatever the extras of a stamp", as
   feed(take, () => stampBytes(someOf(extras, random)));
 });
 
-fuzz("and whatever the bytes of a stamp", async (random) => {
+fuzz("a client does the same, whatever the bytes of a stamp", async (random) => {
   const take = await filmRange();
   const extras = { ...take.extras, ...RARE };
   const pick = () => (random() < 0.5 ? pickFrom(take.heard, random) : stampBytes(someOf(extras, random, (it) => it)));
   feed(take, () => mutateBytes(pick(), random));
 });
 
-fuzz("and whatever a shared room says of bodies, inputs and owners", async (random) => {
+fuzz("a client does the same, whatever a shared room says of bodies, inputs and owners", async (random) => {
   const cars = { ownerOnly: ["gold"], predict: { fields: FIELDS, shared: true, step: drive } };
   const game = definePitch({ tickRate: 20, cars });
   const v = version("0.16");
@@ -128,7 +129,7 @@ fuzz("and whatever a shared room says of bodies, inputs and owners", async (rand
   feed({ game, ...take }, () => stampBytes(someOf(extras, random)));
 });
 
-fuzz("and whatever a shot's report holds", async (random) => {
+fuzz("a client does the same, whatever a shot's report holds", async (random) => {
   const take = await filmRange();
   let [log, reports] = [undefined, 0];
   function next(net) {
@@ -140,7 +141,7 @@ fuzz("and whatever a shot's report holds", async (random) => {
   expect(reports).toBeGreaterThan(RUNS / 10);
 });
 
-fuzz("and whatever the parts, the header and the frames of a kill cam", async (random) => {
+fuzz("a client does the same, whatever a kill cam's parts, header and frames", async (random) => {
   const take = await filmRange();
   const reader = new ByteReader(take.clip);
   const [header, frames] = [reader.json(), reader.block()];

@@ -14,13 +14,15 @@ const aliases = new Map([
 ]);
 
 const isTypeScript = (url = "") => /\.c?ts$/.test(url);
+/** The games of stored replays are JavaScript, and import the package by name. */
+const isFixture = (url = "") => url.startsWith(new URL("test/replay/fixtures/", root).href);
 // A .cts file exports as the others do, but may call `require`.
 const REQUIRE = 'import { createRequire } from "node:module"; const require = createRequire(import.meta.url);';
 
 if (isMainThread) register(import.meta.url);
 
 export function resolve(specifier, context, next) {
-  if (!isTypeScript(context.parentURL)) return next(specifier, context);
+  if (!isTypeScript(context.parentURL) && !isFixture(context.parentURL)) return next(specifier, context);
   const source = specifier.startsWith(".") && new URL(specifier.replace(/js$/, "ts"), context.parentURL).href;
   const alias = aliases.get(source ? `./${source.slice(root.href.length)}` : specifier);
   const url = alias ? new URL(alias, root).href : source && existsSync(new URL(source)) && source;
