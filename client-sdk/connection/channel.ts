@@ -14,6 +14,7 @@ import {
 } from "../../src/wire/handshake.js";
 import { BROKEN_STREAM, packetOpcode, patchHash, StreamCheck } from "../../src/wire/stream-check.js";
 import { type ClientRoom, hangUp, isOpen, listen, sendRaw } from "./colyseus.js";
+import { lastIds } from "./ids.js";
 import { clockMs } from "./lane-sockets.js";
 import { ClientLanes } from "./lanes.js";
 
@@ -37,8 +38,6 @@ const MAX_GAP_MS = 500;
 
 /** `closed` is for good, as after a refusal. A connection that may come back is `connecting`. */
 export type ChannelStatus = "connecting" | LinkStatus | "closed";
-
-let lastHelloId = 0;
 
 /** The edge of a client: the handshake, and then bytes in both directions. */
 export class Channel {
@@ -132,7 +131,7 @@ export class Channel {
 
   private greet(goodbye?: true): void {
     const { model, fingerprint } = this.guest;
-    this.helloId = ++lastHelloId;
+    this.helloId = ++lastIds.hello;
     this.suspend();
     if (!isOpen(this.room)) return;
     this.waitedMs = 0;

@@ -5,6 +5,7 @@ import { CONGESTED, SILENT } from "../../src/wire/lane-packet.js";
 import type { DialedSocket, IceServer, LaneEvents, LaneSocket } from "../../src/wire/lane-socket.js";
 import { Rhythm, STALLS_WITHIN_MS, StallWatch } from "../../src/wire/lane-stalls.js";
 import { type ClientRoom, sendRaw } from "./colyseus.js";
+import { lastIds } from "./ids.js";
 import { canDial, clockMs, datagramDialer, dialWebSocket, tapSocket } from "./lane-sockets.js";
 
 /** A lane gets this long to open, and then to save each next stall. */
@@ -18,8 +19,6 @@ const MAX_WAIT_MS = 480_000;
 const DATAGRAMS_AFTER_MS = 2000;
 /** Datagrams that have failed are not tried again for this long. */
 const WITHOUT_DATAGRAMS_MS = 120_000;
-
-let lastId = 0;
 
 /** Decides when a client has a second lane, and opens and closes it. */
 export class ClientLanes implements LaneStats {
@@ -127,7 +126,7 @@ export class ClientLanes implements LaneStats {
       this.saved = this.end.savedStalls;
       this.savedHere = this.end.receiver.saved;
       this.changedMs = this.usefulMs = nowMs;
-      this.request({ id: (this.id = ++lastId), forced });
+      this.request({ id: (this.id = ++lastIds.lane), forced });
     }
   }
 

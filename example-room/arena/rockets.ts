@@ -5,13 +5,14 @@ import { Thing } from "./state.js";
 import { placeAt, type Shot, weapons } from "./weapons.js";
 
 const { blastRadius, damage } = weapons.rocket;
-let launched = 0;
+const launched = new WeakMap<ArenaRoom, number>();
 
 /** Flies a rocket on its shooter's timeline, so that it hits whoever they see it hit. */
 export function launchRocket(room: ArenaRoom, by: string, shot: Shot, seen: Seen<Game>, rules: Rules): void {
   const flight = seen.launch(shot, { ...weapons.rocket, ...rules });
   if (flight.refused) return;
-  const id = String(++launched);
+  launched.set(room, (launched.get(room) ?? 0) + 1);
+  const id = String(launched.get(room));
   const rocket = new Thing().assign(placeAt(flight.position));
   room.state.rockets.set(id, rocket);
   // The shooter has been drawing a rocket since the click. That one stands for this.

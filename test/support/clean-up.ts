@@ -1,10 +1,14 @@
 // Test files share a process. This undoes what one may leave behind, and fails a file that leaves time virtual.
 import { setTimeout as realSetTimeout } from "node:timers";
-import { afterAll, expect, vi } from "vitest";
+import { afterAll, beforeEach, expect, vi } from "vitest";
+import { lastIds } from "../../client-sdk/connection/ids.js";
 import { versions } from "./versions.js";
 
 const encoders = versions.flatMap(({ schema }) => schema.Encoder ?? []);
 const bufferSizes = encoders.map((Encoder) => Encoder.BUFFER_SIZE);
+
+// A longer id takes longer on a slow line, which is enough to change a seeded match.
+beforeEach(() => void Object.assign(lastIds, { hello: 0, lane: 0 }));
 
 afterAll(() => {
   vi.useRealTimers();

@@ -33,11 +33,12 @@ export const LANE_MODELS = [
   },
 ];
 
-let echoes = 0;
+const echoes = new WeakMap();
 
 /** Has a game's own numbered messages echoed. Returns what each end has heard, and a function that sends the next. */
 export function echo(serverRoom, clientRoom, padding = (_count) => 0) {
-  const type = `echo ${++echoes}`;
+  echoes.set(serverRoom, (echoes.get(serverRoom) ?? 0) + 1);
+  const type = `echo ${echoes.get(serverRoom)}`;
   const heard = { server: [], client: [] };
   serverRoom.onMessage(type, (client, [count]) => {
     heard.server.push(count);

@@ -4,7 +4,7 @@ import { beforeEach, inject } from "vitest";
 
 /** The first of each list that a set has is the one that `npm test` runs. */
 const GENERATIONS = ["0.16", "0.18", "0.17", "0.15"];
-const LINKS = ["mobile", "lossy", "lopsided", "broadband", "clean"];
+const LINKS = ["mobile", "lossy", "lopsided", "wifi", "weak", "patchy", "broadband", "clean"];
 
 const CHOICES = [...GENERATIONS, ...LINKS];
 const CHOICE = new RegExp(`\\b(${CHOICES.map((name) => name.replace(".", "\\.")).join("|")})\\b`, "g");
