@@ -16,7 +16,7 @@ export function divergenceWatch(): (correction: Correction, clockMs: number) => 
     if (++count === DIVERGING_CORRECTIONS) {
       console.warn(
         `colyseus-netcode: ${type}.${field} keeps diverging (predicted ${predicted}, the server has ${actual}). ` +
-          "List every field that step changes in predict.fields, change them nowhere else, and read only those and the schema's.",
+          "List every field that step changes in predict.fields, and change them nowhere else. Others that it reads need a @type.",
       );
     }
   };

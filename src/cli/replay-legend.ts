@@ -56,7 +56,7 @@ export const REWIND_NOTE = "Asked and Granted are the rewind: the median and the
 export const GRANTED_NOTE =
   "Granted is over Asked where a shot, such as a bot's, asked for the present and got the newest frame.";
 export const BLAST_NOTE =
-  "Blasts are those of the hits that only a blast or another overlap made. None is a head shot.";
+  "Blasts counts the hits that came from an explosion or another area, and not from a direct shot. None is a head shot.";
 export const NO_BLASTS_NOTE =
   'A file of format 1 has only direct hits. A projectile that ends at a wall is "blocked", even if its blast kills.';
 export const NO_PROOF_NOTE = "None of these is proof: a bad connection causes most of them too.";

@@ -115,7 +115,9 @@ function makeRounder({ name, predicted }: TrackedType, deliveries: readonly Fiel
     return (value) => {
       if (Number.isNaN(value) && !warned) {
         warned = true;
-        console.warn(`colyseus-netcode: ${name}.${predicted[k].join(".")} became NaN, and was set to 0.`);
+        console.warn(
+          `colyseus-netcode: ${name}.${predicted[k].join(".")} became NaN, and was set to 0. Does step read a field that this side lacks?`,
+        );
       }
       return round(value);
     };

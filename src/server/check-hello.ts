@@ -29,6 +29,6 @@ export function checkHello(hello: Hello, model: SyncModel, fingerprint: Fingerpr
   });
   throw new ConnectError(
     parts.includes("version") ? "version" : "definition",
-    `The definition differs from the server's in ${differences.join(", ")}. Import the same one on both sides, and reload.`,
+    `The definition differs from the server's in ${differences.join(", ")}. Both sides must run the same one: after a change, restart the server and reload the page.`,
   );
 }

@@ -20,6 +20,7 @@ const MAX_VERDICTS = 16;
 const MAX_ENTITIES = 4;
 /** An entity more than this many reaches from the ray has nothing to do with the shot. */
 const NEAR_REACHES = 8;
+const JUST_BEFORE_MS = 1e-6;
 
 interface Shooter {
   readonly id: string;
@@ -102,7 +103,8 @@ export class ShotInspector {
     const { scene } = rewinder.hits;
     const kept = records.sort((a, b) => rank(a) - rank(b)).slice(0, MAX_VERDICTS);
     const { askedMs, grantedMs, adjusted } = kept[0];
-    const arrival = rewinder.pictureAt(judgedMs, shooter);
+    // A frame of the same tick already has what the shot did, such as its victim's respawn.
+    const arrival = rewinder.pictureAt(judgedMs - JUST_BEFORE_MS, shooter);
     const isHeld = holdsView(rewinder.history, picture.view);
     const entities = (isHeld ? this.involved(shooter, kept, picture) : []).map((life) => ({
       type: life.table.layout.name,

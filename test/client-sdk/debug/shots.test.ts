@@ -30,6 +30,20 @@ async function start({ link = "broadband", options = OPTIONS, ...rest } = {}) {
   return { sim, room, join, target, player, log, shoot };
 }
 
+test("a victim that the handler respawns is shown where the shot found it, in whichever tick that is", async () => {
+  const { sim, room, target, player, shoot } = await start();
+  room.netcode.onAction("kill", (_client, shot, seen) => {
+    if (seen.confirmHitscan(shot).hit) room.netcode.cut(Object.assign(target, { y: 50 }));
+  });
+  const heights = Array.from({ length: 6 }, () => {
+    room.netcode.cut(Object.assign(target, { y: 0 }));
+    sim.advance(500 + 1000 / 60);
+    const { entities } = shoot("kill", level(player.net.entities.players.get(player.id).x));
+    return [target.y, entities[0].arrived[0].at[1]];
+  });
+  expect(heights).toEqual(Array(6).fill([50, 1.65]));
+});
+
 describe.each(versions)("on $name", (v) => {
   test("a hit on a runner is drawn where it was rewound, and had moved on by its arrival", async () => {
     const { sim, room, target, player, log } = await start({ v, link: "mobile" });
