@@ -83,7 +83,8 @@ export class Session implements QueueSink<Input, Action> {
   actions = 0;
   /** Steps taken since the last frame. */
   steps = 0;
-  private readonly firstClient: ClientLike;
+  /** Weak, since Colyseus links each client object to the one that reconnects in its place. */
+  private readonly firstClient: WeakRef<ClientLike>;
   private readonly seeds: ActionSeeds;
   private readonly rewinds: PlayerRewinds;
   private readonly gate = new ActionGate();
@@ -104,7 +105,7 @@ export class Session implements QueueSink<Input, Action> {
   ) {
     const { game } = room.past;
     this.id = client.sessionId;
-    this.firstClient = client;
+    this.firstClient = new WeakRef(client);
     this.streamed = room.streams && new StreamedSight(room.past.history, () => this.visibility);
     this.views = new ViewJudge(room, this.latency, (previous) => room.tierChanged(this, previous));
     this.seeds = new ActionSeeds(seed, (name, count) => this.stamper?.add("seeds", [name, count]));
@@ -140,7 +141,7 @@ export class Session implements QueueSink<Input, Action> {
     if (layouts.some(({ spec }) => spec.ownerOnly)) this.ownerFields = new OwnerFields(layouts, this.id, this.room);
     const inputs = this.queue.dealtWith;
     const stream = this.streamed && new ClientStream(past.history);
-    this.stamper = new Stamper(peer, inputs, this.actions, peer.client !== this.firstClient, stream);
+    this.stamper = new Stamper(peer, inputs, this.actions, peer.client !== this.firstClient.deref(), stream);
     const welcome: Welcome = {
       maxRewindMs: settings.maxRewindMs,
       inputs,
