@@ -12,3 +12,12 @@ export interface PingLine {
    */
   readonly socket: { ping(nonce: number, verify: boolean, answered: (far: boolean) => void): void } | undefined;
 }
+
+/** Takes what a pong answers off a list that is oldest first, with all before it. Undefined if it answers none. */
+export function takeAnswered<Asked extends { readonly nonce: number }>(
+  open: Asked[],
+  nonce: number,
+): Asked | undefined {
+  const index = open.findIndex((asked) => asked.nonce === nonce);
+  return open.splice(0, index + 1)[index];
+}

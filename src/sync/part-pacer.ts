@@ -1,3 +1,5 @@
+import { takeAnswered } from "../server/ping-line.js";
+
 /** The time that a part may add to its frame's journey, as a share of the gap between frames. */
 const TARGET_DELAY = 0.4;
 /** The first part is small, so that its round trip stands for that of an idle line. */
@@ -46,7 +48,7 @@ export class PartPacer {
 
   /** A pong that answers no part is ignored. */
   pong(nonce: number, nowMs: number): void {
-    const part = this.unanswered.splice(0, this.unanswered.findIndex((part) => part.nonce === nonce) + 1).pop();
+    const part = takeAnswered(this.unanswered, nonce);
     if (!part) return;
     const roundTripMs = nowMs - part.sentMs;
     this.heardMs = nowMs;

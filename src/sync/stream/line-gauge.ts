@@ -1,5 +1,6 @@
 import type { Latency } from "../../rewind/latency.js";
-import { answer, type Probe, SlowStart } from "./slow-start.js";
+import { takeAnswered } from "../../server/ping-line.js";
+import { type Probe, SlowStart } from "./slow-start.js";
 
 /** A round trip this much above the link's best may be a queue. */
 const QUEUE_MS = 60;
@@ -82,7 +83,7 @@ export class LineGauge {
 
   pong(nonce: number, clockMs: number): void {
     this.slowStart.pong(nonce, clockMs, this.bestMs);
-    const probe = answer(this.open, nonce);
+    const probe = takeAnswered(this.open, nonce);
     if (!probe) return;
     this.leastMs = Math.min(this.start || this.latest ? this.leastMs : Infinity, clockMs - probe.sentMs);
     this.latest = { clockMs, total: probe.total };

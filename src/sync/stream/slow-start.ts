@@ -1,3 +1,5 @@
+import { takeAnswered } from "../../server/ping-line.js";
+
 /** About 200 entities, or a second of the narrowest line that is worth playing on. */
 const FIRST_WINDOW = 3500;
 /** Bytes that cross in good time widen the window by this many times as much. */
@@ -13,12 +15,6 @@ export interface Probe {
   readonly sentMs: number;
   /** The stream's bytes up to its stamp. */
   readonly total: number;
-}
-
-/** Takes the probe with a nonce off a list, with all before it. */
-export function answer(open: Probe[], nonce: number): Probe | undefined {
-  const index = open.findIndex((probe) => probe.nonce === nonce);
-  return open.splice(0, index + 1)[index];
 }
 
 /**
@@ -44,7 +40,7 @@ export class SlowStart {
   }
 
   pong(nonce: number, clockMs: number, bestMs: number): void {
-    const probe = answer(this.open, nonce);
+    const probe = takeAnswered(this.open, nonce);
     if (!probe) return;
     if (clockMs - probe.sentMs < bestMs + SLOW_MS) this.window += GROWTH * (probe.total - this.received);
     this.received = probe.total;
