@@ -23,8 +23,6 @@ beforeAll(async () => {
   const nothing = new Proxy(() => {}, { get: () => nothing, apply: () => nothing });
   page.HTMLCanvasElement.prototype.getContext = nothing;
   await import("./v18/node_modules/@colyseus/sdk/build/debug.mjs");
-  // Colyseus's clock would take the page's time.
-  page.performance.now = () => performance.now();
   vi.spyOn(console, "log").mockImplementation(() => {});
   vi.spyOn(Math, "random").mockImplementation(seededRandom(1));
 });

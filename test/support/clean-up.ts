@@ -1,9 +1,10 @@
 // Test files share a process. This undoes what one may leave behind, and fails a file that leaves time virtual.
-import { setTimeout as realSetTimeout } from "node:timers";
 import { afterAll, beforeEach, expect, vi } from "vitest";
 import { lastIds } from "../../client-sdk/connection/ids.js";
 import { versions } from "./versions.js";
 
+const clocks = () => [setTimeout, Date.now, performance.now];
+const realClocks = clocks();
 const encoders = versions.flatMap(({ schema }) => schema.Encoder ?? []);
 const bufferSizes = encoders.map((Encoder) => Encoder.BUFFER_SIZE);
 
@@ -16,5 +17,5 @@ afterAll(() => {
   vi.unstubAllGlobals();
   vi.unstubAllEnvs();
   for (const [index, Encoder] of encoders.entries()) Encoder.BUFFER_SIZE = bufferSizes[index];
-  expect(setTimeout, "A simulation was not disposed").toBe(realSetTimeout);
+  expect(clocks(), "A simulation was not disposed, or a clock was replaced").toEqual(realClocks);
 });

@@ -25,7 +25,7 @@ export function resolve(specifier, context, next) {
   if (!isTypeScript(context.parentURL) && !isFixture(context.parentURL)) return next(specifier, context);
   const source = specifier.startsWith(".") && new URL(specifier.replace(/js$/, "ts"), context.parentURL).href;
   const alias = aliases.get(source ? `./${source.slice(root.href.length)}` : specifier);
-  const url = alias ? new URL(alias, root).href : source && existsSync(new URL(source)) && source;
+  const url = alias ? new URL(alias, root).href : isTypeScript(source || "") && existsSync(new URL(source)) && source;
   return url ? { url, shortCircuit: true } : next(specifier, context);
 }
 
