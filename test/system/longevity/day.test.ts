@@ -3,10 +3,10 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { expect, onTestFinished, test } from "vitest";
 import { LINKS } from "../../support/range.js";
 import { version } from "../../support/versions.js";
-import { defineGames } from "../soak/games.js";
 import { reachableBytes } from "../soak/memory.js";
 import { PLAYERS } from "../soak/players.js";
 import { defineRooms } from "../soak/rooms.js";
+import { defineLongGames } from "./games.js";
 
 const TICK_RATE = Number(process.env.TICK_RATE ?? 5);
 /** `HOURS=0.5` tries the test itself. */
@@ -39,7 +39,7 @@ test.each([
   `${HOURS} hours in a recorded %s room on Colyseus %s keep memory flat`,
   async (kind, name) => {
     const v = version(name);
-    const games = defineGames(TICK_RATE);
+    const games = defineLongGames(TICK_RATE);
     const faults = new Set();
     const fault = (text) => faults.add(text);
     const stream = new Writable({ write: (_chunk, _encoding, done) => done() });

@@ -1,17 +1,12 @@
 import { Writable } from "node:stream";
 import { expect, test } from "vitest";
-import { duel } from "../../rollback/fixtures.js";
 import { version } from "../../support/versions.js";
-import { defineGames } from "../soak/games.js";
 import { growthBytes, reachableBytes } from "../soak/memory.js";
 import { PLAYERS } from "../soak/players.js";
 import { defineRooms } from "../soak/rooms.js";
+import { defineLongGames } from "./games.js";
 
-// No ids as keys: snapshots cache the last 20,000 lists of keys for the whole process, which would look like a leak.
-const step = (world, inputs, { tick }) => void Object.assign(world, { tick, sum: world.sum + inputs.size });
-const usual = defineGames(20);
-const init = () => ({ tick: 0, players: {}, sum: 0 });
-const games = { ...usual, duel: duel({ tickRate: 20, commands: usual.duel.commands, init, step }) };
+const games = defineLongGames(20);
 const ROOMS = 2500;
 const SAMPLES = 10;
 /** Over the last 750 rooms. */
