@@ -85,28 +85,38 @@ fuzz("requests for a lane harm nobody else", async (random) => {
 });
 
 fuzz("a client plays on after any answer about a lane", async (random) => {
-  const { sim, room, join } = await simulateRange({ game: range, setup, options: { datagrams: DATAGRAMS } });
-  const { net, connection } = await join({ fps: 4 });
-  const { dispatchMessage } = connection.room;
+  const { sim, join } = await simulateRange({ game: range, setup, options: { datagrams: DATAGRAMS } });
   const answers = [{ id: 0 }];
-  connection.room.dispatchMessage = (type, bytes) => {
-    const { lane } = bytes?.[0] === REPLY && bytes.length > 1 ? unframed(bytes) : {};
-    if (lane && answers.unshift(lane) > 3) answers.splice(2, 1);
-    dispatchMessage.call(connection.room, type, bytes);
-  };
-  net.on("error", () => {});
-  let opened = 0;
+  const endings = new Set();
+  async function seat() {
+    const player = await join({ fps: 4 });
+    const { room } = player.connection;
+    const { dispatchMessage } = room;
+    room.dispatchMessage = (type, bytes) => {
+      const { lane } = bytes?.[0] === REPLY && bytes.length > 1 ? unframed(bytes) : {};
+      if (lane && answers.unshift(lane) > 3) answers.splice(2, 1);
+      dispatchMessage.call(room, type, bytes);
+    };
+    room.onLeave((_code, reason) => endings.add(reason));
+    player.net.on("error", () => {});
+    return { ...player, answer: (lane) => dispatchMessage.call(room, "__n", framed(REPLY, { lane })) };
+  }
+  let [player, opened] = [await seat(), 0];
   for (let run = 0; run < RUNS; ) {
+    const { net } = player;
     net.secondLane = true;
     await sim.advanceAsync(500);
     if (net.stats.lane !== "none") opened++;
-    for (let i = 0; i < 100; i++, run++) {
-      const lane = mutateJson(pickFrom(answers, random), random);
-      dispatchMessage.call(connection.room, "__n", framed(REPLY, { lane }));
-    }
+    for (let i = 0; i < 100; i++, run++) player.answer(mutateJson(pickFrom(answers, random), random));
     net.secondLane = false;
     await sim.advanceAsync(500);
+    expect(net.stats.corrections).toBe(0);
+    if (net.connected) continue;
+    player.stopLoop();
+    player = await seat();
   }
+  // A hundred answers at once can provoke more requests than a client may send. Nothing else may end it.
+  endings.delete("More than 5000 netcode messages in a second.");
+  expect([...endings]).toEqual([]);
   expect(opened).toBeGreaterThan(RUNS / 200);
-  expect([net.status, net.stats.corrections, room.clients.length]).toEqual(["connected", 0, 1]);
 });
