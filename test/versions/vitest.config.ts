@@ -9,6 +9,10 @@ const generations = ["v15", "v16", "v17", "v18"].map((name) => [
   pathToFileURL(`${process.env.COLYSEUS_SET}/${name}/index.ts`).href,
 ]);
 
+// Isolated, because plugins change Colyseus for good.
 export default defineConfig(
-  project({ include: ["test/**/*.test.ts"], maxWorkers: availableParallelism() }, Object.fromEntries(generations)),
+  project(
+    { include: ["test/**/*.test.ts"], isolate: true, maxWorkers: availableParallelism() },
+    Object.fromEntries(generations),
+  ),
 );
