@@ -225,5 +225,7 @@ export function readStamp(reader: ByteReader): Stamp {
       ((target as StampExtras).exact ??= []).push([0, (key >> 3) % SHORT_FIELDS, float[0]]);
     }
   }
+  const { rate = 1 } = stamp;
+  if (!(rate >= 0 && rate <= 1)) throw new RangeError("A stamp's rate is out of range.");
   return stamp;
 }

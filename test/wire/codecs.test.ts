@@ -3,7 +3,7 @@ import fc from "fast-check";
 import { expect, test } from "vitest";
 import { ByteReader, ByteWriter } from "../../src/wire/bytes.js";
 import { encodeAction, PacketReader, PacketWriter } from "../../src/wire/packet.js";
-import { readStamp, TIERS, writeStamp } from "../../src/wire/stamp.js";
+import { readStamp, TIERS, writeEntry, writeStamp } from "../../src/wire/stamp.js";
 
 const check = (...parts) => fc.assert(fc.property(...parts), { seed: 1, numRuns: 300 });
 const between = (min, max) => fc.double({ min, max, noNaN: true });
@@ -137,3 +137,10 @@ test("a stamp with one owner-only float takes at most 12 bytes", () =>
     const value = Number.isInteger(size) ? size + 0.5 : size;
     expect(throughStamp({ exact: [[0, field, sign * value]] }).size).toBeLessThanOrEqual(12);
   }));
+
+test.each([-1e200, 1.5, Number.NaN])("a stamp whose rate is %d is refused, and no clock runs by it", (rate) => {
+  const writer = new ByteWriter();
+  writeStamp(writer, { elapsedMs: 50, inputs: 0, actions: 0 });
+  writeEntry(writer, "rate", rate);
+  expect(() => readStamp(new ByteReader(writer.bytes()))).toThrow("out of range");
+});
