@@ -141,7 +141,7 @@ test("summary explains the refusals that it shows, a blast, and more granted tha
   const bytes = withJson(evidence, "S", ([first]) => (first.grantedMs = 900));
   const { stdout } = run("summary", file("legend", bytes));
   expect(stdout).toMatch(
-    /Granted is over Asked[\s\S]*blast[\s\S]*rarely:\n +bad-origin +fired[\s\S]*unknown-action +an/,
+    /Granted is over Asked[\s\S]*Blasts counts[\s\S]*rarely:\n +bad-origin +fired[\s\S]*unknown-action +an/,
   );
   expect(stdout).not.toContain("skipped-input");
 });
