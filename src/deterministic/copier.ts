@@ -21,13 +21,16 @@ export interface Copier {
 
 const MAX_KEYS = 16_384;
 const MAX_FLAT_KEYS = 64;
-/** Bounds the cache, in characters of keys. */
+/** Bounds the cache: in characters of keys, and in copiers, which take about 4 KB each. Ids as keys make new ones for ever. */
 const MAX_CACHED_TEXT = 200_000;
+export const MAX_COPIERS = 256;
 
 /** Each `Plain` is a hidden class of its own, so a game that met many for the same keys would slow down. */
 const cache = /* @__PURE__ */ new Map<string, Copier>();
 let cachedText = 0;
 let mayCompile = true;
+/** How many copiers have been made. */
+export let compiles = 0;
 
 /** Undefined if there are too many keys, or the page's content security policy forbids generating code. */
 export function copierFor(keys: readonly string[]): Copier | undefined {
@@ -39,7 +42,7 @@ export function copierFor(keys: readonly string[]): Copier | undefined {
   if (!cache.delete(name)) cachedText += name.length;
   cache.set(name, copier);
   for (const oldest of cache.keys()) {
-    if (cachedText <= MAX_CACHED_TEXT) break;
+    if (cachedText <= MAX_CACHED_TEXT && cache.size <= MAX_COPIERS) break;
     cache.delete(oldest);
     cachedText -= oldest.length;
   }
@@ -63,6 +66,7 @@ function compile(quoted: string[]): Copier | undefined {
     const save = new Function("o", "s", saveCode(quoted));
     const Plain = new Function("s", quoted.map((key) => `this[${key}]=s.next();`).join(""));
     Plain.prototype = Object.prototype;
+    compiles++;
     return { save, Plain } as Copier;
   } catch {
     mayCompile = false;

@@ -1,5 +1,5 @@
 import { hashText, mix } from "../base/hash.js";
-import { type Copier, copierFor, type ValueStream } from "./copier.js";
+import { type Copier, compiles, copierFor, MAX_COPIERS, type ValueStream } from "./copier.js";
 import { Unsaveable } from "./plain-data.js";
 
 type Members = Record<string, unknown>;
@@ -12,6 +12,7 @@ const USES_BEFORE_COMPILING = 200;
 
 let empty: Shape | undefined;
 let sharedShapes = 0;
+let compilesBefore = 0;
 
 /** An ordered list of keys. Objects with the same keys share one, so a snapshot stores only their values. */
 export class Shape {
@@ -32,9 +33,11 @@ export class Shape {
 
   /** The shape with no keys, from which the others grow. The tree is dropped when keys such as ids have filled it. */
   static empty(): Shape {
-    if (!empty || sharedShapes > MAX_SHARED_SHAPES) {
+    // At half of the copiers' cache, so that those still in use are asked for again before it lets them go.
+    if (!empty || sharedShapes > MAX_SHARED_SHAPES || compiles - compilesBefore > MAX_COPIERS / 2) {
       empty = new Shape(undefined, "", 1);
       sharedShapes = 0;
+      compilesBefore = compiles;
     }
     return empty;
   }
