@@ -7,7 +7,7 @@ export type { ClientKind } from "./sync/foreign/foreign-player.js";
 export { inputSchema } from "./sync/foreign/input-schema.js";
 export type { RoomEvents, TickContext } from "./sync/host.js";
 export type { ActionOptions } from "./sync/input/action-gate.js";
-export type { ServerEffect } from "./sync/input/input-runner.js";
+export type { ServerEffect } from "./sync/input/server-step.js";
 export type { Interest } from "./sync/interest/interest.js";
 export type { InterestOptions } from "./sync/interest/interest-options.js";
 export type { EventOptions, Netcode } from "./sync/netcode.js";

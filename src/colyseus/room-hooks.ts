@@ -34,12 +34,13 @@ const delaying = new WeakMap<object, boolean>();
 /** Whether `simulateLatency` is on. It wraps Colyseus's handler of messages, as other tools do that delay nothing. */
 export function isLatencySimulated(room: RoomLike): boolean {
   const handler = (room as Private)[INHERITED_HANDLER]();
-  let delays = delaying.get(handler);
-  if (delays === undefined) {
-    delays = true;
-    sendDecoy(room, "", () => (delays = false));
-    delaying.set(handler, delays);
-  }
+  return delaying.get(handler) ?? probeDelay(room, handler);
+}
+
+function probeDelay(room: RoomLike, handler: object): boolean {
+  let delays = true;
+  sendDecoy(room, "", () => (delays = false));
+  delaying.set(handler, delays);
   return delays;
 }
 
@@ -104,17 +105,16 @@ export function hookRoom<Base extends RoomClass>(Room: Base, attach: (room: Room
         const wasJoined = isJoined(client);
         super._onMessage(client, data);
         if (wasJoined) return;
-        if (isDelayed) this.#delay(client, () => this.#hooks.joining(client));
+        if (isDelayed) this.#delay(client);
         else this.#hooks.joining(client);
-      } else if (isDelayed) {
-        const copy = Uint8Array.from(data);
-        this.#delay(client, () => this.#receive(client, copy));
-      } else this.#receive(client, data);
+      } else if (isDelayed) this.#delay(client, Uint8Array.from(data));
+      else this.#receive(client, data);
     }
 
-    /** Shares the delay that `simulateLatency` gives Colyseus's own messages. */
-    #delay({ sessionId }: ClientLike, arrived: () => void): void {
-      sendDecoy(this as Private, sessionId, arrived);
+    /** Shares the delay that `simulateLatency` gives Colyseus's own messages. With no `data`, it was one of those. */
+    #delay(client: ClientLike, data?: Uint8Array): void {
+      const arrived = () => (data ? this.#receive(client, data) : this.#hooks.joining(client));
+      sendDecoy(this as Private, client.sessionId, arrived);
     }
 
     [INHERITED_HANDLER](): unknown {

@@ -3,7 +3,7 @@ import { fieldRounder, getField } from "../definition/access.js";
 import type { NetcodeDefinition } from "../definition/definition.js";
 import type { StepContext } from "../definition/track-spec.js";
 import type { TrackedType } from "../definition/tracked-type.js";
-import { type Picture, ridingOf } from "../history/picture.js";
+import { type Picture, type Riding, ridingOf } from "../history/picture.js";
 import { orZero, type Rounder, rounderFor } from "../wire/precision.js";
 import type { FieldEncoding } from "../wire/stamp.js";
 import { IN_PICTURE, poseBehind, type Steppable, trailTicks, type Values } from "./pose.js";
@@ -51,21 +51,27 @@ export interface StepSetting {
 
 /** Both sides step through here. Rounding to wire precision makes what the client decodes all there is to know. */
 export function stepBody(entity: Steppable, input: unknown, setting: StepSetting): void {
-  const { body, layout } = entity;
-  const { predict } = layout.spec;
-  const context = stepContext(setting, entity);
-  const riding = ridingOf(layout);
-  const run = () => {
-    for (const [name, payload] of setting.actions) predict?.actions?.[name]?.(body, payload, context);
-    predict?.step?.(body, input, context);
-  };
+  const riding = ridingOf(entity.layout);
   roundBody(entity);
   try {
-    if (riding) riding.step(body, entity.deliveries[0] !== "body", setting.picture, run);
-    else run();
+    if (riding) ride(riding, entity, input, setting);
+    else runStep(entity, input, setting);
   } finally {
     roundBody(entity);
   }
+}
+
+function ride(riding: Riding, entity: Steppable, input: unknown, setting: StepSetting): void {
+  const look = () => setting.picture();
+  riding.step(entity.body, entity.deliveries[0] !== "body", look, () => runStep(entity, input, setting));
+}
+
+function runStep(entity: Steppable, input: unknown, setting: StepSetting): void {
+  const { body, layout } = entity;
+  const { predict } = layout.spec;
+  const context = stepContext(setting, entity);
+  for (const [name, payload] of setting.actions) predict?.actions?.[name]?.(body, payload, context);
+  predict?.step?.(body, input, context);
 }
 
 /** For each predicted type, the bodies by id. */
@@ -140,7 +146,7 @@ function stepContext(setting: StepSetting, entity: Steppable): StepContext {
     id,
     drawnPosition: () => {
       const base = layout.numbers.map((keys, k) => (getField(body, keys) as number) * layout.scales[k]);
-      const screen = layout.riding && (setting.screen ?? setting.picture)();
+      const screen = layout.riding && (setting.screen?.() ?? setting.picture());
       const behindTicks = Math.min(setting.behindTicks, trailTicks(setting.dt * 1000));
       const pose = poseBehind(entity, setting.trailOf(entity), behindTicks, base, screen);
       const drawn = setting.behindTicks >= IN_PICTURE ? setting.screen?.() : undefined;

@@ -4,6 +4,8 @@ const RECENT_SAMPLES = 9;
 const KEPT_SAMPLES = 50;
 const SAMPLES_TO_KNOW = 3;
 
+const sorted = /* @__PURE__ */ new Float64Array(RECENT_SAMPLES);
+
 /** One client's round trips, measured on the server's clock. */
 export class Latency {
   pingMs = 0;
@@ -22,11 +24,13 @@ export class Latency {
   add(roundTripMs: number): void {
     const { samples } = this;
     if (samples.push(roundTripMs) > KEPT_SAMPLES) samples.shift();
-    const sorted = samples.slice(-RECENT_SAMPLES).sort((a, b) => a - b);
-    this.pingMs = sorted[(sorted.length - 1) >> 1];
+    const count = Math.min(samples.length, RECENT_SAMPLES);
+    for (let k = 0; k < RECENT_SAMPLES; k++) sorted[k] = k < count ? samples[samples.length - 1 - k] : Infinity;
+    this.pingMs = sorted.sort()[(count - 1) >> 1];
     // The slowest sample is left out, as it may be a stall.
-    const usual = sorted.slice(0, -1);
-    this.jitterMs = usual.reduce((sum, sample) => sum + Math.abs(sample - this.pingMs), 0) / (usual.length || 1);
+    let strayMs = 0;
+    for (let k = 0; k < count - 1; k++) strayMs += Math.abs(sorted[k] - this.pingMs);
+    this.jitterMs = strayMs / (count - 1 || 1);
 
     let least = roundTripMs;
     let most = 0;

@@ -96,19 +96,21 @@ export class Callers {
   }
 
   private callerFor(client: ClientLike): Caller {
-    let caller = this.callers.get(client);
-    if (!caller) {
-      const connection = new Connection(
-        this.edge.room,
-        client,
-        this.edge.nowMs(),
-        (text) => this.edge.log(text),
-        setTimeout,
-        this.edge.lanes,
-      );
-      caller = { connection, peer: undefined, earlyHello: undefined };
-      this.callers.set(client, caller);
-    }
+    return this.callers.get(client) ?? this.add(client);
+  }
+
+  private add(client: ClientLike): Caller {
+    const { edge } = this;
+    const connection = new Connection(
+      edge.room,
+      client,
+      edge.nowMs(),
+      (text) => edge.log(text),
+      setTimeout,
+      edge.lanes,
+    );
+    const caller = { connection, peer: undefined, earlyHello: undefined };
+    this.callers.set(client, caller);
     return caller;
   }
 

@@ -7,5 +7,6 @@ const UNCHECKED = [17, 0xa3, ...Array.from(MESSAGE_TYPE, (letter) => letter.char
 /** Where the content of a client's message starts, or 0 if the message is not ours. */
 export function envelopeBytes(data: Uint8Array): number {
   if (isPacketOpcode(data[0])) return 1;
-  return UNCHECKED.every((byte, at) => data[at] === byte) ? UNCHECKED.length : 0;
+  for (let at = 0; at < UNCHECKED.length; at++) if (data[at] !== UNCHECKED[at]) return 0;
+  return UNCHECKED.length;
 }

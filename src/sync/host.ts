@@ -6,7 +6,6 @@ import type { NetcodeDefinition } from "../definition/definition.js";
 import type { EffectOf } from "../definition/messages.js";
 import { parseOwn } from "../definition/validate.js";
 import { Digests } from "../history/digest.js";
-import type { Picture } from "../history/picture.js";
 import { sessionSeed } from "../prediction/step.js";
 import type { PlayEvents } from "../replay/record/view-log.js";
 import { Recorder } from "../rewind/recorder.js";
@@ -17,12 +16,12 @@ import type { Peer, SyncHost } from "../server/sync-host.js";
 import type { ByteReader } from "../wire/bytes.js";
 import type { ConnectError } from "../wire/connect-error.js";
 import type { Fingerprint, LinkStatus } from "../wire/handshake.js";
-import type { InputWords } from "../wire/input-codec.js";
 import type { Tier } from "../wire/stamp.js";
 import { AddOns } from "./add-ons.js";
 import { OtherClients } from "./foreign/other-clients.js";
 import { EntityStepper } from "./input/entity-stepper.js";
-import { InputRunner, type ServerEffect } from "./input/input-runner.js";
+import { InputRunner } from "./input/input-runner.js";
+import type { ServerEffect, Turn } from "./input/server-step.js";
 import { SharedWorld } from "./input/shared-world.js";
 import { AreaOfInterest } from "./interest/interest.js";
 import { type Mismatch, MismatchLog } from "./proof/mismatches.js";
@@ -258,9 +257,9 @@ export class StateSyncHost implements SyncHost, SessionRoom {
   }
 
   /** A client's own input is about to run. */
-  gave(session: Session, words: InputWords, look: () => Picture): void {
-    this.port.noteInput(session.client, this.game.codec, words);
-    this.events.emit("stepped", session, look, words);
+  gave(session: Session, turn: Turn): void {
+    this.port.noteInput(session.client, this.game.codec, turn.words);
+    if (this.events.has("stepped")) this.events.emit("stepped", session, turn);
   }
 
   applyInput(owner: string, values: object): void {

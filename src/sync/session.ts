@@ -1,7 +1,6 @@
 import { mix } from "../base/hash.js";
 import type { ClientLike } from "../colyseus/room.js";
-import type { Picture } from "../history/picture.js";
-import { effectSeeds, type PredictedAction } from "../prediction/step.js";
+import type { PredictedAction } from "../prediction/step.js";
 import { Latency } from "../rewind/latency.js";
 import { type Claim, NO_CLAIM } from "../rewind/rewinder.js";
 import type { Peer } from "../server/sync-host.js";
@@ -10,11 +9,12 @@ import type { ByteReader } from "../wire/bytes.js";
 import type { InputWords } from "../wire/input-codec.js";
 import { FUTURE, PacketReader } from "../wire/packet.js";
 import type { ActionRefusal, Tier, Welcome } from "../wire/stamp.js";
+import { type ClaimedInput, ClientTurn } from "./client-turn.js";
 import { ActionGate, type ActionOptions, type ActionTime } from "./input/action-gate.js";
 import { ActionSeeds } from "./input/action-seeds.js";
 import type { EntityStepper, Predicted } from "./input/entity-stepper.js";
 import { InputQueue, type PlayerQueue, type QueueSink } from "./input/input-queue.js";
-import type { InputRunner, Turn } from "./input/input-runner.js";
+import type { InputRunner } from "./input/input-runner.js";
 import { OwnerFields } from "./input/owner-fields.js";
 import type { SharedWorld } from "./input/shared-world.js";
 import { StepClock } from "./input/step-clock.js";
@@ -39,16 +39,9 @@ export interface SessionRoom extends JudgingRoom, CheckingRoom {
   readonly stepper: EntityStepper;
   readonly shared: SharedWorld | undefined;
   readonly streams: object | undefined;
-  gave(session: Session, words: InputWords, look: () => Picture): void;
+  gave(session: Session, turn: ClientTurn): void;
   guard(run: () => unknown, action?: { client: ClientLike; type: string; payload: unknown }): void;
   tierChanged(session: Session, previous: Tier): void;
-}
-
-interface Input {
-  words: InputWords;
-  values?: unknown;
-  claim: Claim;
-  aim?: Aim & { claim: Claim };
 }
 
 interface Action extends Aim {
@@ -63,11 +56,11 @@ const NO_ACTIONS: readonly PredictedAction[] = [];
 const ESTIMATE_SEEDS = "seen by";
 
 /** One player, from joining until leaving for good. Reconnecting resets nothing that a cheat could use. */
-export class Session implements QueueSink<Input, Action> {
+export class Session implements QueueSink<ClaimedInput, Action> {
   readonly id: string;
   readonly latency = new Latency();
   readonly views: ViewJudge;
-  readonly queue: PlayerQueue<Input, Action>;
+  readonly queue: PlayerQueue<ClaimedInput, Action>;
   readonly refusals: Record<string, number> = {};
   /** Present while the client is connected and has said hello. */
   stamper: Stamper | undefined;
@@ -86,7 +79,7 @@ export class Session implements QueueSink<Input, Action> {
   /** Weak, since Colyseus links each client object to the one that reconnects in its place. */
   private readonly firstClient: WeakRef<ClientLike>;
   private readonly seeds: ActionSeeds;
-  private readonly rewinds: PlayerRewinds;
+  readonly rewinds: PlayerRewinds;
   private readonly gate = new ActionGate();
   check: PictureCheck;
   private packets: PacketReader;
@@ -228,15 +221,15 @@ export class Session implements QueueSink<Input, Action> {
     );
   }
 
-  apply(input: Input, number: number): void {
+  apply(input: ClaimedInput, number: number): void {
     this.lastWords = input.words;
-    const look = () => this.rewinds.look(input.claim);
-    this.room.gave(this, input.words, look);
-    this.step(input, number, mix(this.seed, number), look, true);
+    const turn = this.turn(input, number, mix(this.seed, number), true);
+    this.room.gave(this, turn);
+    this.step(turn);
   }
 
-  repeat({ claim }: Input, words: InputWords, number: number): void {
-    this.step({ words, claim }, number, mix(this.seed, number), () => this.rewinds.look(claim), true);
+  repeat({ claim }: ClaimedInput, words: InputWords, number: number): void {
+    this.step(this.turn({ words, claim }, number, mix(this.seed, number), true));
   }
 
   applyNeutral(): void {
@@ -245,13 +238,7 @@ export class Session implements QueueSink<Input, Action> {
     this.clock.skip();
     // It has no number, so its seed is the tick's.
     const seed = mix(this.seed, -timeline.ticks);
-    this.step(
-      { words, claim: NO_CLAIM },
-      this.queue.slot,
-      seed,
-      () => past.pictureAt(past.nowMs, this.id),
-      past.game.steersShared,
-    );
+    this.step(this.turn({ words, claim: NO_CLAIM }, this.queue.slot, seed, past.game.steersShared));
   }
 
   skipped(): void {
@@ -283,26 +270,18 @@ export class Session implements QueueSink<Input, Action> {
     return this.rewinds.rewind(claim, undefined, ESTIMATE_SEEDS, undefined);
   }
 
-  private step(input: Input, number: number, seed: number, picture: Turn["picture"], tells: boolean) {
-    const { words, values, claim, aim } = input;
-    const { past, inputs } = this.room;
+  private turn(input: ClaimedInput, number: number, seed: number, isTold: boolean): ClientTurn {
+    const { past } = this.room;
+    const timeMs = this.clock.timeOf(number, past.nowMs - this.queue.trailingTicks * past.game.tickMs);
     const actions = this.dueActions;
     this.dueActions = NO_ACTIONS;
+    return new ClientTurn(this, input, number, seed, timeMs, actions, isTold);
+  }
+
+  private step(turn: ClientTurn): void {
     this.steps++;
-    this.stepping = claim;
-    inputs.run(this.client, {
-      words,
-      values,
-      number,
-      seed,
-      timeMs: this.clock.timeOf(number, past.nowMs - this.queue.trailingTicks * past.game.tickMs),
-      actions,
-      behindTicks: aim?.behindTicks ?? 0,
-      picture,
-      screen: aim && (() => this.rewinds.screen(aim.claim, aim)),
-      rewind: (name, number) => this.rewinds.rewind(aim?.claim ?? claim, aim, effectSeeds(name), { name, number }),
-      tell: tells ? (...effect) => this.stamper?.add("effects", [number, ...effect]) : undefined,
-    });
+    this.stepping = turn.input.claim;
+    this.room.inputs.run(this.client, turn);
     this.stepping = undefined;
   }
 

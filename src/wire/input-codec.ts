@@ -126,11 +126,12 @@ export class InputCodec<Input = Record<string, unknown>> {
   read(reader: ByteReader, previous: InputWords, changes: number): InputWords {
     if (changes === 0) return previous;
     if (changes >= 1 << previous.length) throw new RangeError("An input has an unknown field.");
-    return previous.map((old, word) => {
-      if (!((changes >> word) & 1)) return old;
-      const code = reader.byte() | (this.maxCodes[word] > 255 ? reader.byte() << 8 : 0);
-      if (code > this.maxCodes[word]) throw new RangeError("An input is out of range.");
-      return code;
-    });
+    const words = previous.slice();
+    for (let word = 0; word < words.length; word++) {
+      if (!((changes >> word) & 1)) continue;
+      words[word] = reader.byte() | (this.maxCodes[word] > 255 ? reader.byte() << 8 : 0);
+      if (words[word] > this.maxCodes[word]) throw new RangeError("An input is out of range.");
+    }
+    return words;
   }
 }

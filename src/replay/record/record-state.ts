@@ -106,7 +106,7 @@ export function recordState(options: RecordOptions, port: RecordingHost, viewLog
     if (!admit("events", event.by, false, () => ENTRY_BYTES + (jsonBytes(event.data) ?? 0), scenery)) return;
     if (!recorder.note("E", event)) recorder.countLoss("events", event.by);
   });
-  events.on("stepped", ({ id }, _, words) => recorder.isOpen && recorder.addInput(id, words));
+  events.on("stepped", ({ id }, { words }) => recorder.isOpen && recorder.addInput(id, words));
   viewLog.room.onRefusal((id, reason) => recorder.isOpen && recorder.countRefusal(id, reason));
   return recorder;
 }

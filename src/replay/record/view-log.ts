@@ -22,8 +22,8 @@ export interface LoggedClient {
 
 /** What happens in a room, in the order that it does. */
 export interface PlayEvents {
-  /** A client's input is being applied. `look` makes the picture that it was given with. */
-  stepped: [client: LoggedClient, look: () => Picture, words: InputWords];
+  /** A client's input is being applied. `picture` makes the one that it was given with. */
+  stepped: [client: LoggedClient, input: { readonly words: InputWords; picture(): Picture }];
   /** An action is about to reach its handler. */
   acted: [rewind: Rewind, payload: unknown];
   /** That handler has returned. */
@@ -109,7 +109,7 @@ export class ViewLog {
     this.hasOwners = this.predicted.some(({ layout }) => layout.spec.owner !== undefined);
     this.row = new Float64Array(Math.max(0, ...this.predicted.map(({ layout }) => layout.stride)));
     room.events.on("frame", (frame) => this.framed(frame));
-    room.events.on("stepped", (client, look) => this.stepped(client, look));
+    room.events.on("stepped", (client, input) => this.stepped(client, () => input.picture()));
     room.events.on("acted", (rewind, payload) => this.acted(rewind, payload));
     room.events.on("handled", () => (this.cause = undefined));
     room.events.on("emitted", (event, addressed) => {

@@ -9,7 +9,7 @@ import { type StepSetting, stepBody } from "../../prediction/step.js";
 import type { LiveState } from "../../rewind/recorder.js";
 import type { InputWords } from "../../wire/input-codec.js";
 import type { FieldEncoding } from "../../wire/stamp.js";
-import { asDecoded } from "../state/as-decoded.js";
+import { markExact, readAsDecoded, restoreExact } from "../state/as-decoded.js";
 import { planFor } from "../state/schema-state.js";
 
 /** Gives the object that `step` works on, where that is not the schema entity. */
@@ -121,16 +121,13 @@ export class EntityStepper {
     const all = this.ownedBy(owner);
     const { riding } = this;
     try {
-      if (riding) placeOwn(riding, all, setting.picture);
+      if (riding) placeOwn(riding, all, setting);
     } catch (error) {
       this.report(error);
     }
     for (const owned of all) {
       try {
-        asDecoded(this.bodies.has(owned.layout) ? [] : [owned], () => {
-          if (!owned.layout.isShared) this.remember(owned);
-          stepBody(owned, input, setting);
-        });
+        this.stepOne(owned, input, setting);
       } catch (error) {
         this.report(error);
       }
@@ -138,8 +135,9 @@ export class EntityStepper {
     if (++this.idleSteps === IDLE_STEPS) this.warnOfKeys();
   }
 
-  readonly trailOf = (stepped: Steppable): readonly Values[] =>
-    this.trails.get((stepped as Stepped).entity) ?? [readValues(stepped)];
+  trailOf(stepped: Steppable): readonly Values[] {
+    return this.trails.get((stepped as Stepped).entity) ?? [readValues(stepped)];
+  }
 
   /** All of a type that are an owner's, whether or not they are being stepped. */
   entitiesOf(layout: TrackedType, owner: string): [entity: object, id: string][] {
@@ -158,6 +156,17 @@ export class EntityStepper {
       this.owners.set(layout, byOwner);
     }
     return byOwner.get(owner) ?? [];
+  }
+
+  private stepOne(owned: Stepped, input: unknown, setting: StepSetting): void {
+    const exact = markExact();
+    try {
+      if (!this.bodies.has(owned.layout)) readAsDecoded(owned);
+      if (!owned.layout.isShared) this.remember(owned);
+      stepBody(owned, input, setting);
+    } finally {
+      restoreExact(exact);
+    }
   }
 
   /** Undefined for one that is dead, taken over or without a body. */

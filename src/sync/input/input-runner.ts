@@ -1,22 +1,11 @@
 import type { Emitter } from "../../base/emitter.js";
 import { hashText, mix } from "../../base/hash.js";
-import { snapshotJson } from "../../base/snapshot-json.js";
 import type { ActionMessage } from "../../colyseus/exceptions.js";
 import type { ClientLike } from "../../colyseus/room.js";
-import { trailTicks } from "../../prediction/pose.js";
-import { effectNumber, type StepSetting, sourceOf } from "../../prediction/step.js";
 import type { Rewind, RewindSource } from "../../weapons/rewind.js";
 import type { InputWords } from "../../wire/input-codec.js";
 import type { EntityStepper } from "./entity-stepper.js";
-
-/** An effect that a `step` raised on the server. */
-export interface ServerEffect {
-  readonly name: string;
-  readonly data: unknown;
-  /** The entity that was being stepped, or that the world's `step` said it is about. Both are "" if there is none. */
-  readonly type: string;
-  readonly id: string;
-}
+import { type ServerEffect, ServerStep, type SharedTick, type Turn } from "./server-step.js";
 
 export interface InputEvents {
   input: [client: ClientLike, input: unknown];
@@ -25,44 +14,11 @@ export interface InputEvents {
 
 export type EffectHandler = (client: ClientLike, effect: ServerEffect, rewind: Rewind) => unknown;
 
-/** One tick of one player: an input, and what its steps need to know of it. */
-export interface Turn extends Pick<StepSetting, "seed" | "timeMs" | "actions" | "behindTicks" | "picture" | "screen"> {
-  readonly words: InputWords;
-  /** What `step` is given, where that is finer than the words. */
-  readonly values?: unknown;
-  /** What its effects are numbered by: for a client, the input's number. */
-  readonly number: number;
-  /** The world as the player saw it, for an effect's handler. */
-  rewind(name: string, number: number): Rewind;
-  /** Is told each effect, as a stamp carries it. */
-  tell?(source: string, name: string, data: unknown): void;
-}
-
-/** The player whose `step` raised an effect. */
-export interface Raiser {
-  readonly owner: string;
-  /** Whether their own client is told of it. */
-  readonly isTold: boolean;
-  /** The effect's number, and how many of its source and name came before it in the tick. */
-  readonly number: number;
-  readonly earlier: number;
-  readonly behindTicks: number;
-}
-
-/** The tick of a room where inputs move shared entities. All its steps have one seed and one time, so any client can foresee them. */
-export interface SharedTick extends Pick<StepSetting, "seed" | "timeMs"> {
-  stepped(owner: string, words: InputWords): void;
-  /** How many ticks after its own the input that a client is being stepped with acts. */
-  lateTicks(owner: string): number;
-  /** Passes an effect on to the others who predict its entity. */
-  raise(effect: [source: string, name: string, data: unknown], by: Raiser): void;
-}
-
 /** What running inputs needs from the room. */
 export interface RunnerRoom {
   readonly past: RewindSource & { rewindTo(timeMs: number, earliestMs: number, shooter: string, seed: number): Rewind };
   readonly stepper: EntityStepper;
-  readonly events: Pick<Emitter<InputEvents>, "emit">;
+  readonly events: Pick<Emitter<InputEvents>, "emit" | "has">;
   readonly shared: SharedTick | undefined;
   guard(run: () => unknown, action?: ActionMessage): void;
 }
@@ -88,44 +44,12 @@ export class InputRunner {
     const { game } = past;
     const shared = game.steersShared ? this.room.shared : undefined;
     const input = turn.values ?? game.codec?.decode(turn.words);
-    let picture: ReturnType<Turn["picture"]> | undefined;
-    let raised: [effect: ServerEffect, number: number][] | undefined;
-    let counts: Map<string, number> | undefined;
     const owner = client.sessionId;
-    const behindTicks = turn.behindTicks + (shared && turn.screen ? shared.lateTicks(owner) : 0);
+    const setting = new ServerStep(this.room, this.handlers, owner, turn, shared, this.checkedContext());
     shared?.stepped(owner, turn.words);
-    stepper.step(owner, input, {
-      dt: game.tickMs / 1000,
-      seed: (shared ?? turn).seed,
-      timeMs: (shared ?? turn).timeMs,
-      context: this.checkedContext(),
-      actions: turn.actions,
-      behindTicks,
-      picture: () => (picture ??= turn.picture()),
-      screen: turn.screen,
-      trailOf: stepper.trailOf,
-      effect: (type, id, name, data) => {
-        const copy = snapshotJson(data);
-        const source = sourceOf(type, id);
-        const earlier = (counts ??= new Map()).get(`${source} ${name}`) ?? 0;
-        counts.set(`${source} ${name}`, earlier + 1);
-        const number = effectNumber(turn.number, source, name, earlier);
-        turn.tell?.(source, name, copy);
-        shared?.raise([source, name, copy], {
-          owner,
-          isTold: !!turn.tell,
-          number,
-          earlier,
-          behindTicks: Math.min(behindTicks, trailTicks(game.tickMs)),
-        });
-        if (this.handlers.has(name)) {
-          (raised ??= []).push([{ type, id, name, data: snapshotJson(copy) ?? undefined }, number]);
-        }
-        events.emit("effect", { type, id, name, data });
-      },
-    });
-    if (raised) this.handle(client, raised, turn);
-    events.emit("input", client, input);
+    stepper.step(owner, input, setting);
+    if (setting.raised) this.handle(client, setting.raised, turn);
+    if (events.has("input")) events.emit("input", client, input);
   }
 
   /** `client` is there if the room is playing for one. A field that is left out is neutral, as in a client's input. */
@@ -160,6 +84,8 @@ export class InputRunner {
       timeMs: past.nowMs,
       actions: [],
       behindTicks: 0,
+      isTold: false,
+      tell() {},
       picture: () => past.pictureAt(past.nowMs, owner),
       rewind: (name, number) => ({
         ...past.rewindTo(past.nowMs, -Infinity, owner, mix(seed, number)),
@@ -184,7 +110,7 @@ export class InputRunner {
       const { name, data } = effect;
       const run = () => this.handlers.get(name)?.(client, effect, turn.rewind(name, number));
       // Only a real client can be named to Colyseus as the sender of a message.
-      this.room.guard(run, turn.tell && { client, type: name, payload: data });
+      this.room.guard(run, turn.isTold ? { client, type: name, payload: data } : undefined);
     }
   }
 

@@ -19,26 +19,27 @@ const isSame = (now: Predicted, { entity }: Told) =>
 /** Tells one connection what it predicts, and what of that the state does not hold. It sends only changes. */
 export class PredictedList {
   private told: Told[] = [];
+  private readonly isTold = (entity: Predicted, index: number) => isSame(entity, this.told[index]);
 
   /** Gives a stamp's extras with those changes. */
   addTo(given: StampExtras | undefined, entities: readonly Predicted[]): StampExtras | undefined {
     let extras = given;
-    if (entities.length !== this.told.length || !entities.every((entity, index) => isSame(entity, this.told[index]))) {
+    if (entities.length !== this.told.length || !entities.every(this.isTold))
       (extras ??= {}).owned = this.relist(entities);
-    }
-    entities.forEach(({ layout, body, deliveries, words }, index) => {
+    for (let index = 0; index < entities.length; index++) {
+      const { layout, body, deliveries, words } = entities[index];
       const told = this.told[index];
-      deliveries.forEach((delivery, field) => {
-        if (delivery !== "stamp" && delivery !== "body") return;
+      for (let field = 0; field < deliveries.length; field++) {
+        if (deliveries[field] !== "stamp" && deliveries[field] !== "body") continue;
         const value = getField(body, layout.predicted[field]);
-        if (Object.is(value, told.exact[field])) return;
+        if (Object.is(value, told.exact[field])) continue;
         told.exact[field] = value;
         ((extras ??= {}).exact ??= []).push([index, field, value]);
-      });
-      if (words?.join() === told.held) return;
+      }
+      if (words?.join() === told.held) continue;
       told.held = words?.join();
       ((extras ??= {}).held ??= []).push([index, !!words, ...(words ?? [])]);
-    });
+    }
     return extras;
   }
 

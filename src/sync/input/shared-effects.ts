@@ -1,7 +1,7 @@
 import type { History, Life } from "../../history/history.js";
 import { effectNumber } from "../../prediction/step.js";
 import type { StampExtras } from "../../wire/stamp.js";
-import type { Raiser } from "./input-runner.js";
+import type { Raiser } from "./server-step.js";
 
 type Item<Key extends "effects" | "spawned"> = NonNullable<StampExtras[Key]>[number];
 

@@ -9,10 +9,11 @@ import { sourceOf, stepWorld, type World, worldOf } from "../../prediction/step.
 import { MAX_LATE_MS } from "../../prediction/timed-inputs.js";
 import type { Rewind } from "../../weapons/rewind.js";
 import type { InputWords } from "../../wire/input-codec.js";
-import { asDecoded } from "../state/as-decoded.js";
+import { markExact, readAsDecoded, restoreExact } from "../state/as-decoded.js";
 import type { Predicted, Stepped } from "./entity-stepper.js";
-import type { InputRunner, Raiser, RunnerRoom } from "./input-runner.js";
+import type { InputRunner, RunnerRoom } from "./input-runner.js";
 import { type Candidate, chooseNearest, type NearbyOptions } from "./nearby.js";
+import type { Raiser } from "./server-step.js";
 import { type Hearer, SharedEffects } from "./shared-effects.js";
 import { StepClock } from "./step-clock.js";
 
@@ -104,8 +105,15 @@ export class SharedWorld {
       events.emit("effect", { type, id, name, data });
     };
     const setting = { dt: game.tickMs / 1000, seed: this.seed, timeMs: this.timeMs, context: inputs.context, effect };
-    const decoded = entities.filter(({ body, entity }) => body === entity);
-    this.room.guard(() => asDecoded(decoded, () => stepWorld(game, world, entities, setting)));
+    const exact = markExact();
+    this.room.guard(() => {
+      try {
+        for (const one of entities) if (one.body === one.entity) readAsDecoded(one);
+        stepWorld(game, world, entities, setting);
+      } finally {
+        restoreExact(exact);
+      }
+    });
     this.isStepping = false;
     this.flown.clear();
 

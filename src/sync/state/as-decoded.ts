@@ -93,22 +93,22 @@ function swapStreamed(layout: TrackedType, entity: object): void {
   }
 }
 
+/** Take this before `readAsDecoded`, and give it to `restoreExact` in a `finally`. */
+export const markExact = (): number => swaps.length;
+
 /**
- * While `run` runs, the numbers of an entity that are not predicted read as its owner decoded them, so that a step
- * gives the same result on both sides. Afterwards the game has its own values back, unless it has changed them.
+ * The numbers of an entity that are not predicted now read as its owner decoded them, so that a step gives the same
+ * result on both sides.
  */
-export function asDecoded(entities: readonly Steppable[], run: () => void): void {
-  const before = swaps.length;
-  try {
-    for (const { layout, body } of entities) {
-      swapAll(body, layout.predicted, 0);
-      if (layout.stream) swapStreamed(layout, body);
-    }
-    run();
-  } finally {
-    while (swaps.length > before) {
-      const [store, key, exact, decoded] = swaps.pop() as Swap;
-      if ((store instanceof Map ? store.get(key) : store[key as string]) === decoded) put(store, key, exact);
-    }
+export function readAsDecoded({ layout, body }: Steppable): void {
+  swapAll(body, layout.predicted, 0);
+  if (layout.stream) swapStreamed(layout, body);
+}
+
+/** The game has its own values back, unless it has changed them. */
+export function restoreExact(mark: number): void {
+  while (swaps.length > mark) {
+    const [store, key, exact, decoded] = swaps.pop() as Swap;
+    if ((store instanceof Map ? store.get(key) : store[key as string]) === decoded) put(store, key, exact);
   }
 }
