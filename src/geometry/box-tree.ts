@@ -1,4 +1,5 @@
 import type { Ray } from "./ray.js";
+import { select } from "./select.js";
 
 /** Receives the items that a search may touch. It may shorten the ray, and the search then skips what lies beyond. */
 export interface Visitor {
@@ -207,7 +208,7 @@ function sortItems(bounds: Float64Array, count: number, places: number): Int32Ar
       if (middle >= to) continue;
       const axis = widestAxis(bounds, order, from, to);
       for (let i = from; i < to; i++) keys[i] = bounds[6 * order[i] + axis] + bounds[6 * order[i] + 3 + axis];
-      select(order, keys, from, to - 1, middle);
+      select(keys, from, to - 1, middle, order);
     }
   }
   return order;
@@ -230,26 +231,4 @@ function widestAxis(bounds: Float64Array, order: Int32Array, from: number, to: n
     }
   }
   return widest;
-}
-
-/** Quickselect: afterwards no key before `nth` is greater than any from it on. */
-function select(order: Int32Array, keys: Float64Array, first: number, last: number, nth: number): void {
-  while (first < last) {
-    const pivot = keys[nth];
-    let i = first;
-    let j = last;
-    while (i <= j) {
-      while (keys[i] < pivot) i++;
-      while (keys[j] > pivot) j--;
-      if (i > j) break;
-      const key = keys[i];
-      const item = order[i];
-      keys[i] = keys[j];
-      order[i++] = order[j];
-      keys[j] = key;
-      order[j--] = item;
-    }
-    if (j < nth) first = i;
-    if (nth < i) last = j;
-  }
 }

@@ -1,11 +1,11 @@
 import { atLeast } from "../../base/columns.js";
+import { select } from "../../geometry/select.js";
 import type { Frame, History, Life, Table } from "../../history/history.js";
 import type { Visible } from "../../history/picture.js";
 import { BitEncoder } from "../../wire/bit-coder.js";
 import { ByteWriter } from "../../wire/bytes.js";
 import type { Selection } from "../interest/chooser.js";
 import { LineGauge } from "./line-gauge.js";
-import { nthLeast } from "./nth-least.js";
 import { type Arrival, TypeStream } from "./type-stream.js";
 
 /** Entities enter no faster than this, so that a crowd takes a few frames and holds up none of them. */
@@ -116,7 +116,7 @@ export class ClientStream {
       ranked = atLeast(ranked, count + planned.dueCount);
       for (let i = 0; i < planned.dueCount; i++) ranked[count++] = planned.urgencies[i];
     }
-    const least = count > room ? nthLeast(ranked, count, count - room) : 0;
+    const least = count > room ? select(ranked, 0, count - 1, count - room) : 0;
     let sent = 0;
     for (const { planned } of this.types) {
       planned.postpone(least);
