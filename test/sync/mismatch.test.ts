@@ -175,7 +175,7 @@ describe("a client that lies about what it holds", () => {
     sim.advance(10_000);
 
     const gained = liar.connection.bytes.down - honest.connection.bytes.down;
-    expect(gained).toBeGreaterThan(10_000);
+    expect(gained).toBeGreaterThan(10 * 8000);
     expect(gained).toBeLessThan(32_000 + 10 * 8000 + 5000);
     expect(repairs.map(([, id]) => id)).not.toContain("secret");
     expect(warnings).toHaveLength(1);
@@ -214,7 +214,7 @@ describe("clients that always differ", () => {
 
   test.each([4000, 12_000])("each cost the same hashing among %i entities", async (targets) => {
     const { hashed } = await workFor({ targets });
-    expect(hashed).toBeGreaterThan(0);
+    expect(hashed).toBeGreaterThan(40_000 + 10 * 4000);
     expect(hashed).toBeLessThanOrEqual(40_000 + 12 * 4000 + targets);
   });
 

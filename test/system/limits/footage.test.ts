@@ -19,7 +19,7 @@ test.each([
   expect(markers.length === count).toBe(faults.length === 0);
 });
 
-test.each([256, 257])("a kill cam after %i shots holds the last 256", async (count) => {
+test.each([256, 257, 512, 513])("a kill cam after %i shots holds the last 256", async (count) => {
   const { sim, room, join } = await simulateRange();
   const victim = await join();
   const killCam = connectKillCam(victim.net);

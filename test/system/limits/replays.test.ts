@@ -1,10 +1,8 @@
-import { truncateSync, writeFileSync } from "node:fs";
-import { join } from "node:path";
 import { openReplay, readReplay } from "colyseus-netcode/replay";
-import { expect, onTestFinished, test, vi } from "vitest";
-import { replay } from "../../../src/cli/replay.js";
+import { expect, test } from "vitest";
 import { ByteWriter } from "../../../src/wire/bytes.js";
-import { fixture, repack, scratchDirectory, unpack, withJson } from "../../replay/support.js";
+import { fixture, repack, unpack, withJson } from "../../replay/support.js";
+import { complaintAbout } from "./empty-file.js";
 
 const MIB = 1024 * 1024;
 const file = fixture("state-1.cnreplay");
@@ -48,17 +46,9 @@ test.each([
   expect([faultOf(() => read(most)), faultOf(() => read(most + 1))]).toEqual([under, over]);
 });
 
+// A byte less takes that much memory, so it is tested in `test/system/longevity`.
 test("the commands refuse a file of 2 GiB by its size", async () => {
-  const path = join(scratchDirectory(), "sparse.cnreplay");
-  writeFileSync(path, "");
-  truncateSync(path, 2 ** 31);
-  const log = vi.spyOn(console, "error").mockImplementation(() => {});
-  onTestFinished(() => {
-    log.mockRestore();
-    process.exitCode = undefined;
-  });
-  await replay.run(["info", path]);
-  expect(log).toHaveBeenCalledWith(expect.stringContaining("over the limit of 2 GiB"));
+  expect(await complaintAbout(2 ** 31)).toContain("over the limit of 2 GiB");
 });
 
 test("data is read 64 levels deep, and what lies deeper becomes null", () => {
