@@ -2,8 +2,8 @@
 
 import { connectRollback } from "colyseus-netcode/client";
 import { withRollback } from "colyseus-netcode/server";
-import { RTCPeerConnection } from "node-datachannel/polyfill";
 import { describe, expect, onTestFinished, test, vi } from "vitest";
+import { LoopbackConnection } from "../datagrams/loopback-connection.js";
 import { startServer } from "../datagrams/support.js";
 import { duel } from "../rollback/fixtures.js";
 import { echo, watchDials } from "../support/lanes.js";
@@ -87,14 +87,7 @@ describe.each(versions)("on Colyseus $name, a second WebSocket", (v) => {
 
   test("gives way to real datagrams, and takes over when they die", async () => {
     const { server: datagrams } = await startServer();
-    vi.stubGlobal(
-      "RTCPeerConnection",
-      class extends RTCPeerConnection {
-        constructor(config) {
-          super({ ...config, bindAddress: "127.0.0.1" });
-        }
-      },
-    );
+    vi.stubGlobal("RTCPeerConnection", LoopbackConnection);
     onTestFinished(() => vi.unstubAllGlobals());
     const world = await live(v, rangeRoom(v, game, { options: { ...forced, datagrams }, setup: withTarget }), game);
     const player = await world.join();

@@ -1,14 +1,8 @@
 import { PeerConnection } from "node-datachannel";
-import { RTCPeerConnection } from "node-datachannel/polyfill";
 import { expect, onTestFinished, vi } from "vitest";
 import { dialDatagrams } from "../../client-sdk/connection/webrtc.js";
+import { LoopbackConnection } from "./loopback-connection.js";
 import { recorder, until } from "./support.js";
-
-class LoopbackConnection extends RTCPeerConnection {
-  constructor(config = {}) {
-    super({ ...config, bindAddress: "127.0.0.1" });
-  }
-}
 
 /** Dials with the package's own client, over node-datachannel's polyfill, and waits until both ends are open. */
 export async function connect(server, changeOffer = (offer) => offer) {

@@ -5,8 +5,8 @@ import { once } from "node:events";
 import { createRequire } from "node:module";
 import { setTimeout as sleep } from "node:timers/promises";
 import { datagrams } from "colyseus-netcode/datagrams";
-import { RTCPeerConnection } from "node-datachannel/polyfill";
 import { dialDatagrams } from "../../client-sdk/connection/webrtc.js";
+import { LoopbackConnection } from "./loopback-connection.js";
 
 const [CLIENTS, RATE, BYTES, SECONDS, PORT] = [50, 30, 200, 5, 42567];
 const WebSocket = createRequire(createRequire(import.meta.url).resolve("@colyseus/ws-transport"))("ws");
@@ -32,11 +32,7 @@ async function serve() {
 }
 
 async function measure() {
-  globalThis.RTCPeerConnection = class extends RTCPeerConnection {
-    constructor(config) {
-      super({ ...config, bindAddress: "127.0.0.1" });
-    }
-  };
+  globalThis.RTCPeerConnection = LoopbackConnection;
   const server = fork(process.argv[1], ["serve"]);
   await once(server, "message");
   const ask = async (message = {}) => server.send(message) && (await once(server, "message"))[0];

@@ -1,13 +1,9 @@
 // Leaves an offer waiting, connects a client and throws from its event. Then it closes the server, or exits.
 import { datagrams } from "colyseus-netcode/datagrams";
-import { RTCPeerConnection } from "node-datachannel/polyfill";
 import { dialDatagrams } from "../../client-sdk/connection/webrtc.js";
+import { LoopbackConnection } from "./loopback-connection.js";
 
-globalThis.RTCPeerConnection = class extends RTCPeerConnection {
-  constructor(config) {
-    super({ ...config, bindAddress: "127.0.0.1" });
-  }
-};
+globalThis.RTCPeerConnection = LoopbackConnection;
 const [port, ending] = process.argv.slice(2);
 const server = datagrams({ port: Number(port) });
 const quiet = { open() {}, message() {}, close() {} };

@@ -27,6 +27,7 @@ export class Crowd {
     joins: 0,
     reconnections: 0,
     lanes: 0,
+    framesOnDatagrams: 0,
     savedStalls: 0,
     lossyVisits: 0,
     killCams: 0,
@@ -39,7 +40,10 @@ export class Crowd {
     private readonly fault,
   ) {
     const render = () => {
-      for (const player of this.players) player.update(performance.now());
+      for (const player of this.players) {
+        player.update(performance.now());
+        if (player.netcode?.stats.lane === "datagrams") this.counts.framesOnDatagrams++;
+      }
     };
     this.timer = setInterval(render, games.range.tickMs);
   }

@@ -12,7 +12,7 @@ const MOST_UNREAD_BYTES = 12 * 1024 * 1024;
  * Rooms that check what honest clients do, and call `fault(text)` for anything wrong. A client that joins with
  * `{ vandal: true }` is played like any other, and nothing is asked of it.
  */
-export function defineRooms(v, games, { fault, record = undefined }) {
+export function defineRooms(v, games, { fault, record = undefined, datagrams = undefined }) {
   const counts = {
     rooms: 0,
     shots: 0,
@@ -83,6 +83,7 @@ export function defineRooms(v, games, { fault, record = undefined }) {
   /** These turn features on. Each cap, tier and budget is left at its default. */
   const optionsOf = (kind) => ({
     record,
+    datagrams,
     inspectShots: true,
     otherClients: v.name === "0.18" ? { input: inputSchema(games[kind], v.schema) } : true,
     ...(kind === "pitch" && { interest: { radius: 100 } }),
@@ -185,7 +186,7 @@ export function defineRooms(v, games, { fault, record = undefined }) {
       }
     };
 
-  class DuelRoom extends watched(withRollback(v.Room, games.duel, { record, spectatorDelayMs: 300 })) {
+  class DuelRoom extends watched(withRollback(v.Room, games.duel, { record, datagrams, spectatorDelayMs: 300 })) {
     setUp() {
       this.netcode.on("tick", ({ commands = [] }) => {
         this.tickDeaf();

@@ -7,6 +7,7 @@ import { parseArgs } from "node:util";
 import { readReplay, verifyReplay } from "colyseus-netcode/replay";
 import { startProxy } from "colyseus-netcode/testing";
 import { seededRandom } from "../../../src/base/hash.js";
+import { LoopbackConnection } from "../../datagrams/loopback-connection.js";
 import { pickFrom } from "../../support/mutate.js";
 import { version } from "../../support/versions.js";
 import { Crowd, clientAt, until } from "./crowd.js";
@@ -48,6 +49,8 @@ function fail(text) {
   process.exit(1);
 }
 
+globalThis.RTCPeerConnection = LoopbackConnection;
+
 const games = defineGames(TICK_RATE);
 const crowd = new Crowd(games, fail);
 
@@ -55,7 +58,8 @@ const crowd = new Crowd(games, fail);
 async function open(name) {
   const v = version(name);
   const directory = join(scratch, name);
-  const server = await startServer({ name, tickRate: TICK_RATE, directory }, (text) => fail(`on ${name}, ${text}`));
+  const options = { name, tickRate: TICK_RATE, directory, hasDatagrams: name === "0.18" };
+  const server = await startServer(options, (text) => fail(`on ${name}, ${text}`));
   // They last for the whole run, because Node's fetch keeps a pool for every port that it has ever called.
   const proxies = await Promise.all(
     [1, 2, 3, 4, 5, 6, 7].map((n) => startProxy({ target: server.port, link: "clean", seed: seed + n })),
@@ -89,7 +93,7 @@ async function visit(site, proxy, { kind, link, roomId = undefined, role = kind,
 /** Once the guests have gone and the residents have closed their lanes, nothing of any lane may remain. */
 async function closeLanes({ server, residents }) {
   for (const { netcode } of Object.values(residents)) netcode.secondLane = false;
-  for (const what of ["sockets", "secrets"]) {
+  for (const what of ["sockets", "channels", "secrets"]) {
     await until(`second lanes hold no ${what} (a leak)`, async () => (await server.ask("heldByLanes"))[what] === 0);
   }
   for (const { netcode } of Object.values(residents)) netcode.secondLane = "auto";

@@ -1,19 +1,38 @@
 // A game server in a process of its own, which takes orders from its parent and ends with it.
 
 import { Socket } from "node:net";
+import { datagrams } from "colyseus-netcode/datagrams";
 import { RoomLanes } from "../../../src/server/lane-room.js";
+import { freePort } from "../../datagrams/free-port.js";
 import { version } from "../../support/versions.js";
 import { defineGames } from "./games.js";
 import { reachableBytes } from "./memory.js";
 import { defineRooms } from "./rooms.js";
 
 const HOST = "127.0.0.1";
-const { name, tickRate, directory, port = 0, redisPort } = JSON.parse(process.argv[2]);
+const { name, tickRate, directory, port = 0, redisPort, hasDatagrams } = JSON.parse(process.argv[2]);
 process.on("disconnect", () => process.exit(1));
 
 const v = version(name);
 const fault = (text) => process.send({ fault: text });
-const { rooms, counts } = defineRooms(v, defineGames(tickRate), { fault, record: directory && { directory } });
+
+/** The clients' channels that have not been closed. */
+const channels = new Set();
+async function countedDatagrams() {
+  const udp = datagrams({ port: await freePort() });
+  const accept = (...values) => {
+    const channel = udp.accept(...values);
+    channels.add(channel);
+    return channel;
+  };
+  return { ...udp, accept };
+}
+
+const { rooms, counts } = defineRooms(v, defineGames(tickRate), {
+  fault,
+  record: directory && { directory },
+  datagrams: hasDatagrams ? await countedDatagrams() : undefined,
+});
 
 /** Each room's secrets for second lanes. They are kept until they are empty, even if the room has gone. */
 const secrets = new Set();
@@ -60,10 +79,12 @@ const roomOf = (id) => [...live].find(({ roomId }) => roomId === id);
 const allClients = () => [...live].flatMap(({ clients }) => [...clients]);
 const clientOf = (id) => allClients().find(({ sessionId }) => sessionId === id);
 
-/** What second lanes hold: sockets that are no client's, and secrets that are not yet spent. */
+/** What second lanes hold: sockets that are no client's, channels, and secrets that are not yet spent. */
 function heldByLanes() {
   for (const each of secrets) if (each.size === 0) secrets.delete(each);
+  for (const channel of channels) if (channel.closed) channels.delete(channel);
   return {
+    channels: channels.size,
     sockets: transport.wss.clients.size - allClients().length,
     secrets: [...secrets].reduce((sum, { size }) => sum + size, 0),
   };
