@@ -178,6 +178,8 @@ const clientSamples = [];
 let rounds = 0;
 async function playEverywhere() {
   await Promise.all(sites.map((site) => playRound(site, rounds)));
+  // For each join, Schema makes the state's classes anew in the client, and it caches them for ever.
+  for (const { v } of sites) v.schema.TypeContext.cachedContexts.clear();
   clientSamples.push(await reachableBytes());
   rounds++;
 }
