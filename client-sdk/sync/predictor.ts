@@ -226,7 +226,7 @@ export class Predictor {
     this.stepper.setEntities([]);
     this.owned = owned.map((entry) => {
       if (typeof entry === "number") return before[entry];
-      const [type, id, given, isOther = false] = entry;
+      const [type, id, [...given], isOther = false] = entry;
       // Code is generated for each such list, so entities that come and go share one.
       const isSame = JSON.stringify(given) === JSON.stringify(this.deliveries[type]);
       const deliveries = isSame ? this.deliveries[type] : (this.deliveries[type] = given);

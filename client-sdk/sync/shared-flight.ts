@@ -69,7 +69,7 @@ export class SharedFlight implements SharedTimeline {
       return drawn && layout.readDrawn(drawn, row, 0, [], 0);
     };
     read(base);
-    const fired = poseBehind(other, trailOf(other).states, Math.max(0, this.knownMs / game.tickMs), base);
+    const fired = poseBehind(other, trailOf(other).states, this.knownMs / game.tickMs, base);
     return () => {
       const isDrawn = read(base);
       return [0, 1, 2].map((k) => (isDrawn && k < layout.dimensions ? base[k] - fired[k] : 0)) as Vec3;

@@ -19,7 +19,7 @@ export function rowsBehind(trails: readonly Trail[], behindTicks: number, past: 
     if (!last) continue;
     const base = last.slice(life.slot * stride, (life.slot + 1) * stride);
     if (past.has(life)) past.sample(life, base);
-    rows.set(life, poseBehind(entity, states, Math.max(0, behindTicks), base));
+    rows.set(life, poseBehind(entity, states, behindTicks, base));
   }
   return rows;
 }

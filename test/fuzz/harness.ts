@@ -1,4 +1,4 @@
-// Every test in this folder is a fuzzer, and `npm run fuzz` runs the folder with a million inputs for each.
+// `npm run fuzz` runs this folder with a million inputs for each fuzzer.
 
 import { expect, onTestFinished, test } from "vitest";
 import { hashText, seededRandom } from "../../src/base/hash.js";

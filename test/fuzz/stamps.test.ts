@@ -2,7 +2,7 @@
 
 import { connectKillCam, connectNetcode } from "colyseus-netcode/client";
 import { inspectShots } from "colyseus-netcode/debug";
-import { expect } from "vitest";
+import { expect, test } from "vitest";
 import { ByteReader, ByteWriter } from "../../src/wire/bytes.js";
 import { readStamp, writeEntry, writeStamp } from "../../src/wire/stamp.js";
 import { definePitch, drive, FIELDS, pitchRoom } from "../prediction/pitch.js";
@@ -111,6 +111,20 @@ fuzz("a client does the same, whatever the bytes of a stamp", async (random) => 
   const extras = { ...take.extras, ...RARE };
   const pick = () => (random() < 0.5 ? pickFrom(take.heard, random) : stampBytes(someOf(extras, random, (it) => it)));
   feed(take, () => mutateBytes(pick(), random));
+});
+
+test("an owned entity with no list of fields is an error of its stamp, and `update` goes on", async () => {
+  const { game, room, welcome, heard } = await filmRange();
+  const dead = deadRoom(room);
+  const net = connectNetcode(dead, game);
+  const errors = [];
+  net.on("error", (error) => errors.push(error));
+  dead.welcome(welcome);
+  dead.deliver(heard[0]);
+  net.update(0);
+  dead.deliver(stampBytes({ owned: [[0, room.sessionId]] }));
+  net.update(50, { jump: true });
+  expect([errors.length, net.connected]).toEqual([1, false]);
 });
 
 fuzz("a client does the same, whatever a shared room says of bodies, inputs and owners", async (random) => {
