@@ -143,6 +143,14 @@ export function fieldRounder(fields: readonly Keys[], rounders: readonly Rounder
   return generate(body.join(";"), loop, rounders);
 }
 
+/** Returns a function that writes an entity's fields, each through `convert`, over those in an array. */
+export function fieldCopier(fields: readonly Keys[], convert: Rounder): (entity: object, values: unknown[]) => void {
+  const loop = (entity: object, values: unknown[]) => {
+    for (const [k, keys] of fields.entries()) values[k] = convert(getField(entity, keys) as number);
+  };
+  return generate(fields.map((keys, k) => `n[${k}] = f0(${member(keys, "?.")})`).join(";"), loop, [convert]);
+}
+
 /** Looping numbers are wrapped here, so no blend, extrapolation or fading correction is drawn outside its loop. */
 export function rowWriter({ numbers, held, loops }: Columns): RowWriter {
   const assign = (keys: Keys, value: string) =>

@@ -1,4 +1,4 @@
-import { getField, isDead } from "../../definition/access.js";
+import { fieldCopier, getField, isDead } from "../../definition/access.js";
 import type { NetcodeDefinition } from "../../definition/definition.js";
 import { ownerOf } from "../../definition/owner.js";
 import { type TrackedType, toHeld } from "../../definition/tracked-type.js";
@@ -29,6 +29,9 @@ export interface Predicted extends Stepped {
 
 const IDLE_STEPS = 600;
 const SENDABLE = new Set(["number", "string", "boolean"]);
+
+/** Shared by all rooms, so that each is compiled and optimised once. */
+const copiers = new WeakMap<TrackedType, ReturnType<typeof fieldCopier>>();
 
 /** Finds who owns each predicted entity, and runs `step` on it. */
 export class EntityStepper {
@@ -84,15 +87,11 @@ export class EntityStepper {
   /** What an owner's inputs move. */
   ownedBy(owner: string): Stepped[] {
     let owned: Stepped[] | undefined;
-    for (const layout of this.layouts) {
+    for (let type = 0; type < this.layouts.length; type++) {
+      const layout = this.layouts[type];
       try {
-        for (const found of this.entitiesOf(layout, owner)) {
-          this.idleSteps = Number.NEGATIVE_INFINITY;
-          const stepped = this.prepare(layout, found[0], found[1]);
-          // Most players have one, and pushing onto an empty array makes room for seventeen.
-          if (stepped && owned) owned.push(stepped);
-          else if (stepped) owned = [stepped];
-        }
+        if (layout.spec.owner === undefined) owned = this.adding(owned, layout, this.keyedBy(layout, owner), owner);
+        else for (const [entity, id] of this.entitiesOf(layout, owner)) owned = this.adding(owned, layout, entity, id);
       } catch (error) {
         this.report(error);
       }
@@ -142,7 +141,7 @@ export class EntityStepper {
   /** All of a type that are an owner's, whether or not they are being stepped. */
   entitiesOf(layout: TrackedType, owner: string): [entity: object, id: string][] {
     if (layout.spec.owner === undefined) {
-      const entity = (this.live.sourceOf(layout) as Map<string, object> | undefined)?.get?.(owner);
+      const entity = this.keyedBy(layout, owner);
       return entity ? [[entity, owner]] : [];
     }
     let byOwner = this.owners.get(layout);
@@ -156,6 +155,19 @@ export class EntityStepper {
       this.owners.set(layout, byOwner);
     }
     return byOwner.get(owner) ?? [];
+  }
+
+  private keyedBy(layout: TrackedType, owner: string): object | undefined {
+    return (this.live.sourceOf(layout) as Map<string, object> | undefined)?.get?.(owner);
+  }
+
+  private adding(owned: Stepped[] | undefined, layout: TrackedType, entity: object | undefined, id: string) {
+    if (!entity) return owned;
+    this.idleSteps = Number.NEGATIVE_INFINITY;
+    const stepped = this.prepare(layout, entity, id);
+    if (stepped) owned?.push(stepped);
+    // Most players have one, and pushing onto an empty array makes room for seventeen.
+    return owned ?? (stepped && [stepped]);
   }
 
   private stepOne(owned: Stepped, input: unknown, setting: StepSetting): void {
@@ -194,7 +206,9 @@ export class EntityStepper {
     // The oldest is written over. New ones would each outlive a collection or two, and be most of its work.
     const { layout, body } = stepped;
     const state = trail.length > keptTicks(layout, this.tickMs) ? (trail.shift() as unknown[]) : [];
-    for (let k = 0; k < layout.predicted.length; k++) state[k] = toHeld(getField(body, layout.predicted[k]) as number);
+    let copy = copiers.get(layout);
+    if (!copy) copiers.set(layout, (copy = fieldCopier(layout.predicted, toHeld)));
+    copy(body, state);
     trail.push(state);
   }
 
