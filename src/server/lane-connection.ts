@@ -58,7 +58,9 @@ export class ConnectionLanes implements LaneStats {
 
   /** Call with each message of a welcomed client. Only the server can see that those stall. */
   heard(nowMs: number): void {
-    if (!this.stalls.arrived(nowMs) || this.id || !this.mode || this.isFull() || nowMs < this.tellMs) return;
+    // A busy process reads late, and its clients send seldom. Lanes opened for those gaps would make it busier still.
+    const isStalling = this.stalls.arrived(nowMs, this.room.load.batchMs(nowMs));
+    if (!isStalling || this.id || !this.mode || this.isFull() || nowMs < this.tellMs) return;
     this.tellMs = nowMs + this.untoldMs;
     this.untoldMs = Math.min(2 * this.untoldMs, MAX_UNTOLD_MS);
     this.first.tell({ id: 0 });

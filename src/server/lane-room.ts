@@ -5,6 +5,7 @@ import type { LaneEnd } from "../wire/lane-end.js";
 import type { DatagramServer } from "../wire/lane-socket.js";
 import { Rhythm, STALLS_WITHIN_MS } from "../wire/lane-stalls.js";
 import type { LaneOptions } from "./lane-options.js";
+import type { LoadMeter } from "./load-meter.js";
 
 /** Time for a handshake that loses several packets. */
 const SECRET_LIFE_MS = 10_000;
@@ -25,6 +26,7 @@ export class RoomLanes {
   private troubledMs = -Infinity;
 
   constructor(
+    readonly load: LoadMeter,
     readonly nowMs: () => number,
     readonly malformed: (sessionId: string) => void,
   ) {}

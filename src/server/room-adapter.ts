@@ -20,11 +20,12 @@ type HostSource = Pick<RoomSetup<object, { host: SyncHost }>, "parts" | "isMade"
 
 /** The edge of the server: it owns the clock and the timer, and guards the game's code, so that a host need not. */
 export class RoomAdapter implements RoomHooks {
+  readonly load = new LoadMeter();
   readonly lanes = new RoomLanes(
+    this.load,
     () => this.nowMs(),
     (sessionId) => this.host.malformed(sessionId),
   );
-  readonly load = new LoadMeter();
   private readonly setup: HostSource;
   private readonly callers = new Callers(this);
   private readonly startMs = performance.now();

@@ -4,6 +4,7 @@ import { type Ping, Pinger } from "../rewind/pinger.js";
 import { type Claim, NO_CLAIM, type Rewinder } from "../rewind/rewinder.js";
 import { TierTracker } from "../rewind/tiers.js";
 import { ViewCheck } from "../rewind/view-check.js";
+import { MAX_BATCH_MS } from "../server/load-meter.js";
 import type { PingLine } from "../server/ping-line.js";
 import { FUTURE, MAX_LEAD_MS, SHOT_MARGIN_MS } from "../wire/packet.js";
 import type { Stamp, Tier } from "../wire/stamp.js";
@@ -13,8 +14,8 @@ import type { RoomClock } from "./ticks/room-clock.js";
 
 /** How far past the room's clock a client's may run. */
 const CLOCK_TOLERANCE_MS = 100;
-/** In real time, which an overloaded room's falls behind. */
-const MAX_BATCH_MS = 60;
+/** In a room whose time runs slower than this, a batch would take so long that others saw it. */
+const LEAST_BATCHING_RATE = 2 / 3;
 /** A limit on a client's batches stands for this long, so that it does not waver. */
 const BATCH_LIMIT_MS = 10_000;
 
@@ -157,7 +158,7 @@ export class ViewJudge {
     if (!latency.isKnown || batchMs === 0) return 0;
     const { settings, timeline } = this.room;
     const spareMs = settings.maxRewindMs - latency.pingMs - check.maxDelayMs - SHOT_MARGIN_MS;
-    const ms = Math.min(spareMs, MAX_BATCH_MS * timeline.rate);
+    const ms = timeline.rate < LEAST_BATCHING_RATE ? 0 : Math.min(spareMs, MAX_BATCH_MS);
     if (ms < this.batchLimit.ms || clockMs >= this.batchLimit.untilMs)
       this.batchLimit = { ms, untilMs: clockMs + BATCH_LIMIT_MS };
     return Math.min(batchMs, this.batchLimit.ms);

@@ -50,14 +50,15 @@ export class StallWatch {
   /** `own` is this side's work, whose hitches look like stalls. */
   constructor(private readonly own: Rhythm) {}
 
-  /** Call with each message. True at a stall that has come soon after another. */
-  arrived(nowMs: number): boolean {
+  /** Call with each message. True at a stall that has come soon after another. `excusedMs` of a gap have another cause. */
+  arrived(nowMs: number, excusedMs = 0): boolean {
     const { arrivals, own, isAfterGap, stalledMs } = this;
     const { lastMs } = arrivals;
     const isBurst = nowMs - lastMs < BURST_MS;
     this.gaps[this.count++ % KEPT_GAPS] = nowMs - this.lastMs;
     this.lastMs = nowMs;
-    this.isAfterGap = !isBurst && arrivals.beat(nowMs) > STALL_MS && own.busyMs < lastMs && own.lateMs(nowMs) < BUSY_MS;
+    this.isAfterGap =
+      !isBurst && arrivals.beat(nowMs) > STALL_MS + excusedMs && own.busyMs < lastMs && own.lateMs(nowMs) < BUSY_MS;
     if (!isBurst || !isAfterGap || nowMs - stalledMs < EPISODE_MS) return false;
     this.stalledMs = nowMs;
     return nowMs - stalledMs < STALLS_WITHIN_MS;

@@ -64,6 +64,39 @@ test("an action does not wait for its batch", async () => {
   expect(player.connection.messages.up).toBe(up + 1);
 });
 
+test.each([20, 23])("a room whose ticks take %i ms keeps its batches, and its shots exact", async (tickMs) => {
+  const { sim, room, join } = await loaded();
+  const player = await join({ link: "broadband" });
+  sim.advance(1000);
+  room.netcode.onTick(() => sim.stallServer(tickMs));
+  sim.advance(8000);
+  fireEvery(player, 10);
+  sim.advance(5000);
+  expect(room.netcode.clientStats(player.id).inputsPerPacket).toBe(3);
+  expect(room.shots.length).toBeGreaterThan(20);
+  expect(room.shots.filter(({ verdict }) => !verdict.exact)).toEqual([]);
+});
+
+test.each([
+  [
+    "short gaps in what it reads",
+    { up: { delayMs: 10, stallMs: 100, stallEveryMs: 1030 }, down: { delayMs: 10 } },
+    "none",
+  ],
+  ["lost packets", "weak", "websocket"],
+])("a busy server opens a lane only for real stalls: %s", async (_, link, lane) => {
+  const { sim, join, load } = await loaded();
+  const player = await join();
+  fireEvery(player, 12);
+  load.share = 0.8;
+  sim.advance(8000);
+  player.connection.setLink(link);
+  const lanes = new Set();
+  player.onFrame = () => lanes.add(player.net.stats.lane);
+  sim.advance(30_000);
+  expect([...lanes].at(-1)).toBe(lane);
+});
+
 test("a client whose shots are near the cap is not asked to batch", async () => {
   const { sim, room, join, load } = await loaded();
   const [near, far] = [await join({ link: ping(40) }), await join({ link: ping(380) })];
