@@ -49,6 +49,8 @@ function fail(text) {
   process.exit(1);
 }
 
+// Node decodes a file's source map, and keeps it, when a stack first passes through that file.
+process.setSourceMapsEnabled(false);
 globalThis.RTCPeerConnection = LoopbackConnection;
 
 const games = defineGames(TICK_RATE);
