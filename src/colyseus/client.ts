@@ -39,6 +39,17 @@ export function unreadBytes(client: ClientLike): number {
   return bufferedAmount + (BYTES_PER_WAITING_MESSAGE / 2) * (_socket?._writableState.bufferedRequestCount ?? 0);
 }
 
+const NO_FRAGMENTS: unknown[] = [undefined].slice(1);
+
+/**
+ * Call after each message. `ws` has just made an empty list for the parts of the next. Between batches such lists live so
+ * long that V8 puts them all in its old space, where each dead one keeps a buffer alive. A copy is never put there.
+ */
+export function renewFragmentList(client: ClientLike): void {
+  const receiver = (client as Private).ref?._receiver;
+  if (receiver?._fragments?.length === 0) receiver._fragments = NO_FRAGMENTS.slice();
+}
+
 /** uWebSockets and Bun drop a message if too much waits before it. */
 export const dropsMessages = (client: ClientLike): boolean => !!(client as Private).ref?.ws?.getBufferedAmount;
 

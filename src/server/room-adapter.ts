@@ -1,4 +1,4 @@
-import { copyReusedBuffers, markActive } from "../colyseus/client.js";
+import { copyReusedBuffers, markActive, renewFragmentList } from "../colyseus/client.js";
 import { type ActionMessage, reportException } from "../colyseus/exceptions.js";
 import { checkRoom, checkRoomClass, checkState } from "../colyseus/members.js";
 import type { ClientLike, RoomClass, RoomLike } from "../colyseus/room.js";
@@ -136,6 +136,7 @@ export class RoomAdapter implements RoomHooks {
 
   received(client: ClientLike, data: Uint8Array): void {
     this.callers.received(client, data);
+    renewFragmentList(client);
   }
 
   joining(client: ClientLike): void {

@@ -77,6 +77,7 @@ describe.each(versions)("Colyseus $name", (v) => {
     expect(opcodes).toEqual([15]);
     expect(client.state).toBe(1);
     expect(client.ref._socket.cork).toBeTypeOf("function");
+    expect(client.ref._receiver._fragments).toEqual([]);
   });
 
   test("gives an array's item the same reference id on both sides", async () => {
