@@ -6,7 +6,6 @@ const browser = setUpBrowser({ swarm: SwarmRoom, "schema-swarm": SchemaSwarmRoom
 
 test("the swarm is played with keys and the mouse, and its switches change what is sent", async () => {
   const { page, id, room } = await browser.join("/swarm.html?link=broadband", "swarm", { width: 1100, height: 680 });
-  const mobs = () => page.evaluate(() => swarm.net.entities.mobs.size);
   const kBps = async () => Number(await page.locator("#bytes").textContent());
   const own = room.state.players.get(id);
   // In the open, with walls on three sides.
@@ -22,9 +21,14 @@ test("the swarm is played with keys and the mouse, and its switches change what 
   await expect.poll(() => verdicts.some(({ hit, exact }) => hit && exact)).toBe(true);
   await page.mouse.up();
 
-  const inSight = await mobs();
+  /** Of the mobs that are well within sight's radius. */
+  async function withheld() {
+    const drawn = new Set(await page.evaluate(() => [...swarm.net.entities.mobs.keys()]));
+    return [...room.state.mobs].filter(([key, { x, y }]) => Math.hypot(x - own.x, y - own.y) < 35 && !drawn.has(key));
+  }
+  await expect.poll(async () => (await withheld()).length).toBeGreaterThan(10);
   await page.getByRole("checkbox", { name: "Line of sight" }).uncheck();
-  await expect.poll(mobs).toBeGreaterThan(inSight + 30);
+  await expect.poll(withheld).toEqual([]);
   await expect.poll(kBps).toBeGreaterThan(0);
 
   await page.keyboard.press("KeyT");
