@@ -90,7 +90,7 @@ test("a second lane opens to the room's process, whichever one the player came b
     await echoOverSecondLane(host.server, guest.room);
     await host.crowd.play(guest, 5);
     expect(await host.server.ask("lane", { roomId, sessionId: guest.room.sessionId })).toBe("websocket");
-    expect(await other.server.ask("heldByLanes")).toEqual({ sockets: 0, secrets: 0 });
+    expect(await other.server.ask("heldByLanes")).toEqual({ sockets: 0, channels: 0, secrets: 0 });
   }
   for (const player of [...host.crowd.players]) await host.crowd.leave(player);
   await until("the lanes have closed", async () => (await host.server.ask("heldByLanes")).sockets === 0);
