@@ -1,8 +1,7 @@
 import { performance } from "node:perf_hooks";
 
-export const MAX_BATCH_MS = 51;
 /** How long clients may gather inputs, at each level of load. */
-const BATCH_MS = [0, 35, MAX_BATCH_MS];
+const BATCH_MS = [0, 35, 51];
 /** Shares of the time that the process is not idle. One level saves less than the gap between them, so it does not waver. */
 const BUSY = 0.6;
 const AT_EASE = 0.4;

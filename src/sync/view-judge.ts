@@ -4,7 +4,6 @@ import { type Ping, Pinger } from "../rewind/pinger.js";
 import { type Claim, NO_CLAIM, type Rewinder } from "../rewind/rewinder.js";
 import { TierTracker } from "../rewind/tiers.js";
 import { ViewCheck } from "../rewind/view-check.js";
-import { MAX_BATCH_MS } from "../server/load-meter.js";
 import type { PingLine } from "../server/ping-line.js";
 import { FUTURE, MAX_LEAD_MS, SHOT_MARGIN_MS } from "../wire/packet.js";
 import type { Stamp, Tier } from "../wire/stamp.js";
@@ -158,7 +157,7 @@ export class ViewJudge {
     if (!latency.isKnown || batchMs === 0) return 0;
     const { settings, timeline } = this.room;
     const spareMs = settings.maxRewindMs - latency.pingMs - check.maxDelayMs - SHOT_MARGIN_MS;
-    const ms = timeline.rate < LEAST_BATCHING_RATE ? 0 : Math.min(spareMs, MAX_BATCH_MS);
+    const ms = timeline.rate < LEAST_BATCHING_RATE ? 0 : spareMs;
     if (ms < this.batchLimit.ms || clockMs >= this.batchLimit.untilMs)
       this.batchLimit = { ms, untilMs: clockMs + BATCH_LIMIT_MS };
     return Math.min(batchMs, this.batchLimit.ms);

@@ -55,7 +55,7 @@ interface StepRoom {
   readonly events: { emit(name: "effect", effect: ServerEffect): void };
 }
 
-/** The setting of one turn's steps, which gathers their effects. It has methods, since closures would be most of a room's garbage. */
+/** The setting of one turn's steps, which gathers their effects. It has methods, as closures for each input make much garbage. */
 export class ServerStep implements StepSetting {
   readonly dt: number;
   readonly seed: number;
