@@ -25,6 +25,12 @@ export class RideNotes {
 
 export const notesOn = (picture: Picture): RideNotes => (picture.rideNotes ??= new RideNotes()) as RideNotes;
 
+/** The id of a life's parent in a frame, or "" for none. */
+export function parentIn({ table: { layout }, slot }: Life, frame: Frame): string {
+  const id = layout.parent >= 0 && frame.held[layout.index][slot * layout.held.length + layout.parent];
+  return typeof id === "string" ? id : `${id || ""}`;
+}
+
 /** Finds the slots of one type whose parent field has changed. It compares each frame with the one before only once. */
 export class ParentChanges {
   private readonly known = new WeakMap<Frame, { readonly number: number; readonly slots: ReadonlySet<number> }>();

@@ -2,22 +2,15 @@ import { mix } from "../base/hash.js";
 import { type Fields, getField, setField } from "../definition/access.js";
 import type { ParentSpec } from "../definition/parent.js";
 import type { TrackedType } from "../definition/tracked-type.js";
+import { BOARDING_MS, closeGaps, localRow } from "./boarding.js";
 import type { Frame, Life } from "./history.js";
 import { type Named, type Picture, type Riding, viewAt } from "./picture.js";
 import { type Place, placeIn, poseLength, toLocal, toWorld, WORLD } from "./place.js";
-import { type Boarding, notesOn, type Parent, ParentChanges } from "./ride-notes.js";
-import { difference, differenceOfRows, normaliseQuaternion } from "./sampling.js";
+import { notesOn, type Parent, ParentChanges, parentIn } from "./ride-notes.js";
+import { difference } from "./sampling.js";
 
 /** A chain of parents may be this long. A longer one is taken for a circle. */
 export const MAX_PARENTS = 8;
-/**
- * A player gets on where their own screen has the parent, and other screens have it elsewhere. This is the time over
- * which they close that gap.
- */
-const BOARDING_MS = 250;
-/** A rider's gap depends on its parents' gaps, and two that have swapped roles would depend on each other for ever. */
-const MAX_NESTING = 2;
-let nesting = 0;
 /** A change of this share of a number is what is left of taking it to the world and back. */
 const ROUNDING = 1e-11;
 
@@ -31,12 +24,6 @@ export function ridesOn<Field extends string>(types: string | readonly string[],
 
 /** Undefined unless the type rides. */
 export const ridingTypeOf = (layout: TrackedType) => layout.riding as RidingType | undefined;
-
-/** The id of a life's parent in a frame, or "" for none. */
-export function parentIn({ table: { layout }, slot }: Life, frame: Frame): string {
-  const id = layout.parent >= 0 && frame.held[layout.index][slot * layout.held.length + layout.parent];
-  return typeof id === "string" ? id : `${id || ""}`;
-}
 
 /** Sorts entities so that each comes after any that it rides on, and can be placed once those have been moved. */
 export function parentsFirst<Entity extends Named>(
@@ -116,33 +103,17 @@ export class RidingType implements Riding {
   }
 
   carry(picture: Picture, life: Life, row: Float64Array): boolean {
-    const { history, view, timeMs } = picture;
+    const { history, view } = picture;
     const { layout, length } = this;
     const id = parentIn(life, picture.from as Frame);
     const isSettled = this.isSettled(picture, life);
     const other = view.overMs > 0 && life.born < view.frame ? history.frame(view.frame - 1) : picture.nextOf(life);
     // Numbers in two spaces cannot be blended.
     if (!isSettled && other && parentIn(life, other) !== id) {
-      row.set(this.local(picture.at({ ...view, fraction: 0, overMs: 0 }), life).subarray(0, length));
+      row.set(localRow(picture.at({ ...view, fraction: 0, overMs: 0 }), life).subarray(0, length));
     }
     if (id) toWorld(this.placeOf(picture, id) ?? WORLD, layout, row);
-    if (isSettled) return false;
-
-    let isBoarding = false;
-    for (let number = view.frame + (picture.nextOf(life) ? 1 : 0); number > life.born; number--) {
-      const before = history.frame(number - 1);
-      if (!before || (number <= view.frame && before.timeMs <= timeMs - BOARDING_MS)) break;
-      if (parentIn(life, before) === parentIn(life, history.frame(number) as Frame)) continue;
-      nesting++;
-      try {
-        if (nesting <= MAX_NESTING) this.closeGap(picture, life, before, row);
-      } finally {
-        nesting--;
-      }
-      isBoarding = true;
-    }
-    if (isBoarding && layout.rotation === "quaternion") normaliseQuaternion(row, layout.dimensions);
-    return isBoarding;
+    return !isSettled && closeGaps(this, picture, life, row);
   }
 
   draw(picture: Picture, life: Life, target: Fields, scratch: Float64Array): Fields {
@@ -253,78 +224,6 @@ export class RidingType implements Riding {
     }
     return undefined;
   }
-
-  private local(picture: Picture, life: Life): Float64Array {
-    const row = new Float64Array(this.layout.stride);
-    picture.sampleLocal(life, row);
-    return row;
-  }
-
-  /** Adds to a row what is left of the change of parent that came after the frame `before`. */
-  private closeGap(picture: Picture, life: Life, before: Frame, row: Float64Array): void {
-    const { layout } = this;
-    const { history } = picture;
-    const frame = history.frame(before.number + 1) as Frame;
-    const spanMs = frame.timeMs - before.timeMs;
-    const { earlier, old, after, fresh } = picturesAround(picture, before, spanMs);
-    if (!old.has(life) || !fresh.has(life)) return;
-    const stayed = this.local(old, life);
-    const pace = this.paceOf(life, earlier, before, stayed) * spanMs;
-    // Both are taken at the later frame's time: where the rider is, and where it would be had it stood still.
-    const arrived = this.local(fresh, life);
-    this.putAsDrawn(picture, after, parentIn(life, before), stayed);
-    this.putAsDrawn(picture, fresh, parentIn(life, frame), arrived);
-    const gap = differenceOfRows(layout, stayed, arrived);
-
-    // What its own speed explains is covered within the frame, as any move is. The rest is the parent's doing.
-    const own = Math.min(1, pace / lengthOf(gap, layout) || 0);
-    const sinceMs = picture.timeMs - before.timeMs;
-    const closed = own * Math.min(1, sinceMs / spanMs || 0) + (1 - own) * (sinceMs / Math.max(BOARDING_MS, spanMs));
-    const isOver = frame.number <= picture.view.frame;
-    const { dimensions: q, rotation } = layout;
-    const agreement =
-      rotation === "quaternion" ? [0, 1, 2, 3].reduce((sum, i) => sum + row[q + i] * stayed[q + i], 0) : 1;
-    for (let k = 0; k < this.length; k++) {
-      row[k] += (k >= q && agreement < 0 ? -gap[k] : gap[k]) * (isOver ? closed - 1 : closed);
-    }
-  }
-
-  /** How far a rider went by itself in each millisecond from the `earlier` picture until it was at `row`. */
-  private paceOf(life: Life, earlier: Picture, frame: Frame, row: Float64Array): number {
-    const { layout } = this;
-    if (!earlier.holds(life) || parentIn(life, earlier.from as Frame) !== parentIn(life, frame)) return 0;
-    return lengthOf(differenceOfRows(layout, this.local(earlier, life), row), layout) / (frame.timeMs - earlier.timeMs);
-  }
-
-  /** Takes a row to the world of an earlier picture, and then as far off as `picture` has that parent moved. */
-  private putAsDrawn(picture: Picture, earlier: Picture, id: string, row: Float64Array): void {
-    const { layout } = this;
-    toWorld(this.placeOf(earlier, id) as Place, layout, row);
-    const drawn = picture.moved && this.placeOf(picture, id);
-    const recorded = drawn && this.placeOf(picture.at(picture.view), id);
-    if (!drawn || !recorded || `${Object.values(drawn)}` === `${Object.values(recorded)}`) return;
-    toLocal(recorded, layout, row);
-    toWorld(drawn, layout, row);
-  }
-}
-
-/** All who changed parent after one frame share these, and so where their parents were. */
-function picturesAround(picture: Picture, { number }: Frame, spanMs: number): Boarding {
-  const { boardings } = notesOn(picture);
-  // Where a parent is depends on how deep in others' gaps it was asked for.
-  const key = number * MAX_NESTING + nesting;
-  const known = boardings.get(key);
-  if (known) return known;
-  const at = (frame: number, fraction: number, aheadMs: number) =>
-    picture.at({ frame, fraction, overMs: 0, aheadMs: aheadMs + picture.leadMs });
-  const pictures = {
-    earlier: at(number - 1, 0, spanMs),
-    old: at(number, 0, spanMs),
-    after: at(number, 1, spanMs),
-    fresh: at(number + 1, 0, 0),
-  };
-  boardings.set(key, pictures);
-  return pictures;
 }
 
 /** The length of a life's chain of parents. Infinity if the picture lacks one, or they are too many. */
@@ -336,8 +235,4 @@ function parentsAbove(picture: Picture, life: Life): number {
     above = ridingTypeOf(above.table.layout)?.find(picture, id);
   }
   return Infinity;
-}
-
-function lengthOf(move: Float64Array, { dimensions }: TrackedType): number {
-  return Math.sqrt(move[0] * move[0] + move[1] * move[1] + (dimensions === 3 ? move[2] * move[2] : 0));
 }

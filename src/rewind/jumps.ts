@@ -2,7 +2,7 @@ import { getField } from "../definition/access.js";
 import { hitboxReach } from "../definition/hitboxes.js";
 import { decodedRows, type Frame, type History, type Life, type Table } from "../history/history.js";
 import { FAR_SIZES, limitsOf, MOVES, Motion, type MotionLimits, TURNS } from "../history/motion.js";
-import { parentIn } from "../history/riding.js";
+import { parentIn } from "../history/ride-notes.js";
 
 function distanceSquared(a: Float64Array, i: number, b: Float64Array, j: number, dimensions: number): number {
   const x = a[i] - b[j];

@@ -2,7 +2,7 @@ import { dot, offset, type Vec3 } from "../geometry/vector.js";
 import type { Frame, Life } from "../history/history.js";
 import { type Picture, ridingOf } from "../history/picture.js";
 import { positionIn } from "../history/place.js";
-import { parentIn } from "../history/riding.js";
+import { parentIn } from "../history/ride-notes.js";
 import { lineBetween } from "../hits/line.js";
 import type { Scene, Viewpoint } from "../hits/scene.js";
 import { LineOfFire } from "./line-of-fire.js";

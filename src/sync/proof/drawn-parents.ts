@@ -1,7 +1,8 @@
 import type { Life } from "../../history/history.js";
 import { type Picture, viewAt } from "../../history/picture.js";
 import { poseLength } from "../../history/place.js";
-import { parentIn, ridingTypeOf } from "../../history/riding.js";
+import { parentIn } from "../../history/ride-notes.js";
+import { ridingTypeOf } from "../../history/riding.js";
 import { differenceOfRows } from "../../history/sampling.js";
 import type { RewindSource } from "../../weapons/rewind.js";
 import type { DrawnParent } from "../../wire/packet.js";
