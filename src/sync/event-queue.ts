@@ -2,12 +2,13 @@ import { changesOf, classesIn } from "../colyseus/schema.js";
 import { hasFilters, homeOf, isParent, memberFilter, seesEntity, seesField } from "../colyseus/views.js";
 import { getField } from "../definition/access.js";
 import type { TrackedType } from "../definition/tracked-type.js";
-import { forEachEntity, type Life } from "../history/history.js";
+import type { Life } from "../history/history.js";
 import type { Emitted } from "../replay/record/event-log.js";
 import type { Recorder } from "../rewind/recorder.js";
 import type { RoomAdapter } from "../server/room-adapter.js";
 import type { AreaOfInterest } from "./interest/interest.js";
 import type { Session } from "./session.js";
+import type { LiveMembers } from "./state/live-members.js";
 import type { SchemaState } from "./state/schema-state.js";
 import { seesTrackedFields } from "./state/visibility.js";
 
@@ -19,6 +20,7 @@ export interface EventRoom {
   readonly port: RoomAdapter;
   readonly recorder: Recorder;
   readonly state: SchemaState;
+  readonly members: LiveMembers;
   readonly interest: AreaOfInterest | undefined;
   readonly events: { emit(name: "heard", event: Emitted, id: string): void };
 }
@@ -124,18 +126,13 @@ export class EventQueue {
     );
   }
 
-  /** The streamed types that have an object now or, if none has, all whose position it has. */
+  /** The streamed type that has an object now or, if none has, all whose position it has. */
   private typesOf(entity: object): TrackedType[] {
     const known = this.guesses.get(entity);
     if (known) return known;
-    const { state } = this.room;
     const fitting = this.streamed.filter(({ numbers }) => typeof getField(entity, numbers[0]) === "number");
-    const holding = (fitting.length > 1 ? fitting : []).filter((layout) => {
-      let holds = false;
-      forEachEntity(state.sourceOf(layout), layout.name, state.idOf, (other) => (holds ||= other === entity));
-      return holds;
-    });
-    const types = holding.length > 0 ? holding : fitting;
+    const member = fitting.length > 1 ? this.room.members.of(entity, fitting) : undefined;
+    const types = member ? [member.layout] : fitting;
     this.guesses.set(entity, types);
     return types;
   }

@@ -29,6 +29,7 @@ import { Publisher } from "./publisher.js";
 import { Riders } from "./riders.js";
 import { type ActionHandler, Session, type SessionRoom } from "./session.js";
 import type { Settings } from "./settings.js";
+import { LiveMembers } from "./state/live-members.js";
 import { SchemaState } from "./state/schema-state.js";
 import { Visibility } from "./state/visibility.js";
 import { Counters } from "./stats.js";
@@ -78,6 +79,7 @@ export class StateSyncHost implements SyncHost, SessionRoom {
   readonly inputs: InputRunner;
   readonly shared: SharedWorld | undefined;
   readonly past: Rewinder;
+  readonly members: LiveMembers;
   readonly riders: Riders;
   readonly digests: Digests;
   readonly mismatches: MismatchLog;
@@ -129,7 +131,8 @@ export class StateSyncHost implements SyncHost, SessionRoom {
       },
       hiddenFrom: (viewer, frame) => this.interest?.hiddenFrom(viewer, frame),
     });
-    this.riders = new Riders(this.recorder.history, this.state, (owner) => this.stepper.ownedBy(owner));
+    this.members = new LiveMembers(game.layouts, this.state);
+    this.riders = new Riders(this.recorder.history, this.members, (owner) => this.stepper.ownedBy(owner));
     this.shared = game.shares ? new SharedWorld(this, () => port.room.roomId, settings.sharedPrediction) : undefined;
     this.digests = new Digests(this.recorder.history);
     this.mismatches = new MismatchLog(port.room, this.state, this.events);

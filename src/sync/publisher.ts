@@ -124,9 +124,10 @@ export class Publisher {
   }
 
   private record(): Recorded {
-    const { port, timeline, recorder, stepper, riders } = this.room;
+    const { port, timeline, recorder, stepper, riders, members } = this.room;
     const { history } = recorder;
     port.guard(() => riders.dropStranded());
+    members.dropIterators();
     const clockMs = port.nowMs();
     const frame = recorder.record(timeline.dateFrame(clockMs, sinceGameStepMs(port.room)));
     timeline.noteMovement(recorder.sawMovement);

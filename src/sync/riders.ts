@@ -1,31 +1,20 @@
 import { type Fields, getField, setField } from "../definition/access.js";
 import { ownerOf } from "../definition/owner.js";
 import type { TrackedType } from "../definition/tracked-type.js";
-import { forEachEntity, type History } from "../history/history.js";
+import type { History } from "../history/history.js";
 import { Picture, viewAt } from "../history/picture.js";
 import { type Place, placeIn, positionToWorld, toLocal, toWorld, WORLD } from "../history/place.js";
 import { MAX_PARENTS, type RidingType, ridingTypeOf } from "../history/riding.js";
 import type { Steppable } from "../prediction/pose.js";
-import type { LiveState } from "../rewind/recorder.js";
-import { ListIndex } from "./list-index.js";
-
-/** An entity of the live state, and where it is kept. */
-interface Member {
-  readonly layout: TrackedType;
-  readonly id: string;
-  readonly entity: object;
-}
+import type { LiveMembers, Member } from "./state/live-members.js";
 
 /** Puts the live state's entities on their parents, and takes them off. */
 export class Riders {
-  private readonly members = new WeakMap<object, Member>();
-  /** By type, for those that are kept in an array or a set. */
-  private readonly lists: ListIndex[] = [];
   private readonly warned = new Set<TrackedType>();
 
   constructor(
     private readonly history: History,
-    private readonly live: LiveState,
+    private readonly members: LiveMembers,
     private readonly ownedBy: (owner: string) => readonly Steppable[],
   ) {}
 
@@ -80,7 +69,7 @@ export class Riders {
       for (const life of current) {
         const id = this.parentIdOf({ layout, id: life.id, entity: life.entity });
         if (!places.has(id)) places.set(id, this.placeOf(layout, id, 0));
-        const entity = places.get(id) ? undefined : this.find(layout, life.id);
+        const entity = places.get(id) ? undefined : this.members.find(layout, life.id);
         const rider = entity && { layout, id: life.id, entity };
         if (rider && this.parentIdOf(rider) === id) this.drop(rider, id);
       }
@@ -158,32 +147,14 @@ export class Riders {
 
   private parentOf(rider: TrackedType, id: unknown): Member | undefined {
     for (const layout of id ? (ridingTypeOf(rider)?.parents ?? []) : []) {
-      const entity = this.find(layout, `${id}`);
+      const entity = this.members.find(layout, `${id}`);
       if (entity) return { layout, id: `${id}`, entity };
     }
     return undefined;
   }
 
-  private find(layout: TrackedType, id: string): object | undefined {
-    const source = this.live.sourceOf(layout) as Map<string, object> | undefined;
-    if (source?.set) return source.get(id) ?? (layout.stream && source.get(Number(id) as never));
-    if (!source?.forEach) return id === layout.name ? (source ?? undefined) : undefined;
-    return (this.lists[layout.index] ??= new ListIndex(this.live.idOf)).find(source as never, id);
-  }
-
   private memberFor(entity: object, caller: string): Member {
-    const { members, live } = this;
-    const isKnown = () => {
-      const member = members.get(entity);
-      return member && this.find(member.layout, member.id) === entity ? member : undefined;
-    };
-    for (const { layout } of this.history.tables) {
-      if (isKnown()) break;
-      forEachEntity(live.sourceOf(layout), layout.name, live.idOf, (other, id) => {
-        members.set(other, { layout, id, entity: other });
-      });
-    }
-    const member = isKnown();
+    const member = this.members.of(entity);
     if (member) return member;
     throw new Error(`${caller}(): pass a tracked entity that is in the state, not its id.`);
   }
