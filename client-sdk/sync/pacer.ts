@@ -37,9 +37,9 @@ export class Pacer {
     return this.owedMs === 0;
   }
 
-  /** Lengthens the server's queue by a tick. */
-  gain(): void {
-    this.shift(1, GENTLE_RATE);
+  /** Lengthens or shortens the server's queue, on top of any change that is under way. */
+  gain(ticks: number): void {
+    if (ticks) this.shift(this.owedMs / this.tickMs + ticks, this.owedMs < 0 ? this.rate : GENTLE_RATE);
   }
 
   /** The number of inputs that are due. `sent` is the number of the last one so far. */

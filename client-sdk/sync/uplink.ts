@@ -3,6 +3,9 @@ import { MAX_HELD_MS, type PacketFormat, PacketWriter } from "../../src/wire/pac
 import type { Channel } from "../connection/channel.js";
 import type { Pacer } from "./pacer.js";
 
+/** A page that has drawn nothing for this long may never fill its batch. */
+const STOPPED_MS = 60;
+
 /** Gathers a client's records into packets, since a server pays for each message and hardly for its length. */
 export class Uplink {
   readonly packets: PacketWriter;
@@ -15,6 +18,7 @@ export class Uplink {
   private isGaining = false;
   /** Whether render frames are coming often enough for a pong to wait for the next. */
   private isLively = false;
+  private drewMs = 0;
   private pong: { nonce: number; sinceMs: number } | undefined;
 
   constructor(
@@ -28,9 +32,11 @@ export class Uplink {
 
   /** Call with each stamp, before anything slow. */
   stamped(nonce: number | undefined): void {
+    const sinceMs = this.channel.nowMs();
     // The last pong is still here if the page has stopped drawing.
     this.addPong();
-    if (nonce !== undefined) this.pong = { nonce, sinceMs: this.channel.nowMs() };
+    if (this.unsentInputs > 0 && sinceMs - this.drewMs > STOPPED_MS) this.isUrgent = true;
+    if (nonce !== undefined) this.pong = { nonce, sinceMs };
     if (!this.isLively) this.addPong();
     this.isLively = false;
     this.flushIfDue();
@@ -39,15 +45,17 @@ export class Uplink {
   /** Call at each render frame, before its inputs. */
   advance(realMs: number, hasInput: boolean, pacer: Pacer): void {
     this.isLively = realMs <= MAX_HELD_MS;
-    if (hasInput || (this.pong && this.channel.nowMs() - this.pong.sinceMs > MAX_HELD_MS / 2)) this.addPong();
+    this.drewMs = this.channel.nowMs();
+    if (hasInput || (this.pong && this.drewMs + realMs - this.pong.sinceMs > MAX_HELD_MS)) this.addPong();
     const wanted = Math.max(this.leastInputs, this.askedInputs);
     if (wanted <= this.inputsPerPacket) {
+      pacer.gain(wanted - this.inputsPerPacket - +this.isGaining);
       this.inputsPerPacket = wanted;
       this.isGaining = false;
     } else if (pacer.isSettled) {
       // A tick is gained before it is spent, so that no input comes late.
       if (this.isGaining) this.inputsPerPacket++;
-      else pacer.gain();
+      else pacer.gain(1);
       this.isGaining = !this.isGaining;
     }
   }

@@ -1,7 +1,8 @@
 import { expect, test } from "vitest";
 import { packetOpcode } from "../../src/wire/stream-check.js";
+import { armRoom, defineGunnery } from "../prediction/gunnery.js";
 import { answerPings } from "../support/forge.js";
-import { fireEvery, LINKS, ping, simulateRange, withTarget } from "../support/range.js";
+import { defineRange, fireEvery, LINKS, ping, simulateRange, withTarget } from "../support/range.js";
 
 /** A room whose process spends `load.share` of its time on other work. */
 async function loaded(options = {}) {
@@ -52,6 +53,33 @@ test("no input misses its tick while a client changes to batches", async () => {
   sim.advance(12_000);
   expect(packetsASecond(player)).toBeLessThan(22);
   expect(leastMs).toBeGreaterThanOrEqual(0);
+});
+
+test.each([60, 30])("at %i fps, load that comes and goes delays inputs no more than steady load", async (fps) => {
+  const { sim, room, join, load } = await loaded();
+  const player = await join({ link: ping(19), fps });
+  sim.advance(4000);
+  fireEvery(player, 7);
+  const longestRewindMs = (shares) => {
+    for (load.share of shares) sim.advance(4000);
+    return Math.max(...room.shots.splice(0).map(({ verdict }) => verdict.askedMs));
+  };
+  const steadyMs = longestRewindMs([0.8, 0.8, 0.8]);
+  expect(longestRewindMs(Array.from({ length: 12 }, (_, i) => (i % 2 ? 0.8 : 0.2)))).toBeLessThan(steadyMs + 5);
+});
+
+test.each([1, 2, 3])("a page that stops drawing after %i frames still sends its batch", async (frames) => {
+  const { sim, room, join, load } = await loaded({ game: defineGunnery(), setup: armRoom });
+  const player = await join({ link: ping(60) });
+  load.share = 0.8;
+  sim.advance(10_000);
+  let count = 0;
+  player.onFrame = () => {
+    player.input = { fire: ++count === frames };
+    player.paused = count > frames;
+  };
+  sim.advance(1000);
+  expect(room.shots.map(({ verdict }) => verdict.exact)).toEqual([true]);
 });
 
 test("an action does not wait for its batch", async () => {
@@ -116,6 +144,17 @@ test.each([
   sim.advance(4000);
   expect(packetsASecond(player)).toBeLessThanOrEqual(mostPackets + 1);
   expect(Math.abs(room.netcode.clientStats(player.id).pingMs - 80)).toBeLessThan(1);
+});
+
+test("at 20 ticks a second, a pong does not wait longer than it can say", async () => {
+  const { sim, room, join } = await loaded({ game: defineRange({ tickRate: 20 }) });
+  const player = await join({ link: ping(80), fps: 57 });
+  answerPings(room, player, null);
+  sim.advance(2000);
+  let mostMs = 0;
+  player.onFrame = () => (mostMs = Math.max(mostMs, room.netcode.clientStats(player.id).pingMs));
+  sim.advance(10_000);
+  expect(mostMs).toBeCloseTo(80, 0);
 });
 
 test("a page that has stopped drawing still answers pings at once", async () => {
