@@ -1,4 +1,4 @@
-import { box, capsule, defineNetcode, sphere, track } from "colyseus-netcode";
+import { box, button, capsule, defineNetcode, sphere, track } from "colyseus-netcode";
 import { withNetcode } from "colyseus-netcode/server";
 import { describe, expect, test } from "vitest";
 import { copyEntities, silenceWarnings, simulate } from "../support/range.js";
@@ -49,10 +49,12 @@ async function stage({
   walls = { shapes: [wallAt(5)] },
   sight = {},
   more = {},
+  input,
 } = {}) {
   const shape = { position: ["x", "y", "z"], ...(streamed && { stream: { resolution: 0.001 } }) };
   const hitboxes = { body: capsule({ from: [0, 0.4, 0], to: [0, 1.4, 0], radius: 0.4 }) };
   const game = defineNetcode({
+    input,
     entities: {
       units: track((state) => state.units, { ...shape, hitboxes }),
       doors: track((state) => state.doors, { ...shape, hitboxes: { leaf: box({ at: [0, 2, 0], size: [0.2, 4, 2] }) } }),
@@ -165,6 +167,17 @@ describe("line of sight", () => {
     expect([sees(), sees("doors")]).toEqual([["friend"], ["door"]]);
     friend.z = 1.01;
     expect(sees()).toEqual([]);
+  });
+
+  test("looks further round a corner for a client that a busy server has asked to batch", async () => {
+    const walls = { shapes: [wallAt(5, { at: [5, 2, -13] })] };
+    const { sim, room, sees } = await stage({ walls, input: { fire: button() } });
+    for (let i = 0; i < 400; i++) room.put(`unit${i}`, 20, 0, 8 - i / 40);
+    const atEase = sees().length;
+    setInterval(() => sim.stallServer(3), 4);
+    sim.advance(6000);
+    // Two ticks at 6 m/s, seen from three times as far beyond the corner, uncover 0.6 m of the row.
+    expect(sees().length - atEase).toBeGreaterThanOrEqual(24);
   });
 
   test("sees through the materials that it is told to", async () => {

@@ -25,14 +25,14 @@ const HOLD_MS = 250;
 const WIDER = 1.2;
 /** A longer delay than this, or than the rewind cap, earns no wider view. That bounds what feigned lag shows. */
 const MAX_DELAY_MS = 500;
-/** An input is made in one tick, waits for the next, and may queue for one more. */
+/** An input is made in one tick, waits for the next, and may queue for one more. A batch adds to that. */
 const INPUT_TICKS = 3;
 
 /** What line of sight needs of its room. */
 export interface SightRoom {
   readonly past: RewindSource;
   readonly timeline: { readonly frameGapMs: number };
-  readonly sessions: ReadonlyMap<string, { readonly latency: Latency }>;
+  readonly sessions: ReadonlyMap<string, { readonly latency: Latency; readonly stamper?: { readonly batch: number } }>;
 }
 
 /**
@@ -182,10 +182,11 @@ export class LineOfSight {
   /** How long after the server had a player's body at one place, the player may still be drawing that frame. */
   private eyeAheadMs({ sessionId }: ClientLike): number {
     const { past, sessions } = this.room;
-    const latency = sessions.get(sessionId)?.latency;
+    const { latency, stamper } = sessions.get(sessionId) ?? {};
+    const inputTicks = INPUT_TICKS + (stamper?.batch ?? 1) - 1;
     const steadyMs = Math.max(this.gapMs, past.game.interpolationDelayMs ?? 0);
     const delayMs = latency?.isKnown ? latency.pingMs + longestDelayMs(latency, steadyMs) : Infinity;
-    return Math.min(delayMs, Math.max(MAX_DELAY_MS, past.maxRewindMs)) + this.gapMs + INPUT_TICKS * past.game.tickMs;
+    return Math.min(delayMs, Math.max(MAX_DELAY_MS, past.maxRewindMs)) + this.gapMs + inputTicks * past.game.tickMs;
   }
 
   /** Most types are drawn between this frame and the next, and must have been sent in the one before. */
