@@ -1,4 +1,4 @@
-import { performance } from "node:perf_hooks";
+import { performance as nodePerformance } from "node:perf_hooks";
 import type { ScheduledEvent, Scheduler } from "./scheduler.js";
 
 /** What `Date.now()` gives at virtual time 0: the start of 2030, UTC. */
@@ -9,14 +9,15 @@ type Globals = ReturnType<typeof readGlobals>;
 
 function readGlobals() {
   const timers = { setTimeout, setInterval, clearTimeout, clearInterval };
-  const { now, eventLoopUtilization } = performance;
-  return { timers, dateNow: Date.now, clocks: { now, eventLoopUtilization } };
+  return { timers, dateNow: Date.now, now: performance.now, utilization: nodePerformance.eventLoopUtilization };
 }
 
-function writeGlobals({ timers, dateNow, clocks }: Globals): void {
+function writeGlobals({ timers, dateNow, now, utilization }: Globals): void {
   Object.assign(globalThis, timers);
   Date.now = dateNow;
-  Object.assign(performance, clocks);
+  // Under jsdom these are two objects.
+  performance.now = now;
+  nodePerformance.eventLoopUtilization = utilization;
 }
 
 /** The open simulations' globals. The last is installed. */
@@ -77,12 +78,10 @@ export class VirtualGlobals {
     this.globals = {
       timers: timers as unknown as Globals["timers"],
       dateNow: () => EPOCH_MS + Math.floor(scheduler.clockMs),
-      clocks: {
-        now: () => scheduler.clockMs,
-        eventLoopUtilization() {
-          const { serverBusyMs: active, clockMs } = scheduler;
-          return { active, idle: clockMs - active, utilization: active / clockMs };
-        },
+      now: () => scheduler.clockMs,
+      utilization() {
+        const { serverBusyMs: active, clockMs } = scheduler;
+        return { active, idle: clockMs - active, utilization: active / clockMs };
       },
     };
   }

@@ -1,5 +1,5 @@
 import { setTimeout as realSleep } from "node:timers/promises";
-import { describe, expect, it } from "vitest";
+import { describe, expect, it, onTestFinished, vi } from "vitest";
 import { version } from "../support/versions.js";
 import { counterRoom } from "./counter-room.js";
 import { joined, simulated } from "./simulated.js";
@@ -127,6 +127,16 @@ describe("virtual time", () => {
     expect(() => sim.advance(100)).toThrow("cannot advance from inside");
     sim.advance(140);
     expect(sim.room.state.ticks).toBe(10);
+  });
+
+  it("takes over a global `performance` that is not Node's, as under jsdom", async () => {
+    vi.stubGlobal("performance", { now: () => 7 });
+    onTestFinished(() => vi.unstubAllGlobals());
+    const sim = await simulated(v);
+    sim.advance(5000);
+    expect(performance.now()).toBe(5000);
+    await sim.dispose();
+    expect(performance.now()).toBe(7);
   });
 
   it("names a bad argument, and a wait that never ends", async () => {
