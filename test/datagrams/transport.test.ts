@@ -101,12 +101,15 @@ onLinux("a lost datagram is not sent again, and holds up no other", async () => 
   expect(link.atClient.messages).toEqual(Array.from({ length: 20 }, (_, i) => [i + 1]));
 });
 
-onLinux("little piles up in an outage, and the socket works after it", async () => {
+onLinux("an outage holds 16 KiB and one datagram, and the socket works after it", async () => {
   const relay = await behindRelay();
   const link = await connect(relay.server);
   relay.cut = true;
-  for (let i = 0; i < 5000; i++) link.socket.send(new Uint8Array(1000));
-  expect(link.socket.unsentBytes).toBe(1000);
+  const unsentAfter = (datagrams) => {
+    for (let i = 0; i < datagrams; i++) link.socket.send(new Uint8Array(1000));
+    return link.socket.unsentBytes;
+  };
+  expect([16, 1, 5000].map(unsentAfter)).toEqual([0, 1000, 1000]);
   relay.cut = false;
   await expectAlive(link);
   expect(link.atClient.messages.filter((bytes) => bytes.length === 1000).length).toBeLessThan(20);
