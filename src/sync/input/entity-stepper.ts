@@ -1,24 +1,20 @@
-import { fieldCopier, getField, isDead } from "../../definition/access.js";
+import { getField, isDead } from "../../definition/access.js";
 import type { NetcodeDefinition } from "../../definition/definition.js";
 import { ownerOf } from "../../definition/owner.js";
-import { type TrackedType, toHeld } from "../../definition/tracked-type.js";
+import type { TrackedType } from "../../definition/tracked-type.js";
 import { forEachEntity, type Life } from "../../history/history.js";
 import { type Riding, ridingOf } from "../../history/picture.js";
-import { keptTicks, placeOwn, readValues, type Steppable, type Values } from "../../prediction/pose.js";
+import { placeOwn } from "../../prediction/pose.js";
 import { type StepSetting, stepBody } from "../../prediction/step.js";
 import type { LiveState } from "../../rewind/recorder.js";
 import type { InputWords } from "../../wire/input-codec.js";
 import type { FieldEncoding } from "../../wire/stamp.js";
 import { markExact, readAsDecoded, restoreExact } from "../state/as-decoded.js";
 import { planFor } from "../state/schema-state.js";
+import { type Stepped, Trails } from "./trails.js";
 
 /** Gives the object that `step` works on, where that is not the schema entity. */
 export type BodySource = (entity: object, id: string) => object | undefined;
-
-/** A predicted entity of the room's state. */
-export interface Stepped extends Steppable {
-  readonly entity: object;
-}
 
 /** An entity that some client predicts. */
 export interface Predicted extends Stepped {
@@ -29,9 +25,6 @@ export interface Predicted extends Stepped {
 
 const IDLE_STEPS = 600;
 const SENDABLE = new Set(["number", "string", "boolean"]);
-
-/** Shared by all rooms, so that each is compiled and optimised once. */
-const copiers = new WeakMap<TrackedType, ReturnType<typeof fieldCopier>>();
 
 /** Finds who owns each predicted entity, and runs `step` on it. */
 export class EntityStepper {
@@ -45,9 +38,7 @@ export class EntityStepper {
   private readonly owners = new Map<TrackedType, Map<string | undefined, [entity: object, id: string][]>>();
   /** How many callers have taken each entity over. */
   private readonly takenOver = new WeakMap<object, number>();
-  /** Each entity's states before its last few steps, oldest first. */
-  private readonly trails = new WeakMap<object, Values[]>();
-  private readonly tickMs: number;
+  readonly trails: Trails;
 
   constructor(
     game: NetcodeDefinition,
@@ -56,7 +47,7 @@ export class EntityStepper {
   ) {
     this.layouts = game.layouts.filter((layout) => layout.spec.predict);
     this.riding = this.layouts.some(({ isParent }) => isParent) ? ridingOf(game) : undefined;
-    this.tickMs = game.tickMs;
+    this.trails = new Trails(game.tickMs);
   }
 
   /** Nobody steps or predicts the entity until the function that this returns is called. */
@@ -67,7 +58,7 @@ export class EntityStepper {
     return () => {
       if (isHeld) takenOver.set(entity, (takenOver.get(entity) as number) - 1);
       isHeld = false;
-      this.trails.delete(entity);
+      this.trails.forget(entity);
     };
   }
 
@@ -134,10 +125,6 @@ export class EntityStepper {
     if (++this.idleSteps === IDLE_STEPS) this.warnOfKeys();
   }
 
-  trailOf(stepped: Steppable): readonly Values[] {
-    return this.trails.get((stepped as Stepped).entity) ?? [readValues(stepped)];
-  }
-
   /** All of a type that are an owner's, whether or not they are being stepped. */
   entitiesOf(layout: TrackedType, owner: string): [entity: object, id: string][] {
     if (layout.spec.owner === undefined) {
@@ -174,8 +161,9 @@ export class EntityStepper {
     const exact = markExact();
     try {
       if (!this.bodies.has(owned.layout)) readAsDecoded(owned);
-      if (!owned.layout.isShared) this.remember(owned);
+      if (!owned.layout.isShared) this.trails.before(owned);
       stepBody(owned, input, setting);
+      this.trails.after(owned);
     } finally {
       restoreExact(exact);
     }
@@ -197,19 +185,6 @@ export class EntityStepper {
       layout.check(false, `${owner}'s "${name}" must be a number, string or boolean. Name nested fields with dots`);
     }
     return { layout, id, entity, body, deliveries: external?.deliveries ?? deliveries };
-  }
-
-  /** Call before each tick of an entity. */
-  remember(stepped: Stepped): void {
-    let trail = this.trails.get(stepped.entity);
-    if (!trail) this.trails.set(stepped.entity, (trail = []));
-    // The oldest is written over. New ones would each outlive a collection or two, and be most of its work.
-    const { layout, body } = stepped;
-    const state = trail.length > keptTicks(layout, this.tickMs) ? (trail.shift() as unknown[]) : [];
-    let copy = copiers.get(layout);
-    if (!copy) copiers.set(layout, (copy = fieldCopier(layout.predicted, toHeld)));
-    copy(body, state);
-    trail.push(state);
   }
 
   private warnOfKeys(): void {

@@ -4,6 +4,7 @@ import { type Steppable, trailTicks, type Values } from "../../prediction/pose.j
 import { effectNumber, type PredictedAction, type StepSetting, sourceOf } from "../../prediction/step.js";
 import type { Rewind } from "../../weapons/rewind.js";
 import type { InputWords } from "../../wire/input-codec.js";
+import type { Trails } from "./trails.js";
 
 /** An effect that a `step` raised on the server. */
 export interface ServerEffect {
@@ -51,7 +52,7 @@ export interface SharedTick extends Pick<StepSetting, "seed" | "timeMs"> {
 /** What a step needs from the room. */
 interface StepRoom {
   readonly past: { readonly game: { readonly tickMs: number } };
-  readonly stepper: Pick<StepSetting, "trailOf">;
+  readonly stepper: { readonly trails: Trails };
   readonly events: { emit(name: "effect", effect: ServerEffect): void };
 }
 
@@ -89,7 +90,7 @@ export class ServerStep implements StepSetting {
   }
 
   trailOf(entity: Steppable): readonly Values[] {
-    return this.room.stepper.trailOf(entity);
+    return this.room.stepper.trails.unbroken(entity);
   }
 
   effect(type: string, id: string, name: string, data: unknown): void {

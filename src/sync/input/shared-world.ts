@@ -10,12 +10,13 @@ import { MAX_LATE_MS } from "../../prediction/timed-inputs.js";
 import type { Rewind } from "../../weapons/rewind.js";
 import type { InputWords } from "../../wire/input-codec.js";
 import { markExact, readAsDecoded, restoreExact } from "../state/as-decoded.js";
-import type { Predicted, Stepped } from "./entity-stepper.js";
+import type { Predicted } from "./entity-stepper.js";
 import type { InputRunner, RunnerRoom } from "./input-runner.js";
 import { type Candidate, chooseNearest, type NearbyOptions } from "./nearby.js";
 import type { Raiser } from "./server-step.js";
 import { type Hearer, SharedEffects } from "./shared-effects.js";
 import { StepClock } from "./step-clock.js";
+import type { Stepped } from "./trails.js";
 
 /** What the shared world needs of each client. */
 export interface Sharer extends Hearer {
@@ -72,7 +73,7 @@ export class SharedWorld {
     this.effects.forgetOld();
     this.isStepping = true;
     this.flown.clear();
-    for (const stepped of stepper.all(true)) this.room.guard(() => stepper.remember(stepped));
+    for (const stepped of stepper.all(true)) this.room.guard(() => stepper.trails.before(stepped));
   }
 
   stepped(owner: string, words: InputWords): void {
@@ -110,6 +111,7 @@ export class SharedWorld {
       try {
         for (const one of entities) if (one.body === one.entity) readAsDecoded(one);
         stepWorld(game, world, entities, setting);
+        for (const one of entities) stepper.trails.after(one);
       } finally {
         restoreExact(exact);
       }
@@ -187,7 +189,7 @@ export class SharedWorld {
         entity.isOther && history.tables[entity.layout.index].lifeAt(entity.id, history.newest?.number ?? -1);
       // One that has gone may have no body left to read.
       if (!life || past.fate(life) === "gone") continue;
-      const trail = stepper.trailOf(entity);
+      const trail = stepper.trails.whole(entity);
       const states = this.isStepping ? trail : [...trail, readValues(entity)];
       // Nothing is swept across a cut.
       const livedTicks = (past.nowMs - (history.frame(life.born)?.timeMs ?? -Infinity)) / game.tickMs;
