@@ -6,6 +6,7 @@ import type { NetcodeDefinition } from "../definition/definition.js";
 import type { EffectOf } from "../definition/messages.js";
 import { parseOwn } from "../definition/validate.js";
 import { Digests } from "../history/digest.js";
+import type { Life } from "../history/history.js";
 import { sessionSeed } from "../prediction/step.js";
 import type { PlayEvents } from "../replay/record/view-log.js";
 import { Recorder } from "../rewind/recorder.js";
@@ -93,6 +94,10 @@ export class StateSyncHost implements SyncHost, SessionRoom {
   private gameDrivesTicks = false;
   private ticking = false;
 
+  /** How long a life's owner has been stepped for since the last frame. */
+  readonly steppedMs = (life: Life): number =>
+    (this.sessions.get(this.stepper.ownerOf(life) ?? "")?.steps ?? 0) * this.game.tickMs;
+
   constructor(
     readonly port: RoomAdapter,
     readonly game: NetcodeDefinition,
@@ -110,13 +115,7 @@ export class StateSyncHost implements SyncHost, SessionRoom {
     this.inputs = new InputRunner(this);
     // A view within the cap may have been extrapolated from frames that lie beyond it.
     const historyMs = settings.historyMs + game.leastExtrapolateMs;
-    this.recorder = new Recorder(game.layouts, historyMs, this.state, (life) => {
-      let steps = 0;
-      port.guard(() => {
-        steps = this.sessions.get(this.stepper.ownerOf(life) ?? "")?.steps ?? 0;
-      });
-      return steps * game.tickMs;
-    });
+    this.recorder = new Recorder(game.layouts, historyMs, this.state, this.steppedMs);
     this.past = new Rewinder(game, settings.maxRewindMs, this.recorder, {
       nowMs: () => this.timeline.tickedMs ?? port.nowMs(),
       ownerOf: (life) => this.stepper.ownerOf(life),

@@ -1,6 +1,7 @@
 import { box, button, capsule, defineNetcode, sphere, track } from "colyseus-netcode";
 import { withNetcode } from "colyseus-netcode/server";
 import { describe, expect, test } from "vitest";
+import { forge } from "../support/forge.js";
 import { copyEntities, silenceWarnings, simulate } from "../support/range.js";
 import { version, versions } from "../support/versions.js";
 import { newTally, roomWalls, scatteredWalls, walledWorld } from "../support/walled-world.js";
@@ -50,13 +51,14 @@ async function stage({
   sight = {},
   more = {},
   input,
+  predict,
 } = {}) {
   const shape = { position: ["x", "y", "z"], ...(streamed && { stream: { resolution: 0.001 } }) };
   const hitboxes = { body: capsule({ from: [0, 0.4, 0], to: [0, 1.4, 0], radius: 0.4 }) };
   const game = defineNetcode({
     input,
     entities: {
-      units: track((state) => state.units, { ...shape, hitboxes }),
+      units: track((state) => state.units, { ...shape, hitboxes, predict }),
       doors: track((state) => state.doors, { ...shape, hitboxes: { leaf: box({ at: [0, 2, 0], size: [0.2, 4, 2] }) } }),
     },
   });
@@ -93,7 +95,7 @@ async function stage({
     sim.advance(200);
     return result;
   };
-  return { sim, room, player, sees, ask };
+  return { sim, room, game, player, sees, ask };
 }
 
 const kinds = versions.flatMap((v) => [true, false].map((streamed) => ({ v, name: v.name, streamed })));
@@ -178,6 +180,43 @@ describe("line of sight", () => {
     sim.advance(6000);
     // Two ticks at 6 m/s, seen from three times as far beyond the corner, uncover 0.6 m of the row.
     expect(sees().length - atEase).toBeGreaterThanOrEqual(24);
+  });
+
+  test.each([
+    ["a stair", (body, tick) => (body.y = tick > 5 ? 1 : 0), false],
+    ["a shove", (body, tick) => (body.z = tick > 5 ? 2.5 : 0), false],
+    ["a lasting sprint", (body, tick) => (body.z = Math.min(tick, 9) * 0.8), true],
+  ])("%s is taken for speed only if it lasts", async (_, move, isShown) => {
+    const walls = { shapes: [wallAt(5, { size: [0.2, 8, 30] })] };
+    const { room, player, sees } = await stage({ walls });
+    room.put("unit", 10, 0, 13);
+    const entered = [];
+    player.net.on("enter", (_type, id) => entered.push(id));
+    let tick = 0;
+    room.netcode.onTick(() => move(room.state.units.get(player.id), ++tick));
+    sees();
+    expect(entered).toEqual(isShown ? ["unit"] : []);
+  });
+
+  test("shows nothing new to a player who leaves a corner with inputs that they saved up", async () => {
+    const predict = { fields: ["x"], step: (unit, { run }, { dt }) => (unit.x -= run ? 6 * dt : 0) };
+    const walls = { shapes: [box({ at: [-27, 2, 5], size: [60, 4, 0.2] })] };
+    const { sim, room, game, player } = await stage({ walls, input: { run: button() }, predict });
+    for (let i = 0; i < 200; i++) room.put(`unit${i}`, i / 5 - 20, 0, 20);
+    sim.advance(1000);
+    expect(player.net.entities.units.size).toBeGreaterThan(20);
+    const held = [];
+    let count = 0;
+    forge(player, game, (record) => {
+      if (record.kind !== "input") return [record];
+      held.push(record);
+      return ++count > 14 ? held.splice(0, 3) : [];
+    });
+    let entered = 0;
+    player.net.on("enter", () => entered++);
+    player.input = { run: true };
+    sim.advance(1000);
+    expect(entered).toBe(0);
   });
 
   test("sees through the materials that it is told to", async () => {

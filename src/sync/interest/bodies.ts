@@ -13,6 +13,17 @@ export interface Speeds {
   readonly verticalSpeed: number;
 }
 
+/** How fast one life moved into a frame: along the ground, and upwards. */
+interface Pace {
+  life: Life | undefined;
+  frame: number;
+  level: number;
+  up: number;
+  /** The same for the frame before, where that was measured. */
+  levelBefore: number;
+  upBefore: number;
+}
+
 const POINT: Figure = { girth: 0, below: 0, above: 0 };
 
 /** A type with no hitboxes, and a viewer with no body, are taken to be as large as the largest target. */
@@ -37,6 +48,8 @@ export function figureOf({ rigs, up, flat }: Scene, typeName?: string): Figure {
 export class Bodies {
   figure = POINT;
   private readonly volumes: Volume[] = [];
+  /** By slot. */
+  private readonly paces: Pace[] = [];
 
   /** `history` is the room's. */
   constructor(
@@ -44,6 +57,7 @@ export class Bodies {
     private readonly history: History,
     private readonly axes: Vec3,
     private readonly speeds: Speeds,
+    private readonly steppedMs: (life: Life) => number,
   ) {}
 
   /** Where the entity in a slot can be within `aheadMs`. */
@@ -57,21 +71,45 @@ export class Bodies {
     return volume;
   }
 
-  /** One that already moves faster than the game has declared is taken to go on so. */
+  /**
+   * One that has moved faster than the game declared for two frames is taken to go on so. One frame is not enough,
+   * since that may be a stair, a shove or getting on a ship.
+   */
   enclose(volume: Volume, life: Life, figure: Figure, aheadMs: number): void {
     const { population, history, axes, speeds } = this;
     const frame = history.newest?.number ?? -1;
     const recorded = history.tables[population.layout.index].lifeAt(life.id, frame);
     const position = population.positionOf(life) ?? [Infinity, Infinity, Infinity];
     volume.isNew = recorded?.born === frame;
-    const velocity = volume.isNew ? undefined : population.velocityOf(life);
-    const [du, dv, dw] = velocity ? [velocity[axes[0]], velocity[axes[1]], velocity[axes[2]]] : [0, 0, 0];
+    const { level, up, levelBefore, upBefore } = this.paceOf(life, recorded, volume.isNew);
     const seconds = aheadMs / 1000;
-    const level = Math.max(speeds.speed, Math.sqrt(du * du + dv * dv)) * seconds;
-    const down = Math.max(speeds.verticalSpeed, -dw) * seconds;
-    volume.enclose(position, axes, figure, level, down, Math.max(speeds.verticalSpeed, dw) * seconds);
+    const reach = Math.max(speeds.speed, Math.min(level, levelBefore)) * seconds;
+    const fall = Math.max(speeds.verticalSpeed, -Math.max(up, upBefore)) * seconds;
+    const rise = Math.max(speeds.verticalSpeed, Math.min(up, upBefore)) * seconds;
+    volume.enclose(position, axes, figure, reach, fall, rise);
     volume.frame = population.frame;
     volume.aheadMs = aheadMs;
     volume.slot = recorded?.slot ?? -1;
+  }
+
+  private paceOf(life: Life, recorded: Life | undefined, isNew: boolean): Pace {
+    const { paces, population, axes } = this;
+    const { frame } = population;
+    while (paces.length <= life.slot)
+      paces.push({ life: undefined, frame: -1, level: 0, up: 0, levelBefore: 0, upBefore: 0 });
+    const pace = paces[life.slot];
+    if (pace.life === life && pace.frame === frame) return pace;
+    // Inputs that were held up, or held back, move a player far in one frame and no faster.
+    const velocity = isNew ? undefined : population.velocityOf(life, recorded ? this.steppedMs(recorded) : 0);
+    const level = velocity ? Math.sqrt(velocity[axes[0]] ** 2 + velocity[axes[1]] ** 2) : 0;
+    const up = velocity?.[axes[2]] ?? 0;
+    const follows = pace.life === life && pace.frame === frame - 1;
+    pace.levelBefore = follows ? pace.level : level;
+    pace.upBefore = follows ? pace.up : up;
+    pace.level = level;
+    pace.up = up;
+    pace.life = life;
+    pace.frame = frame;
+    return pace;
   }
 }

@@ -33,6 +33,7 @@ export interface SightRoom {
   readonly past: RewindSource;
   readonly timeline: { readonly frameGapMs: number };
   readonly sessions: ReadonlyMap<string, { readonly latency: Latency; readonly stamper?: { readonly batch: number } }>;
+  readonly steppedMs: (life: Life) => number;
 }
 
 /**
@@ -73,7 +74,7 @@ export class LineOfSight {
 
   /** Call for each frame, before any `judge`. */
   refresh(): void {
-    const { past, timeline } = this.room;
+    const { past, timeline, steppedMs } = this.room;
     const { scene } = past.hits;
     const { types, seeThrough = [] } = this.options;
     const isOpaque = ({ material }: { readonly material?: string }) => !material || !seeThrough.includes(material);
@@ -90,7 +91,7 @@ export class LineOfSight {
     this.types = past.game.layouts.filter(({ name }) => (types?.includes(name) ?? true) && !doors.includes(name));
     for (const [index, population] of this.populations.entries()) {
       if (this.bodies[index]?.population !== population) {
-        this.bodies[index] = new Bodies(population, past.history, this.axes, this.speeds);
+        this.bodies[index] = new Bodies(population, past.history, this.axes, this.speeds, steppedMs);
       }
       this.bodies[index].figure = figureOf(scene, population.layout.name);
     }

@@ -78,9 +78,9 @@ export class Population {
     return this.positionIn(this.rows, slot * this.table.layout.stride);
   }
 
-  /** Since the frame before, if that has the life. */
-  velocityOf(life: Life): Vec3 | undefined {
-    const { seconds } = this;
+  /** Since the frame before, if that has the life. The move took at least `leastMs`. */
+  velocityOf(life: Life, leastMs: number): Vec3 | undefined {
+    const seconds = this.seconds && Math.max(this.seconds, leastMs / 1000);
     const before = life.born < this.frame && this.positionIn(this.rowsBefore, life.slot * this.table.layout.stride);
     const now = before && seconds > 0 ? this.positionOf(life) : undefined;
     return now && before ? offset([0, 0, 0], offset(now, before, -1), 1 / seconds) : undefined;
