@@ -46,7 +46,9 @@ export class RoomHits implements Hits, WeaponContext {
   readonly owners = new OwnerLog();
   wantsQueries = false;
   private readonly animations = new Map<string, Animation>();
-  private readonly events: Emitter<Record<"verdict" | "query", Parameters<EvidenceListener>> & { frame: [] }>;
+  private readonly events: Emitter<
+    Record<"verdict" | "query", Parameters<EvidenceListener>> & { frame: []; told: [VerdictRecord] }
+  >;
   /** The clients that have owned an entity. With none now, they are dead rather than spectators. */
   private readonly embodied = new Set<string>();
   private anyEmbodied = false;
@@ -76,7 +78,7 @@ export class RoomHits implements Hits, WeaponContext {
   }
 
   onVerdict(listener: (record: VerdictRecord) => void): () => void {
-    return this.events.on("verdict", (record) => listener(record));
+    return this.events.on("told", listener);
   }
 
   onEvidence(kind: "verdict" | "query", listener: EvidenceListener): void {
@@ -134,10 +136,13 @@ export class RoomHits implements Hits, WeaponContext {
     const outcome = verdict.hit ? "hit" : verdict.reason;
     const kind = test?.query ? "query" : "verdict";
     if (kind === "verdict") verdicts[outcome] = (verdicts[outcome] ?? 0) + 1;
-    if (!this.events.has(kind)) return;
+    const tellsGame = kind === "verdict" && this.events.has("told");
+    if (!tellsGame && !this.events.has(kind)) return;
     // Copied by hand, because a spread that leaves a field out takes several times as long.
     const record: Record<string, unknown> = { shooter, action, timeMs: picture.timeMs };
     for (const key in verdict) if (key !== "entity") record[key] = verdict[key as keyof Verdict];
     this.events.emit(kind, record as unknown as VerdictRecord, picture, test);
+    // Last, so that a kill cam which the game asks for now has this shot.
+    if (tellsGame) this.events.emit("told", record as unknown as VerdictRecord);
   }
 }

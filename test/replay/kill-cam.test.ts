@@ -68,6 +68,23 @@ test.each(versions)("ends on the killer's very picture, while the live game goes
   for (const move of moves) expect(Math.abs(move - 0.03)).toBeLessThan(0.02);
 });
 
+test("ends on the fatal shot, though another of the killer's is judged later in that tick", async () => {
+  const { sim, room, victim, killer } = await duel();
+  const seen = watch(victim);
+  const { killCam } = room.netcode;
+  room.netcode.onAction("volley", (client, shot, picture) => {
+    picture.confirmHitscan(shot);
+    room.netcode.killCam = () => {};
+    room.netcode.seenAt(room.netcode.nowMs, client).confirmHitscan(shot);
+    room.netcode.killCam = killCam;
+  });
+  sim.advance(5000);
+  const drawn = copyEntities(killer.net.entities, killer.id);
+  killer.net.send("volley", { origin: [0, 1, 0], direction: [0, 0, -1] });
+  sim.advance(5000);
+  expect(copyEntities(seen.clips[0].entities, killer.id)).toEqual(drawn);
+});
+
 test.each(versions)("is unseen by a client without the player, on Colyseus $name", async (v) => {
   const warn = vi.spyOn(console, "warn");
   onTestFinished(() => warn.mockRestore());

@@ -17,6 +17,8 @@ export interface ClipRequest {
   readonly killer: string;
   readonly durationMs: number;
   readonly endMs: number;
+  /** The killer's, up to the fatal one. Another may be judged later in the same tick. */
+  readonly shots: readonly ReplayShot[];
   readonly reveal: boolean | Reveal;
   readonly data: unknown;
 }
@@ -32,7 +34,6 @@ export class ClipWriter {
   private readonly rewinder: RewindSource;
   /** Undefined for a bot, which sees all, and as late as it did for its last shot. */
   private readonly killerViews: (ClientView | undefined)[] | undefined;
-  private readonly lastShot: ReplayShot | undefined;
   private readonly endMs: number;
   /** What each of the two held in each frame. A client that had not yet joined, or has left, may have none. */
   private readonly held: Record<"victim" | "killer", (Visible | undefined)[]>;
@@ -57,7 +58,6 @@ export class ClipWriter {
     });
     const clientViews = this.frames.map((frame) => viewLog.viewAt(frame, request.killer));
     this.killerViews = clientViews.some(Boolean) ? clientViews : undefined;
-    this.lastShot = viewLog.shotsOf(request.killer).at(-1);
     const heldBy = (id: string) =>
       this.frames.map(
         (frame) => viewLog.viewAt(frame, id)?.visible ?? viewLog.room.clients.get(id)?.sight?.at(frame.number),
@@ -73,10 +73,7 @@ export class ClipWriter {
     const held = frames.find((frame) => this.clientView(frame).view.frame > oldest) ?? frames[0];
     let startMs = Math.min(endMs, Math.max(endMs - request.durationMs, held.timeMs));
     for (;;) {
-      const shots = this.viewLog
-        .shotsOf(request.killer)
-        .filter(({ timeMs }) => timeMs >= startMs && timeMs <= endMs)
-        .slice(-MAX_CLIP_SHOTS);
+      const shots = request.shots.filter(({ timeMs }) => timeMs >= startMs && timeMs <= endMs).slice(-MAX_CLIP_SHOTS);
       const views = [this.clientView(this.rewinder.history.frameAt(startMs) as Frame), ...shots].map(
         ({ view }) => view.frame,
       );
@@ -155,7 +152,7 @@ export class ClipWriter {
     const index = this.firstLoggedFrame - this.frames[0].number;
     const first = frame.number < this.firstLoggedFrame ? this.killerViews?.[index] : undefined;
     if (first) return { lagMs: lagOf(this.frames[index].timeMs, first.view), own: first.own };
-    const shot = this.killerViews ? undefined : this.lastShot;
+    const shot = this.killerViews ? undefined : this.request.shots.at(-1);
     if (!shot) return { lagMs: 0, own: [] };
     const own = shot.own.flatMap(([type, id]) => history.tables[type].lifeAt(id, frame.number) ?? []);
     return { lagMs: lagOf(shot.timeMs, shot.view), own };

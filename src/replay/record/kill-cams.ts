@@ -78,11 +78,13 @@ export class KillCams {
 
     // A kill cam that follows a shot ends on that shot's picture.
     const { nowMs } = this.viewLog;
-    const shotMs = this.viewLog.shotsOf(killer).at(-1)?.timeMs ?? -Infinity;
+    const shots = this.viewLog.shotsOf(killer);
+    const shotMs = shots.at(-1)?.timeMs ?? -Infinity;
     const request = {
       victim,
       killer,
       data,
+      shots,
       durationMs: quantiseTime(durationMs),
       endMs: nowMs - shotMs < game.tickMs / 2 ? shotMs : nowMs,
       reveal,
