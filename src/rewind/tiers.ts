@@ -6,6 +6,8 @@ export type TierThresholds = Record<Exclude<Tier, "full">, number>;
 
 /** As shares of the cap. Shots begin to pass it at `clamped`, and from `off` on none can fit. */
 const DEFAULT_SHARES: TierThresholds = { reduced: 0.3, clamped: 0.7, off: 1, restricted: 1.5 };
+/** However low the cap, an ordinary ping earns no warning and no kick. */
+const LEAST_DEFAULTS: TierThresholds = { reduced: 80, clamped: 150, off: 250, restricted: 400 };
 
 /** How long a ping must stay under a threshold. It doubles whenever that proves too short, so no link flaps. */
 const FIRST_WAIT_MS = 2500;
@@ -20,7 +22,7 @@ export function resolveTiers(given: Partial<TierThresholds>, maxRewindMs: number
   const resolve = (name: keyof TierThresholds, rank: number) =>
     given[name] ??
     Math.min(
-      Math.max(DEFAULT_SHARES[name] * maxRewindMs, ...setAmong(names.slice(0, rank))),
+      Math.max(DEFAULT_SHARES[name] * maxRewindMs, LEAST_DEFAULTS[name], ...setAmong(names.slice(0, rank))),
       ...setAmong(names.slice(rank)),
     );
   return Object.fromEntries(names.map((name, rank) => [name, resolve(name, rank)])) as TierThresholds;

@@ -22,7 +22,7 @@ export class AddOns {
     private readonly settings: Settings,
   ) {
     if (settings.inspectShots) new ShotInspector(room);
-    this.recording = settings.record && recordState(settings.record, port, this.logViews());
+    this.recording = settings.record ? recordState(settings.record, port, this.logViews()) : undefined;
   }
 
   get killCams(): KillCams {

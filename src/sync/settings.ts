@@ -15,7 +15,7 @@ export interface NetcodeOptions<Game extends NetcodeDefinition = NetcodeDefiniti
   maxRewindMs?: number;
   /** How much history is kept. By default a second, or twice `maxRewindMs` if that is more. */
   historyMs?: number;
-  /** The pings above which the tiers start. By default 0.3, 0.7, 1 and 1.5 times `maxRewindMs`. */
+  /** The pings above which the tiers start. By default 0.3, 0.7, 1 and 1.5 times `maxRewindMs`, and at least 80, 150, 250 and 400. */
   tiers?: Partial<TierThresholds>;
   /** Set to false behind a distant proxy that answers WebSocket pings itself. One beside the server is noticed. */
   socketPings?: boolean;
@@ -48,6 +48,7 @@ export interface Settings {
   readonly otherClients: OtherClientsOptions | undefined;
 }
 
+const MAX_REWIND_MS = 500;
 const MAX_HISTORY_MS = 30_000;
 const LEAST_STREAM_BUDGET = 200;
 
@@ -87,7 +88,8 @@ function checkOptionNames(options: NetcodeOptions): void {
 
 export function resolveSettings(options: NetcodeOptions): Settings {
   checkOptionNames(options);
-  const { maxRewindMs = 500, historyMs = Math.min(MAX_HISTORY_MS, Math.max(1000, 2 * maxRewindMs)) } = options;
+  const { maxRewindMs = Math.min(MAX_REWIND_MS, options.historyMs ?? Infinity) } = options;
+  const { historyMs = Math.min(MAX_HISTORY_MS, Math.max(1000, 2 * maxRewindMs)) } = options;
   const tiers = resolveTiers(options.tiers ?? {}, maxRewindMs);
   const check = checker("withNetcode");
   check(maxRewindMs >= 0 && maxRewindMs <= MAX_HISTORY_MS, `maxRewindMs must be from 0 to ${MAX_HISTORY_MS}`);

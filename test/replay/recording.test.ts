@@ -8,7 +8,7 @@ import { readReplay } from "colyseus-netcode/replay";
 import { withNetcode } from "colyseus-netcode/server";
 import { expect, test } from "vitest";
 import { hostOf } from "../support/internals.js";
-import { defineRange, fireAtTarget } from "../support/range.js";
+import { defineRange, fireAtTarget, simulateRange } from "../support/range.js";
 import { versions } from "../support/versions.js";
 import { finish, recordedRange, scratchDirectory } from "./support.js";
 
@@ -186,6 +186,13 @@ test("a payload that JSON cannot hold costs only itself", async () => {
 
 test.each([true, "replays", {}, { directory: "" }, { stream: "file" }])("record: %j is refused", (record) => {
   expect(() => withNetcode(versions[1].Room, defineRange(), { record })).toThrow('{ directory: "replays" }');
+});
+
+test("record: false is off", async () => {
+  const { sim, room, join } = await simulateRange({ options: { record: false } });
+  await join();
+  sim.advance(200);
+  expect(room.netcode.recording).toBeUndefined();
 });
 
 test.each([
