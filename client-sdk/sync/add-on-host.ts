@@ -27,7 +27,7 @@ export interface AddOnHost {
     | {
         readonly presentMs: number;
         readonly predictor: Pick<Predictor, "entities" | "sent" | "roomTicks" | "newestRoomTick">;
-        readonly screen: { readonly moment: number | undefined } | undefined;
+        readonly screen: { readonly moment?: number } | undefined;
         readonly playout: { readonly timeMs: number; readonly starved: boolean };
         readonly channel: { send(bytes: Uint8Array): void };
       }

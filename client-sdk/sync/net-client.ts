@@ -103,7 +103,7 @@ export class NetClient implements AddOnHost {
       model: "Netcode",
       fingerprint: game.fingerprint,
       welcome: (welcome) => {
-        this.endStream();
+        this.endStream(welcome as Welcome);
         const inputsPerPacket = Math.max(1, Math.round(game.tickRate / sendRate));
         this.stream = new SyncSession(room, setting, this.channel, welcome as Welcome, inputsPerPacket);
         for (const outgoing of this.outbox.resume(welcome as Welcome)) this.transmit(outgoing);
@@ -250,8 +250,8 @@ export class NetClient implements AddOnHost {
     this.stream?.sendAction(outgoing);
   }
 
-  private endStream(): void {
-    this.stream?.predictor.close();
+  private endStream(next?: Welcome): void {
+    this.stream?.predictor.close(next?.effects);
     this.stream = undefined;
     this.fireEvents(Infinity);
   }

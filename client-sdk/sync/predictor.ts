@@ -5,7 +5,7 @@ import type { Picture } from "../../src/history/picture.js";
 import { keptTicks } from "../../src/prediction/pose.js";
 import { type PredictedAction, sourceOf } from "../../src/prediction/step.js";
 import type { InputWords } from "../../src/wire/input-codec.js";
-import type { FieldEncoding, Stamp, StampExtras } from "../../src/wire/stamp.js";
+import type { FieldEncoding, Stamp, StampExtras, Welcome } from "../../src/wire/stamp.js";
 import type { View } from "../../src/wire/view.js";
 import { PredictedEntity } from "./predicted-entity.js";
 import { standIns } from "./receiver.js";
@@ -180,10 +180,16 @@ export class Predictor {
     return this.stepper.owns(source);
   }
 
-  /** Lets go of every entity, and cancels effects that will never be confirmed. */
-  close(): void {
+  /** Lets go of every entity. Effects are confirmed if the next connection says that they were `raised`, or else cancelled. */
+  close(raised: Welcome["effects"] = []): void {
+    const { effects } = this.setting;
+    const raise = () => {
+      for (const [number, source, name] of raised)
+        if (number > this.acknowledged) effects.raise(number, name, 0, source);
+    };
     this.own([]);
-    this.setting.effects.redo(0, Infinity, () => {});
+    effects.redo(0, Infinity, raise, true);
+    effects.confirm(Infinity);
   }
 
   private correct(entity: PredictedEntity, field: number, predicted: unknown, actual: unknown): void {

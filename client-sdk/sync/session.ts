@@ -3,10 +3,10 @@ import { shortSum } from "../../src/history/digest.js";
 import type { Frame } from "../../src/history/history.js";
 import { Picture } from "../../src/history/picture.js";
 import { poseLength } from "../../src/history/place.js";
-import { IN_PICTURE, trailTicks } from "../../src/prediction/pose.js";
+import { IN_PICTURE, trailTicks, UNSEEN } from "../../src/prediction/pose.js";
 import type { InputWords } from "../../src/wire/input-codec.js";
 import { type Aim, type DrawnParent, FRACTIONS, MAX_LEAD_MS, SHOT_MARGIN_MS } from "../../src/wire/packet.js";
-import { quantiseTime, type Stamp, type Welcome } from "../../src/wire/stamp.js";
+import { MAX_PENDING_MS, quantiseTime, type Stamp, type Welcome } from "../../src/wire/stamp.js";
 import type { View } from "../../src/wire/view.js";
 import type { Channel } from "../connection/channel.js";
 import type { ClientRoom } from "../connection/colyseus.js";
@@ -18,8 +18,6 @@ import { Predictor, type PredictorSetting } from "./predictor.js";
 import { Receiver } from "./receiver.js";
 import { Uplink } from "./uplink.js";
 
-/** With this much unacknowledged, the connection is as good as gone. Inputs stop, so replays stay short. */
-const MAX_PENDING_MS = 2000;
 /** The server's limit on the delay is about this on a steady link. The rest is for the stalls that it has seen. */
 const STEADY_LIMIT_MS = 80;
 /** The present is eased towards its estimate at this rate, unless it is far off. */
@@ -35,7 +33,9 @@ const REPORT_EVERY_MS = 15;
 export interface Screen {
   readonly picture: Picture;
   /** The moment at which predicted entities were drawn, in inputs. Undefined while prediction is off. */
-  readonly moment: number | undefined;
+  readonly moment?: number;
+  /** Set if it stands in for a screen that this connection never had, such as the one before a reconnection. */
+  readonly isUnseen?: true;
 }
 
 /** Everything that lasts for one connection: its frames, clocks and inputs. A reconnection starts a new one. */
@@ -146,14 +146,14 @@ export class SyncSession {
     const { game, predictor, uplink } = this;
     const picture = this.picture as Picture;
     const view = this.withPresent(picture.view, (predictor.sent + 1) * game.tickMs + this.leadMs);
-    const screen = shown?.picture.history === picture.history ? shown : { picture, moment: predictor.sent };
+    const screen: Screen = shown?.picture.history === picture.history ? shown : { picture, isUnseen: true };
     const behindTicks = this.behindTicks(screen);
     predictor.step(words, view, screen.picture, behindTicks, (isAimed) => {
       uplink.packets.input(words, view, isAimed ? this.aimOf(screen, behindTicks) : undefined);
       uplink.unsentInputs++;
       if (!isAimed) return;
       // A hidden tab's last picture may have left history.
-      const isHeld = picture.history.frame(screen.picture.view.frame - 1) !== undefined;
+      const isHeld = screen.isUnseen || picture.history.frame(screen.picture.view.frame - 1);
       if (screen.picture !== this.screen?.picture && isHeld) show(screen.picture);
       this.screen = screen;
     });
@@ -179,7 +179,7 @@ export class SyncSession {
   /** Goes at once, behind the inputs that came before it. */
   sendAction({ action, bytes, sinceMs }: Outgoing): void {
     const { screen, uplink } = this;
-    const aim = screen && this.aimOf(screen, this.behindTicks(screen));
+    const aim = screen && !screen.isUnseen ? this.aimOf(screen, this.behindTicks(screen)) : undefined;
     uplink.addPong();
     uplink.packets.action(bytes, sinceMs, aim, screen?.picture !== this.picture);
     this.predictor.act(action.name, bytes);
@@ -196,8 +196,8 @@ export class SyncSession {
     return { view, digest: this.receiver.digests.ofView(view), behindTicks, parents };
   }
 
-  private behindTicks({ moment }: Screen): number {
-    if (moment === undefined) return IN_PICTURE;
+  private behindTicks({ moment, isUnseen }: Screen): number {
+    if (moment === undefined) return isUnseen ? UNSEEN : IN_PICTURE;
     const ticks = Math.min(trailTicks(this.game.tickMs), Math.max(0, this.predictor.sent - moment));
     return Math.round(ticks * FRACTIONS) / FRACTIONS;
   }

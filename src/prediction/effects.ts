@@ -31,8 +31,8 @@ export class EffectLog {
     return effect;
   }
 
-  /** Runs `simulate`, whose effects replace those of ticks `first` to `last`. */
-  redo(first: number, last: number, simulate: () => void): void {
+  /** Runs `simulate`, whose effects replace those of ticks `first` to `last`. If it `isLate`, new ones are not played. */
+  redo(first: number, last: number, simulate: () => void, isLate = false): void {
     let fresh: Effect[] = [];
     this.redone = fresh;
     try {
@@ -51,6 +51,7 @@ export class EffectLog {
         return true;
       });
     }
+    if (isLate) fresh = [];
     this.unconfirmed = this.unconfirmed.filter((effect) => !doubted.has(effect)).concat(fresh);
     for (const effect of doubted) this.emit("effectCancelled", effect);
     for (const effect of fresh) this.emit("effect", effect);

@@ -1,11 +1,12 @@
 import type { Picture } from "../history/picture.js";
+import { UNSEEN } from "../prediction/pose.js";
 import { effectSeeds, type PredictedAction } from "../prediction/step.js";
-import type { Claim } from "../rewind/rewinder.js";
+import { type Claim, NO_CLAIM } from "../rewind/rewinder.js";
 import type { Rewind } from "../weapons/rewind.js";
 import type { InputWords } from "../wire/input-codec.js";
+import type { RaisedEffect } from "../wire/stamp.js";
 import type { Turn } from "./input/server-step.js";
 import type { Aim, PlayerRewinds } from "./player-rewinds.js";
-import type { Stamper } from "./stamper.js";
 
 /** An input, with what its client says was on the screen. */
 export interface ClaimedInput {
@@ -25,7 +26,7 @@ export class ClientTurn implements Turn {
   readonly screen: Turn["screen"];
 
   constructor(
-    private readonly player: { readonly rewinds: PlayerRewinds; readonly stamper: Stamper | undefined },
+    private readonly player: { readonly rewinds: PlayerRewinds; raised(effect: RaisedEffect): void },
     readonly input: ClaimedInput,
     readonly number: number,
     readonly seed: number,
@@ -45,10 +46,11 @@ export class ClientTurn implements Turn {
 
   rewind(name: string, number: number): Rewind {
     const { aim, claim } = this.input;
-    return this.player.rewinds.rewind(aim?.claim ?? claim, aim, effectSeeds(name), { name, number });
+    const aimed = aim?.behindTicks === UNSEEN ? NO_CLAIM : aim?.claim;
+    return this.player.rewinds.rewind(aimed ?? claim, aim, effectSeeds(name), { name, number });
   }
 
   tell(source: string, name: string, data: unknown): void {
-    this.player.stamper?.add("effects", [this.number, source, name, data]);
+    this.player.raised([this.number, source, name, data]);
   }
 }

@@ -8,7 +8,7 @@ import type { Rewind } from "../weapons/rewind.js";
 import type { ByteReader } from "../wire/bytes.js";
 import type { InputWords } from "../wire/input-codec.js";
 import { FUTURE, PacketReader } from "../wire/packet.js";
-import type { ActionRefusal, Tier, Welcome } from "../wire/stamp.js";
+import { type ActionRefusal, MAX_PENDING_MS, type RaisedEffect, type Tier, type Welcome } from "../wire/stamp.js";
 import { type ClaimedInput, ClientTurn } from "./client-turn.js";
 import { ActionGate, type ActionOptions, type ActionTime } from "./input/action-gate.js";
 import { ActionSeeds } from "./input/action-seeds.js";
@@ -90,6 +90,8 @@ export class Session implements QueueSink<ClaimedInput, Action> {
   private ownerFields: OwnerFields | undefined;
   /** For the next step. */
   private dueActions = NO_ACTIONS;
+  /** All that the client can still be waiting to hear of. */
+  private readonly recentEffects: NonNullable<Welcome["effects"]> = [];
 
   constructor(
     public client: ClientLike,
@@ -140,6 +142,7 @@ export class Session implements QueueSink<ClaimedInput, Action> {
       inputs,
       actions: this.actions,
       seeds: [...this.seeds.used],
+      effects: this.recentEffects.length > 0 ? this.recentEffects : undefined,
     };
     peer.welcome(welcome);
   }
@@ -239,6 +242,14 @@ export class Session implements QueueSink<ClaimedInput, Action> {
     // It has no number, so its seed is the tick's.
     const seed = mix(this.seed, -timeline.ticks);
     this.step(this.turn({ words, claim: NO_CLAIM }, this.queue.slot, seed, past.game.steersShared));
+  }
+
+  raised(effect: RaisedEffect): void {
+    const { recentEffects } = this;
+    const [number, source, name] = effect;
+    recentEffects.push([number, source, name]);
+    while ((number - recentEffects[0][0]) * this.room.past.game.tickMs > MAX_PENDING_MS) recentEffects.shift();
+    this.stamper?.add("effects", effect);
   }
 
   skipped(): void {

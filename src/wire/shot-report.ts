@@ -8,7 +8,7 @@ import type { Vec3 } from "../geometry/vector.js";
  * - `cap`: it was older than `maxRewindMs`, or than history.
  * - `latency`: the client's page keeps holding back what its socket has received.
  * - `tier`: the client's ping is so high that it is tested against the present.
- * - `no-view`: the action was sent before the first frame, or before a reconnection.
+ * - `no-view`: the shot was aimed or sent before the first frame, or before a reconnection.
  * - `handover`: the client was still gliding an entity back to its place that it had just stopped predicting,
  *   or drew a vehicle with riders where it had not been.
  * - `mismatch`: the client's frames were not the server's, so it drew something else at that moment.

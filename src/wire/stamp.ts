@@ -102,7 +102,14 @@ export interface Welcome {
   inputs: number;
   actions: number;
   seeds: [name: string, count: number][];
+  /** Those of the session's last inputs, whose stamps a dropped connection may have lost. */
+  effects?: [input: number, source: string, name: string][];
 }
+
+export type RaisedEffect = NonNullable<StampExtras["effects"]>[number];
+
+/** With this much unacknowledged, the connection is as good as gone. Inputs stop, so replays stay short. */
+export const MAX_PENDING_MS = 2000;
 
 // A stamp starts with a varint: these flags, plus INPUT for each input.
 const IS_STAMP = 1;
