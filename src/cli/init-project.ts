@@ -53,8 +53,8 @@ export default defineConfig({
 `;
 
 const NODE_20_NOTE = `Colyseus 0.18 asks for Node 22, so on Node 20 \`npm install\` warns of the engine. The project and its tests run all the
-same. Node 20 has no global \`WebSocket\`, without which a client in Node cannot reconnect: \`vitest.config.ts\` turns it
-on for the tests, and a script of your own needs \`node --experimental-websocket\`. Browsers have their own.
+same. Node 20 has no global \`WebSocket\`, without which neither the server nor a client in Node can reconnect. \`npm start\` and
+\`npm test\` turn it on, and a script of your own needs \`node --experimental-websocket\`. Browsers have their own.
 `;
 
 /** Every file of a new project, by its path. */
@@ -102,12 +102,13 @@ function packageName(folderName: string): string {
 
 function manifest(name: string, line: ColyseusLine, tarballPath: string, isStarter: boolean, ranges: Packed["ranges"]) {
   const tested = (names: string[]) => Object.fromEntries(names.map((library) => [library, ranges[library]]));
+  const start = line === "0.18" ? "tsx --experimental-websocket start.ts" : "tsx start.ts";
   return {
     name,
     private: true,
     type: "module",
     engines: { node: "^20.19.0 || >=22.12.0" },
-    scripts: { start: "tsx start.ts", test: "vitest run", typecheck: "tsc" },
+    scripts: { start, test: "vitest run", typecheck: "tsc" },
     dependencies: {
       ...(line === "0.18" ? COLYSEUS_0_18 : tested(COLYSEUS_0_16)),
       "colyseus-netcode": `file:${tarballPath}`,

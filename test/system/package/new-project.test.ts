@@ -63,7 +63,7 @@ test.for([
   { line: "0.18", flags: [], sdk: "@colyseus/sdk", name: "My Game (é)" },
   { line: "0.16", flags: ["--colyseus", "0.16"], sdk: "colyseus.js", name: "game" },
 ])(
-  "a new project on $line installs, passes its checks, starts, and is played",
+  "a new project on $line installs, passes its checks, starts, is played, and keeps a seat",
   async ({ line, flags, sdk, name }, { onTestFinished }) => {
     await run(bare, "npx", "--no", "colyseus-netcode", "init", name, "--template", "examples", ...flags);
     // Away from the package that wrote it, as on a teammate's machine.
@@ -81,5 +81,7 @@ test.for([
     expect(await loadPages(url)).toContainEqual(expect.stringContaining(`/deps/${sdk.replace("/", "_").slice(0, 8)}`));
     copyFileSync(fixture("shoot.ts"), join(folder, "shoot.ts"));
     expect(await run(folder, "node", "--import", "tsx", "shoot.ts", sdk, url)).toMatch(/^Hit .+ \(bot\)\.$/m);
+    copyFileSync(fixture("reload.ts"), join(folder, "reload.ts"));
+    expect(await run(folder, "node", "--import", "tsx", "reload.ts", sdk, url)).toContain("Back in the same seat.");
   },
 );
