@@ -71,4 +71,8 @@ export class InputSampler<Input, Shown = never> {
     }
     return words;
   }
+
+  dropTaps(): void {
+    this.taps.length = 0;
+  }
 }

@@ -119,9 +119,7 @@ export class MatchFollower<World, Input, Settings> {
 
   update(nowMs: number, elapsedMs: number, input: Partial<Input>): void {
     if (this.ended) return;
-    this.controls.observe(input);
-    // A press made in a lobby or a countdown must not fire when play begins.
-    if (this.stopped || (this.tick === 0 && this.pacer.lastInputTick === 0)) this.controls.discard();
+    this.controls.observe(input, this.isInPlay, this.tick);
     if (this.wire) this.run(this.wire, nowMs, elapsedMs);
     if (this.link.status !== "closed" || this.ended) return;
     this.finish();
@@ -157,6 +155,11 @@ export class MatchFollower<World, Input, Settings> {
 
   private get link(): MatchLink {
     return this.hooks.link();
+  }
+
+  private get isInPlay(): boolean {
+    const hasBegun = this.tick > 0 || this.pacer.lastInputTick > 0;
+    return hasBegun && !this.stopped && !!this.wire && !this.watches(this.wire.down);
   }
 
   private newPredictor(): Predictor<World, Input, Settings> {
@@ -229,7 +232,6 @@ export class MatchFollower<World, Input, Settings> {
       this.predictor.dispose();
       this.predictor = this.newPredictor();
       this.pacer.restart();
-      this.controls.discard();
     }
     up.begin(down.timeline.match);
     this.feed = feedOf(down.timeline);
@@ -253,6 +255,7 @@ export class MatchFollower<World, Input, Settings> {
   /** Settles on the last confirmed tick. */
   private finish(): void {
     this.predictor.finish();
+    this.controls.dropInputs(this.tick);
     this.controls.presses.finish();
   }
 
@@ -267,8 +270,7 @@ export class MatchFollower<World, Input, Settings> {
     pacer.update(nowMs, elapsedMs, down, !watches);
     if (pacer.isStarved) this.hooks.stats.starvedFrames++;
     this.sendCommands();
-    if (watches) controls.discard();
-    else if (this.link.ready) controls.sendInputs(up, this.tick, down.latest.tick);
+    if (!watches && this.link.ready) controls.sendInputs(up, this.tick, down.latest.tick);
     else controls.dropInputs(this.tick);
     // Sent before simulating, which can take a good part of a tick.
     up.ping(nowMs, this.linkMs, watches, this.latency);

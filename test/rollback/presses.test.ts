@@ -73,6 +73,33 @@ describe("a press is run or reported", () => {
     if (losesSome !== undefined) expect(lost[0] > 0).toBe(losesSome);
   });
 
+  describe.each(["up", "down", "both"])("when the link stalls (%s)", (direction) => {
+    it.each(["stops", "gives way to the next"])("and the match %s meanwhile", async (end) => {
+      const { sim, server, client, count } = await tapping();
+      sim.advance(1000);
+      client.player.stall(3000, direction);
+      sim.advance(2500);
+      server.stop();
+      const { players, guards } = server.world;
+      const ran = [players[client.id].attacks, guards];
+      client.input = {};
+      if (end !== "stops") server.start();
+      const { taps, lost } = count();
+      expect([ran[0] + lost[0], ran[1] + lost[1]]).toEqual([taps, taps]);
+      if (end !== "stops") expect(server.world.players[client.id].attacks).toBe(0);
+    });
+  });
+
+  it("when it is made in the render frame that learns of the stop", async () => {
+    const { sim, server, client } = await tapping();
+    Object.assign(client, { hidden: true, input: { attack: true } });
+    server.stop();
+    sim.advance(500);
+    client.hidden = false;
+    sim.advance(500);
+    expect(client.match.stats.lostPresses).toBe(1);
+  });
+
   it("when the match stops with one on its way, and none is reported of a spectator or after the stop", async () => {
     const { sim, server, join, client } = await tapping();
     const watcher = await join({ spectate: true, input: () => ({ attack: sim.nowMs % 100 < 50 }) });
