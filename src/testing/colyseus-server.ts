@@ -181,7 +181,10 @@ async function withWebSocket(join: () => Promise<void>): Promise<void> {
 
 /** The error for a reconnection that the room refused. */
 export function seatNotKept(): Error {
-  return new Error("The room kept no seat for this player. It must call allowReconnection, with enough time.");
+  return new Error(
+    "The room kept no seat for this player. It must call allowReconnection, with enough time, and the player's join " +
+      "must have finished before the drop, which takes a round trip after join().",
+  );
 }
 
 function missingServer(needer: string): Error {

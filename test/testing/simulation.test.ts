@@ -142,6 +142,25 @@ describe.each(versions)("a simulated room on Colyseus $name", (v) => {
     expect(sim.room.clients.length).toBe(0);
   });
 
+  it("names a join that had not finished as a reason for a lost seat", async () => {
+    const sim = await simulated(v);
+    await joined(sim);
+    const player = await sim.join({ link: "mobile" });
+    await player.drop();
+    await expect(player.reconnect()).rejects.toThrow("must have finished before the drop");
+  });
+
+  it("plays a page that reloads into its session", async () => {
+    const sim = await simulated(v);
+    const player = await joined(sim);
+    const before = player.room;
+    if (before.reconnection) before.reconnection.enabled = false;
+    await player.drop();
+    await player.reconnect();
+    expect(player.room).not.toBe(before);
+    expect(player.room.sessionId).toBe(before.sessionId);
+  });
+
   it("rejects a reconnection that comes too late", async () => {
     const sim = await simulated(v);
     const [player] = [await joined(sim), await joined(sim)];
