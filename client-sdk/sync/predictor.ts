@@ -184,8 +184,8 @@ export class Predictor {
   close(raised: Welcome["effects"] = []): void {
     const { effects } = this.setting;
     const raise = () => {
-      for (const [number, source, name] of raised)
-        if (number > this.acknowledged) effects.raise(number, name, 0, source);
+      for (const [number, source, name, data] of raised)
+        if (number > this.acknowledged) effects.raise(number, name, data ?? undefined, source);
     };
     this.own([]);
     effects.redo(0, Infinity, raise, true);

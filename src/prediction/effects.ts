@@ -1,6 +1,7 @@
 /** Something that a `step` asked to be seen or heard. All events about one effect pass the same object. */
 export interface Effect {
   readonly name: string;
+  /** As last simulated, and so the server's once it is confirmed. */
   readonly data: unknown;
   /** The id of the entity that raised it, or whatever else tells equal names apart. */
   readonly source: string;
@@ -42,10 +43,10 @@ export class EffectLog {
     }
     const doubted = new Set(this.unconfirmed.filter(({ tick }) => tick >= first && tick <= last));
     for (const tolerance of [0, SAME_EFFECT_TICKS]) {
-      fresh = fresh.filter(({ name, source, tick }) => {
+      fresh = fresh.filter(({ name, data, source, tick }) => {
         for (const old of doubted) {
           if (old.name !== name || old.source !== source || Math.abs(old.tick - tick) > tolerance) continue;
-          old.tick = tick;
+          Object.assign(old, { tick, data });
           return !doubted.delete(old);
         }
         return true;

@@ -91,7 +91,7 @@ export class Session implements QueueSink<ClaimedInput, Action> {
   /** For the next step. */
   private dueActions = NO_ACTIONS;
   /** All that the client can still be waiting to hear of. */
-  private readonly recentEffects: NonNullable<Welcome["effects"]> = [];
+  private readonly recentEffects: RaisedEffect[] = [];
 
   constructor(
     public client: ClientLike,
@@ -246,9 +246,8 @@ export class Session implements QueueSink<ClaimedInput, Action> {
 
   raised(effect: RaisedEffect): void {
     const { recentEffects } = this;
-    const [number, source, name] = effect;
-    recentEffects.push([number, source, name]);
-    while ((number - recentEffects[0][0]) * this.room.past.game.tickMs > MAX_PENDING_MS) recentEffects.shift();
+    recentEffects.push(effect);
+    while ((effect[0] - recentEffects[0][0]) * this.room.past.game.tickMs > MAX_PENDING_MS) recentEffects.shift();
     this.stamper?.add("effects", effect);
   }
 

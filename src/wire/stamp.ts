@@ -103,7 +103,7 @@ export interface Welcome {
   actions: number;
   seeds: [name: string, count: number][];
   /** Those of the session's last inputs, whose stamps a dropped connection may have lost. */
-  effects?: [input: number, source: string, name: string][];
+  effects?: RaisedEffect[];
 }
 
 export type RaisedEffect = NonNullable<StampExtras["effects"]>[number];

@@ -183,6 +183,24 @@ describe("effects", () => {
     expect(real.length).toBeGreaterThan(30);
   });
 
+  it("are confirmed with the data of the server's tick, and not of the guess", async () => {
+    const extra = (world, _, { tick, effect }) => {
+      if (tick % 20 === 0) effect("lead", { x: world.players.bot?.x });
+    };
+    const { sim, server, join, finish } = await arena(duel({ extra }));
+    const { match } = await join({ link: "mobile" });
+    server.addBot("bot", (_, tick) => ({ move: tick % 3 === 0 ? -1 : 1 }));
+    const [guessed, confirmed] = [[], []];
+    match.on("effect", ({ data }) => guessed.push(data));
+    match.on("effectConfirmed", ({ data }) => confirmed.push(data));
+    const real = collect(server, "effect");
+    sim.advance(5000);
+    finish();
+    const last = real.slice(-10).map(({ data }) => data);
+    expect(confirmed.slice(-10)).toEqual(last);
+    expect(guessed).not.toContainEqual(last[0]);
+  });
+
   it("are cancelled when the server refuses the late press that caused them", async () => {
     const { sim, server, join } = await arena();
     const client = await join({ link: "broadband" });

@@ -1,19 +1,20 @@
 import { predictSpawn } from "colyseus-netcode/client";
 import { describe, expect, test, vi } from "vitest";
 import { defineRange, simulateRange, walk } from "../../support/range.js";
+import { version } from "../../support/versions.js";
 
 describe("effects", () => {
   /** A bell rings as a player crosses z = 10, but only right of x = 0. */
-  async function bell() {
+  async function bell(v = undefined) {
     const counts = { steps: 0 };
     const step = (player, input, context) => {
       const before = player.z;
       walk(player, input, context);
       if (before >= 10 || player.z < 10 || player.x < 0) return;
       if (player.constructor === Object) counts.steps++;
-      context.effect("bell", { loud: true });
+      context.effect("bell", { x: player.x });
     };
-    const { sim, room, join } = await simulateRange({ game: defineRange({ step }) });
+    const { sim, room, join } = await simulateRange({ game: defineRange({ step }), v });
     const player = await join({ link: { up: { delayMs: 200 }, down: { delayMs: 200 } } });
     const log = [];
     for (const event of ["effect", "effectConfirmed", "effectCancelled"])
@@ -24,7 +25,7 @@ describe("effects", () => {
     const runTo = (z) => {
       while (player.net.predicted("players").z < z) sim.advance(5);
     };
-    return { sim, room, log, counts, runTo, body: room.state.players.get(player.id) };
+    return { sim, room, player, log, counts, runTo, body: room.state.players.get(player.id) };
   }
 
   test("a tick that is replayed many times plays its sound once", async () => {
@@ -43,6 +44,21 @@ describe("effects", () => {
     body.z += 0.3;
     sim.advance(1000);
     expect(log).toEqual(["effect bell", "server bell", "effectConfirmed bell"]);
+  });
+
+  test.each([false, true])("a sound is confirmed with the server's data (after a drop: %s)", async (drops) => {
+    const { sim, player, body, log, runTo } = await bell(version("0.17"));
+    const heard = [];
+    for (const event of ["effect", "effectConfirmed"]) player.net.on(event, ({ data }) => heard.push(data.x));
+    runTo(10);
+    body.x = 2;
+    if (drops) {
+      while (!log.includes("server bell")) sim.advance(5);
+      await player.connection.drop();
+      await player.reconnect();
+    }
+    await sim.advanceAsync(1000);
+    expect(heard).toEqual([0, 2]);
   });
 
   test("a disproved sound is cancelled", async () => {
