@@ -55,14 +55,16 @@ test("the tarball holds the build, the manual and the template, and nothing else
     .replaceAll(/^package\//gm, "")
     .split("\n");
   const wanted = [
-    /^(package\.json|README\.md|LICENSE|dist\/cjs\/package\.json)$/,
+    /^(package\.json|README\.md|CHANGELOG\.md|LICENSE|dist\/cjs\/package\.json)$/,
     /^dist\/(esm|cjs)\/(src|client-sdk)\/[\w/-]+\.(c?js|d\.c?ts)$/,
     /^docs\/[\w/-]+\.(md|png|jpg|webp|svg)$/,
     /^docs\/wire-vectors\.json$/,
     /^example-room\/(?!node_modules)[\w/-]+\.(ts|test\.ts|html|css|md)$/,
   ];
   expect(paths.filter((path) => !wanted.some((pattern) => pattern.test(path)))).toEqual([]);
-  expect(paths).toEqual(expect.arrayContaining(["LICENSE", "docs/commands.md", "example-room/arena/room.test.ts"]));
+  expect(paths).toEqual(
+    expect.arrayContaining(["LICENSE", "CHANGELOG.md", "docs/commands.md", "example-room/arena/room.test.ts"]),
+  );
 });
 
 test("installing it brings one other package, and one of types alone", () => {
